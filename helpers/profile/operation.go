@@ -1,0 +1,72 @@
+package profile
+
+// Operation is one step written in place, or several under steps.
+type Operation struct {
+	Step `yaml:",inline"`
+	// Steps run in order, and each sees what the earlier ones read.
+	Steps []Step `yaml:"steps"`
+	// Phase, F1 to F8, is where the session must be for a gate tool, add_batch or finalize to work.
+	Phase string `yaml:"phase"`
+	// Basis is "audit" when the audit states this binding and "assumed" when it is a guess.
+	Basis string `yaml:"basis"`
+}
+
+// Step has exactly one of http, run, script, file, sql, tool and use.
+type Step struct {
+	// HTTP is a method and a path, such as "POST /sessions/{{session}}/resume".
+	HTTP string `yaml:"http"`
+	// Service gets the request instead of the backend.
+	Service string `yaml:"service"`
+	// Query holds the request's query parameters. One whose value is unset is left out.
+	Query map[string]string `yaml:"query"`
+	// Headers add to the profile's headers.
+	Headers map[string]string `yaml:"headers"`
+	// JSON is the request's body, or the command's standard input. A field whose value is unset is left out.
+	JSON any `yaml:"json"`
+	// Body is the same as plain text.
+	Body string `yaml:"body"`
+
+	// Run is a command and its arguments. It runs in the stack, with no shell.
+	Run []string `yaml:"run"`
+	// Script is a file beside the profile, and its arguments. It is copied into the stack and run there.
+	Script []string `yaml:"script"`
+	// Dir is the command's working folder, relative to {{root}}.
+	Dir string `yaml:"dir"`
+	// Env adds to the command's environment.
+	Env map[string]string `yaml:"env"`
+
+	// File is read, or written when write is given. A folder reads as a list of {name, content}.
+	File string `yaml:"file"`
+	// Write is the text to put in the file.
+	Write *string `yaml:"write"`
+	// Except lists glob patterns of names to leave out when reading a folder.
+	Except []string `yaml:"except"`
+	// Optional makes a missing file read as an empty list.
+	Optional bool `yaml:"optional"`
+
+	// SQL runs on the stack's database and answers a list of rows. Each template becomes a parameter.
+	SQL string `yaml:"sql"`
+
+	// Tool is the gate tool that the scripted model calls.
+	Tool string `yaml:"tool"`
+	// Args are the tool's arguments.
+	Args any `yaml:"args"`
+	// Answers approve the tool's dialogs in turn, as {{answer}} of the answer operation. The last one repeats.
+	Answers []any `yaml:"answers"`
+	// Refusal is the answer that turns the review down.
+	Refusal any `yaml:"refusal"`
+
+	// Use runs a recipe or another operation.
+	Use string `yaml:"use"`
+	// With gives it further values.
+	With map[string]any `yaml:"with"`
+
+	// Format of the answer: "json", "jsonl", "yaml" or "text". The default is JSON when it parses, else text.
+	Format string `yaml:"format"`
+	// OK is a condition that a successful answer meets, beside a 2xx status or exit code 0: "@.ok == true".
+	OK string `yaml:"ok"`
+	// Read names values in the answer, each by a JSON path or a condition.
+	Read map[string]string `yaml:"read"`
+	// Subject marks the step that is judged or crashed. The default is the last one.
+	Subject bool `yaml:"subject"`
+}

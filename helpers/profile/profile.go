@@ -1,0 +1,150 @@
+// Package profile loads and validates the YAML file that binds thothcheck to a target.
+// The comments on these types are the descriptions in the published JSON Schema.
+package profile
+
+// Profile is everything that thothcheck knows about a target.
+type Profile struct {
+	// Version of the profile format. The only one is 1, which is the default.
+	Version int `yaml:"version"`
+	// Extends names the profile whose lines this one overrides: "thothii", or a path relative to this file.
+	Extends string `yaml:"extends"`
+	// Name of the target in reports.
+	Name string `yaml:"name"`
+	// Checkout is the target's source folder, relative to this file. It is only ever read.
+	Checkout string `yaml:"checkout"`
+	// Stack says how to start the backend.
+	Stack Stack `yaml:"stack"`
+	// Services are started beside the backend. "frontend" serves the page when the backend does not,
+	// "replay" is the replay server, and any other name is a sidecar.
+	Services map[string]Service `yaml:"services"`
+	// Values are constants of your own, used in templates as {{values.NAME}}.
+	Values map[string]any `yaml:"values"`
+	// Headers go with every HTTP request, the event stream's and the browser's included.
+	Headers map[string]string `yaml:"headers"`
+	// Replies stand in for tht calls that need what no test stack has.
+	Replies map[string]Reply `yaml:"replies"`
+	// Calls holds, for an operation, the words of the tht call that the backend makes for it.
+	Calls map[string][]string `yaml:"calls"`
+	// Operations bind thothcheck's verbs to steps. NAME@files, NAME@postgres and NAME@F1 to NAME@F8
+	// take the place of NAME on that storage or in that phase.
+	Operations map[string]Operation `yaml:"operations"`
+	// Recipes are named steps of your own, for a step to use. They take the same @ suffixes.
+	Recipes map[string]Operation `yaml:"recipes"`
+	// Timeouts are the target's own limits, and how long thothcheck waits for it.
+	Timeouts Timeouts `yaml:"timeouts"`
+	// Lacks maps each optional part that the target does not have to the reason.
+	Lacks map[string]string `yaml:"lacks"`
+
+	Events     Events     `yaml:"events"`
+	Configure  Configure  `yaml:"configure"`
+	Workflow   Workflow   `yaml:"workflow"`
+	Page       Page       `yaml:"page"`
+	Replay     Replay     `yaml:"replay"`
+	Workspaces Workspaces `yaml:"workspaces"`
+	CLI        CLI        `yaml:"cli"`
+	Reopen     Reopen     `yaml:"reopen"`
+	Batch      Batch      `yaml:"batch"`
+	Protected  Protected  `yaml:"protected"`
+	Docs       Docs       `yaml:"docs"`
+	Lint       Lint       `yaml:"lint"`
+	Logs       Logs       `yaml:"logs"`
+
+	source source
+}
+
+// Stack says how to start the backend. Docker needs image or dockerfile; the local driver needs command.
+type Stack struct {
+	// Image is an image that the engine already has. It is run unmodified.
+	Image string `yaml:"image"`
+	// Dockerfile is built with the checkout as its context. The path is relative to the checkout.
+	Dockerfile string `yaml:"dockerfile"`
+	// BuildArgs go to the Dockerfile's build.
+	BuildArgs map[string]string `yaml:"build_args"`
+	// Command starts the backend in {{root}}. An image's default is its own entry point and command.
+	Command []string `yaml:"command"`
+	// Root is where the image keeps the checkout's files. The default is the image's working folder.
+	Root string `yaml:"root"`
+	// Port is the backend's port when it cannot be given {{port}}.
+	Port int `yaml:"port"`
+	// Ready is a path that answers 2xx, without calling tht, once the backend is up.
+	Ready string `yaml:"ready"`
+	// Env is the whole environment of the backend and of run steps, beside the image's own.
+	Env map[string]string `yaml:"env"`
+	// Files maps paths, relative to {{root}}, to the text written there before anything starts.
+	Files map[string]string `yaml:"files"`
+	// Hide lists glob patterns, relative to {{root}}, of files that must not reach the stack.
+	// Files named .env or .env.* are always left out.
+	Hide []string `yaml:"hide"`
+	// State lists the folders where the target keeps sessions and settings. The default is {{data}}.
+	State []string `yaml:"state"`
+	// Storage adds to env and files on one repository: "files" or "postgres".
+	Storage map[string]Storage `yaml:"storage"`
+	// Shims says how to get in front of "tht" and "pi". The default is by PATH.
+	Shims map[string]Shim `yaml:"shims"`
+}
+
+// Storage is what selects one of the target's session repositories.
+type Storage struct {
+	// Env adds to stack.env.
+	Env map[string]string `yaml:"env"`
+	// Files adds to stack.files.
+	Files map[string]string `yaml:"files"`
+}
+
+// Shim says how the target finds a program.
+type Shim struct {
+	// By is "path" (first on PATH), "variable" (named by a variable) or "replace" (in the executable's place).
+	By string `yaml:"by"`
+	// Variable is the one that the target reads, for by: variable.
+	Variable string `yaml:"variable"`
+	// Path is the real program, absolute or relative to {{root}}. The default is a look-up on PATH.
+	Path string `yaml:"path"`
+}
+
+// Service is a process in the backend's container, or a container of its own on the same network.
+type Service struct {
+	// Image runs the service in its own container. Only the docker driver can.
+	Image string `yaml:"image"`
+	// Command starts the service. Without an image it runs in {{root}} with the stack's environment.
+	Command []string `yaml:"command"`
+	// Env adds to the service's environment.
+	Env map[string]string `yaml:"env"`
+	// Port is the service's port when it cannot be given {{port}}.
+	Port int `yaml:"port"`
+	// Ready is a path that answers 2xx once the service is up. Without it an open port is enough.
+	Ready string `yaml:"ready"`
+}
+
+// Reply is a standing answer to a tht call, given without running tht.
+type Reply struct {
+	// Call holds words that the call's arguments contain, in this order.
+	Call []string `yaml:"call"`
+	// Stdout is what the call prints.
+	Stdout string `yaml:"stdout"`
+	// Stderr is what the call prints on standard error.
+	Stderr string `yaml:"stderr"`
+	// Exit is the call's exit code.
+	Exit int `yaml:"exit"`
+}
+
+// Timeouts are durations such as 10s or 2m.
+type Timeouts struct {
+	// Ping is the target's limit on the database ping. Default 10s.
+	Ping Duration `yaml:"ping"`
+	// Default is the target's limit on any other tht call. Default 60s.
+	Default Duration `yaml:"default"`
+	// Preview is the target's limit on an SQL preview. Default 120s.
+	Preview Duration `yaml:"preview"`
+	// Search is the target's limit on a search. Default 120s.
+	Search Duration `yaml:"search"`
+	// Configure is how long the target waits for Pi to answer a configure command. Default 60s.
+	Configure Duration `yaml:"configure"`
+	// Grace is added to each of the target's limits. Default 5s.
+	Grace Duration `yaml:"grace"`
+	// Settle is how long the target may take over background work, such as ending a child. Default 15s.
+	Settle Duration `yaml:"settle"`
+	// Step is how long thothcheck waits for one step or event. Default 60s.
+	Step Duration `yaml:"step"`
+	// Start is how long a service may take to come up. Default 60s.
+	Start Duration `yaml:"start"`
+}
