@@ -1,0 +1,76 @@
+package browser
+
+import (
+	"context"
+	"net/http"
+	"sync"
+
+	"github.com/chromedp/cdproto/fetch"
+	"github.com/chromedp/chromedp"
+)
+
+// rules say what happens to requests, by path.
+type rules struct {
+	mu      sync.Mutex
+	blocked map[string]bool
+	held    map[string]chan struct{}
+}
+
+// Block answers requests for urlPath with a 500 from now on.
+func (p *Page) Block(ctx context.Context, urlPath string) error {
+	p.rules.mu.Lock()
+	if p.rules.blocked == nil {
+		p.rules.blocked = map[string]bool{}
+	}
+	p.rules.blocked[pathOf(urlPath)] = true
+	p.rules.mu.Unlock()
+	return p.enableInterception(ctx)
+}
+
+// Hold makes new requests for urlPath wait until release is called.
+func (p *Page) Hold(ctx context.Context, urlPath string) (release func(), err error) {
+	gate := make(chan struct{})
+	p.rules.mu.Lock()
+	if p.rules.held == nil {
+		p.rules.held = map[string]chan struct{}{}
+	}
+	p.rules.held[pathOf(urlPath)] = gate
+	p.rules.mu.Unlock()
+	return sync.OnceFunc(func() { close(gate) }), p.enableInterception(ctx)
+}
+
+func (p *Page) enableInterception(ctx context.Context) error {
+	return p.within(ctx, func(ctx context.Context) error {
+		_, err := chromedp.Call(ctx, fetch.Enable, fetch.EnableParams{Patterns: []*fetch.RequestPattern{{URLPattern: "*"}}})
+		return err
+	})
+}
+
+// intercept ignores errors: they mean that the page gave up on the request, or has closed.
+func (p *Page) intercept(paused *fetch.EventRequestPaused) {
+	path := pathOf(paused.Request.URL)
+	p.rules.mu.Lock()
+	blocked, gate := p.rules.blocked[path], p.rules.held[path]
+	p.rules.mu.Unlock()
+
+	if gate != nil {
+		select {
+		case <-gate:
+		case <-p.ctx.Done():
+			return
+		}
+	}
+	if !blocked {
+		_, _ = chromedp.Call(p.ctx, fetch.ContinueRequest, fetch.ContinueRequestParams{RequestID: paused.RequestID})
+		return
+	}
+	_, _ = chromedp.Call(p.ctx, fetch.FulfillRequest, fetch.FulfillRequestParams{
+		RequestID:    paused.RequestID,
+		ResponseCode: http.StatusInternalServerError,
+		ResponseHeaders: []*fetch.HeaderEntry{
+			{Name: "Content-Type", Value: "application/json"},
+			{Name: "Access-Control-Allow-Origin", Value: "*"},
+		},
+		Body: []byte(`{"error":"blocked by thothcheck"}`),
+	})
+}

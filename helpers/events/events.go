@@ -1,0 +1,227 @@
+// Package events reads one server-sent event stream, as a browser's EventSource would.
+package events
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/r3labs/sse/v2"
+	"gopkg.in/cenkalti/backoff.v1"
+)
+
+// A stream that passes one of these limits ends with ErrTooLarge.
+const (
+	MaxEventBytes  = 8 << 20
+	MaxStreamBytes = 64 << 20
+)
+
+const (
+	// eventOverhead counts against MaxStreamBytes, so that endless empty events reach it too.
+	eventOverhead = 128
+	refusalBytes  = 4 << 10
+	refusalWait   = 2 * time.Second
+)
+
+// ErrTooLarge is why a stream ended when the server sent more than the limits allow.
+var ErrTooLarge = errors.New("the event stream is too large")
+
+// Event is one dispatched frame.
+type Event struct {
+	// ID is set only when this very frame carried one.
+	ID string
+	// Name is "message" when the frame gave none.
+	Name string
+	Data string
+	At   time.Time
+}
+
+// Request says which stream to open.
+type Request struct {
+	URL    string
+	Header http.Header
+	// Cursor is sent as Last-Event-ID unless it is empty.
+	Cursor string
+	// OnEvent hears each event, one at a time, before Events lists it.
+	OnEvent func(Event)
+}
+
+// Refused is the error for any answer but a 200 event stream.
+type Refused struct {
+	Status      int
+	ContentType string
+	// Body is the start of the answer.
+	Body string
+}
+
+func (r *Refused) Error() string {
+	return fmt.Sprintf("the answer is not an event stream: status %d, content type %q, body %q", r.Status, r.ContentType, r.Body)
+}
+
+// Stream is one connection. It never reconnects.
+type Stream struct {
+	cancel context.CancelCauseFunc
+	done   chan struct{}
+
+	mu      sync.Mutex
+	events  []Event
+	size    int
+	cursor  string
+	changed chan struct{}
+	ended   bool
+	err     error
+}
+
+// Subscribe returns once the answer's headers are in. The stream lasts until the server ends it,
+// ctx ends or Close is called.
+func Subscribe(ctx context.Context, request Request) (*Stream, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	s := &Stream{cancel: cancel, done: make(chan struct{}), changed: make(chan struct{}), cursor: request.Cursor}
+	open := make(chan struct{})
+
+	client := newClient(request)
+	client.ResponseValidator = func(_ *sse.Client, response *http.Response) error {
+		if err := refusal(response); err != nil {
+			return err
+		}
+		response.Body = newFilter(response.Body, s.setCursor)
+		close(open)
+		return nil
+	}
+	go func() {
+		err := client.SubscribeRawWithContext(ctx, func(frame *sse.Event) {
+			event := Event{ID: string(frame.ID[1:]), Name: string(frame.Event), Data: string(frame.Data), At: time.Now()}
+			if ctx.Err() == nil {
+				s.add(event, request.OnEvent)
+			}
+		})
+		if cause := context.Cause(ctx); cause != nil {
+			err = cause
+		}
+		s.end(err)
+	}()
+
+	select {
+	case <-open:
+		return s, nil
+	case <-s.done:
+	}
+	select {
+	case <-open:
+		return s, nil
+	default:
+		return nil, s.err
+	}
+}
+
+func newClient(request Request) *sse.Client {
+	// The library's buffer has room for a frame whose id, name and data all grew by repairs to UTF-8.
+	client := sse.NewClient(request.URL, sse.ClientMaxBufferSize(8*MaxEventBytes))
+	client.ReconnectStrategy = &backoff.StopBackOff{}
+	client.Connection = &http.Client{
+		Transport: &http.Transport{DisableKeepAlives: true},
+		CheckRedirect: func(next *http.Request, via []*http.Request) error {
+			if next.URL.Host != via[0].URL.Host || len(via) > 5 {
+				return http.ErrUseLastResponse // A target must not send the harness to another host.
+			}
+			return nil
+		},
+	}
+	for name, values := range request.Header {
+		client.Headers[http.CanonicalHeaderKey(name)] = strings.Join(values, ", ")
+	}
+	if request.Cursor != "" {
+		client.Headers[http.CanonicalHeaderKey("Last-Event-ID")] = request.Cursor
+	}
+	return client
+}
+
+func refusal(response *http.Response) error {
+	contentType := response.Header.Get("Content-Type")
+	media, _, _ := mime.ParseMediaType(contentType)
+	if response.StatusCode == http.StatusOK && media == "text/event-stream" {
+		return nil
+	}
+	defer func() { _ = response.Body.Close() }()
+	defer time.AfterFunc(refusalWait, func() { _ = response.Body.Close() }).Stop()
+	body, _ := io.ReadAll(io.LimitReader(response.Body, refusalBytes))
+	return &Refused{Status: response.StatusCode, ContentType: contentType, Body: string(body)}
+}
+
+func (s *Stream) add(event Event, onEvent func(Event)) {
+	if s.size += len(event.ID) + len(event.Name) + len(event.Data) + eventOverhead; s.size > MaxStreamBytes {
+		s.cancel(fmt.Errorf("%w: its events are over %d MiB in all", ErrTooLarge, MaxStreamBytes>>20))
+		return
+	}
+	if onEvent != nil {
+		onEvent(event)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.events = append(s.events, event)
+	close(s.changed)
+	s.changed = make(chan struct{})
+}
+
+func (s *Stream) setCursor(id string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.cursor = id
+}
+
+func (s *Stream) end(err error) {
+	s.mu.Lock()
+	s.ended, s.err = true, err
+	close(s.changed)
+	s.mu.Unlock()
+	s.cancel(nil)
+	close(s.done)
+}
+
+// Events returns the events so far.
+func (s *Stream) Events() []Event {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.events)
+}
+
+// Changed is closed at the next event, or at the end. Take it before reading Events.
+func (s *Stream) Changed() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.changed
+}
+
+// Cursor is the Last-Event-ID that a browser would send if it reconnected now.
+func (s *Stream) Cursor() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.cursor
+}
+
+// Ended says whether the connection is over.
+func (s *Stream) Ended() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.ended
+}
+
+// Err says why the stream ended. It is nil while it lasts, and after a clean end by the server.
+func (s *Stream) Err() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.err
+}
+
+// Close disconnects, and returns once no more events can come.
+func (s *Stream) Close() {
+	s.cancel(nil)
+	<-s.done
+}
