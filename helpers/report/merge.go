@@ -1,0 +1,180 @@
+package report
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/thothcheck/thothcheck/helpers/catalog"
+	"github.com/thothcheck/thothcheck/helpers/verdict"
+)
+
+// Merge joins every shard of one run, and judges the whole. It refuses a missing or repeated shard,
+// and shards that differ in their target or their options.
+func Merge(shards []*Report) (*Report, error) {
+	shards = slices.SortedFunc(slices.Values(shards), func(a, b *Report) int { return a.Shard.Index - b.Shard.Index })
+	if err := oneOfEach(shards); err != nil {
+		return nil, err
+	}
+	for i, a := range shards {
+		for _, b := range shards[i+1:] {
+			if what := targetDifference(a.Target, b.Target); what != "" {
+				return nil, fmt.Errorf("shards %s and %s judged different targets: %s", a.Shard, b.Shard, what)
+			}
+			if what := optionDifference(a, b); what != "" {
+				return nil, fmt.Errorf("shards %s and %s are not of one run: they differ in %s", a.Shard, b.Shard, what)
+			}
+		}
+	}
+
+	whole := *shards[0]
+	whole.Shard, whole.Notes, whole.Findings = catalog.Shard{}, nil, slices.Clone(whole.Findings)
+	for i := range whole.Findings {
+		whole.Findings[i].Checks = slices.Clone(whole.Findings[i].Checks)
+		for k := range whole.Findings[i].Checks {
+			check, err := joinCheck(shards, i, k)
+			if err != nil {
+				return nil, err
+			}
+			whole.Findings[i].Checks[k] = check
+		}
+	}
+	for _, shard := range shards {
+		whole.absorb(shard)
+	}
+	whole.Judge()
+	return &whole, nil
+}
+
+func oneOfEach(sorted []*Report) error {
+	if len(sorted) == 0 {
+		return errors.New("there are no reports to merge")
+	}
+	count := sorted[0].Shard.Count
+	for i, r := range sorted {
+		switch {
+		case r.Shard.Count == 0:
+			return errors.New("one of the reports is of a whole run, not of a shard")
+		case r.Shard.Count != count:
+			return fmt.Errorf("shards %s and %s split the run differently", sorted[0].Shard, r.Shard)
+		case i > 0 && r.Shard == sorted[i-1].Shard:
+			return fmt.Errorf("shard %s is given twice", r.Shard)
+		}
+	}
+	for i := range count {
+		if i >= len(sorted) || sorted[i].Shard.Index != i+1 {
+			return fmt.Errorf("shard %d/%d is missing", i+1, count)
+		}
+	}
+	return nil
+}
+
+func targetDifference(a, b Target) string {
+	type fact struct {
+		name, a, b string
+		// optional marks a fact that a shard lacks when it started nothing.
+		optional bool
+	}
+	facts := []fact{
+		{"name", a.Name, b.Name, false},
+		{"profile hash", a.ProfileHash, b.ProfileHash, false},
+		{"commit", a.Commit, b.Commit, false},
+		{"uncommitted edits", a.Edits, b.Edits, false},
+		{"driver", a.Driver, b.Driver, true},
+		{"Pi version", a.PiVersion, b.PiVersion, true},
+	}
+	// Two builds of one source give two image ids, so the id counts only where nothing else names the source.
+	if a.Commit == "" && !a.Reference {
+		facts = append(facts, fact{"image", a.Image, b.Image, true})
+	}
+	for _, f := range facts {
+		if f.a != f.b && (!f.optional || f.a != "" && f.b != "") {
+			return fmt.Sprintf("%s %q against %q", f.name, f.a, f.b)
+		}
+	}
+	return ""
+}
+
+func optionDifference(a, b *Report) string {
+	theirs := options(b)
+	for i, mine := range options(a) {
+		if !reflect.DeepEqual(mine.value, theirs[i].value) {
+			return mine.name
+		}
+	}
+	return ""
+}
+
+type option struct {
+	name  string
+	value any
+}
+
+func options(r *Report) []option {
+	var layout [][]string
+	var selected []string
+	for _, finding := range r.Findings {
+		ids := []string{finding.ID}
+		for _, check := range finding.Checks {
+			ids = append(ids, check.ID)
+			if check.Selected {
+				selected = append(selected, check.ID)
+			}
+		}
+		layout = append(layout, ids)
+	}
+	var waivers []verdict.Waiver
+	for _, waiver := range r.Policy.Waivers {
+		waiver.Source = "" // The file may sit elsewhere on each machine.
+		waivers = append(waivers, waiver)
+	}
+	var earlier []verdict.Earlier
+	if r.Against != nil {
+		earlier = r.Against.Checks
+	}
+	return []option{
+		{"thothcheck's version", r.Version},
+		{"the catalog of checks", layout},
+		{"the checks selected", selected},
+		{"the checks named", slices.Sorted(slices.Values(r.Policy.Named))},
+		{"--strict", r.Policy.Strict},
+		{"--fail-on", r.Policy.FailOn},
+		{"--waivers", waivers},
+		{"--storage", r.Storages},
+		{"--repeat", r.Repeat},
+		{"--against", earlier},
+	}
+}
+
+func joinCheck(shards []*Report, finding, index int) (verdict.Check, error) {
+	joined, owners := shards[0].Findings[finding].Checks[index], 0
+	for _, shard := range shards {
+		if check := shard.Findings[finding].Checks[index]; check.Planned > 0 || len(check.Runs) > 0 {
+			joined = check
+			owners++
+		}
+	}
+	if owners > 1 || owners == 0 && joined.Selected {
+		return joined, fmt.Errorf("check %s is in %d shards, and must be in one", joined.ID, owners)
+	}
+	return joined, nil
+}
+
+// absorb takes in the facts about a shard's run. The latest start is kept, because waivers expire by it.
+func (r *Report) absorb(shard *Report) {
+	r.Target.Driver = cmp.Or(r.Target.Driver, shard.Target.Driver)
+	r.Target.Image = cmp.Or(r.Target.Image, shard.Target.Image)
+	r.Target.PiVersion = cmp.Or(r.Target.PiVersion, shard.Target.PiVersion)
+	r.Started = slices.MaxFunc([]time.Time{r.Started, shard.Started}, time.Time.Compare)
+	r.Seconds = max(r.Seconds, shard.Seconds)
+	r.Interrupted = r.Interrupted || shard.Interrupted
+	r.ShardSeeds = append(r.ShardSeeds, shard.Seed)
+	for _, note := range shard.Notes {
+		if !slices.Contains(r.Notes, note) {
+			r.Notes = append(r.Notes, note)
+		}
+	}
+}
