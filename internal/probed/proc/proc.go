@@ -1,0 +1,69 @@
+// Package proc reads the process table of Linux.
+package proc
+
+import (
+	"bytes"
+	"os"
+	"strconv"
+	"strings"
+)
+
+// Stat is one process.
+type Stat struct {
+	PID, PPID, Session int
+	// Started tells two processes with one pid apart.
+	Started uint64
+	// Dead is set for a zombie whose threads have all gone.
+	Dead bool
+}
+
+// Read reports on a process, if there is one with that pid.
+func Read(pid int) (Stat, bool) {
+	text, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	fields := strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
+	if len(fields) < 20 {
+		return Stat{}, false
+	}
+	p := Stat{PID: pid, Dead: fields[0] == "X" || fields[0] == "Z" && fields[17] == "1"}
+	p.PPID, _ = strconv.Atoi(fields[1])
+	p.Session, _ = strconv.Atoi(fields[3])
+	p.Started, _ = strconv.ParseUint(fields[19], 10, 64)
+	return p, true
+}
+
+// Alive reports whether that very process still runs.
+func (p Stat) Alive() bool {
+	now, ok := Read(p.PID)
+	return ok && now.Started == p.Started && !now.Dead
+}
+
+// Descendants lists the live processes below root, parents first.
+func Descendants(root int) ([]Stat, error) {
+	entries, err := os.ReadDir("/proc")
+	if err != nil {
+		return nil, err
+	}
+	table := map[int]Stat{}
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			if p, ok := Read(pid); ok {
+				table[pid] = p
+			}
+		}
+	}
+	children := map[int][]Stat{}
+	for _, p := range table {
+		if _, listed := table[p.PPID]; !listed && p.PPID != 0 {
+			p, _ = Read(p.PID) // its parent went during the scan, and it has a new one
+		}
+		children[p.PPID] = append(children[p.PPID], p)
+	}
+	var live []Stat
+	for queue := children[root]; len(queue) > 0; queue = queue[1:] {
+		if !queue[0].Dead {
+			live = append(live, queue[0])
+		}
+		queue = append(queue, children[queue[0].PID]...)
+	}
+	return live, nil
+}

@@ -1,0 +1,174 @@
+//go:build linux
+
+package server
+
+import (
+	"encoding/json"
+	"errors"
+	"net"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/thothcheck/thothcheck/helpers/probe"
+	"github.com/thothcheck/thothcheck/internal/probed/proc"
+	"github.com/thothcheck/thothcheck/internal/probed/shim"
+)
+
+// call is a live process that began as a shim.
+type call struct {
+	proc.Stat
+	program, owner string
+	args           []string
+	// turns are the model's queued replies to a Pi.
+	turns chan probe.Turn
+	// taps counts the shim's handshake and the taps that still run.
+	taps sync.WaitGroup
+	// gone closes once the exit is in the log.
+	gone chan struct{}
+}
+
+func (s *server) callOf(p proc.Stat) *call {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if c := s.calls[p.PID]; c != nil && c.Started == p.Started {
+		return c
+	}
+	return nil
+}
+
+// answerShim tells a shim what to do. A shim that gets no answer fails with the reason.
+func (s *server) answerShim(conn *net.UnixConn) {
+	p, ok := s.peer(conn)
+	var request shim.Call
+	if !ok || json.NewDecoder(conn).Decode(&request) != nil {
+		return
+	}
+	if known := s.callOf(p); known != nil { // a wrapper that execs its way through a second shim
+		_ = json.NewEncoder(conn).Encode(shim.Order{})
+		return
+	}
+	owner, caller := s.lineage(p)
+	c := &call{Stat: p, program: request.Program, owner: owner, args: request.Args, gone: make(chan struct{})}
+	var order shim.Order
+	var fired *rule
+	standing := false
+	if c.program == probe.Pi {
+		c.turns = make(chan probe.Turn, maxQueuedTurns)
+		env, err := s.piEnv(c)
+		if err != nil {
+			return
+		}
+		rpc := isRPC(c.args)
+		order = shim.Order{Env: env, TapStdin: rpc, TapStdout: rpc, Armed: rpc}
+	} else {
+		order, fired, standing = s.orderFor(c.args, caller)
+	}
+	c.taps.Add(1)
+	defer c.taps.Done()
+	s.mu.Lock()
+	s.calls[p.PID] = c
+	s.mu.Unlock()
+	s.log.add(probe.Record{Kind: probe.KindCall, PID: p.PID, Program: c.program, Args: c.args, Dir: request.Dir,
+		Caller: caller, Standing: standing})
+	go s.watchExit(c)
+	if json.NewEncoder(conn).Encode(order) != nil || !order.Armed {
+		return
+	}
+	fds, err := receive(conn)
+	if err != nil {
+		return
+	}
+	if fired != nil {
+		s.recordFault(c, fired)
+	}
+	s.tap(c, fds)
+}
+
+func (s *server) recordFault(c *call, r *rule) {
+	s.log.add(probe.Record{Kind: probe.KindFault, Rule: r.id, PID: c.PID, Program: c.program, Args: c.args, Text: r.describe()})
+}
+
+func isRPC(args []string) bool {
+	i := slices.Index(args, "--mode")
+	return i >= 0 && i+1 < len(args) && args[i+1] == "rpc" || slices.Contains(args, "--mode=rpc")
+}
+
+// orderFor decides a tht call.
+func (s *server) orderFor(args []string, caller string) (order shim.Order, fired *rule, standing bool) {
+	if caller == probe.ByBackend || caller == probe.ByPi {
+		fired = s.rules.fire(func(r probe.Rule) bool {
+			return r.RPC == "" && (r.Caller == "" || r.Caller == caller) && containsInOrder(args, r.Args)
+		})
+	}
+	if fired != nil {
+		order = shim.Order{Armed: true, Delay: fired.Delay, Reply: fired.Reply, AfterReal: fired.AfterReal, Hang: fired.Hang,
+			Drip: fired.Drip, IgnoreTerm: fired.IgnoreTerm, Grandchild: fired.Grandchild, TapStdout: fired.Tap}
+	}
+	for _, reply := range s.target.Replies {
+		if !containsInOrder(args, reply.Call) {
+			continue
+		}
+		order.AfterReal = false // the real tht cannot make this call here
+		if standing = order.Reply == nil && !order.Hang; standing {
+			order.Reply = &probe.Output{Stdout: reply.Stdout, Stderr: reply.Stderr, Exit: reply.Exit}
+		}
+		break
+	}
+	return order, fired, standing
+}
+
+// peer identifies the shim. An abstract socket has no permissions, so on a shared machine its user is checked here.
+func (s *server) peer(conn *net.UnixConn) (proc.Stat, bool) {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return proc.Stat{}, false
+	}
+	var cred *unix.Ucred
+	_ = raw.Control(func(fd uintptr) { cred, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) })
+	if err != nil || cred == nil || s.target.Confine && int(cred.Uid) != os.Getuid() {
+		return proc.Stat{}, false
+	}
+	return proc.Read(int(cred.Pid))
+}
+
+// receive reads the byte that says a shim is armed, and the descriptors that come with it.
+func receive(conn *net.UnixConn) ([]int, error) {
+	control := make([]byte, unix.CmsgSpace(4*4))
+	n, size, _, _, err := conn.ReadMsgUnix(make([]byte, 1), control)
+	if err != nil || n == 0 {
+		return nil, errors.Join(errors.New("the shim has gone"), err)
+	}
+	messages, err := unix.ParseSocketControlMessage(control[:size])
+	if err != nil || len(messages) == 0 {
+		return nil, err
+	}
+	return unix.ParseUnixRights(&messages[0])
+}
+
+// watchExit records the end of a call. The process is not the probe's child, so it cannot be waited for.
+func (s *server) watchExit(c *call) {
+	if fd, err := unix.PidfdOpen(c.PID, 0); err == nil {
+		if c.Alive() {
+			poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}})
+		}
+		_ = unix.Close(fd)
+	}
+	for c.Alive() {
+		time.Sleep(5 * time.Millisecond)
+	}
+	await(whenDone(&c.taps), drainTime)
+	if c.program == probe.Pi {
+		_ = os.RemoveAll(s.ownPiDir(c))
+	}
+	s.log.add(probe.Record{Kind: probe.KindExit, PID: c.PID, Program: c.program})
+	s.mu.Lock()
+	if s.calls[c.PID] == c {
+		delete(s.calls, c.PID)
+	}
+	s.mu.Unlock()
+	close(c.gone)
+}

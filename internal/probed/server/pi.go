@@ -1,0 +1,99 @@
+//go:build linux
+
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/thothcheck/thothcheck/helpers/probe"
+)
+
+const piDirVariable = "PI_CODING_AGENT_DIR"
+
+var offline = map[string]string{"PI_OFFLINE": "1", "PI_SKIP_VERSION_CHECK": "1", "PI_TELEMETRY": "0"}
+
+// preparePi makes Pi's configuration folder: the one that the profile names, or else the probe's own.
+func (s *server) preparePi() (err error) {
+	s.piDir = filepath.Join(s.boot.Dir, "pi", "shared")
+	if named := s.setup.Env[piDirVariable]; named != "" {
+		if s.piDir, err = s.inside(named); err != nil {
+			return err
+		}
+	}
+	maps.Copy(s.imposed, offline)
+	s.imposed[piDirVariable] = s.piDir
+	if err := s.makeDirs(filepath.Join(s.piDir, "sessions")); err != nil {
+		return err
+	}
+	return s.writePiConfig(s.piDir)
+}
+
+func (s *server) writePiConfig(dir string) error {
+	model := s.target.Model
+	files := map[string]object{
+		"models.json": {"providers": object{model.Provider: object{
+			"baseUrl": "http://" + model.Addr + "/v1", "api": "openai-completions", "apiKey": "unused",
+			"headers": object{piHeader: "$" + piVariable},
+			"models":  []object{{"id": model.ID, "reasoning": true}}}}},
+		// Without trust Pi loads no gate in RPC mode. Without an idle timeout a request can be held for ever.
+		"settings.json": {"defaultProjectTrust": "always", "defaultProvider": model.Provider, "defaultModel": model.ID,
+			"retry": object{"enabled": false}, "compaction": object{"enabled": false}, "httpIdleTimeoutMs": 0},
+	}
+	for name, content := range files {
+		text, _ := json.Marshal(content)
+		if err := s.put(filepath.Join(dir, name), text, 0); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *server) ownPiDir(c *call) string {
+	return filepath.Join(s.boot.Dir, "pi", fmt.Sprintf("%d-%d", c.PID, c.Started))
+}
+
+// piEnv is what a shim adds to Pi's environment, which the backend may have scrubbed. Each Pi gets settings
+// of its own: Pi locks them, and one that is killed would leave the lock in the way of the next.
+func (s *server) piEnv(c *call) (map[string]string, error) {
+	env := maps.Clone(offline)
+	env[piVariable], env[piDirVariable] = strconv.Itoa(c.PID), s.piDir
+	if s.target.CompileCache != "" {
+		env["NODE_COMPILE_CACHE"] = s.target.CompileCache
+	}
+	if s.setup.Env[piDirVariable] != "" {
+		return env, nil
+	}
+	dir := s.ownPiDir(c)
+	env[piDirVariable] = dir
+	if err := s.writePiConfig(dir); err != nil {
+		return nil, err
+	}
+	return env, os.Symlink(filepath.Join(s.piDir, "sessions"), filepath.Join(dir, "sessions"))
+}
+
+func (s *server) piVersion(ctx context.Context) (string, error) {
+	path, err := filepath.EvalSymlinks(s.real[probe.Pi])
+	if err != nil {
+		return "", err
+	}
+	for dir := filepath.Dir(path); dir != "/"; dir = filepath.Dir(dir) {
+		var manifest struct{ Name, Version string }
+		text, _ := os.ReadFile(filepath.Join(dir, "package.json"))
+		if json.Unmarshal(text, &manifest) == nil && strings.HasSuffix(manifest.Name, "pi-coding-agent") {
+			return manifest.Version, nil
+		}
+	}
+	output, err := s.run(ctx, probe.Command{Argv: []string{s.real[probe.Pi], "--version"}})
+	if err == nil && output.Exit != 0 {
+		err = fmt.Errorf("pi --version exited with code %d: %s", output.Exit, strings.TrimSpace(output.Stderr))
+	}
+	version, _, _ := strings.Cut(strings.TrimSpace(output.Stdout+output.Stderr), "\n")
+	return version, err
+}

@@ -1,0 +1,192 @@
+//go:build linux
+
+// Package server is the probe's long-running process. It supervises services, answers shims, serves
+// the scripted model, and takes orders from thothcheck.
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/thothcheck/thothcheck/internal/probed/wire"
+)
+
+// firstContact is how long a probe waits for its lifeline.
+const firstContact = 45 * time.Second
+
+type server struct {
+	boot wire.Boot
+	// setup, user, target and the fields down to piDir are written once, before any program runs.
+	setup  wire.Setup
+	user   *syscall.Credential
+	target wire.Target
+	// real maps each shimmed program to its executable.
+	real map[string]string
+	// imposed are the variables that override a service's own.
+	imposed map[string]string
+	piDir   string
+
+	log      journal
+	rules    rulebook
+	children family
+	db       database
+
+	mu        sync.Mutex
+	services  map[string]*service
+	calls     map[int]*call
+	snapshots []*snapshot
+
+	attached, detached atomic.Bool
+	quit               context.CancelFunc
+}
+
+// Serve runs a probe from its boot file, until its lifeline closes or it is told to stop. It ends all
+// its descendants before it returns.
+func Serve(bootFile string) error {
+	s := &server{services: map[string]*service{}, calls: map[int]*call{}, real: map[string]string{}, imposed: map[string]string{}}
+	text, err := os.ReadFile(bootFile)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(text, &s.boot); err != nil {
+		return err
+	}
+	if err := os.Remove(bootFile); err != nil {
+		return err
+	}
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil && os.Getpid() != 1 {
+		return fmt.Errorf("cannot adopt orphans: %w", err)
+	}
+	s.children.watch()
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	defer stop()
+	ctx, s.quit = context.WithCancel(ctx)
+	for from, to := range s.boot.Forwards {
+		if err := forward(from, to); err != nil {
+			return err
+		}
+	}
+	if err := serveHTTP(s.boot.Listen, s.api()); err != nil {
+		return err
+	}
+	time.AfterFunc(firstContact, func() {
+		if !s.attached.Load() {
+			s.quit()
+		}
+	})
+	<-ctx.Done()
+	return s.shutdown()
+}
+
+func serveHTTP(addr string, handler http.Handler) error {
+	listener, err := net.Listen("tcp", addr)
+	if err != nil {
+		return err
+	}
+	go func() { _ = (&http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}).Serve(listener) }()
+	return nil
+}
+
+func (s *server) shutdown() error {
+	s.children.close()
+	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
+	defer cancel()
+	// Postgres gives its shared memory back only when it may leave by itself.
+	if postgres := s.service(wire.Postgres); postgres != nil && postgres.running() {
+		_ = unix.Kill(postgres.pid, unix.SIGQUIT)
+		await(postgres.gone, 2*time.Second)
+	}
+	return s.killOwned(ctx, func(string) bool { return true })
+}
+
+// lifeline holds a request open, and ends the probe with it.
+func (s *server) lifeline(w http.ResponseWriter, r *http.Request) {
+	s.attached.Store(true)
+	_ = http.NewResponseController(w).Flush()
+	<-r.Context().Done()
+	if !s.detached.Load() {
+		s.quit()
+	}
+}
+
+// detach lets the probe outlive its lifeline, and returns the command that enters the stack.
+func (s *server) detach(context.Context) ([]string, error) {
+	entry := wire.Entry{Dir: s.setup.Root, Env: s.commandEnv(nil)}
+	if s.user != nil {
+		entry.Switch, entry.UID, entry.GID = true, int(s.user.Uid), int(s.user.Gid)
+		for _, group := range s.user.Groups {
+			entry.Groups = append(entry.Groups, int(group))
+		}
+	}
+	text, err := json.Marshal(entry)
+	if err != nil {
+		return nil, err
+	}
+	path := filepath.Join(s.boot.Dir, "entry.json")
+	if err := os.WriteFile(path, text, 0o600); err != nil {
+		return nil, err
+	}
+	s.detached.Store(true)
+	return []string{s.executable(), "exec", path}, nil
+}
+
+// Enter becomes a command that runs in a kept stack, with its user, folder and environment.
+func Enter(entryFile string, argv []string) error {
+	text, err := os.ReadFile(entryFile)
+	if err != nil {
+		return err
+	}
+	var entry wire.Entry
+	if err := json.Unmarshal(text, &entry); err != nil {
+		return err
+	}
+	if entry.Switch {
+		for _, err := range []error{syscall.Setgroups(entry.Groups), syscall.Setgid(entry.GID), syscall.Setuid(entry.UID)} {
+			if err != nil {
+				return err
+			}
+		}
+	}
+	if err := os.Chdir(entry.Dir); err != nil {
+		return err
+	}
+	path, err := lookPath(argv[0], entry.Env["PATH"], entry.Dir)
+	if err != nil {
+		return err
+	}
+	return syscall.Exec(path, argv, environ(entry.Env))
+}
+
+func (s *server) executable() string { return filepath.Join(s.boot.Dir, "probe") }
+
+// await reports whether done closed within the limit.
+func await(done <-chan struct{}, limit time.Duration) bool {
+	select {
+	case <-done:
+		return true
+	case <-time.After(limit):
+		return false
+	}
+}
+
+// pause waits between two polls.
+func pause(ctx context.Context, interval time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(interval):
+		return nil
+	}
+}

@@ -1,0 +1,206 @@
+//go:build linux
+
+package server
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"net"
+	"net/http"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/thothcheck/thothcheck/helpers/probe"
+	"github.com/thothcheck/thothcheck/internal/hide"
+	"github.com/thothcheck/thothcheck/internal/probed/shim"
+	"github.com/thothcheck/thothcheck/internal/probed/wire"
+)
+
+func (s *server) configure(_ context.Context, setup wire.Setup) error {
+	credential, home, err := lookupUser(setup.User)
+	if err != nil {
+		return err
+	}
+	env := map[string]string{"HOME": home, "PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
+	maps.Copy(env, setup.Env)
+	setup.Env = env
+	if setup.Root, err = filepath.EvalSymlinks(setup.Root); err != nil {
+		return wire.Blame("stack.root", fmt.Errorf("the root folder is missing: %w", err))
+	}
+	s.setup, s.user, s.db.config = setup, credential, setup.DB
+	for _, dir := range setup.Owned {
+		if err := errors.Join(s.makeDirs(dir), s.own(dir)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// lookupUser reads an image's USER as an engine does. The credential is nil when nothing need change.
+func lookupUser(spec string) (*syscall.Credential, string, error) {
+	name, group, _ := strings.Cut(spec, ":")
+	name = cmp.Or(name, strconv.Itoa(os.Getuid()))
+	find := user.Lookup
+	if _, err := strconv.Atoi(name); err == nil {
+		find = user.LookupId
+	}
+	account, err := find(name)
+	if err != nil {
+		account = &user.User{Uid: name, Gid: "0", HomeDir: "/"}
+	}
+	if spec == "" {
+		return nil, account.HomeDir, nil
+	}
+	groups, _ := account.GroupIds()
+	if group != "" {
+		account.Gid, groups = group, nil
+		if found, err := user.LookupGroup(group); err == nil {
+			account.Gid = found.Gid
+		}
+	}
+	var ids []uint32
+	for _, text := range append([]string{account.Uid, account.Gid}, groups...) {
+		id, err := strconv.ParseUint(text, 10, 32)
+		if err != nil {
+			return nil, "", fmt.Errorf("there is no user %q", spec)
+		}
+		ids = append(ids, uint32(id))
+	}
+	return &syscall.Credential{Uid: ids[0], Gid: ids[1], Groups: ids[2:]}, account.HomeDir, nil
+}
+
+// furnish readies the stack for the target, before any of its code has run.
+func (s *server) furnish(ctx context.Context, target wire.Target) (err error) {
+	if target.Data, err = filepath.EvalSymlinks(target.Data); err != nil {
+		return err
+	}
+	s.target = target
+	if target.Scrub {
+		if err := s.scrub(); err != nil {
+			return wire.Blame("stack.hide", err)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(target.Files)) {
+		if err := s.writeFile(ctx, name, []byte(target.Files[name]), 0); err != nil {
+			return wire.Blame("stack.files", err)
+		}
+	}
+	for i, folder := range target.State {
+		if target.State[i], err = s.inside(folder); err != nil {
+			return wire.Blame("stack.state", err)
+		}
+		// A missing folder is left for the target to make, since the name may be a file's.
+		if err := s.makeDirs(filepath.Dir(target.State[i])); err != nil {
+			return wire.Blame("stack.state", err)
+		}
+	}
+	if err := s.preparePi(); err != nil {
+		return wire.Blame("stack.env", err)
+	}
+	socket := "@thothcheck-" + rand.Text()
+	for _, program := range []string{probe.Tht, probe.Pi} {
+		if err := s.placeShim(program, target.Shims[program], socket); err != nil {
+			return wire.Blame("stack.shims."+program, err)
+		}
+	}
+	listener, err := net.Listen("unix", socket)
+	if err != nil {
+		return err
+	}
+	go acceptAll(listener, func(conn net.Conn) { s.answerShim(conn.(*net.UnixConn)) })
+	return serveHTTP(target.Model.Addr, http.HandlerFunc(s.serveModel))
+}
+
+// scrub removes the hidden files from a container's own layer.
+func (s *server) scrub() error {
+	root := s.setup.Root
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || path == root {
+			return err
+		}
+		if entry.IsDir() && slices.Contains([]string{"/proc", "/sys", "/dev", s.boot.Dir}, path) {
+			return fs.SkipDir
+		}
+		if name, _ := filepath.Rel(root, path); !hide.Match(s.target.Hide, name, entry.IsDir()) {
+			return nil
+		}
+		if err := os.RemoveAll(path); err != nil || !entry.IsDir() {
+			return err
+		}
+		return fs.SkipDir
+	})
+}
+
+// shimDir holds the shims that go on a service's PATH, or all of them, for a command's.
+func (s *server) shimDir(all bool) string {
+	if all {
+		return filepath.Join(s.boot.Dir, "commands")
+	}
+	return filepath.Join(s.boot.Dir, "shims")
+}
+
+func (s *server) placeShim(program string, placement wire.Shim, socket string) error {
+	name := cmp.Or(s.setup.Env[placement.Variable], program)
+	if placement.Path != "" {
+		name = s.path(placement.Path)
+	}
+	original, err := lookPath(name, s.setup.Env["PATH"], s.setup.Root)
+	if err != nil {
+		return err
+	}
+	if !isExecutable(original) {
+		return fmt.Errorf("%s is not an executable file", original)
+	}
+	stub := shim.Stub{Program: program, Socket: socket, Real: original, Name: original}
+	places := []string{filepath.Join(s.shimDir(true), program)}
+	switch placement.By {
+	case "", "path":
+		places = append(places, filepath.Join(s.shimDir(false), program))
+	case "variable":
+		s.imposed[placement.Variable] = places[0]
+	case "replace":
+		// The real one stays in its folder, where its relative links and neighbours are.
+		dir, err := s.inside(filepath.Dir(original))
+		if err != nil {
+			return err
+		}
+		stub.Real = filepath.Join(dir, "real-"+rand.Text()[:6]+"-"+filepath.Base(original))
+		if err := os.Rename(original, stub.Real); err != nil {
+			return err
+		}
+		places = append(places, original)
+	default:
+		return fmt.Errorf("a shim cannot be placed by %q", placement.By)
+	}
+	s.real[program] = stub.Real
+	script, err := stub.Script(s.executable())
+	for _, place := range places {
+		err = cmp.Or(err, s.put(place, script, 0o755))
+	}
+	return err
+}
+
+func (s *server) serviceEnv(own map[string]string) map[string]string { return s.env(own, false) }
+
+func (s *server) commandEnv(own map[string]string) map[string]string { return s.env(own, true) }
+
+func (s *server) env(own map[string]string, allShims bool) map[string]string {
+	env := map[string]string{}
+	for _, layer := range []map[string]string{s.setup.Env, own, s.imposed} {
+		maps.Copy(env, layer)
+	}
+	if len(s.real) > 0 {
+		env["PATH"] = s.shimDir(allShims) + ":" + env["PATH"]
+	}
+	return env
+}

@@ -1,0 +1,141 @@
+//go:build linux
+
+package server
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/thothcheck/thothcheck/helpers/probe"
+)
+
+// maxRPCLine is the longest line that is held back for its newline. A longer one passes in pieces.
+const maxRPCLine = 16 << 20
+
+// tap stands in the streams that a shim handed over, each as a descriptor to read and one to write.
+func (s *server) tap(c *call, fds []int) {
+	switch len(fds) {
+	case 2:
+		c.taps.Go(func() { pump(fds[0], fds[1], s.tapStdout(c)) })
+	case 4:
+		c.taps.Go(func() {
+			pump(fds[0], fds[1], byLine(func(line []byte) []byte { return s.recordLine(probe.KindToPi, c, line) }))
+		})
+		c.taps.Go(func() {
+			pump(fds[2], fds[3], byLine(func(line []byte) []byte { return s.recordLine(probe.KindFromPi, c, s.disturb(c, line)) }))
+		})
+	}
+}
+
+// filter turns what was read into what is written. It is called with nil at the end.
+type filter func(chunk []byte) []byte
+
+func (s *server) tapStdout(c *call) filter {
+	var printed []byte
+	return func(chunk []byte) []byte {
+		if chunk == nil {
+			s.log.add(probe.Record{Kind: probe.KindStdout, PID: c.PID, Program: c.program, Text: string(printed)})
+		} else if len(printed) < maxCommandOutput {
+			printed = append(printed, chunk...)
+		}
+		return chunk
+	}
+}
+
+func (s *server) recordLine(kind string, c *call, line []byte) []byte {
+	if len(line) > 0 {
+		s.log.add(probe.Record{Kind: kind, PID: c.PID, Text: string(bytes.TrimRight(line, "\r\n"))})
+	}
+	return line
+}
+
+// byLine gives each whole line, with its newline, to pass.
+func byLine(pass func(line []byte) []byte) filter {
+	var held []byte
+	return func(chunk []byte) (out []byte) {
+		for part := range bytes.Lines(chunk) {
+			if held = append(held, part...); held[len(held)-1] == '\n' || len(held) > maxRPCLine {
+				out, held = append(out, pass(held)...), nil
+			}
+		}
+		if chunk == nil && len(held) > 0 {
+			return pass(held)
+		}
+		return out
+	}
+}
+
+// disturb applies the rules to one line from Pi.
+func (s *server) disturb(c *call, line []byte) []byte {
+	var head struct{ Type, Command string }
+	if !bytes.Contains(line, []byte(`"response"`)) || json.Unmarshal(line, &head) != nil || head.Type != "response" {
+		return line
+	}
+	fired := s.rules.fire(func(r probe.Rule) bool { return r.RPC != "" && r.RPC == head.Command })
+	if fired == nil {
+		return line
+	}
+	time.Sleep(fired.Delay)
+	if fired.Freeze && c.Alive() {
+		_ = unix.Kill(c.PID, unix.SIGSTOP)
+	}
+	s.recordFault(c, fired)
+	if fired.Silence {
+		return nil
+	}
+	var response map[string]json.RawMessage
+	_ = json.Unmarshal(line, &response)
+	delete(response, "data")
+	response["success"] = json.RawMessage("false")
+	response["error"], _ = json.Marshal(head.Command + " was refused by thothcheck")
+	refusal, _ := json.Marshal(response)
+	return append(refusal, '\n')
+}
+
+// pump copies src to dst, and closes both when either ends, so that each side sees the other go as it would
+// without a tap. It leaves their flags alone, since other processes may share them.
+func pump(src, dst int, pass filter) {
+	defer func() {
+		writeAll(dst, pass(nil))
+		_, _ = unix.Close(src), unix.Close(dst)
+	}()
+	for buffer := make([]byte, 64<<10); ; {
+		watched := []unix.PollFd{{Fd: int32(src), Events: unix.POLLIN}, {Fd: int32(dst)}}
+		if poll(watched); watched[0].Revents == 0 {
+			return
+		}
+		n, err := unix.Read(src, buffer)
+		if errors.Is(err, unix.EINTR) || errors.Is(err, unix.EAGAIN) {
+			continue
+		}
+		if n <= 0 || !writeAll(dst, pass(buffer[:n])) {
+			return
+		}
+	}
+}
+
+func writeAll(fd int, data []byte) bool {
+	for len(data) > 0 {
+		switch n, err := unix.Write(fd, data); {
+		case err == nil:
+			data = data[n:]
+		case errors.Is(err, unix.EAGAIN):
+			poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLOUT}})
+		case !errors.Is(err, unix.EINTR):
+			return false
+		}
+	}
+	return true
+}
+
+func poll(fds []unix.PollFd) {
+	for {
+		if _, err := unix.Poll(fds, -1); !errors.Is(err, unix.EINTR) {
+			return
+		}
+	}
+}

@@ -1,0 +1,60 @@
+//go:build linux
+
+package shim
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/thothcheck/thothcheck/helpers/probe"
+)
+
+// Stub is the content of a shim's file. That file is a script whose interpreter is the probe, so a shim
+// keeps the pid it was started with, and finds the probe without a shell or an environment.
+type Stub struct {
+	Program string
+	// Socket is the probe's abstract Unix socket.
+	Socket string
+	// Real is the program to run, and Name is its argv[0].
+	Real, Name string
+}
+
+// maxInterpreter is the longest interpreter line that every kernel reads whole.
+const maxInterpreter = 120
+
+// Script returns the text of the shim's file.
+func (s Stub) Script(executable string) ([]byte, error) {
+	for _, c := range executable {
+		if c <= ' ' {
+			return nil, errors.New("the temporary folder's path has white space in it: set TMPDIR to another")
+		}
+	}
+	if len(executable) > maxInterpreter {
+		return nil, errors.New("the temporary folder's path is too long: set TMPDIR to a shorter one")
+	}
+	text, err := json.Marshal(s)
+	return fmt.Appendf(nil, "#!%s shim\n%s\n", executable, text), err
+}
+
+// Call is what a shim tells the probe first.
+type Call struct {
+	Program string
+	Args    []string
+	Dir     string
+}
+
+// Order is the probe's answer to a Call. When it is Armed, the shim sends one byte back with the
+// descriptors of its taps, and goes on once the probe has closed the connection.
+type Order struct {
+	Env                    map[string]string
+	Delay                  time.Duration
+	Reply                  *probe.Output
+	AfterReal              bool
+	Hang                   bool
+	Drip                   time.Duration
+	IgnoreTerm, Grandchild bool
+	TapStdin, TapStdout    bool
+	Armed                  bool
+}

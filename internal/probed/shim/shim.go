@@ -1,0 +1,144 @@
+//go:build linux
+
+// Package shim is what runs in place of tht and pi. It reports to the probe, and then becomes the real program.
+package shim
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"runtime"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Run is the shim whose file is at path. It returns only with an error.
+func Run(path string, args []string) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	_, text, _ = bytes.Cut(text, []byte("\n"))
+	var stub Stub
+	if err := json.Unmarshal(text, &stub); err != nil {
+		return fmt.Errorf("%s is not a shim: %w", path, err)
+	}
+	order, err := register(stub, args)
+	if err != nil {
+		return fmt.Errorf("the shim of %s lost the probe: %w", stub.Program, err)
+	}
+	for name, value := range order.Env {
+		if err := os.Setenv(name, value); err != nil {
+			return err
+		}
+	}
+	argv := append([]string{stub.Name}, args...)
+	time.Sleep(order.Delay)
+	if order.AfterReal {
+		runtime.LockOSThread() // the death signal is tied to the thread that forks
+		actual := exec.Cmd{Path: stub.Real, Args: argv, Stdin: os.Stdin, SysProcAttr: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}}
+		if err := actual.Run(); actual.ProcessState == nil {
+			return err
+		}
+	}
+	if order.Reply != nil {
+		_, _ = os.Stdout.WriteString(order.Reply.Stdout)
+		_, _ = os.Stderr.WriteString(order.Reply.Stderr)
+	}
+	switch {
+	case order.Hang:
+		hang(order.Drip)
+	case order.Reply != nil:
+		os.Exit(order.Reply.Exit)
+	}
+	return fmt.Errorf("cannot run %s: %w", stub.Real, syscall.Exec(stub.Real, argv, os.Environ()))
+}
+
+// Hold does nothing, for ever, with its descriptors open.
+func Hold() { hang(0) }
+
+func hang(drip time.Duration) {
+	signal.Ignore(syscall.SIGPIPE)
+	for drip <= 0 {
+		time.Sleep(time.Hour)
+	}
+	for {
+		_, _ = unix.Write(1, []byte("still working\n"))
+		_, _ = unix.Write(2, []byte("still working\n"))
+		time.Sleep(drip)
+	}
+}
+
+func register(stub Stub, args []string) (order Order, err error) {
+	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return order, err
+	}
+	conn := os.NewFile(uintptr(fd), "probe")
+	defer func() { _ = conn.Close() }()
+	if err := unix.Connect(fd, &unix.SockaddrUnix{Name: stub.Socket}); err != nil {
+		return order, err
+	}
+	dir, _ := unix.Getwd()
+	if err := json.NewEncoder(conn).Encode(Call{Program: stub.Program, Args: args, Dir: dir}); err != nil {
+		return order, err
+	}
+	if err := json.NewDecoder(conn).Decode(&order); err != nil || !order.Armed {
+		return order, err
+	}
+	if err := arm(fd, order); err != nil {
+		return order, err
+	}
+	_, err = io.Copy(io.Discard, conn)
+	return order, err
+}
+
+// arm does what must be true by the time that the probe records the fault.
+func arm(conn int, order Order) error {
+	if order.IgnoreTerm {
+		signal.Ignore()
+	}
+	if order.Grandchild {
+		child := exec.Cmd{Path: "/proc/self/exe", Args: []string{os.Args[0], "hold"}, Stdout: os.Stdout, Stderr: os.Stderr,
+			SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
+		if err := child.Start(); err != nil {
+			return err
+		}
+	}
+	// For each tap the probe gets the descriptor to read, then the one to write. Ours becomes a new pipe.
+	var handed []int
+	mine := map[int]int{}
+	for std, tapped := range []bool{order.TapStdin, order.TapStdout} {
+		if !tapped {
+			continue
+		}
+		var pipe [2]int
+		if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC); err != nil {
+			return err
+		}
+		defer func() { _, _ = unix.Close(pipe[0]), unix.Close(pipe[1]) }()
+		mine[std] = pipe[std]
+		theirs := pipe
+		theirs[std] = std
+		handed = append(handed, theirs[:]...)
+	}
+	var rights []byte
+	if len(handed) > 0 {
+		rights = unix.UnixRights(handed...)
+	}
+	if err := unix.Sendmsg(conn, []byte{0}, rights, nil, 0); err != nil {
+		return err
+	}
+	for std, fd := range mine {
+		if err := unix.Dup3(fd, std, 0); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,99 @@
+package wire
+
+import "time"
+
+// Boot is the file that a probe is started with. The probe deletes it, since it holds the token.
+type Boot struct {
+	Token string
+	// Listen is the address of the control API.
+	Listen string
+	// Dir is the probe's own folder, which holds its executable under the name "probe".
+	Dir string
+	// Forwards maps addresses to listen on to the addresses that their connections are passed to.
+	Forwards map[string]string
+}
+
+// Setup says how a probe runs programs.
+type Setup struct {
+	// User is a name or number, with an optional ":group". Empty is the probe's own.
+	User string
+	Root string
+	Env  map[string]string
+	// Owned are folders to make, for User.
+	Owned []string
+	DB    Database
+}
+
+// Database says how to reach the stack's database.
+type Database struct {
+	// URL is the target's own login, and AdminURL a superuser's.
+	URL, AdminURL string
+	Port          int
+}
+
+// Target turns a probe that has been set up into the home of a target.
+type Target struct {
+	Data string
+	// Confine refuses writes outside Setup.Root and Data.
+	Confine bool
+	// Scrub removes hidden files from Setup.Root.
+	Scrub   bool
+	Hide    []string
+	Files   map[string]string
+	State   []string
+	Shims   map[string]Shim
+	Replies []Reply
+	Model   Model
+	// CompileCache is the folder where Pi's Node keeps compiled code.
+	CompileCache string
+}
+
+// Shim is the placement of one shim.
+type Shim struct{ By, Variable, Path string }
+
+// Reply is a standing answer to a tht call.
+type Reply struct {
+	Call           []string
+	Stdout, Stderr string
+	Exit           int
+}
+
+// Model is the scripted model, as Pi knows it.
+type Model struct {
+	Provider, ID string
+	// Addr is the address that the probe serves it on.
+	Addr string
+}
+
+// Service is a long-running program under a probe.
+type Service struct {
+	Name string
+	Argv []string
+	// Env adds to Setup.Env.
+	Env map[string]string
+	// Port is where it listens. Zero means that it is not waited for.
+	Port int
+	// Ready is a path that answers 2xx once it is up. Without it an open port is enough.
+	Ready   string
+	Headers map[string]string
+	Timeout time.Duration
+}
+
+// Entry is the file from which "probe exec" runs a command in a kept stack.
+type Entry struct {
+	Dir      string
+	Env      map[string]string
+	UID, GID int
+	Groups   []int
+	// Switch is set when the command must change to that user.
+	Switch bool
+}
+
+// Names of the services that the probe treats specially.
+const (
+	Backend  = "backend"
+	Frontend = "frontend"
+	Replay   = "replay"
+	// Postgres is the run's own database server. No profile can name a service so.
+	Postgres = "(postgres)"
+)
