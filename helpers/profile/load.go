@@ -1,0 +1,181 @@
+package profile
+
+import (
+	"cmp"
+	"crypto/sha256"
+	_ "embed"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/thothcheck/thothcheck/internal/jsonread"
+	"github.com/thothcheck/thothcheck/internal/yamlfile"
+)
+
+const (
+	baseName = "thothii"
+	baseFile = "(built-in thothii)"
+)
+
+var (
+	//go:embed thothii.yaml
+	base []byte
+	//go:embed profile.schema.json
+	schema []byte
+)
+
+// Base is the text of the built-in profile that "extends: thothii" names.
+func Base() []byte { return slices.Clone(base) }
+
+// Schema is the JSON Schema of a profile, for editors.
+func Schema() []byte { return slices.Clone(schema) }
+
+// Duration is a length of time, written like 10s or 2m.
+type Duration struct{ time.Duration }
+
+// UnmarshalText refuses a bare number, whose unit would be a guess.
+func (d *Duration) UnmarshalText(text []byte) (err error) {
+	if d.Duration, err = time.ParseDuration(string(text)); err != nil || d.Duration <= 0 {
+		return fmt.Errorf("%q is not a length of time such as 10s or 2m", text)
+	}
+	return nil
+}
+
+type source struct {
+	path    string
+	tree    *yaml.Node
+	hash    string
+	secrets []string
+}
+
+// Load reads a profile and those that it extends. Every error names a file and a line.
+func Load(path string) (*Profile, error) {
+	tree, err := readChain(path, nil)
+	if err != nil {
+		return nil, err
+	}
+	p := &Profile{source: source{path: path, tree: tree}}
+	if p.source.hash, err = hash(tree); err != nil {
+		return nil, err
+	}
+	if err := p.source.expandVariables(tree, nil); err != nil {
+		return nil, err
+	}
+	if err := anchorPaths(tree, nil); err != nil {
+		return nil, err
+	}
+	if err := yamlfile.Decode(tree, p); err != nil {
+		return nil, err
+	}
+	if err := p.fillDefaults(); err != nil {
+		return nil, err
+	}
+	if err := p.validate(); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// Path is the file that the profile was loaded from.
+func (p *Profile) Path() string { return p.source.path }
+
+// Hash identifies the profile's content, whatever its layout, its secrets and the checkout's place.
+func (p *Profile) Hash() string { return p.source.hash }
+
+// Secrets are the values of the variables that the profile uses.
+func (p *Profile) Secrets() []string { return slices.Clone(p.source.secrets) }
+
+// Where is the "file:line" of a key such as operations.resume.steps.0, or of the nearest key above it.
+func (p *Profile) Where(key string) string {
+	if node, _ := p.find(key); node != nil {
+		return yamlfile.Origin(node)
+	}
+	return p.source.path
+}
+
+// Inherited reports whether the key's line is the built-in base's.
+func (p *Profile) Inherited(key string) bool {
+	node, _ := p.find(key)
+	return node != nil && yamlfile.File(node) == baseFile
+}
+
+// find returns the deepest node on the way to the key, and whether it is the key's own.
+func (p *Profile) find(key string) (found *yaml.Node, exact bool) {
+	node := p.source.tree
+	for part := range strings.SplitSeq(key, ".") {
+		index, err := strconv.Atoi(part)
+		switch {
+		case node == nil:
+			return nil, false
+		case node.Kind == yaml.SequenceNode && err == nil && index < len(node.Content):
+			found, node = node.Content[index], node.Content[index]
+		case yamlfile.Index(node, part) >= 0:
+			index = yamlfile.Index(node, part)
+			found, node = node.Content[index], node.Content[index+1]
+		default:
+			return found, false
+		}
+	}
+	return found, true
+}
+
+// Operation returns the operation or recipe of that name, and its key. It prefers NAME@VARIANT for
+// each variant in turn. The key is empty when there is none.
+func (p *Profile) Operation(name string, variants ...string) (Operation, string) {
+	for _, suffix := range append(slices.Clone(variants), "") {
+		full := strings.TrimSuffix(name+"@"+suffix, "@")
+		if operation, ok := p.Operations[full]; ok {
+			return operation, "operations." + full
+		}
+		if recipe, ok := p.Recipes[full]; ok {
+			return recipe, "recipes." + full
+		}
+	}
+	return Operation{}, ""
+}
+
+func hash(tree *yaml.Node) (string, error) {
+	var content map[string]any
+	if err := tree.Decode(&content); err != nil {
+		return "", yamlfile.Errorf(tree, "%v", err)
+	}
+	delete(content, "checkout")
+	delete(content, "extends")
+	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(jsonread.JSON(content)))), nil
+}
+
+func (p *Profile) fillDefaults() (err error) {
+	if p.Checkout == "" {
+		if p.Checkout, err = filepath.Abs(filepath.Dir(p.source.path)); err != nil {
+			return err
+		}
+	}
+	if info, err := os.Stat(p.Checkout); err != nil || !info.IsDir() {
+		return p.invalid("checkout", "%s is not a folder", p.Checkout)
+	}
+	p.Version = cmp.Or(p.Version, 1)
+	p.Name = cmp.Or(p.Name, filepath.Base(p.Checkout))
+	if len(p.Stack.State) == 0 {
+		p.Stack.State = []string{"{{data}}"}
+	}
+	p.Configure.Model = cmp.Or(p.Configure.Model, "set_model")
+	p.Configure.Thinking = cmp.Or(p.Configure.Thinking, "set_thinking_level")
+	p.Configure.Fault = cmp.Or(p.Configure.Fault, "refuse")
+	p.Replay.Path = cmp.Or(p.Replay.Path, "/")
+	p.Reopen.From = cmp.Or(p.Reopen.From, "F7")
+	p.Reopen.To = cmp.Or(p.Reopen.To, "F4")
+	t := &p.Timeouts
+	for limit, seconds := range map[*Duration]time.Duration{
+		&t.Ping: 10, &t.Default: 60, &t.Preview: 120, &t.Search: 120, &t.Configure: 60,
+		&t.Grace: 5, &t.Settle: 15, &t.Step: 60, &t.Start: 60,
+	} {
+		limit.Duration = cmp.Or(limit.Duration, seconds*time.Second)
+	}
+	return nil
+}
