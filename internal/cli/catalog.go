@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thothcheck/thothcheck/helpers/catalog"
+)
+
+const proseWidth = 92
+
+func (a *App) listCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List the findings and their checks",
+		Args:  takes(),
+		RunE: func(*cobra.Command, []string) error {
+			if asJSON {
+				encoder := json.NewEncoder(a.Stdout)
+				encoder.SetIndent("", "  ")
+				encoder.SetEscapeHTML(false)
+				return encoder.Encode(a.Findings)
+			}
+			var text strings.Builder
+			for _, finding := range a.Findings {
+				fmt.Fprintf(&text, "%s\n%s\n", a.heading(finding), checkRows(finding, a.Findings))
+			}
+			_, err := fmt.Fprint(a.Stdout, strings.TrimSuffix(text.String(), "\n"))
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the whole catalog as JSON")
+	return cmd
+}
+
+func (a *App) heading(finding catalog.Finding) string {
+	return terminal(a.Stdout).Paint("bold", fmt.Sprintf("%s %s  %s", finding.ID, finding.Severity, finding.Title))
+}
+
+// checkRows lists a finding's checks, in columns that fit every check of among.
+func checkRows(finding catalog.Finding, among []catalog.Finding) string {
+	width := 0
+	for _, id := range catalog.IDs(among) {
+		width = max(width, len(id))
+	}
+	var rows strings.Builder
+	for _, check := range finding.Checks {
+		fmt.Fprintf(&rows, "  %-*s  %-9s  %s\n", width, check.ID, check.Tier, check.Title)
+	}
+	return rows.String()
+}
+
+func (a *App) explainCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "explain FINDING",
+		Short:             "Tell a finding's harm, how it is checked, and how to fix it",
+		Args:              takes("a finding"),
+		ValidArgsFunction: a.completeIDs,
+		RunE: func(_ *cobra.Command, args []string) error {
+			finding, err := catalog.Lookup(a.Findings, args[0])
+			if err != nil {
+				return err
+			}
+			var text strings.Builder
+			text.WriteString(a.heading(finding) + "\n")
+			for _, section := range [][2]string{
+				{"Harm", fill(finding.Harm)},
+				{"Where it lives in ThothII", fill(finding.Where)},
+				{"How it is checked", fill(finding.Method)},
+				{"What the checks cannot see", fill(finding.Blind)},
+				{"How to fix it", fill(finding.Fix)},
+				{"Where the audit falls short", fill(finding.Caveat)},
+				{"Checks", checkRows(finding, []catalog.Finding{finding})},
+				{"To watch it", "  thothcheck repro " + args[0] + "\n"},
+			} {
+				if section[1] != "" {
+					fmt.Fprintf(&text, "\n%s\n%s", terminal(a.Stdout).Paint("bold", section[0]), section[1])
+				}
+			}
+			_, err = fmt.Fprint(a.Stdout, text.String())
+			return err
+		},
+	}
+}
+
+// fill indents prose and breaks it into lines.
+func fill(prose string) string {
+	var text strings.Builder
+	for paragraph := range strings.SplitSeq(prose, "\n\n") {
+		line := " "
+		for word := range strings.FieldsSeq(paragraph) {
+			if line != " " && utf8.RuneCountInString(line+word) >= proseWidth {
+				text.WriteString(line + "\n")
+				line = " "
+			}
+			line += " " + word
+		}
+		if line != " " {
+			text.WriteString(line + "\n")
+		}
+	}
+	return text.String()
+}

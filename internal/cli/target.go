@@ -1,0 +1,155 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/helpers/report"
+	"github.com/thothcheck/thothcheck/helpers/verdict"
+)
+
+const (
+	defaultProfile = "thothcheck.yaml"
+	referenceName  = "reference"
+)
+
+// targetFlags choose what to judge, and how to start it.
+type targetFlags struct {
+	name, driver string
+}
+
+func (f *targetFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.name, "target", "", "a profile's `path`, reference, reference:audited or reference:3.1,4.4 (default ./"+defaultProfile+")")
+	_ = cmd.RegisterFlagCompletionFunc("target", completeTarget)
+	choiceFlag(cmd, &f.driver, "driver", "how to start the target; auto takes docker when an engine answers", "auto", "docker", "local")
+	cmd.PreRunE = noEmptyFlags
+}
+
+func hasDefaultProfile() bool {
+	_, err := os.Lstat(defaultProfile)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// target is a loaded profile.
+type target struct {
+	targetFlags
+	profile   *profile.Profile
+	reference bool
+	// release removes the staged copy of the reference.
+	release func()
+}
+
+// open never falls back to the reference: a gate that judged the fixture would accept anything.
+func (a *App) open(ctx context.Context, flags targetFlags) (*target, error) {
+	if flags.name == "" {
+		if !hasDefaultProfile() {
+			return nil, fmt.Errorf("no --target, and no %s here; write one with `thothcheck init CHECKOUT`, or try `--target reference`", defaultProfile)
+		}
+		flags.name = defaultProfile
+	}
+	t := &target{targetFlags: flags, reference: a.IsReference(flags.name), release: func() {}}
+	path := flags.name
+	var err error
+	if t.reference {
+		path, t.release, err = a.Stage(ctx, flags.name, flags.driver)
+		if errors.Is(err, a.ErrUnknownDefect) {
+			return nil, err
+		} else if err != nil {
+			return nil, failure{err, verdict.ExitInconclusive}
+		}
+	}
+	if t.profile, err = profile.Load(path); err != nil {
+		a.hideVariablesOf(path)
+		t.release()
+		// Under a bisect the profile may be missing or unfit at this commit alone.
+		return nil, failure{err, verdict.ExitBadInput}
+	}
+	a.cleaner.Hide(t.profile.Secrets()...)
+	return t, nil
+}
+
+var variableName = regexp.MustCompile(`\$\{(\w+)`)
+
+// hideVariablesOf covers a profile that did not load, whose error may quote a variable's value.
+func (a *App) hideVariablesOf(path string) {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return
+	}
+	defer func() { _ = file.Close() }()
+	text, _ := io.ReadAll(io.LimitReader(file, 1<<20))
+	for _, match := range variableName.FindAllSubmatch(bytes.ReplaceAll(text, []byte{0}, nil), -1) {
+		a.cleaner.Hide(os.Getenv(string(match[1])))
+	}
+}
+
+// storages turns the value of --storage into the repositories to run on.
+func (t *target) storages(asked string) ([]string, error) {
+	reason, lacks := t.profile.Lacks[profile.Postgres]
+	switch {
+	case asked == "postgres" && lacks:
+		return nil, fmt.Errorf("--storage postgres: %s says that the target has none: %s", t.profile.Where("lacks."+profile.Postgres), reason)
+	case asked != "both":
+		return []string{asked}, nil
+	case lacks:
+		return []string{"files"}, nil
+	}
+	return []string{"files", "postgres"}, nil
+}
+
+// describe records what is about to be judged.
+func (a *App) describe(ctx context.Context, t *target) report.Target {
+	record := report.Target{
+		Name:        a.cleaner.Text(t.profile.Name),
+		ProfileHash: t.profile.Hash(),
+		Reference:   t.reference,
+		Flags:       []string{"--target", a.cleaner.Text(t.name)},
+	}
+	if t.driver != "auto" {
+		record.Flags = append(record.Flags, "--driver", t.driver)
+	}
+	if !t.reference {
+		record.Commit, record.Edits = revision(ctx, t.profile.Checkout)
+		record.Dirty = record.Edits != ""
+	}
+	return record
+}
+
+// revision returns a checkout's commit, and a hash of its uncommitted edits to tracked files.
+// It uses only git's plumbing, which never refreshes the index: the checkout is not ours to write.
+func revision(ctx context.Context, checkout string) (commit, edits string) {
+	git := func(args ...string) *exec.Cmd {
+		return exec.CommandContext(ctx, "git", append([]string{"-C", checkout, "-c", "core.fsmonitor=false"}, args...)...)
+	}
+	// A folder that merely lies inside some other repository has no commit of its own.
+	if tracked, err := git("ls-tree", "--name-only", "HEAD").Output(); err != nil || len(tracked) == 0 {
+		return "", ""
+	}
+	head, err := git("rev-parse", "HEAD").Output()
+	if err != nil {
+		return "", ""
+	}
+	diff, err := git("diff-index", "--patch", "--binary", "HEAD", "--", ".").Output()
+	if err != nil {
+		return "", ""
+	}
+	if len(diff) > 0 {
+		edits = fmt.Sprintf("sha256:%x", sha256.Sum256(diff))
+	}
+	return strings.TrimSpace(string(head)), edits
+}
