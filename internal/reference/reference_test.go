@@ -21,8 +21,13 @@ func installed(t *testing.T) {
 		}
 	}
 	t.Setenv("THOTHCHECK_LIBEXEC", libexec)
-	t.Setenv("THOTHCHECK_NODE", os.Args[0])
-	t.Setenv("THOTHCHECK_PI", os.Args[0])
+	// Staging only notes where Node and Pi are, and asks Node for its version.
+	program := filepath.Join(libexec, "program")
+	if err := os.WriteFile(program, []byte("#!/bin/sh\necho v22.19.0\n"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("THOTHCHECK_NODE", program)
+	t.Setenv("THOTHCHECK_PI", program)
 	t.Setenv("REFERENCE_REAL_TIMEOUTS", "")
 }
 
