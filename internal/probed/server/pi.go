@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
+	"github.com/thothcheck/thothcheck/internal/cache"
 )
 
 const piDirVariable = "PI_CODING_AGENT_DIR"
@@ -79,16 +80,8 @@ func (s *server) piEnv(c *call) (map[string]string, error) {
 }
 
 func (s *server) piVersion(ctx context.Context) (string, error) {
-	path, err := filepath.EvalSymlinks(s.real[probe.Pi])
-	if err != nil {
-		return "", err
-	}
-	for dir := filepath.Dir(path); dir != "/"; dir = filepath.Dir(dir) {
-		var manifest struct{ Name, Version string }
-		text, _ := os.ReadFile(filepath.Join(dir, "package.json"))
-		if json.Unmarshal(text, &manifest) == nil && strings.HasSuffix(manifest.Name, "pi-coding-agent") {
-			return manifest.Version, nil
-		}
+	if _, version := cache.PiPackage(s.real[probe.Pi]); version != "" {
+		return version, nil
 	}
 	output, err := s.run(ctx, probe.Command{Argv: []string{s.real[probe.Pi], "--version"}})
 	if err == nil && output.Exit != 0 {

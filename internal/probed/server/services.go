@@ -107,7 +107,7 @@ func (s *server) ensure(spec wire.Service) (*service, error) {
 		closeAll(stdin)
 		return nil, err
 	}
-	c, err := s.spawn(launch{owner: spec.Name, dir: s.setup.Root, argv: spec.Argv, env: s.serviceEnv(spec.Env),
+	c, err := s.spawn(launch{owner: spec.Name, dir: s.path(spec.Dir), argv: spec.Argv, env: s.serviceEnv(spec.Env),
 		files: append([]*os.File{stdin}, writers...)})
 	if err != nil {
 		closeAll(readers...)

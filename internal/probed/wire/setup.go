@@ -69,6 +69,8 @@ type Model struct {
 type Service struct {
 	Name string
 	Argv []string
+	// Dir is where it starts. The default is Setup.Root.
+	Dir string
 	// Env adds to Setup.Env.
 	Env map[string]string
 	// Port is where it listens. Zero means that it is not waited for.

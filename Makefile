@@ -1,0 +1,64 @@
+PREFIX ?= /usr/local
+# The Linux architectures that get a probe and a reference. An image of another one needs its own.
+ARCHES ?= $(shell go env GOHOSTARCH)
+NEWEST_PI ?= 1.10.0
+SETUP = go run ./internal/deps/cmd/setup
+
+export CGO_ENABLED = 0
+
+.PHONY: build deps images gate nightly test e2e lint matrix selftest compose-up compose-down install dist clean need-target
+.NOTPARALLEL:
+
+build:
+	@scripts/build.sh . "$(ARCHES)"
+
+deps: build
+	@bin/thothcheck deps
+
+images: build
+	@$(SETUP) images
+
+need-target:
+	@test -n "$(TARGET)" || { echo "Name a target: TARGET=reference, or TARGET=path/to/thothcheck.yaml" >&2; exit 2; }
+
+gate: need-target deps
+	bin/thothcheck run --target "$(TARGET)" $(ARGS)
+
+nightly: need-target deps
+	TARGET="$(TARGET)" scripts/nightly.sh $(ARGS)
+
+test: deps
+	go test ./...
+
+e2e: deps
+	go test -tags e2e -count=1 -timeout 20m $(ARGS) ./e2e/...
+
+lint: deps
+	scripts/lint.sh
+
+matrix: deps
+	go run ./fixtures/mutants/cmd/matrix $(if $(filter 1,$(FULL)),--full) $(ARGS)
+
+selftest: deps
+	go run ./fixtures/mutants/cmd/matrix --full
+	REFERENCE_REAL_TIMEOUTS=1 bin/thothcheck run --target reference --strict
+	THOTHCHECK_PI_VERSION=$(NEWEST_PI) bin/thothcheck deps
+	THOTHCHECK_PI_VERSION=$(NEWEST_PI) bin/thothcheck run --target reference --strict
+
+compose-up: deps
+	scripts/compose.sh up --build --detach --wait
+
+compose-down:
+	scripts/compose.sh down --volumes --rmi local
+
+install: build
+	mkdir -p "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/libexec"
+	rm -rf "$(DESTDIR)$(PREFIX)/libexec/thothcheck"
+	cp -R libexec/thothcheck "$(DESTDIR)$(PREFIX)/libexec/"
+	install -m 755 bin/thothcheck "$(DESTDIR)$(PREFIX)/bin/"
+
+dist:
+	scripts/dist.sh
+
+clean:
+	rm -rf bin libexec dist out thothcheck-out matrix.json node_modules

@@ -1,0 +1,155 @@
+package stack
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/thothcheck/thothcheck/internal/engine"
+)
+
+// Labels of what a run makes in Docker.
+const (
+	labelRun   = "thothcheck.run"
+	labelStack = "thothcheck.stack"
+	// labelDir is the run's folder, labelHost its machine, and labelSince its start in Unix seconds.
+	labelDir   = "thothcheck.dir"
+	labelHost  = "thothcheck.host"
+	labelSince = "thothcheck.since"
+)
+
+const (
+	// A run's folder, on either driver, is in the temporary folder. Its opener holds a lock on lockFile.
+	dirPrefix = "thothcheck-run-"
+	lockFile  = "run.lock"
+	keptFile  = "kept"
+
+	// abandoned is the age at which a run whose lock is out of sight, and that runs no container, counts as dead.
+	abandoned = 2 * time.Hour
+)
+
+// claim makes a run's folder. The lock has its name only once it is held, so no sweep sees it free.
+func claim(id string) (dir string, lock *os.File, err error) {
+	temp, err := filepath.Abs(os.TempDir())
+	if err == nil {
+		temp, err = filepath.EvalSymlinks(temp)
+	}
+	if err != nil {
+		return "", nil, fmt.Errorf("the temporary folder is unusable: %w", err)
+	}
+	dir = filepath.Join(temp, dirPrefix+id)
+	// Postgres may run as another user, who must be able to pass through.
+	if err := cmp.Or(os.Mkdir(dir, 0o711), os.Chmod(dir, 0o711)); err != nil {
+		return "", nil, err
+	}
+	if lock, err = os.CreateTemp(dir, ""); err == nil {
+		err = cmp.Or(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX), os.Rename(lock.Name(), filepath.Join(dir, lockFile)))
+	}
+	if err != nil {
+		return "", nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	return dir, lock, nil
+}
+
+func markKept(dir string) error { return os.WriteFile(filepath.Join(dir, keptFile), nil, 0o600) }
+
+// Clean removes what kept runs and dead runs have left: containers, networks, per-run images, processes
+// and temporary folders. It never touches a live run.
+func Clean(ctx context.Context, note func(string)) error {
+	if note == nil {
+		note = func(string) {}
+	}
+	return sweep(ctx, sweepOptions{kept: true, docker: true, note: note})
+}
+
+type sweepOptions struct {
+	// kept takes kept runs too. Without docker, the engine is left alone.
+	kept, docker bool
+	note         func(string)
+}
+
+// leftover is a run that has left something.
+type leftover struct {
+	dir string
+	// inEngine is set for a run with resources in Docker, and foreign if they were made from another machine.
+	inEngine, foreign, running bool
+	since                      time.Time
+}
+
+func sweep(ctx context.Context, options sweepOptions) (err error) {
+	runs := map[string]*leftover{}
+	entries, _ := os.ReadDir(os.TempDir())
+	for _, entry := range entries {
+		if id, ok := strings.CutPrefix(entry.Name(), dirPrefix); ok && entry.IsDir() {
+			runs[id] = &leftover{dir: filepath.Join(os.TempDir(), entry.Name())}
+		}
+	}
+	var e *engine.Engine
+	if options.docker {
+		if e, _ = engine.Connect(); e != nil {
+			err = addEngineRuns(ctx, e, runs)
+		}
+	}
+	for id, run := range runs {
+		removed, failure := run.remove(ctx, e, id, options.kept)
+		if err = errors.Join(err, failure); removed && failure == nil {
+			options.note("Removed what run " + id + " left.")
+		}
+	}
+	return err
+}
+
+func addEngineRuns(ctx context.Context, e *engine.Engine, runs map[string]*leftover) error {
+	resources, err := e.List(ctx, labelRun)
+	host, _ := os.Hostname()
+	for _, r := range resources {
+		id, dir := r.Labels[labelRun], r.Labels[labelDir]
+		if filepath.Base(dir) != dirPrefix+id {
+			continue
+		}
+		run := cmp.Or(runs[id], &leftover{dir: dir})
+		seconds, _ := strconv.ParseInt(r.Labels[labelSince], 10, 64)
+		run.inEngine, run.foreign, run.since = true, r.Labels[labelHost] != host, time.Unix(seconds, 0)
+		run.running = run.running || r.Running
+		runs[id] = run
+	}
+	return err
+}
+
+func (run *leftover) remove(ctx context.Context, e *engine.Engine, id string, kept bool) (bool, error) {
+	info, err := os.Lstat(run.dir)
+	if errors.Is(err, fs.ErrNotExist) && run.inEngine {
+		// A live run's containers run, and so do a kept one's: those of a dead one end with their lifelines.
+		if run.running && (run.foreign || !kept) || run.foreign && time.Since(run.since) < abandoned {
+			return false, nil
+		}
+		return true, e.Remove(ctx, labelRun+"="+id)
+	}
+	if err != nil || int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid() {
+		return false, nil
+	}
+	lock, err := os.Open(filepath.Join(run.dir, lockFile))
+	if err != nil {
+		return false, nil
+	}
+	defer func() { _ = lock.Close() }()
+	if syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil {
+		return false, nil
+	}
+	if _, err := os.Stat(filepath.Join(run.dir, keptFile)); err == nil && !kept {
+		return false, nil
+	}
+	err = stopProbes(ctx, run.dir, "")
+	if run.inEngine {
+		err = errors.Join(err, e.Remove(ctx, labelRun+"="+id))
+	}
+	return true, errors.Join(err, removeTree(run.dir))
+}

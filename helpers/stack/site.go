@@ -1,0 +1,234 @@
+// Package stack starts a target under a probe, in containers or as local processes, and removes it again.
+package stack
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/internal/engine"
+	"github.com/thothcheck/thothcheck/internal/hide"
+)
+
+const (
+	driverAuto   = "auto"
+	driverDocker = "docker"
+	driverLocal  = "local"
+
+	// cleanupTime bounds the removal of a stack or a site.
+	cleanupTime = 90 * time.Second
+	// probeTime is how long a probe may take to answer after its start.
+	probeTime = 40 * time.Second
+)
+
+// ErrUnsuited is wrapped by Open when the profile cannot run on the chosen driver at all.
+var ErrUnsuited = errors.New("the profile does not suit the driver")
+
+// Error is a failure to bring something up.
+type Error struct {
+	// Key is the profile key to look at. It may be empty.
+	Key string
+	Err error
+}
+
+// Error returns the cause.
+func (e *Error) Error() string { return e.Err.Error() }
+
+// Unwrap returns the cause.
+func (e *Error) Unwrap() error { return e.Err }
+
+// Options are the choices of one run.
+type Options struct {
+	// Driver is "auto" (the default), "docker" or "local".
+	Driver string
+	// Keep allows Stack.Keep and Site.Keep.
+	Keep bool
+	// Note receives what the user should be told.
+	Note func(string)
+}
+
+// facts are what the processes of one run share.
+type facts struct {
+	ID, Driver, Dir string
+	Token, Password string
+	Keep            bool
+	// Images maps "backend", and each service with an image of its own, to that image.
+	Images   map[string]engine.Image
+	Postgres engine.Image
+	// DBProbe is the address of the probe that runs Postgres. DBHost and DBPort are Postgres as a stack sees it.
+	DBProbe, DBHost string
+	DBPort          int
+}
+
+// Site is what the stacks of one run share: the driver, the images, the network and Postgres.
+type Site struct {
+	facts   facts
+	profile *profile.Profile
+	driver  driver
+	// lock and nodes belong to the opener. The lock tells other runs that this one is alive.
+	lock  *os.File
+	nodes []*node
+}
+
+// Open prepares a run. It also removes what dead runs have left.
+func Open(ctx context.Context, p *profile.Profile, options Options) (*Site, error) {
+	note := options.Note
+	if note == nil {
+		note = func(string) {}
+	}
+	if err := hide.Check(p.Stack.Hide); err != nil {
+		return nil, unsuited(p, "stack.hide", err.Error())
+	}
+	name, err := chooseDriver(p, options.Driver, note)
+	if err != nil {
+		return nil, err
+	}
+	if name == driverLocal && !isReference(p) {
+		note("The local driver cannot cut the network: the target can reach whatever this machine can.")
+	}
+	s := &Site{profile: p, facts: facts{ID: newID(), Driver: name, Token: rand.Text(), Password: rand.Text(), Keep: options.Keep}}
+	if err := s.bindDriver(); err != nil {
+		return nil, &Error{Err: err}
+	}
+	if s.facts.Dir, s.lock, err = claim(s.facts.ID); err != nil {
+		return nil, &Error{Err: err}
+	}
+	// Another run's leftovers are no reason to stop this one.
+	_ = sweep(ctx, sweepOptions{docker: name == driverDocker, note: func(string) {}})
+	if err := s.driver.open(ctx, note); err != nil {
+		return nil, errors.Join(asError(err), s.Close())
+	}
+	return s, nil
+}
+
+func chooseDriver(p *profile.Profile, asked string, note func(string)) (string, error) {
+	hasImage := p.Stack.Image != "" || p.Stack.Dockerfile != ""
+	why := ""
+	switch asked {
+	case driverDocker:
+		if !hasImage {
+			return "", unsuited(p, "stack", "the docker driver needs stack.image or stack.dockerfile")
+		}
+		return driverDocker, nil
+	case driverAuto, "":
+		why = "the profile has no image or dockerfile"
+		if hasImage {
+			if _, err := engine.Connect(); err == nil {
+				note("Using the docker driver: an engine answers.")
+				return driverDocker, nil
+			}
+			why = engine.ErrNoEngine.Error()
+		}
+	case driverLocal:
+	default:
+		return "", fmt.Errorf("%w: there is no driver %q, only auto, docker and local", ErrUnsuited, asked)
+	}
+	if key, lack := localLack(p); lack != "" {
+		return "", unsuited(p, key, strings.TrimPrefix(why+", and "+lack, ", and "))
+	}
+	if why != "" {
+		note("Using the local driver: " + why + ".")
+	}
+	return driverLocal, nil
+}
+
+// localLack says why the local driver cannot run a profile, if it cannot.
+func localLack(p *profile.Profile) (key, lack string) {
+	if runtime.GOOS != "linux" {
+		return "stack", "the local driver runs only on Linux"
+	}
+	if len(p.Stack.Command) == 0 {
+		return "stack", "the local driver needs stack.command"
+	}
+	for name, service := range p.Services {
+		if service.Image != "" {
+			return "services." + name + ".image", "the local driver cannot run the image of service " + name
+		}
+	}
+	return "", ""
+}
+
+func unsuited(p *profile.Profile, key, why string) error {
+	return &Error{Key: key, Err: fmt.Errorf("%s: %w: %s", p.Where(key), ErrUnsuited, why)}
+}
+
+func isReference(p *profile.Profile) bool { return strings.HasPrefix(p.Name, "reference") }
+
+func newID() string { return strings.ToLower(rand.Text()[:8]) }
+
+func (s *Site) bindDriver() error {
+	if s.facts.Driver == driverLocal {
+		s.driver = local{s}
+		return nil
+	}
+	e, err := engine.Connect()
+	s.driver = docker{s, e}
+	return err
+}
+
+// Handle lets another process Attach. It holds the run's secrets, so keep it off command lines.
+func (s *Site) Handle() string {
+	text, _ := json.Marshal(s.facts)
+	return base64.StdEncoding.EncodeToString(text)
+}
+
+// Attach joins a Site that another process has opened with the same profile.
+func Attach(handle string, p *profile.Profile) (*Site, error) {
+	s := &Site{profile: p}
+	text, err := base64.StdEncoding.DecodeString(handle)
+	if err != nil || json.Unmarshal(text, &s.facts) != nil || s.facts.ID == "" {
+		return nil, errors.New("that is not the handle of a site")
+	}
+	if err := s.bindDriver(); err != nil {
+		return nil, &Error{Err: err}
+	}
+	return s, nil
+}
+
+// Driver is "docker" or "local".
+func (s *Site) Driver() string { return s.facts.Driver }
+
+// Image is the digest of the target's image. It is empty on the local driver.
+func (s *Site) Image() string { return s.facts.Images[backend].ID }
+
+// Secrets are the database password and the probes' token.
+func (s *Site) Secrets() []string { return []string{s.facts.Password, s.facts.Token} }
+
+// Close removes everything of the run, the stacks of other processes included. On an attached Site it does nothing.
+func (s *Site) Close() error {
+	if s.lock == nil {
+		return nil
+	}
+	defer s.release()
+	ctx, cancel := context.WithTimeout(context.Background(), cleanupTime)
+	defer cancel()
+	return errors.Join(s.driver.remove(ctx, ""), removeTree(s.facts.Dir))
+}
+
+// Keep takes the place of Close: the Site, and its stacks that were kept, stay up until Clean.
+func (s *Site) Keep() error {
+	if s.lock == nil || !s.facts.Keep {
+		return errors.New("only the process that opened a site with Options.Keep can keep it")
+	}
+	if _, err := detach(s.nodes); err != nil {
+		return errors.Join(err, s.Close())
+	}
+	defer s.release()
+	return markKept(s.facts.Dir)
+}
+
+func (s *Site) release() {
+	for _, n := range s.nodes {
+		n.release()
+	}
+	_ = s.lock.Close()
+	s.lock, s.nodes = nil, nil
+}

@@ -1,0 +1,164 @@
+package stack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/thothcheck/thothcheck/helpers/probe"
+	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/internal/probed/wire"
+)
+
+const backend = wire.Backend
+
+// Stack is one copy of the target, with its own database and probe.
+type Stack struct {
+	Probe *probe.Client
+	// Values fill the profile's templates. Their port is the backend's.
+	Values profile.Values
+
+	site        *Site
+	id, storage string
+	layout
+	// nodes starts with the backend's.
+	nodes []*node
+	// over is set once the stack has been closed or kept.
+	over bool
+}
+
+// layout is where a driver has put a stack.
+type layout struct {
+	root, data, arch, modelAddr string
+	// compileCache may be shared with other stacks.
+	compileCache string
+	user         string
+	// env comes before the profile's.
+	env map[string]string
+	// confined is set when the stack shares its file system with the user's own files.
+	confined bool
+	services map[string]*service
+}
+
+// service is the backend, or one of the profile's services.
+type service struct {
+	node *node
+	// port is where it listens. host and open are where other containers reach it.
+	port, open int
+	host       string
+	// addr is where this machine reaches it.
+	addr string
+	// spec starts with the image's command and folder, if it has an image.
+	spec wire.Service
+}
+
+// NewStack readies a copy of the target on "files" or "postgres" storage. Its sidecars are up; its backend,
+// frontend and replay server wait for Start.
+func (s *Site) NewStack(ctx context.Context, storage string) (*Stack, error) {
+	if storage != "files" && storage != "postgres" {
+		return nil, &Error{Err: fmt.Errorf("there is no storage %q, only files and postgres", storage)}
+	}
+	st := &Stack{site: s, id: newID(), storage: storage}
+	var group errgroup.Group
+	group.Go(func() error { return s.admin(ctx, "create database "+st.databaseName()+" owner "+dbUser) })
+	group.Go(func() error { return s.driver.launch(ctx, st) })
+	err := group.Wait()
+	if err == nil {
+		err = st.furnish(ctx)
+	}
+	if err == nil {
+		err = st.startSidecars(ctx)
+	}
+	if err != nil {
+		_ = st.Close() // the Site's Close tries again, and reports
+		return nil, asError(err)
+	}
+	st.Probe = probe.NewClient(st.nodes[0].conn.Addr, s.facts.Token)
+	return st, nil
+}
+
+func (st *Stack) databaseName() string { return "stack_" + st.id }
+
+func (st *Stack) startSidecars(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for name := range st.site.profile.Services {
+		if name != wire.Frontend && name != wire.Replay {
+			group.Go(func() error { return st.Start(ctx, name) })
+		}
+	}
+	return group.Wait()
+}
+
+// Start starts "backend", "frontend" or "replay" unless it is running, and waits until it is ready.
+// The error holds the service's last output.
+func (st *Stack) Start(ctx context.Context, name string) error {
+	v := st.services[name]
+	if v == nil {
+		return &Error{Key: "services", Err: fmt.Errorf("the profile has no service %q", name)}
+	}
+	err := v.node.conn.Call(ctx, "start", nil, v.spec)
+	if failure := new(wire.Failure); errors.As(err, &failure) && failure.Key != "" {
+		return &Error{Key: keyOf(name) + "." + failure.Key, Err: err}
+	}
+	return asError(err)
+}
+
+// keyOf is the part of the profile that describes a service.
+func keyOf(name string) string {
+	if name == backend {
+		return "stack"
+	}
+	return "services." + name
+}
+
+// URL is where this machine reaches a service, across its restarts. It is empty for one that the profile lacks.
+func (st *Stack) URL(name string) string {
+	if v := st.services[name]; v != nil {
+		return "http://" + v.addr
+	}
+	return ""
+}
+
+// PiVersion is the version of the target's own Pi.
+func (st *Stack) PiVersion(ctx context.Context) (version string, err error) {
+	err = st.nodes[0].conn.Call(ctx, "pi-version", &version)
+	return version, err
+}
+
+// Isolation reports whether the stack is cut off from other machines, and how that is known.
+func (st *Stack) Isolation(ctx context.Context) (cutOff bool, how string, err error) {
+	return st.site.driver.isolation(ctx, st)
+}
+
+// Keep lets the stack outlive this process, until Clean; the Site must be kept too. execPrefix, followed by
+// a command, runs that command in the stack with the backend's environment.
+func (st *Stack) Keep() (execPrefix []string, err error) {
+	if !st.site.facts.Keep || st.over {
+		return nil, errors.New("only a live stack of a site opened with Options.Keep can be kept")
+	}
+	enter, err := detach(st.nodes)
+	if err != nil {
+		return nil, err
+	}
+	st.over = true
+	return append(st.site.driver.enter(st), enter...), nil
+}
+
+// Close ends the stack's processes, and removes its copy and its database. It spares a stack that was kept.
+func (st *Stack) Close() error {
+	if st.over {
+		return nil
+	}
+	st.over = true
+	ctx, cancel := context.WithTimeout(context.Background(), cleanupTime)
+	defer cancel()
+	err := st.site.driver.remove(ctx, st.id)
+	for _, n := range st.nodes {
+		n.release()
+	}
+	// If Postgres has gone already, so has the database.
+	_ = st.site.admin(ctx, "drop database if exists "+st.databaseName()+" with (force)")
+	return err
+}

@@ -1,0 +1,45 @@
+package deps
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+)
+
+func isDebian() bool {
+	text, _ := os.ReadFile("/etc/os-release")
+	return slices.Contains(strings.Fields(string(text)), "ID=debian")
+}
+
+// installPackages installs Debian's packages for root on Debian, and names them for anyone else.
+func installPackages(ctx context.Context, note func(string), packages ...string) error {
+	if len(packages) == 0 {
+		return nil
+	}
+	install := append([]string{"apt-get", "install", "--yes", "--no-install-recommends"}, packages...)
+	if os.Getuid() != 0 || !isDebian() {
+		return fmt.Errorf("this machine lacks %s. On Debian: sudo %s", strings.Join(packages, ", "), strings.Join(install, " "))
+	}
+	note("Installing " + strings.Join(packages, ", ") + " from Debian.")
+	allow, err := forbidDaemons()
+	if err != nil {
+		return err
+	}
+	defer allow()
+	// An unrelated source that is out of reach fails the update. If ours did too, the install says so.
+	_ = run(command(ctx, "apt-get", "update"))
+	cmd := command(ctx, install...)
+	cmd.Env = append(os.Environ(), "DEBIAN_FRONTEND=noninteractive")
+	return run(cmd)
+}
+
+// forbidDaemons keeps a package from starting its service, unless the machine has a policy of its own.
+func forbidDaemons() (allow func(), err error) {
+	const policy = "/usr/sbin/policy-rc.d"
+	if _, err := os.Lstat(policy); err == nil {
+		return func() {}, nil
+	}
+	return func() { _ = os.Remove(policy) }, os.WriteFile(policy, []byte("#!/bin/sh\nexit 101\n"), 0o755)
+}

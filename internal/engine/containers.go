@@ -1,0 +1,129 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"net/netip"
+	"time"
+
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/mount"
+	"github.com/moby/moby/api/types/network"
+	"github.com/moby/moby/client"
+	"github.com/testcontainers/testcontainers-go"
+)
+
+// startTime bounds the start of a container.
+const startTime = 2 * time.Minute
+
+// Container describes a container that runs as root, and removes itself when its process ends.
+type Container struct {
+	// Image is the id of an image that the engine has.
+	Name, Image string
+	Argv        []string
+	// Files is a tar stream, unpacked at / before the start.
+	Files    io.Reader
+	Labels   map[string]string
+	Networks []string
+	// Ports, of which there is at least one, are published on 127.0.0.1. An internal network publishes none.
+	Ports []int
+	// Volumes maps volume names to folders.
+	Volumes, VolumeLabels map[string]string
+}
+
+func tcp(port int) string { return fmt.Sprint(port, "/tcp") }
+
+func (c Container) request() testcontainers.ContainerRequest {
+	request := testcontainers.ContainerRequest{Name: c.Name, Image: c.Image, Labels: maps.Clone(c.Labels), Networks: c.Networks}
+	bindings := network.PortMap{}
+	for _, port := range c.Ports {
+		request.ExposedPorts = append(request.ExposedPorts, tcp(port))
+		bindings[network.MustParsePort(tcp(port))] = []network.PortBinding{{HostIP: netip.MustParseAddr("127.0.0.1")}}
+	}
+	request.ConfigModifier = func(config *container.Config) {
+		config.Entrypoint, config.User, config.WorkingDir = c.Argv, "0:0", "/"
+		config.Healthcheck = &container.HealthConfig{Test: []string{"NONE"}}
+	}
+	request.HostConfigModifier = func(host *container.HostConfig) {
+		host.AutoRemove, host.PortBindings, host.NetworkMode = true, bindings, container.NetworkMode(c.Networks[0])
+		// An older engine would ask the host's name servers for the names that it does not know.
+		host.DNS = []netip.Addr{netip.MustParseAddr("127.0.0.1")}
+		for name, dir := range c.Volumes {
+			host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeVolume, Source: name, Target: dir,
+				VolumeOptions: &mount.VolumeOptions{Labels: c.VolumeLabels}})
+		}
+	}
+	return request
+}
+
+// Start starts a container. With publish, it returns this machine's address for each of its ports.
+// It goes on when ctx is cancelled, or a container could appear after the clean-up had looked.
+func (e *Engine) Start(ctx context.Context, c Container, publish bool) (map[int]string, error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), startTime)
+	defer cancel()
+	if _, err := e.Inspect(ctx, c.Image); err != nil { // testcontainers would try to pull it
+		return nil, err
+	}
+	started, err := testcontainers.GenericContainer(ctx, testcontainers.GenericContainerRequest{ContainerRequest: c.request()})
+	if err != nil {
+		return nil, err
+	}
+	if _, err := e.api.CopyToContainer(ctx, c.Name, client.CopyToContainerOptions{DestinationPath: "/", Content: c.Files}); err != nil {
+		return nil, err
+	}
+	if err := started.Start(ctx); err != nil || !publish {
+		return nil, err
+	}
+	host, err := started.Host(ctx)
+	if err != nil {
+		return nil, err
+	}
+	addrs := map[int]string{}
+	for _, port := range c.Ports {
+		mapped, err := started.MappedPort(ctx, tcp(port))
+		if err != nil {
+			return nil, err
+		}
+		addrs[port] = net.JoinHostPort(host, mapped.Port())
+	}
+	return addrs, nil
+}
+
+// Running reports whether a container still runs.
+func (e *Engine) Running(ctx context.Context, name string) bool {
+	found, err := e.api.ContainerInspect(ctx, name, client.ContainerInspectOptions{})
+	return err == nil && found.Container.State.Running
+}
+
+// Networks maps each network that a container is on to whether it is internal.
+func (e *Engine) Networks(ctx context.Context, name string) (map[string]bool, error) {
+	found, err := e.api.ContainerInspect(ctx, name, client.ContainerInspectOptions{})
+	if err != nil {
+		return nil, err
+	}
+	internal := map[string]bool{}
+	for name := range found.Container.NetworkSettings.Networks {
+		described, err := e.api.NetworkInspect(ctx, name, client.NetworkInspectOptions{})
+		if err != nil {
+			return nil, err
+		}
+		internal[name] = described.Network.Internal
+	}
+	return internal, nil
+}
+
+// CreateNetwork makes a bridge network. An internal one has no way out.
+func (e *Engine) CreateNetwork(ctx context.Context, name string, internal bool, labels map[string]string) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), startTime)
+	defer cancel()
+	options := client.NetworkCreateOptions{Driver: "bridge", Internal: internal, Labels: labels}
+	if internal {
+		// With an address on the bridge, the engine's own machine would still be in reach.
+		options.Options = map[string]string{"com.docker.network.bridge.inhibit_ipv4": "true"}
+	}
+	_, err := e.api.NetworkCreate(ctx, name, options)
+	return err
+}

@@ -1,0 +1,61 @@
+// Package engine is thothcheck's use of a Docker engine, through testcontainers-go.
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/moby/moby/client"
+	"github.com/testcontainers/testcontainers-go"
+	"github.com/testcontainers/testcontainers-go/log"
+)
+
+// ErrNoEngine is wrapped by Connect when no engine answers.
+var ErrNoEngine = errors.New("no Docker engine answers")
+
+// answerTime is how long an engine may take to say that it is there.
+const answerTime = 15 * time.Second
+
+// Engine is a connection to a Docker engine.
+type Engine struct{ api client.APIClient }
+
+// Connect finds the engine as the docker command would. One connection serves the whole process.
+var Connect = sync.OnceValues(func() (*Engine, error) {
+	// Ryuk is an image that would have to be pulled. Labels do its work.
+	_ = os.Setenv("TESTCONTAINERS_RYUK_DISABLED", "true")
+	// Images are named by their ids, which take no prefix.
+	_ = os.Unsetenv("TESTCONTAINERS_HUB_IMAGE_NAME_PREFIX")
+	log.SetDefault(log.NewNoopLogger())
+	ctx, cancel := context.WithTimeout(context.Background(), answerTime)
+	defer cancel()
+	api, err := testcontainers.NewDockerClientWithOpts(ctx)
+	if err == nil {
+		_, err = api.Ping(ctx, client.PingOptions{NegotiateAPIVersion: true})
+	}
+	if err != nil {
+		cause, _, _ := strings.Cut(err.Error(), "\n")
+		return nil, fmt.Errorf("%w: %s", ErrNoEngine, cause)
+	}
+	overrideHost(api.DaemonHost())
+	return &Engine{api}, nil
+})
+
+// overrideHost keeps testcontainers from guessing. Inside a container it would take a local engine's
+// published ports to be at the default gateway, which may be someone else's machine.
+func overrideHost(daemon string) {
+	const setting = "TESTCONTAINERS_HOST_OVERRIDE"
+	if os.Getenv(setting) == "" && strings.HasPrefix(daemon, "unix://") {
+		_ = os.Setenv(setting, "127.0.0.1")
+	}
+}
+
+// NoPull reports whether THOTHCHECK_NO_PULL forbids every attempt to pull an image.
+func NoPull() bool {
+	value := os.Getenv("THOTHCHECK_NO_PULL")
+	return value != "" && value != "0" && value != "false"
+}
