@@ -20,8 +20,9 @@ func (d *draft) compose(location string) {
 	routes, prefixes := d.source.routes()
 	gate, tools := d.source.gate()
 	d.stack(routes)
+	d.hide()
 	d.line("\noperations:")
-	used := d.httpOperations(routes, prefixes)
+	used := append(d.httpOperations(routes, prefixes), matching(routes, readyShape)...)
 	d.toolOperations(gate, tools)
 	d.commands()
 	d.files(gate)
@@ -61,6 +62,27 @@ func (d *draft) stack(routes []route) {
 		d.line("  # and the source reads")
 		d.list("  ", names)
 		d.line("  # env:\n  #   NAME: value")
+	}
+}
+
+// hide keeps workspace files out of the stack wherever they are, because they name real warehouses.
+func (d *draft) hide() {
+	patterns := slices.Clone(d.base.Stack.Hide)
+	for _, name := range d.source.find(`(^|/)(workspaces/[^/]+|config/tht)\.ya?ml$`) {
+		hidden := slices.ContainsFunc(patterns, func(pattern string) bool {
+			matches, _ := path.Match(pattern, name)
+			return matches
+		})
+		if !hidden && path.Base(path.Dir(name)) == "workspaces" {
+			patterns = append(patterns, path.Join(path.Dir(name), "*"+path.Ext(name)))
+		} else if !hidden {
+			patterns = append(patterns, name)
+		}
+	}
+	d.line("  # These never reach the stack. Add any other file that names a real database or holds a key.")
+	d.line("  hide:")
+	for _, pattern := range patterns {
+		d.line("    - %s", scalar(pattern))
 	}
 }
 
@@ -112,18 +134,21 @@ func (d *draft) toolOperations(gate string, tools []string) {
 	d.found("%d gate tools in %s", len(tools), gate)
 	d.line("  # The gate registers these tools. Their arguments in the base are guesses.")
 	d.list("  ", tools)
-	unclaimed := slices.Clone(tools)
-	for _, operation := range d.base.Operations {
-		unclaimed = slices.DeleteFunc(unclaimed, func(tool string) bool { return tool == operation.Tool })
-	}
+	spare := slices.Clone(tools)
+	var absent []string
 	for _, verb := range profile.Verbs() {
 		guess := d.base.Operations[verb.Name].Tool
-		if guess == "" || slices.Contains(tools, guess) {
-			continue
+		spare = slices.DeleteFunc(spare, func(tool string) bool { return tool == guess })
+		if guess != "" && !slices.Contains(tools, guess) {
+			absent = append(absent, verb.Name)
 		}
-		d.todo("  ", "the gate tool "+guess+", for "+verb.Name, "It "+verb.Does+".")
-		if len(unclaimed) > 0 {
-			d.line("  # %s: {tool: %s}", verb.Name, yamlfile.Nearest(guess, unclaimed))
+	}
+	for _, operation := range absent {
+		d.todo("  ", "the gate tool for "+operation, "It "+purpose(operation)+". The base has "+d.base.Operations[operation].Tool+".")
+		for _, tool := range spare {
+			if yamlfile.Nearest(tool, absent) == operation {
+				d.line("  # %s: {tool: %s}", operation, tool)
+			}
 		}
 	}
 }
@@ -152,8 +177,7 @@ func (d *draft) commands() {
 	d.line("\nrecipes:")
 	move(d.base.Recipes)
 	d.line("\nlint:\n  dir: %s", scalar(dir))
-	d.line("\n# TODO the base's stack.hide, stack.storage and workspaces.file are under %s/, and yours are under %s/.", d.base.Lint.Dir, remark(dir))
-	d.line("# Until stack.hide is corrected, the checkout's own workspace files reach the stack.")
+	d.line("\n# TODO the base's stack.storage and workspaces.file are under %s/, and yours are under %s/.", d.base.Lint.Dir, remark(dir))
 }
 
 func (d *draft) files(gate string) {
