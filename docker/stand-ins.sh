@@ -18,12 +18,10 @@ archive() {
 [ -n "$(archive)" ] || { echo "apt lists no source of Debian $suite: the stand-ins need a Debian machine" >&2; exit 1; }
 
 # One file system serves both images, since making it is most of the work.
-mmdebstrap --variant=essential --quiet \
+mmdebstrap --variant=essential \
 	--include=postgresql,procps,libstdc++6,python3,python3-psycopg,python3-yaml \
-	--dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/man/*' \
-	--dpkgopt='path-exclude=/usr/share/locale/*' --dpkgopt='path-exclude=/usr/lib/postgresql/*/lib/bitcode/*' \
-	--essential-hook='mkdir -p "$1/etc/postgresql-common" && echo "create_main_cluster = false" >"$1/etc/postgresql-common/createcluster.conf"' \
-	--aptopt='Dpkg::Options { "--force-confold"; }' \
+	--dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
+	--customize-hook='rm -rf "$1"/var/lib/postgresql/*/main "$1"/etc/ssl/private/*' \
 	"$suite" "$work/debian.tar" "deb $(archive) $suite main"
 debian=$(docker import "$work/debian.tar")
 rm "$work/debian.tar"
