@@ -2,7 +2,7 @@
 # The nightly run: every check on both storages, repeated, and compared with a baseline.
 #
 #   TARGET      a profile's path, or reference[:...] (required)
-#   ARGS        more arguments for `thothcheck run`, split at spaces
+#   ARGS        more arguments for `thothcheck run`, split at spaces, when the script is given none
 #   REPEAT      runs of each check (3)
 #   OUT         the folder for the reports (out/nightly)
 #   BASELINE    the report to compare with, which this script keeps (one per TARGET in out/baselines)
@@ -17,13 +17,14 @@ thothcheck=${THOTHCHECK:-$(dirname "$0")/../bin/thothcheck}
 out=${OUT:-out/nightly}
 baseline=${BASELINE:-out/baselines/$(printf %s "$TARGET" | cksum | cut -d ' ' -f 1).json}
 
-set -- run --target "$TARGET" --storage both --repeat "${REPEAT:-3}"
+# shellcheck disable=SC2086 # ARGS is a list of words.
+[ $# -gt 0 ] || set -- ${ARGS:-}
+set -- --target "$TARGET" --storage both --repeat "${REPEAT:-3}" "$@" --out "$out"
 if [ -e "$baseline" ]; then
-  set -- "$@" --against "$baseline"
+  set -- --against "$baseline" "$@"
 fi
 status=0
-# shellcheck disable=SC2086 # ARGS is a list of words.
-"$thothcheck" "$@" ${ARGS:-} --out "$out" || status=$?
+"$thothcheck" run "$@" || status=$?
 case $status in 0 | 1 | 3) ;; *) exit "$status" ;; esac
 
 # A baseline that forgot a pass would let that check's regression go quiet the next night.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -95,16 +96,19 @@ func (r *rig) stage(_ context.Context, target, _ string) (string, func(), error)
 	return "staged.yaml", func() { _ = os.Remove("staged.yaml") }, nil
 }
 
+func (r *rig) app(output io.Writer) *App {
+	return &App{
+		Version: "v1.2.3", Findings: testFindings, Stdout: output, Stderr: output,
+		Run: r.run, Count: func(plan runner.Plan) int { return len(r.results(plan)) },
+		Stage: r.stage, ErrUnknownDefect: errNoDefect, IsReference: func(name string) bool { return strings.HasPrefix(name, referenceName) },
+	}
+}
+
 // want runs a command line, and checks its exit code and that its output has each of the texts.
 func (r *rig) want(line string, exit int, texts ...string) string {
 	r.Helper()
 	var output strings.Builder
-	app := App{
-		Version: "v1.2.3", Findings: testFindings, Stdout: &output, Stderr: &output,
-		Run: r.run, Count: func(plan runner.Plan) int { return len(r.results(plan)) },
-		Stage: r.stage, ErrUnknownDefect: errNoDefect, IsReference: func(name string) bool { return strings.HasPrefix(name, referenceName) },
-	}
-	if got := app.Main(r.ctx, append([]string{}, strings.Fields(line)...)); got != exit {
+	if got := r.app(&output).Main(r.ctx, append([]string{}, strings.Fields(line)...)); got != exit {
 		r.Errorf("%s: exit %d, want %d:\n%s", line, got, exit, &output)
 	}
 	for _, text := range texts {
