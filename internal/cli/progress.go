@@ -9,7 +9,7 @@ import (
 )
 
 // progress shows a run as it goes: a line for each result and, on a terminal, a last line that says
-// what is happening now. A result's texts wait for the summary, when every secret is known.
+// what is happening now. A result's texts wait for the summary.
 type progress struct {
 	app         *App
 	total, done int
@@ -23,6 +23,7 @@ type progress struct {
 }
 
 func (p *progress) hear(event runner.Event) {
+	p.app.cleaner.Hide(event.Secrets...)
 	switch {
 	case event.Result != nil:
 		p.result(*event.Result)

@@ -67,6 +67,10 @@ func (a *App) repro(ctx context.Context, f reproFlags, id string) error {
 	a.exit = r.ExitCode()
 	// The other findings would only fill the counts with "not-run".
 	r.Findings = slices.DeleteFunc(r.Findings, func(other verdict.Finding) bool { return other.ID != finding.ID })
+	if kept != nil && r.Verdict == verdict.Reject {
+		// The checks after the failure were left out on purpose.
+		r.Causes = slices.DeleteFunc(r.Causes, func(cause verdict.Cause) bool { return cause.Kind == verdict.Unjudged })
+	}
 	terminal(a.Stdout).Summary(r)
 	terminal(a.Stdout).Evidence(r)
 	if kept != nil {

@@ -73,6 +73,7 @@ func (r *rig) results(plan runner.Plan) (results []verdict.Result) {
 
 func (r *rig) run(_ context.Context, plan runner.Plan, hear func(runner.Event)) (outcome runner.Outcome, err error) {
 	r.plans = append(r.plans, plan)
+	hear(runner.Event{Secrets: []string{"hunter6"}})
 	hear(runner.Event{Note: "note: " + r.said})
 	outcome = runner.Outcome{Driver: "local", Results: r.results(plan)}
 	for _, result := range outcome.Results {

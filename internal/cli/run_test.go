@@ -134,7 +134,7 @@ func TestNoOutputShowsASecret(t *testing.T) {
 	t.Setenv("GITHUB_ACTIONS", "true")
 	r.write(defaultProfile, plainProfile+`headers: {X-Mine: "${TOKEN}"}`)
 	r.statuses["G1/guard"], r.statuses["3.10/replay"] = verdict.Fail, verdict.Inconclusive
-	r.said = `hunter"2 /x hunter%222+%2Fx "hunter\"2 /x" postgres://u:hunter3@db Bearer hunter4444 ` + "\x1b[2J"
+	r.said = `hunter"2 /x hunter%222+%2Fx "hunter\"2 /x" postgres://u:hunter3@db Bearer hunter4444 hunter6 ` + "\x1b[2J"
 	r.during = func(o *runner.Outcome) error {
 		o.Secrets, o.Results[len(o.Results)-1].Observed = []string{"hunter5"}, "made up: hunter5"
 		o.Kept = &runner.Kept{Commands: []string{"psql hunter5"}}
