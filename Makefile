@@ -30,8 +30,9 @@ nightly: need-target deps
 test: deps
 	go test ./...
 
+# The drivers' own tests run again here, because under `make test` they use only the local one.
 e2e: deps
-	go test -tags e2e -count=1 -timeout 20m $(ARGS) ./e2e/...
+	go test -p 1 -tags e2e -count=1 -timeout 20m $(ARGS) ./e2e/... ./helpers/stack
 
 lint: deps
 	scripts/lint.sh
@@ -46,10 +47,10 @@ selftest: deps
 	THOTHCHECK_PI_VERSION=$(NEWEST_PI) bin/thothcheck run --target reference --strict
 
 compose-up: deps
-	scripts/compose.sh up --build --detach --wait
+	scripts/compose.sh up
 
 compose-down:
-	scripts/compose.sh down --volumes --rmi local
+	scripts/compose.sh down --volumes
 
 install: build
 	mkdir -p "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/libexec"
@@ -58,7 +59,7 @@ install: build
 	install -m 755 bin/thothcheck "$(DESTDIR)$(PREFIX)/bin/"
 
 dist:
-	scripts/dist.sh
+	GOFLAGS="$(GOFLAGS) -trimpath" scripts/dist.sh
 
 clean:
 	rm -rf bin libexec dist out thothcheck-out matrix.json node_modules

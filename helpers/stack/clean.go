@@ -36,17 +36,25 @@ const (
 	abandoned = 2 * time.Hour
 )
 
+// tempRoot is the temporary folder, or /tmp when that one will not do. A shim's interpreter line must hold
+// its path, and root's Postgres, as another user, must be able to reach it.
+func tempRoot() string {
+	dir, _ := filepath.Abs(os.TempDir())
+	dir, err := filepath.EvalSymlinks(dir)
+	usable := err == nil && len(dir) <= 80 && !strings.ContainsAny(dir, " \t\n")
+	for above := dir; usable && os.Getuid() == 0 && above != "/"; above = filepath.Dir(above) {
+		info, err := os.Stat(above)
+		usable = err == nil && info.Mode()&0o001 != 0
+	}
+	if !usable {
+		return "/tmp"
+	}
+	return dir
+}
+
 // claim makes a run's folder. The lock has its name only once it is held, so no sweep sees it free.
 func claim(id string) (dir string, lock *os.File, err error) {
-	temp, err := filepath.Abs(os.TempDir())
-	if err == nil {
-		temp, err = filepath.EvalSymlinks(temp)
-	}
-	if err != nil {
-		return "", nil, fmt.Errorf("the temporary folder is unusable: %w", err)
-	}
-	dir = filepath.Join(temp, dirPrefix+id)
-	// Postgres may run as another user, who must be able to pass through.
+	dir = filepath.Join(tempRoot(), dirPrefix+id)
 	if err := cmp.Or(os.Mkdir(dir, 0o711), os.Chmod(dir, 0o711)); err != nil {
 		return "", nil, err
 	}
@@ -86,10 +94,10 @@ type leftover struct {
 
 func sweep(ctx context.Context, options sweepOptions) (err error) {
 	runs := map[string]*leftover{}
-	entries, _ := os.ReadDir(os.TempDir())
+	entries, _ := os.ReadDir(tempRoot())
 	for _, entry := range entries {
 		if id, ok := strings.CutPrefix(entry.Name(), dirPrefix); ok && entry.IsDir() {
-			runs[id] = &leftover{dir: filepath.Join(os.TempDir(), entry.Name())}
+			runs[id] = &leftover{dir: filepath.Join(tempRoot(), entry.Name())}
 		}
 	}
 	var e *engine.Engine

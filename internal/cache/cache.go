@@ -45,6 +45,9 @@ func Pi() string { return filepath.Join(Dir(), "pi-"+PiVersion()) }
 // PiCommand is that Pi's executable.
 func PiCommand() string { return filepath.Join(Pi(), "node_modules", ".bin", "pi") }
 
+// Compiled is where Pi's Node keeps compiled code for the local driver.
+func Compiled() string { return filepath.Join(Dir(), "compiled") }
+
 // PiPackage returns the folder and version of the npm package behind a pi executable, or nothing.
 func PiPackage(command string) (dir, version string) {
 	path, err := filepath.EvalSymlinks(command)

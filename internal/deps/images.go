@@ -111,9 +111,13 @@ func ReferenceImages(ctx context.Context) (nodeBase string, err error) {
 	return referenceBase(ctx, func(string) {})
 }
 
+// baseDockerfile also fills Node's compile cache. A run's volume for that cache starts as a copy of the image's.
 const baseDockerfile = `FROM %s
 COPY . /opt/pi/node_modules
-RUN ln -s "/opt/pi/node_modules/%s" /usr/local/bin/pi
+RUN ln -s "/opt/pi/node_modules/%s" /usr/local/bin/pi && install -d -o node /thothcheck/compiled
+USER node
+RUN NODE_COMPILE_CACHE=/thothcheck/compiled PI_OFFLINE=1 PI_SKIP_VERSION_CHECK=1 PI_TELEMETRY=0 pi --version
+USER root
 ENV REFERENCE_ARCH=%s
 `
 

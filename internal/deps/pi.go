@@ -54,5 +54,10 @@ func installPi(ctx context.Context, note func(string)) error {
 	if err := run(cmd); err != nil {
 		return err
 	}
-	return os.Rename(partial, cache.Pi())
+	if err := os.Rename(partial, cache.Pi()); err != nil {
+		return err
+	}
+	// Node saves compiled code only when it exits by itself, which a Pi under test seldom gets to do.
+	return run(command(ctx, "env", "NODE_COMPILE_CACHE="+cache.Compiled(), "PI_OFFLINE=1", "PI_SKIP_VERSION_CHECK=1", "PI_TELEMETRY=0",
+		"PI_CODING_AGENT_DIR="+filepath.Join(cache.Pi(), "agent"), node, cache.PiCommand(), "--version"))
 }

@@ -112,8 +112,10 @@ func (e *Engine) Build(ctx context.Context, b Build) (Image, error) {
 }
 
 // BuildStream builds from a tar stream with a Dockerfile in it, whose base the engine must already have.
+// Its steps get no network.
 func (e *Engine) BuildStream(ctx context.Context, tag string, archive io.Reader) error {
-	response, err := e.api.ImageBuild(ctx, archive, client.ImageBuildOptions{Tags: []string{tag}, Remove: true, ForceRemove: true})
+	response, err := e.api.ImageBuild(ctx, archive, client.ImageBuildOptions{Tags: []string{tag}, Remove: true, ForceRemove: true,
+		NetworkMode: "none"})
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,9 @@
+import js from "@eslint/js";
+import globals from "globals";
+
+export default [
+  { ignores: ["bin/", "libexec/", "dist/", "out/", "thothcheck-out/"] },
+  js.configs.recommended,
+  { files: ["**/frontend/**"], languageOptions: { globals: globals.browser } },
+  { ignores: ["**/frontend/**"], languageOptions: { globals: globals.node } },
+];

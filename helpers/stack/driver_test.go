@@ -1,0 +1,5 @@
+//go:build !e2e
+
+package stack_test
+
+func driver() string { return "local" }

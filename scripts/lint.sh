@@ -1,0 +1,36 @@
+#!/bin/sh
+# Runs every linter. Usage: lint.sh [go] [js] [workflows]
+set -eu
+cd "$(dirname "$0")/.."
+. scripts/tools.sh
+export CGO_ENABLED=0
+
+lint_go() {
+	unformatted=$(go list -tags e2e -f '{{.Dir}}' ./... | while read -r dir; do gofmt -l "$dir"/*.go; done)
+	[ -z "$unformatted" ] || { printf 'gofmt would change:\n%s\n' "$unformatted" >&2; exit 1; }
+	go vet ./...
+	go vet -tags e2e ./e2e/...
+	need golangci-lint 2.12.2
+	golangci-lint run
+}
+
+lint_js() {
+	node=$(go run ./internal/deps/cmd/setup find node)
+	PATH=${node%/*}:$PATH
+	cmp -s package-lock.json node_modules/.installed || {
+		npm ci --ignore-scripts --no-audit --no-fund
+		cp package-lock.json node_modules/.installed
+		# A module of its own keeps Go's ./... out of it.
+		echo 'module ignored' >node_modules/go.mod
+	}
+	node_modules/.bin/eslint --max-warnings 0 .
+	node_modules/.bin/tsc
+}
+
+lint_workflows() {
+	need actionlint
+	actionlint examples/github/*.yml
+}
+
+[ $# -gt 0 ] || set -- go js workflows
+for part; do "lint_$part"; done
