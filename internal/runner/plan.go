@@ -22,7 +22,7 @@ type Plan struct {
 	Keep bool
 }
 
-// Event is news from a run. One of Note, Step and Result is set.
+// Event is news from a run. One of Note, Step, Result and Secrets is set.
 type Event struct {
 	// Note is about the run as a whole, such as the driver that was chosen.
 	Note string `json:"note,omitempty"`
@@ -30,6 +30,8 @@ type Event struct {
 	Step   string          `json:"step,omitempty"`
 	Check  string          `json:"check,omitempty"`
 	Result *verdict.Result `json:"result,omitempty"`
+	// Secrets are sent once, before anything could show them.
+	Secrets []string `json:"-"`
 }
 
 // Outcome is what a run found. An interrupted run lacks the results that it did not reach.

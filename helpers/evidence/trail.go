@@ -1,0 +1,122 @@
+package evidence
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	maxText = 400
+	// maxEntries bounds a timeline. Steps and whatever leads up to a failure are always kept.
+	maxEntries = 300
+	keyEntries = 6
+	leadUp     = 40
+)
+
+// Trail collects the evidence of one check. It is safe for concurrent use.
+type Trail struct {
+	mu       sync.Mutex
+	found    Evidence
+	secrets  *strings.Replacer
+	failures []time.Time
+}
+
+// NewTrail returns an empty trail that hides the secrets.
+func NewTrail(secrets []string) *Trail {
+	var pairs []string
+	for _, secret := range secrets {
+		// Short ones cannot be cut in half by Clip to any purpose, and are left to the reports.
+		if len(secret) >= 8 {
+			pairs = append(pairs, secret, "[redacted]")
+		}
+	}
+	return &Trail{secrets: strings.NewReplacer(pairs...)}
+}
+
+// Clip puts text on one line of bounded length. Secrets go first, since half of one could not be found later.
+func (t *Trail) Clip(text string) string {
+	text = strings.Join(strings.Fields(t.secrets.Replace(text)), " ")
+	if len(text) > maxText {
+		return strings.ToValidUTF8(text[:maxText], "") + "…"
+	}
+	return text
+}
+
+// Add appends an entry to the timeline.
+func (t *Trail) Add(at time.Time, lane Lane, text string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.found.Timeline = append(t.found.Timeline, Entry{At: at, Lane: lane, Text: t.Clip(text)})
+}
+
+// Note records a fact for the report, once.
+func (t *Trail) Note(format string, args ...any) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if note := t.Clip(fmt.Sprintf(format, args...)); !slices.Contains(t.found.Notes, note) {
+		t.found.Notes = append(t.found.Notes, note)
+	}
+}
+
+// Crash records one run of a crash sweep.
+func (t *Trail) Crash(point CrashPoint) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	point.Before = t.Clip(point.Before)
+	t.found.Sweep = append(t.found.Sweep, point)
+}
+
+// Picture records a screenshot.
+func (t *Trail) Picture(shot Screenshot) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.found.Screenshots = append(t.found.Screenshots, shot)
+}
+
+// Failed records that an expectation has just failed.
+func (t *Trail) Failed() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.failures = append(t.failures, time.Now())
+}
+
+// Evidence returns what was collected, with the timeline in order and its key entries marked.
+func (t *Trail) Evidence() Evidence {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	found := t.found
+	timeline := slices.Clone(found.Timeline)
+	slices.SortStableFunc(timeline, func(a, b Entry) int { return a.At.Compare(b.At) })
+	failure := len(timeline)
+	if len(t.failures) > 0 {
+		failure, _ = slices.BinarySearchFunc(timeline, t.failures[0], func(e Entry, at time.Time) int { return e.At.Compare(at) })
+		markKey(timeline[:failure])
+	}
+	found.Timeline = nil
+	for i, entry := range timeline {
+		if i < maxEntries || entry.Key || entry.Lane == Step || (i >= failure-leadUp && i < failure) {
+			found.Timeline = append(found.Timeline, entry)
+		}
+	}
+	if dropped := len(timeline) - len(found.Timeline); dropped > 0 {
+		found.Notes = append(slices.Clone(found.Notes), fmt.Sprintf("%d routine entries are left out of the timeline", dropped))
+	}
+	return found
+}
+
+// markKey marks the last fault, and the last few things that happened before the failure.
+func markKey(timeline []Entry) {
+	recent, fault := 0, false
+	for i, entry := range slices.Backward(timeline) {
+		switch {
+		case entry.Lane == Fault && !fault:
+			fault, timeline[i].Key = true, true
+		case entry.Lane != Step && recent < keyEntries:
+			recent++
+			timeline[i].Key = true
+		}
+	}
+}

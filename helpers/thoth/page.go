@@ -1,0 +1,157 @@
+package thoth
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/thothcheck/thothcheck/helpers/browser"
+	"github.com/thothcheck/thothcheck/helpers/evidence"
+	"github.com/thothcheck/thothcheck/helpers/tools"
+)
+
+// Page is a tab of a real Chromium.
+type Page struct {
+	app  *App
+	page *browser.Page
+}
+
+// NewPage opens an empty tab that sends the profile's headers.
+func (a *App) NewPage(ctx context.Context) *Page {
+	if a.pool.browser == nil {
+		chromium, err := tools.Find("chromium")
+		raiseBrowser(err)
+		a.pool.browser, err = browser.Launch(context.WithoutCancel(ctx), chromium)
+		raiseBrowser(err)
+	}
+	page, err := a.pool.browser.NewPage(ctx, a.headers())
+	if err != nil {
+		a.pool.closeBrowser()
+	}
+	raiseBrowser(err)
+	a.onClose(page.Close)
+	return &Page{a, page}
+}
+
+func raiseBrowser(err error) {
+	if err != nil {
+		panic(&StackError{Tool: "chromium", Err: err})
+	}
+}
+
+func (p *Page) within(ctx context.Context, limit time.Duration, do func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	return do(ctx)
+}
+
+func (p *Page) step(ctx context.Context, do func(context.Context) error) {
+	raiseBrowser(p.within(ctx, p.app.Profile.Timeouts.Step.Duration, do))
+}
+
+// Open loads a path of a service, and waits for the page's requests to end.
+func (p *Page) Open(ctx context.Context, service, path string) {
+	target := p.app.serviceURL(ctx, service) + path
+	p.app.log(evidence.Client, fmt.Sprintf("the browser opens %s on the %s", path, service))
+	p.step(ctx, func(ctx context.Context) error { return p.page.Open(ctx, target) })
+	p.idle(ctx)
+}
+
+func (p *Page) idle(ctx context.Context) {
+	p.step(ctx, func(ctx context.Context) error { return p.page.Idle(ctx, shortestQuiet) })
+}
+
+// OpenSession loads the target's page on the session, and proves that it boots.
+func (p *Page) OpenSession(ctx context.Context, session *Session) {
+	settings, service := p.app.Profile.Page, backend
+	if _, separate := p.app.Profile.Services["frontend"]; separate {
+		service = "frontend"
+	}
+	Prove(settings.Path != "", "page.path", "the profile does not set page.path")
+	path := address(p.app.values(session.Values(nil)), "page.path", settings.Path)
+	if reply := p.app.Get(ctx, service, path); reply.Status/100 > 3 {
+		panic(&BindingError{Key: "page.path", Problem: "the page does not load", Reply: &reply})
+	}
+	p.Open(ctx, service, path)
+	Prove(p.Booted(ctx), "page.ready", "nothing on the page matches %q; its console says %q", settings.Ready, p.Problems())
+}
+
+// Booted reports whether the page comes to show what the profile says that a working one does.
+func (p *Page) Booted(ctx context.Context) bool {
+	ready := p.app.Profile.Page.Ready
+	Prove(ready != "", "page.ready", "the profile does not set page.ready")
+	return p.app.Settles(ctx, func() bool { return len(p.texts(ctx, "page.ready", ready, "")) > 0 })
+}
+
+func (p *Page) texts(ctx context.Context, key, selector, attribute string) (texts []string) {
+	err := p.within(ctx, p.app.Profile.Timeouts.Step.Duration, func(ctx context.Context) (err error) {
+		texts, err = p.page.Texts(ctx, selector, attribute)
+		return err
+	})
+	Prove(err == nil, key, "%v", err)
+	return texts
+}
+
+// Labels brings up the workflow bar and reads its eight labels.
+func (p *Page) Labels(ctx context.Context) (labels []string) {
+	settings := p.app.Profile.Page
+	Prove(settings.Labels != "", "page.labels", "the profile does not set page.labels")
+	for i, selector := range settings.Click {
+		err := p.within(ctx, p.app.Profile.Timeouts.Settle.Duration, func(ctx context.Context) error { return p.page.Click(ctx, selector) })
+		Prove(err == nil, fmt.Sprint("page.click.", i), "cannot click %q: %v", selector, err)
+		p.idle(ctx)
+	}
+	whole := p.app.Settles(ctx, func() bool {
+		labels = p.texts(ctx, "page.labels", settings.Labels, settings.LabelAttribute)
+		return len(labels) == int(LastPhase)
+	})
+	p.app.log(evidence.Client, fmt.Sprintf("the workflow bar reads %q", labels))
+	Prove(whole, "page.labels", "%q matches %d elements, not the %d labels: %s", settings.Labels, len(labels), LastPhase, p.app.Trail.Clip(fmt.Sprintf("%q", labels)))
+	return labels
+}
+
+// Problems lists the console's errors, the uncaught exceptions and the loads that failed.
+func (p *Page) Problems() []string {
+	return p.page.Problems()
+}
+
+// Calls lists the page's own API calls.
+func (p *Page) Calls(ctx context.Context) (calls []browser.Call) {
+	p.step(ctx, func(ctx context.Context) (err error) {
+		calls, err = p.page.Calls(ctx)
+		return err
+	})
+	for _, call := range calls {
+		p.app.log(evidence.Client, fmt.Sprintf("the page sent %s %s → %d %s %s", call.Method, call.URL, call.Status, call.ContentType, call.Body))
+	}
+	return calls
+}
+
+// Block has every request for the path fail.
+func (p *Page) Block(ctx context.Context, path string) {
+	p.app.log(evidence.Fault, "the browser's requests for "+path+" fail")
+	p.step(ctx, func(ctx context.Context) error { return p.page.Block(ctx, path) })
+}
+
+// Hold keeps new requests for the path waiting until release is called.
+func (p *Page) Hold(ctx context.Context, path string) (release func()) {
+	release, err := p.page.Hold(ctx, path)
+	raiseBrowser(err)
+	return release
+}
+
+// Eval runs JavaScript in the page and decodes its value.
+func (p *Page) Eval(ctx context.Context, script string, result any) {
+	p.step(ctx, func(ctx context.Context) error { return p.page.Eval(ctx, script, result) })
+}
+
+// Photograph adds a screenshot to the evidence.
+func (p *Page) Photograph(ctx context.Context, caption string) {
+	p.step(ctx, func(ctx context.Context) error {
+		picture, err := p.page.Screenshot(ctx)
+		if err == nil {
+			p.app.Trail.Picture(evidence.Screenshot{Caption: caption, PNG: picture})
+		}
+		return err
+	})
+}

@@ -1,0 +1,94 @@
+package thoth
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/thothcheck/thothcheck/helpers/browser"
+	"github.com/thothcheck/thothcheck/helpers/evidence"
+	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/helpers/stack"
+)
+
+// Pool holds one worker's stacks, one for each storage, and its browser.
+type Pool struct {
+	site    *stack.Site
+	profile *profile.Profile
+	stacks  map[string]*seeded
+	// broken remembers a stack that never came up, so that later checks do not wait for it again.
+	broken  map[string]error
+	browser *browser.Browser
+}
+
+type seeded struct {
+	*stack.Stack
+	baseline int
+	damaged  bool
+}
+
+// NewPool returns a pool that starts nothing until a check needs it.
+func NewPool(site *stack.Site, p *profile.Profile) *Pool {
+	return &Pool{site: site, profile: p, stacks: map[string]*seeded{}, broken: map[string]error{}}
+}
+
+// App returns the target as one check sees it. Boot gives it a stack.
+func (p *Pool) App(storage string, seed int64) *App {
+	return &App{
+		Profile: p.profile,
+		Storage: storage,
+		Seed:    seed,
+		Trail:   evidence.NewTrail(slices.Concat(p.profile.Secrets(), p.site.Secrets())),
+		pool:    p,
+	}
+}
+
+// Close removes the stacks and ends the browser.
+func (p *Pool) Close() error {
+	var failures []error
+	for _, held := range p.stacks {
+		failures = append(failures, held.Close())
+	}
+	p.closeBrowser()
+	return errors.Join(failures...)
+}
+
+func (p *Pool) closeBrowser() {
+	if p.browser != nil {
+		p.browser.Close()
+		p.browser = nil
+	}
+}
+
+// Boot puts the stack in its seeded state, under a newly started backend.
+func (a *App) Boot(ctx context.Context) {
+	pool := a.pool
+	if err := pool.broken[a.Storage]; err != nil {
+		panic(err)
+	}
+	if held := pool.stacks[a.Storage]; held != nil {
+		if !held.damaged && held.Probe.Reset(ctx) == nil && held.Probe.Restore(ctx, held.baseline) == nil {
+			a.attach(ctx, held)
+			raise(a.stack.Start(ctx, backend))
+			return
+		}
+		delete(pool.stacks, a.Storage)
+		raise(held.Close())
+	}
+	if err := Catch(func() { a.bootNew(ctx) }); err != nil {
+		pool.broken[a.Storage] = err
+		panic(err)
+	}
+}
+
+func (a *App) bootNew(ctx context.Context) {
+	held := &seeded{Stack: must(a.pool.site.NewStack(ctx, a.Storage))}
+	a.pool.stacks[a.Storage] = held
+	a.attach(ctx, held)
+	if a.Binds("seed") {
+		a.Do(ctx, "seed", nil)
+	}
+	raise(a.stack.Start(ctx, backend))
+	// Taken after the first start, since a backend may create its own tables and folders.
+	held.baseline = must(held.Probe.Snapshot(ctx))
+}

@@ -1,0 +1,168 @@
+package suites
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/thothcheck/thothcheck/helpers/profile"
+	. "github.com/thothcheck/thothcheck/helpers/spec"
+	"github.com/thothcheck/thothcheck/helpers/thoth"
+)
+
+// auditedSequence is F2 to F7.
+var auditedSequence = []string{"memoria", "riscrittura", "schema_linking", "sintesi", "cte", "sql_finale"}
+
+var _ = Finding(About{
+	ID: "2.1", Severity: High, Title: "The workflow bar names the wrong phases",
+	Harm:   "From F2 on, the page labels each phase with another phase's name, or an invented one, so the reviewer approves work under a false heading.",
+	Where:  "frontend/src/shell/WorkflowBar.tsx",
+	Method: "Chromium opens the page, and each of the eight labels is compared with the name that tht gives that phase. If the backend serves the phases, its answer is compared too, and the page is loaded again with that route failing.",
+	Blind:  "Labels in languages or views that the profile's selector does not reach. Which wording means which phase is the profile's say.",
+	Fix:    "Correct the page's static maps. Better, serve tht's phases from the backend and keep the corrected maps as the fallback.",
+}, "create_session phase_meta workflow_meta page.path page.ready page.labels workflow.file",
+
+	Required("labels-name-the-phases", "every label names the phase that tht puts there",
+		func(ctx context.Context, app *thoth.App) {
+			names := phaseNames(ctx, app)
+			Then("F2 to F7 are the audit's sequence", func() {
+				Expect(names[1:7]).To(Equal(auditedSequence), Observed("tht names them %q", names[1:7]))
+			})
+			expectLabels(ctx, app, app.NewPage(ctx), names)
+		}),
+
+	Required("route-agrees-with-tht", "the backend's list of phases, if it has one, is tht's",
+		func(ctx context.Context, app *thoth.App) {
+			phaseNames(ctx, app)
+			served, exists := servedPhases(ctx, app)
+			Then("the backend serves no phases but tht's", func() {
+				if exists {
+					Expect(phaseList(served)).To(Equal(phaseList(app.Do(ctx, "phase_meta", nil))), Observed("the route lists %s", phaseList(served)))
+				}
+			})
+		}).Using(profile.WorkflowMeta),
+
+	Required("labels-survive-route-failure", "the labels stay right when that route fails",
+		func(ctx context.Context, app *thoth.App) {
+			names, page := phaseNames(ctx, app), app.NewPage(ctx)
+			When("the route that lists the phases fails", func() {
+				servedPhases(ctx, app)
+				page.Block(ctx, app.RequestOf(ctx, "workflow_meta", nil).URL.Path)
+			})
+			expectLabels(ctx, app, page, names)
+			Prove(phaseSource(ctx, page) == "", app.Key("workflow_meta"), "the page still got its phases, from %s", phaseSource(ctx, page))
+		}).Using(profile.WorkflowMeta),
+
+	Hardening("renamed-phase-shows", "a phase renamed in workflow.yaml shows on the page",
+		func(ctx context.Context, app *thoth.App) {
+			const index = 4
+			old, renamed := phaseNames(ctx, app)[index], thoth.Marker("fase")
+			Given("workflow.yaml gives F5 a new name, and tht reports it", func() {
+				editWorkflow(ctx, app, regexp.MustCompile(`\b`+regexp.QuoteMeta(old)+`\b`), renamed)
+				Prove(phaseNames(ctx, app)[index] == renamed, "workflow.file", "tht does not take its phases from this file")
+			})
+			labels := readLabels(ctx, app, app.NewPage(ctx))
+			Then("the page shows the new name", func() {
+				Expect(letters(labels[index])).To(ContainSubstring(renamed), Observed("F5 is still labelled %q", labels[index]))
+			})
+		}),
+)
+
+func phaseNames(ctx context.Context, app *thoth.App) (names []string) {
+	Given("tht lists the eight phases", func() {
+		reply := app.Do(ctx, "phase_meta", nil)
+		names = reply.List("names")
+		if len(names) != int(thoth.LastPhase) || len(reply.List("ids")) != len(names) || !slices.ContainsFunc(names, isAuditedName) {
+			reply.Blame(fmt.Sprintf("ids and names should be the eight phases, and read as %s", phaseList(reply)))
+		}
+	})
+	return names
+}
+
+func isAuditedName(name string) bool { return slices.Contains(auditedSequence, name) }
+
+func phaseList(reply thoth.Reply) string {
+	var ids []thoth.Phase
+	for _, id := range reply.List("ids") {
+		ids = append(ids, thoth.ParsePhase(id))
+	}
+	return fmt.Sprint(ids, " as ", reply.List("names"))
+}
+
+// servedPhases asks the backend for the phases. The route is optional, but a missing one counts as
+// absent only if the page does not get them from another.
+func servedPhases(ctx context.Context, app *thoth.App) (reply thoth.Reply, exists bool) {
+	reply = app.Try(ctx, "workflow_meta", nil)
+	if !reply.Unrouted() && !strings.HasPrefix(strings.TrimSpace(reply.Body), "<") {
+		if len(reply.Must().List("ids")) == 0 || len(reply.List("names")) == 0 {
+			reply.Blame("ids or names reads as an empty list")
+		}
+		return reply, true
+	}
+	page := app.NewPage(ctx)
+	readLabels(ctx, app, page)
+	if source := phaseSource(ctx, page); source != "" {
+		reply.Blame("the page gets its phases from " + source + ", and the profile's route gives none")
+	}
+	app.Trail.Note("the backend has no route that lists the phases, and the page asks for none")
+	return reply, false
+}
+
+// phaseSource is the path of the page's call whose answer lists the phases, if there is one.
+func phaseSource(ctx context.Context, page *thoth.Page) string {
+	for _, call := range page.Calls(ctx) {
+		missing := func(name string) bool { return !strings.Contains(call.Body, name) }
+		if address, err := url.Parse(call.URL); err == nil && !slices.ContainsFunc(auditedSequence, missing) {
+			return address.Path
+		}
+	}
+	return ""
+}
+
+func readLabels(ctx context.Context, app *thoth.App, page *thoth.Page) (labels []string) {
+	When("a browser shows the workflow bar", func() {
+		page.OpenSession(ctx, app.NewSession(ctx))
+		labels = page.Labels(ctx)
+		page.Photograph(ctx, "The workflow bar")
+	})
+	return labels
+}
+
+func expectLabels(ctx context.Context, app *thoth.App, page *thoth.Page, names []string) {
+	wording := app.Profile.Page.Wording
+	for i, label := range readLabels(ctx, app, page) {
+		Row(thoth.Phase(i+1).String(), func() {
+			means := func(name string) bool {
+				return slices.ContainsFunc(append([]string{name}, wording[name]...), func(word string) bool { return letters(word) == letters(label) })
+			}
+			Prove(letters(label) != "", "page.labels", "the element holds no words, only %q", label)
+			Prove(slices.ContainsFunc(names, means) || len(wording[names[i]]) > 0, "page.wording",
+				"the profile does not say what may stand for %s, so the label %q cannot be judged", names[i], label)
+			Then("each label names its own phase", func() {
+				Expect(means(names[i])).To(BeTrue(), Observed("%s is labelled %q", names[i], label))
+			})
+		})
+	}
+}
+
+var (
+	leadingID  = regexp.MustCompile(`^\PL*(?:f\d)?`)
+	notLetters = regexp.MustCompile(`[^\pL\pN]+`)
+)
+
+// letters reduces "F4 · Schema linking" and "schema_linking" to the same text.
+func letters(label string) string {
+	return notLetters.ReplaceAllString(leadingID.ReplaceAllString(strings.ToLower(label), ""), "")
+}
+
+// editWorkflow rewrites the stack's workflow.yaml, and restarts the backend in case it keeps a copy.
+func editWorkflow(ctx context.Context, app *thoth.App, find *regexp.Regexp, replace string) {
+	file := app.Path("workflow.file", app.Profile.Workflow.File, nil)
+	app.WriteFile(ctx, "workflow.file", file, find.ReplaceAllString(app.ReadFile(ctx, "workflow.file", file), replace))
+	app.RestartBackend(ctx)
+}

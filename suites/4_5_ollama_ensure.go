@@ -1,0 +1,84 @@
+package suites
+
+import (
+	"context"
+	"strings"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/thothcheck/thothcheck/helpers/probe"
+	"github.com/thothcheck/thothcheck/helpers/profile"
+	. "github.com/thothcheck/thothcheck/helpers/spec"
+	"github.com/thothcheck/thothcheck/helpers/thoth"
+)
+
+var _ = Finding(About{
+	ID: "4.5", Severity: Low, Title: "Unreadable output from ollama ensure counts as ok",
+	Harm:   "The backend reports the embedding model as ready whenever tht exits 0, even if what it printed cannot be read. The real failure surfaces later, somewhere else.",
+	Where:  "backend/src/tht/tht-runner.ts",
+	Method: "The shim answers the call with exit 0 and garbage, half of the profile's standing reply, or nothing. The route must say that it is not ok, and why. Valid JSON must stay ok, and exit 1 not ok.",
+	Blind:  "Whether ollama itself works: no test stack has one.",
+	Fix:    "Require parsed JSON on exit 0, and otherwise answer not ok with a detail.",
+}, "ollama calls.ollama stack.shims.tht",
+
+	Required("unparseable-is-not-ok", "exit 0 with output that is not JSON is not ok, and has a detail",
+		func(ctx context.Context, app *thoth.App) {
+			valid := proveEnsure(ctx, app)
+			for _, stdout := range []string{"pulling manifest...", valid[:len(valid)/2], ""} {
+				Row("stdout `"+stdout+"`", func() {
+					reply := expectNotOK(ctx, app, probe.Output{Stdout: stdout})
+					Then("the answer has a detail", func() { Expect(reply.Says("detail")).To(BeTrue(), Observed("it has none: %s", reply)) })
+				})
+			}
+		}).Using(profile.Ollama),
+
+	Required("valid-json-is-ok", "valid JSON is ok, also with a warning on stderr",
+		func(ctx context.Context, app *thoth.App) {
+			valid := proveEnsure(ctx, app)
+			reply := ensure(ctx, app, probe.Output{Stdout: valid, Stderr: "warning: a newer model is available\n"})
+			Then("valid JSON with a warning is ok", func() { Expect(reply.OK).To(BeTrue(), Observed("%s", reply)) })
+		}).Using(profile.Ollama),
+
+	Required("failure-is-not-ok", "exit 1 is not ok, whatever was printed",
+		func(ctx context.Context, app *thoth.App) {
+			expectNotOK(ctx, app, probe.Output{Exit: 1, Stdout: proveEnsure(ctx, app), Stderr: outage.Stderr})
+		}).Using(profile.Ollama),
+
+	Hardening("wrong-json-is-not-ok", "JSON that does not say ok is not ok",
+		func(ctx context.Context, app *thoth.App) {
+			proveEnsure(ctx, app)
+			for _, stdout := range []string{"null", "[]", `{"ok":false}`} {
+				Row("stdout `"+stdout+"`", func() { expectNotOK(ctx, app, probe.Output{Stdout: stdout}) })
+			}
+		}).Using(profile.Ollama),
+)
+
+func ensure(ctx context.Context, app *thoth.App, answer probe.Output) thoth.Reply {
+	return app.TryAnswered(ctx, "ollama", nil, answer)
+}
+
+// proveEnsure shows that the profile tells ok from not ok, and returns what a healthy call prints.
+func proveEnsure(ctx context.Context, app *thoth.App) (valid string) {
+	Given("the route is ok for the profile's standing reply", func() {
+		valid = strings.TrimSpace(app.StandingReply("ollama"))
+		failed, healthy := ensure(ctx, app, outage), ensure(ctx, app, probe.Output{Stdout: valid}).Must()
+		switch {
+		case failed.OK && failed.Body != healthy.Body:
+			failed.Blame("the profile takes this for a success though tht failed; say under ok what success is")
+		case !failed.OK:
+			failed.Text("detail")
+		}
+		// A backend may remember a healthy answer, and would then make no call to answer.
+		app.RestartBackend(ctx)
+	})
+	return valid
+}
+
+func expectNotOK(ctx context.Context, app *thoth.App, answer probe.Output) thoth.Reply {
+	reply := ensure(ctx, app, answer)
+	Then("the route answers that ollama is not ok", func() {
+		Expect(reply.OK).To(BeFalse(), Observed("it reports ok after exit %d: %s", answer.Exit, reply))
+		Expect(reply.Status).NotTo(BeZero(), Observed("%s", reply))
+	})
+	return reply
+}

@@ -1,0 +1,79 @@
+package suites
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/helpers/source"
+	. "github.com/thothcheck/thothcheck/helpers/spec"
+	"github.com/thothcheck/thothcheck/helpers/thoth"
+)
+
+// plantedCode breaks each of the four rules that the audit counted, once.
+const plantedCode = `
+
+def test_planted_by_thothcheck():
+    import colorsys as planted_import
+    planted_unused = 1
+    print(f"planted"); print(2)
+`
+
+var plantedRules = []string{"E702", "F401", "F541", "F841"}
+
+var _ = Finding(About{
+	ID: "6.2", Severity: Low, Title: "ruff reports errors in the harness's tests",
+	Harm:   "The tests hold lint errors that nothing stops, so a new and real one, such as an unused result, goes unseen among them.",
+	Where:  "harness/tests",
+	Method: "Real ruff runs on a scratch copy of the checkout, with the target's configuration. Errors of the audit's four kinds are then planted in a new test file and in each existing one, and must all be reported. The pre-commit command, if bound, must refuse them.",
+	Blind:  "Errors hidden by a noqa comment on their own line, and whether developers have the pre-commit hook installed.",
+	Fix:    "Run ruff check --fix, split the lines with semicolons by hand, and run ruff before each commit.",
+}, "lint.dir lint.tests lint.ruff lint.pre_commit",
+
+	Required("tests-are-clean", "ruff reports nothing in the tests",
+		func(ctx context.Context, app *thoth.App) {
+			project := source.Copy(ctx, app)
+			defer project.Remove()
+			found := project.Lint(ctx)
+			Then("ruff reports nothing", func() { Expect(found).To(BeEmpty(), Observed("%d errors: %s", len(found), few(found))) })
+		}).Offline(),
+
+	Required("planted-errors-reported", "ruff still reports each kind of error in every test file",
+		func(ctx context.Context, app *thoth.App) {
+			project := source.Copy(ctx, app)
+			defer project.Remove()
+			files := append(project.TestFiles(), project.NewTestFile())
+			When("one error of each kind is planted in every test file", func() {
+				for _, file := range files {
+					project.Append(file, plantedCode)
+				}
+			})
+			found := project.Lint(ctx)
+			var unreported []string
+			for _, file := range files {
+				for _, rule := range plantedRules {
+					if !slices.ContainsFunc(found, func(d source.Diagnostic) bool { return d.File == file && d.Code == rule }) {
+						unreported = append(unreported, fmt.Sprint(rule, " in ", file))
+					}
+				}
+			}
+			Then("ruff reports each of them", func() { Expect(unreported).To(BeEmpty(), Observed("it does not report %s", few(unreported))) })
+		}).Offline(),
+
+	Required("pre-commit-refuses", "the pre-commit command refuses a test file with errors",
+		func(ctx context.Context, app *thoth.App) {
+			project := source.Copy(ctx, app)
+			defer project.Remove()
+			Given("the pre-commit command accepts clean tests", func() {
+				dirty := len(project.Lint(ctx)) > 0
+				accepted, output := project.PreCommit(ctx)
+				Prove(accepted || dirty, "lint.pre_commit", "it refuses the checkout as it is: %s", output)
+			})
+			project.Append(project.NewTestFile(), plantedCode)
+			accepted, output := project.PreCommit(ctx)
+			Then("it refuses the planted file", func() { Expect(accepted).To(BeFalse(), Observed("it exited 0 and printed %q", output)) })
+		}).Offline().Using(profile.PreCommit),
+)
