@@ -70,7 +70,7 @@ func (d docker) open(ctx context.Context, note func(string)) (err error) {
 	if d.facts.Postgres, err = deps.PostgresImage(ctx, note); err != nil {
 		return err
 	}
-	var group errgroup.Group
+	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return d.obtainImages(ctx, note) })
 	group.Go(func() error { return d.openPostgres(ctx) })
 	return group.Wait()
@@ -78,7 +78,7 @@ func (d docker) open(ctx context.Context, note func(string)) (err error) {
 
 func (d docker) openPostgres(ctx context.Context) error {
 	for name, internal := range map[string]bool{d.name("closed"): true, d.name("relay"): false} {
-		if err := d.engine.CreateNetwork(ctx, name, internal, d.labels()); err != nil {
+		if err := cmp.Or(d.engine.CreateNetwork(ctx, name, internal, d.labels()), ctx.Err()); err != nil {
 			return err
 		}
 	}

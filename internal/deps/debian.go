@@ -2,6 +2,7 @@ package deps
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -13,14 +14,23 @@ func isDebian() bool {
 	return slices.Contains(strings.Fields(string(text)), "ID=debian")
 }
 
+func canInstall() bool { return os.Getuid() == 0 && isDebian() }
+
+func aptInstall(packages []string) []string {
+	return append([]string{"apt-get", "install", "--yes", "--no-install-recommends"}, packages...)
+}
+
+func installHint(packages []string) string {
+	return fmt.Sprintf("this machine lacks %s. On Debian: sudo %s", strings.Join(packages, ", "), strings.Join(aptInstall(packages), " "))
+}
+
 // installPackages installs Debian's packages for root on Debian, and names them for anyone else.
 func installPackages(ctx context.Context, note func(string), packages ...string) error {
 	if len(packages) == 0 {
 		return nil
 	}
-	install := append([]string{"apt-get", "install", "--yes", "--no-install-recommends"}, packages...)
-	if os.Getuid() != 0 || !isDebian() {
-		return fmt.Errorf("this machine lacks %s. On Debian: sudo %s", strings.Join(packages, ", "), strings.Join(install, " "))
+	if !canInstall() {
+		return errors.New(installHint(packages))
 	}
 	note("Installing " + strings.Join(packages, ", ") + " from Debian.")
 	allow, err := forbidDaemons()
@@ -30,7 +40,7 @@ func installPackages(ctx context.Context, note func(string), packages ...string)
 	defer allow()
 	// An unrelated source that is out of reach fails the update. If ours did too, the install says so.
 	_ = run(command(ctx, "apt-get", "update"))
-	cmd := command(ctx, install...)
+	cmd := command(ctx, aptInstall(packages)...)
 	cmd.Env = append(os.Environ(), "DEBIAN_FRONTEND=noninteractive")
 	return run(cmd)
 }

@@ -24,8 +24,9 @@ const nodeSpec = "nodejs>=22.19,<23"
 // Install installs what is missing, and says so on out. It tries everything before it reports what it could not do.
 func Install(ctx context.Context, out io.Writer) error {
 	note := func(text string) { _, _ = fmt.Fprintln(out, text) }
-	err := installTools(ctx, note)
-	if _, down := engine.Connect(); down == nil {
+	_, down := engine.Connect()
+	err := installTools(ctx, note, down == nil)
+	if down == nil {
 		_, noPostgres := PostgresImage(ctx, note)
 		_, noBase := referenceBase(ctx, note)
 		err = errors.Join(err, noPostgres, noBase)
@@ -33,7 +34,7 @@ func Install(ctx context.Context, out io.Writer) error {
 	return err
 }
 
-func installTools(ctx context.Context, note func(string)) error {
+func installTools(ctx context.Context, note func(string), hasEngine bool) error {
 	unlock, err := cache.Lock(ctx, "tools")
 	if err != nil {
 		return err
@@ -43,22 +44,39 @@ func installTools(ctx context.Context, note func(string)) error {
 	if missing("chromium") {
 		packages = append(packages, "chromium")
 	}
-	if runtime.GOOS == "linux" {
-		if missing("postgres") {
-			packages = append(packages, "postgresql")
-		}
-		// Some of the commands that 5.3 tries are Python. The modules are for thothcheck's own tests.
-		if _, err := exec.LookPath("python3"); err != nil {
-			packages = append(packages, "python3")
-		}
-		if isDebian() && exec.CommandContext(ctx, "/usr/bin/python3", "-c", "import psycopg, yaml").Run() != nil && os.Getuid() == 0 {
-			packages = append(packages, "python3-psycopg", "python3-yaml")
-		}
+	if local := localPackages(ctx); len(local) > 0 && hasEngine && !canInstall() {
+		note("The docker driver will work. For the local one, " + installHint(local))
+	} else {
+		packages = append(packages, local...)
 	}
 	return errors.Join(installPackages(ctx, note, packages...),
 		fromConda(ctx, note, "node", cache.Node(), nodeSpec),
 		fromConda(ctx, note, "ruff", cache.Ruff(), "ruff="+cache.RuffVersion),
 		installPi(ctx, note))
+}
+
+// localPackages lists what the local driver lacks.
+func localPackages(ctx context.Context) (packages []string) {
+	if runtime.GOOS != "linux" {
+		return nil
+	}
+	if missing("postgres") {
+		packages = append(packages, "postgresql")
+	}
+	// Some of the commands that 5.3 tries are Python, and the reference's PATH has only the system's.
+	if _, err := exec.LookPath("/usr/bin/python3"); err != nil && (isDebian() || !onPath("python3")) {
+		packages = append(packages, "python3")
+	}
+	// Only thothcheck's own tests need these, so they are never demanded.
+	if canInstall() && exec.CommandContext(ctx, "/usr/bin/python3", "-c", "import psycopg, yaml").Run() != nil {
+		packages = append(packages, "python3-psycopg", "python3-yaml")
+	}
+	return packages
+}
+
+func onPath(program string) bool {
+	_, err := exec.LookPath(program)
+	return err == nil
 }
 
 func missing(tool string) bool {
@@ -69,7 +87,7 @@ func missing(tool string) bool {
 // fromConda installs a missing tool from conda-forge.
 func fromConda(ctx context.Context, note func(string), tool, prefix, spec string) error {
 	_, absent := tools.Find(tool)
-	if _, err := exec.LookPath("micromamba"); absent == nil || err != nil || os.Getenv("THOTHCHECK_"+strings.ToUpper(tool)) != "" {
+	if absent == nil || !onPath("micromamba") || os.Getenv("THOTHCHECK_"+strings.ToUpper(tool)) != "" {
 		return absent
 	}
 	note("Installing " + spec + " from conda-forge into " + prefix + ".")

@@ -9,7 +9,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -73,7 +72,7 @@ func StandIns(ctx context.Context, note func(string)) error {
 	if _, noPostgres := e.Inspect(ctx, postgresSource.standIn); noNode == nil && noPostgres == nil {
 		return nil
 	}
-	if _, err := exec.LookPath("mmdebstrap"); err != nil {
+	if !onPath("mmdebstrap") {
 		if err := installPackages(ctx, note, "mmdebstrap"); err != nil {
 			return err
 		}
