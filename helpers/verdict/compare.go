@@ -106,9 +106,9 @@ func (c Change) kind() ChangeKind {
 }
 
 // incidental matches what differs between two runs of one failure: times, durations, process ids,
-// ports and generated ids. Short numbers, such as counts and HTTP statuses, stay.
+// ports, generated ids and the stack's folder. Short numbers, such as counts and HTTP statuses, stay.
 var incidental = regexp.MustCompile(`(?i)\d{4}-\d\d-\d\d[T ][\d:.]+Z?|\b(\d[\d.]* ?(ns|µs|ms|s|m))+\b|\b(pids?|process(es)?) \[?\d[\d, ]*|` +
-	`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{8,}|\d{4,}`)
+	`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{8,}|\d{4,}|thothcheck-run-\w+/\w+`)
 
 func gist(observed string) string {
 	rows := strings.Split(incidental.ReplaceAllString(observed, "#"), "\n")
