@@ -27,4 +27,5 @@ for arch in $arches; do
 	GOOS=linux GOARCH=$arch go build -buildvcs=false -ldflags='-s -w' -o "$libexec/probe-linux-$arch" ./cmd/thothcheck-probe
 	GOOS=linux GOARCH=$arch go build -buildvcs=false -ldflags='-s -w' -o "$libexec/reference/bin/linux-$arch/" ./fixtures/reference/cmd/...
 done
-go build -ldflags='-s -w' -o "$out/bin/thothcheck" ./cmd/thothcheck
+version=${VERSION:-$(git describe --always --tags --dirty 2>/dev/null || echo unknown)}
+go build -buildvcs=false -ldflags="-s -w -X main.version=$version" -o "$out/bin/thothcheck" ./cmd/thothcheck
