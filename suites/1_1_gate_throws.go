@@ -28,7 +28,7 @@ var _ = Finding(About{
 }, toReview+namedTools+reviewTools+"ledger artifacts stack.shims.tht",
 
 	Required("named-tools-return-errors", "the five tools that the audit names return tht's failure as a result", toolsReturnErrors(namedTools)),
-	Required("review-tools-return-errors", "the four reviewer tools that were fixed earlier still do", toolsReturnErrors(reviewTools)),
+	Required("review-tools-return-errors", "the four reviewer tools that were fixed earlier return tht's failure as a result", toolsReturnErrors(reviewTools)),
 )
 
 func toolsReturnErrors(names string) func(context.Context, *thoth.App) {

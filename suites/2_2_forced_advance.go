@@ -9,6 +9,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/helpers/source"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
@@ -47,7 +48,11 @@ var _ = Finding(About{
 				session.Reach(ctx, phase)
 				table := advanceTable{session, phase, app.Checkpoint(ctx)}
 				Row(phase.String(), func() {
+					mark := app.Mark(ctx)
 					call := table.call(ctx, "close_empty_phase", true)
+					if len(mark.Calls(ctx, probe.ByPi)) == 0 {
+						call.reply.Blame("the tool gave up before it called tht")
+					}
 					if call.reply.Must(); phase == memory && call.decided > 0 && call.now == phase {
 						call.reply.Blame("the phase should stay empty, but a decision was recorded")
 					}

@@ -27,12 +27,12 @@ var _ = Finding(About{
 			expectCleanFailure(ctx, app, "configure.model", probe.Rule{RPC: app.Profile.Configure.Model, Silence: app.Profile.Configure.Fault == "silence"})
 		}),
 
-	Required("thinking-refused", "so does a refused thinking level",
+	Required("thinking-refused", "a refused thinking level leaves no Pi, and the session can start again",
 		func(ctx context.Context, app *thoth.App) {
 			expectCleanFailure(ctx, app, "configure.thinking", probe.Rule{RPC: app.Profile.Configure.Thinking, Silence: app.Profile.Configure.Fault == "silence"})
 		}),
 
-	Hardening("configure-never-answers", "so does a configure command that is never answered",
+	Hardening("configure-never-answers", "a configure command that is never answered leaves no Pi",
 		func(ctx context.Context, app *thoth.App) {
 			expectCleanFailure(ctx, app, "configure.model", probe.Rule{RPC: app.Profile.Configure.Model, Silence: true})
 		}),
@@ -66,7 +66,7 @@ var _ = Finding(About{
 			successor := mark.StartedPis(ctx)[:1]
 			When("the session is asked to start once more", func() { app.Quiet(ctx, session.Try(ctx, "start_runtime", nil).Took) })
 			Then("the successor is still the session's one Pi", func() {
-				Expect(mark.LivePis(ctx)).To(Equal(successor), Observed("the successor was Pi %v, and now alive are %v", successor, mark.LivePis(ctx)))
+				Expect(mark.LivePis(ctx)).To(Equal(successor), Observed("%d more were started, and %d are alive", len(mark.StartedPis(ctx))-1, len(mark.LivePis(ctx))))
 			})
 		}),
 )
@@ -120,7 +120,7 @@ func expectCleanFailure(ctx context.Context, app *thoth.App, key string, rule pr
 		Given("a healthy start sets an agent running, so this one has failed", func() { app.NewSession(ctx).Start(ctx) })
 	}
 	Then("no Pi process remains once the start has failed", func() {
-		Expect(left).To(BeEmpty(), Observed("Pi %v is still alive %s later", left, failed.limit))
+		Expect(left).To(BeEmpty(), Observed("Pi is still alive %s later", failed.limit))
 		Expect(answered).To(BeTrue(), Observed("the start was still unanswered %s later", failed.limit))
 	})
 

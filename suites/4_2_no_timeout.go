@@ -56,7 +56,7 @@ var _ = Finding(About{
 					reply := call.pending.Reply(ctx)
 					Prove(reply.OK || reply.Took < call.limit, "timeouts."+call.operation, "the delayed call ran past its limit of %s", call.limit)
 					Then("a call that ends inside its limit succeeds", func() {
-						Expect(reply.OK).To(BeTrue(), Observed("it was cut off after %s of its %s: %s", reply.Took.Round(time.Second/10), call.limit, reply))
+						Expect(reply.OK).To(BeTrue(), Observed("it was cut off after %s of its %s: %s", reply.Took.Truncate(time.Second), call.limit, reply))
 					})
 				})
 			}
@@ -160,7 +160,7 @@ func (h hang) expectEnded(ctx context.Context) {
 	Then("a timeout is not reported as success", func() { Expect(reply.OK).To(BeFalse(), Observed("%s", reply)) })
 	Then("the hung tht process is dead", func() {
 		dead := h.app.Settles(ctx, func() bool { return !h.app.Alive(ctx, h.child) })
-		Expect(dead).To(BeTrue(), Observed("process %d is still alive after the route answered", h.child))
+		Expect(dead).To(BeTrue(), Observed("it is still alive after the route answered"))
 	})
 }
 

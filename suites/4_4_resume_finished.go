@@ -51,7 +51,7 @@ var _ = Finding(About{
 				Expect(again.OK).To(BeTrue(), Observed("%s", again))
 				app.Quiet(ctx, again.Took)
 				Expect(mark.StartedPis(ctx)).To(BeEmpty(), Observed("another Pi was started: %s", again))
-				Expect(again.Flag("already_active")).To(BeTrue(), Observed("%s", again))
+				Expect(again.AlreadyActive(first)).To(BeTrue(), Observed("%s", again))
 			})
 		}).OnEachStorage(),
 )

@@ -48,8 +48,12 @@ var _ = Finding(About{
 				Prove(reply.OK && isJSON(reply.Body), "replay.identity", "the backend does not answer it with JSON: %s", reply)
 			})
 			page := replayedPage(ctx, app)
-			reply := app.Get(ctx, replay, identity)
-			for _, call := range append(apiCalls(ctx, page), browser.Call{Method: http.MethodGet, URL: identity, Status: reply.Status, Body: reply.Body}) {
+			calls := apiCalls(ctx, page)
+			if !slices.ContainsFunc(calls, func(call browser.Call) bool { return call.URL == identity }) {
+				reply := app.Get(ctx, replay, identity)
+				calls = append(calls, browser.Call{Method: http.MethodGet, URL: identity, Status: reply.Status, Body: reply.Body})
+			}
+			for _, call := range calls {
 				Row(call.Method+" "+call.URL, func() {
 					Then("each API call gets JSON", func() {
 						answered := call.Status == http.StatusNoContent || (call.Status/100 == 2 && isJSON(call.Body))
@@ -59,7 +63,7 @@ var _ = Finding(About{
 			}
 		}).Using(profile.ReplayServer),
 
-	Hardening("shapes-match-backend", "those answers, and resume's, have the real backend's shape",
+	Hardening("shapes-match-backend", "the replay server's answers, resume's included, have the real backend's shape",
 		func(ctx context.Context, app *thoth.App) {
 			session, _ := livePage(ctx, app)
 			recorded := app.Render("replay.session", app.Profile.Replay.Session, nil)
@@ -71,7 +75,7 @@ var _ = Finding(About{
 				}
 			}
 			Row("resume", func() {
-				expectShape(session.Resume(ctx), app.TryOn(ctx, replay, "resume", thoth.With{"session": recorded}).Body)
+				expectShape(session.Resume(ctx), app.TryOn(ctx, replay, "resume", thoth.With{"session": recorded}).Must().Body)
 			})
 		}).Using(profile.ReplayServer),
 )

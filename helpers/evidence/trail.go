@@ -2,6 +2,8 @@ package evidence
 
 import (
 	"fmt"
+	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -12,9 +14,12 @@ const (
 	maxText = 400
 	// maxEntries bounds a timeline. Steps and whatever leads up to a failure are always kept.
 	maxEntries = 300
-	keyEntries = 6
+	keyEntries = 3
 	leadUp     = 40
 )
+
+// random matches a Nonce, or a UUID.
+var random = regexp.MustCompile(`x9[0-9a-f]{10}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
 // Trail collects the evidence of one check. It is safe for concurrent use.
 type Trail struct {
@@ -22,6 +27,7 @@ type Trail struct {
 	found    Evidence
 	secrets  *strings.Replacer
 	failures []time.Time
+	aliases  []string
 }
 
 // NewTrail returns an empty trail that hides the secrets.
@@ -43,6 +49,30 @@ func (t *Trail) Clip(text string) string {
 		return strings.ToValidUTF8(text[:maxText], "") + "…"
 	}
 	return text
+}
+
+// Alias gives a name to a text that differs from run to run, such as a session's id.
+func (t *Trail) Alias(text, name string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	// A short one, such as the id 1, would match what it does not stand for.
+	if len(text) >= 6 {
+		t.aliases = append(t.aliases, text, name)
+	}
+}
+
+// Stable is Clip with names in place of what differs from run to run, so that the same failure reads the
+// same each time. Waivers and comparisons of reports rely on that.
+func (t *Trail) Stable(text string) string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	text = strings.NewReplacer(t.aliases...).Replace(t.secrets.Replace(text))
+	return t.Clip(random.ReplaceAllString(text, "<random>"))
+}
+
+// Nonce returns a text that is nowhere else, made of letters and digits.
+func Nonce() string {
+	return fmt.Sprintf("x9%010x", rand.Uint64()>>24)
 }
 
 // Add appends an entry to the timeline.
@@ -107,9 +137,9 @@ func (t *Trail) Evidence() Evidence {
 	return found
 }
 
-// markKey marks the last fault, and the last few things that happened before the failure.
+// markKey marks the last fault, what first followed the last disturbance, and what came just before the failure.
 func markKey(timeline []Entry) {
-	recent, fault := 0, false
+	recent, fault, disturbed := 0, false, false
 	for i, entry := range slices.Backward(timeline) {
 		switch {
 		case entry.Lane == Fault && !fault:
@@ -117,6 +147,11 @@ func markKey(timeline []Entry) {
 		case entry.Lane != Step && recent < keyEntries:
 			recent++
 			timeline[i].Key = true
+		case entry.Lane == Step && !disturbed && strings.Contains(": "+entry.Text, ": when "):
+			disturbed = true
+			for next := i + 1; next < min(len(timeline), i+1+keyEntries); next++ {
+				timeline[next].Key = timeline[next].Lane != Step
+			}
 		}
 	}
 }

@@ -76,7 +76,7 @@ func (e *execution) attempt(body func()) {
 		case nil:
 		case unmet:
 			if raised.judged {
-				raised.observed = e.trail.Clip(e.inRow(raised.observed))
+				raised.expected, raised.observed = e.trail.Stable(raised.expected), e.trail.Stable(e.inRow(raised.observed))
 				found.failures = append(found.failures, raised)
 				e.trail.Failed()
 			} else {

@@ -2,10 +2,8 @@ package thoth
 
 import (
 	"context"
-	"crypto/rand"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -41,6 +39,11 @@ type With = profile.Values
 
 func (a *App) attach(ctx context.Context, held *seeded) {
 	a.stack = held
+	for _, folder := range []string{"data", "root"} {
+		if name := a.Render("stack", "{{"+folder+"}}", nil); a.pool.site.Driver() == "local" {
+			a.Trail.Alias(name, "<"+folder+">")
+		}
+	}
 	a.journal = newJournal(held.Probe, a.Trail)
 	a.onClose(a.journal.follow(ctx))
 }
@@ -119,7 +122,7 @@ func (a *App) values(with With) profile.Values {
 
 // Marker returns a word that is nowhere else in the stack.
 func Marker(prefix string) string {
-	return prefix + strings.ToLower(rand.Text()[:10])
+	return prefix + evidence.Nonce()
 }
 
 func (a *App) log(lane evidence.Lane, text string) {

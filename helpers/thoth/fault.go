@@ -87,6 +87,12 @@ type Checkpoint struct {
 
 // Checkpoint saves the stored state, and any further paths.
 func (a *App) Checkpoint(ctx context.Context, paths ...string) Checkpoint {
+	if session := a.session; session != nil && !session.located {
+		// Restoring folders that do not hold the session would let one row of a table spoil the next.
+		places := a.Find(ctx, session.Question)
+		session.located = len(places.Files)+len(places.Tables) > 0
+		Prove(session.located, "stack.state", "the session's question is in no state folder and no table, so its state cannot be saved")
+	}
 	return Checkpoint{a, must(a.probe().Snapshot(ctx, paths...))}
 }
 

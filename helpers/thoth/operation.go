@@ -119,6 +119,9 @@ func (a *App) act(ctx context.Context, act action, run func(context.Context, act
 		reply.Got += ", which does not meet " + act.OK
 	}
 	act.read(&reply, document)
+	if id, read := reply.values["session"]; read {
+		a.Trail.Alias(jsonread.Text(id), "<session>")
+	}
 	if reply.Got != "" {
 		a.log(evidence.Client, reply.String())
 	}

@@ -32,6 +32,15 @@ func NewPool(site *stack.Site, p *profile.Profile) *Pool {
 	return &Pool{site: site, profile: p, stacks: map[string]*seeded{}, broken: map[string]error{}}
 }
 
+// OneStackAtATime reports whether two stacks would want the same port of this machine.
+func OneStackAtATime(site *stack.Site, p *profile.Profile) bool {
+	fixed := p.Stack.Port != 0
+	for _, service := range p.Services {
+		fixed = fixed || service.Port != 0
+	}
+	return fixed && site.Driver() == "local"
+}
+
 // App returns the target as one check sees it. Boot gives it a stack.
 func (p *Pool) App(storage string, seed int64) *App {
 	return &App{
@@ -49,6 +58,7 @@ func (p *Pool) Close() error {
 	for _, held := range p.stacks {
 		failures = append(failures, held.Close())
 	}
+	clear(p.stacks)
 	p.closeBrowser()
 	return errors.Join(failures...)
 }
@@ -82,6 +92,9 @@ func (a *App) Boot(ctx context.Context) {
 }
 
 func (a *App) bootNew(ctx context.Context) {
+	if OneStackAtATime(a.pool.site, a.Profile) {
+		raise(a.pool.Close())
+	}
 	held := &seeded{Stack: must(a.pool.site.NewStack(ctx, a.Storage))}
 	a.pool.stacks[a.Storage] = held
 	a.attach(ctx, held)

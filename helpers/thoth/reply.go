@@ -96,6 +96,16 @@ func (r Reply) Flag(name string) bool {
 	return flag
 }
 
+// AlreadyActive reads that flag from a resume. A mistyped condition is false of any answer, so false
+// counts only when the target answered just as it did to the resume that started the runtime.
+func (r Reply) AlreadyActive(starting Reply) bool {
+	const name = "already_active"
+	if !r.Flag(name) && r.Body != starting.Body {
+		r.misread(name, "it is false though the answer differs from that of a first resume")
+	}
+	return r.Flag(name)
+}
+
 // Says reports whether a value that the steps read is there and not empty.
 func (r Reply) Says(name string) bool {
 	return r.Has(name) && r.values[name] != "" && r.values[name] != false

@@ -55,6 +55,8 @@ type Session struct {
 	app *App
 	// id keeps the JSON type that the target gave it.
 	id any
+	// located is set once the session is known to be stored where a Checkpoint looks.
+	located bool
 	agent
 }
 

@@ -126,10 +126,10 @@ func agentTrials() []trial {
 		{name: "start_session", run: func(ctx context.Context, v *visit) { v.StartSession(ctx) }},
 		{name: "resume", after: "create_session", run: func(ctx context.Context, v *visit) {
 			session, mark := v.NewSession(ctx), v.Mark(ctx)
-			session.Resume(ctx).Must()
+			first := session.Resume(ctx).Must()
 			session.AwaitAgent(ctx, mark, "resume")
 			if again := session.Resume(ctx); again.OK && len(mark.StartedPis(ctx)) == 1 {
-				again.Flag("already_active")
+				again.AlreadyActive(first)
 			}
 		}},
 		{name: "start_runtime", after: "create_session", run: func(ctx context.Context, v *visit) {

@@ -79,7 +79,7 @@ func (r *run) work(ctx context.Context, site *stack.Site) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	orders := r.crew()
+	orders := r.crew(site)
 	failures := make([]error, len(orders))
 	var workers sync.WaitGroup
 	for i, shift := range orders {
@@ -94,8 +94,8 @@ func (r *run) work(ctx context.Context, site *stack.Site) error {
 }
 
 // crew says which cases each worker may take.
-func (r *run) crew() []shift {
-	if r.plan.Keep {
+func (r *run) crew(site *stack.Site) []shift {
+	if r.plan.Keep || thoth.OneStackAtATime(site, r.plan.Profile) {
 		return []shift{anyCase}
 	}
 	slow := len(slices.DeleteFunc(slices.Clone(r.cases), func(c spec.Case) bool { return !c.Check.Slow }))

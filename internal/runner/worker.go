@@ -77,11 +77,12 @@ func (ignoreFailure) Fail() {}
 
 type worker struct {
 	assignment
-	pool    *thoth.Pool
-	news    *json.Encoder
-	knowsPi bool
-	kept    bool
-	failure error
+	pool     *thoth.Pool
+	news     *json.Encoder
+	knowsPi  bool
+	kept     bool
+	reported int
+	failure  error
 }
 
 func (w *worker) send(news message) {
@@ -112,7 +113,8 @@ func (w *worker) Report(ctx context.Context, c spec.Case, app *thoth.App, result
 		w.knowsPi = news.PiVersion != ""
 	}
 	w.send(news)
-	if w.Keep && (result.Status == verdict.Fail || result.Status == verdict.Inconclusive || news.Index == len(w.Cases)-1) {
+	w.reported++
+	if w.Keep && (result.Status == verdict.Fail || result.Status == verdict.Inconclusive || w.reported == len(w.Cases)) {
 		url, commands, err := app.Keep(ctx)
 		if w.kept = err == nil; w.kept {
 			w.send(message{Kept: &Kept{URL: url, Commands: commands, Remove: "thothcheck clean"}})
