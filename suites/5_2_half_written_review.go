@@ -155,8 +155,10 @@ func newBatch(ctx context.Context, app *thoth.App) *batch {
 	Given("a good batch records several decisions", func() {
 		b.session.Reach(ctx, max(app.HomePhase("add_batch"), memory))
 		b.start, b.before, b.good = app.Checkpoint(ctx), b.session.Ledger(ctx).Decisions, b.item("batch.good", app.Profile.Batch.Good)
+		entries := len(b.session.Ledger(ctx).Entries)
 		reply := b.session.Do(ctx, "add_batch", b.good)
 		if b.size = b.added(ctx); b.size < 2 {
+			Prove(b.size > 0 || len(b.session.Ledger(ctx).Entries) == entries, app.Key("ledger"), "the batch added entries, and none of them reads as a decision")
 			reply.Blame(fmt.Sprintf("the batch must record two or more decisions, and the ledger binding reads %d", b.size))
 		}
 		b.start.Restore(ctx)

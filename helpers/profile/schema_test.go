@@ -16,7 +16,7 @@ import (
 	"github.com/thothcheck/thothcheck/internal/jsonread"
 )
 
-var update = flag.Bool("update", false, "rewrite profile.schema.json")
+var update = flag.Bool("update", false, "rewrite profile.schema.json and the table in docs/profile.md")
 
 // nullable lets every entry be null, which removes an inherited one.
 func nullable(node any) {

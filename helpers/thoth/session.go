@@ -133,12 +133,16 @@ func (s *Session) Finalize(ctx context.Context) {
 
 // Change runs an operation, and proves that it turned a flag of the session's status to the given value.
 func (s *Session) Change(ctx context.Context, operation, flag string, to bool) {
-	if before := s.Do(ctx, "status", nil); before.Flag(flag) == to {
+	before := s.Do(ctx, "status", nil)
+	if before.Flag(flag) == to {
 		before.misread(flag, fmt.Sprintf("it is %t before %s has run", to, operation))
 	}
 	reply := s.Do(ctx, operation, nil)
 	if after := s.Do(ctx, "status", nil); after.Flag(flag) != to {
-		reply.Blame(fmt.Sprintf("the session's status does not read %s: %t (%s) after", flag, to, after.Got))
+		if after.Body != before.Body {
+			after.misread(flag, fmt.Sprintf("it is still %t though %s changed the answer", !to, operation))
+		}
+		reply.Blame(fmt.Sprintf("it left the session's status as it was (%s)", after.Got))
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/report"
 	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/doctor"
 	"github.com/thothcheck/thothcheck/internal/runner"
 )
 
@@ -33,7 +34,7 @@ type App struct {
 
 	Count  func(runner.Plan) int
 	Run    func(context.Context, runner.Plan, func(runner.Event)) (runner.Outcome, error)
-	Doctor func(ctx context.Context, p *profile.Profile, driver string, out io.Writer, clean func(string, []string) string) (bool, error)
+	Doctor func(ctx context.Context, p *profile.Profile, options doctor.Options) (bool, error)
 	Deps   func(context.Context, io.Writer) error
 	Clean  func(ctx context.Context, note func(string)) error
 

@@ -8,6 +8,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/report"
 	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/doctor"
 	"github.com/thothcheck/thothcheck/internal/scaffold"
 )
 
@@ -59,23 +60,20 @@ func (a *App) initCommand() *cobra.Command {
 func (a *App) doctorCommand() *cobra.Command {
 	var flags targetFlags
 	cmd := &cobra.Command{
-		Use:   "doctor",
+		Use:   "doctor [NAME...]",
 		Short: "Check this machine, and try each of a profile's bindings",
 		Long: "Check this machine, start the target and try each binding, showing a likely correction for any\n" +
-			"that fails. A defect in the target is not a binding error.\n\n" +
+			"that fails. A defect in the target is not a binding error. With names from its output, such as\n" +
+			"resume, it tries only those and what they need.\n\n" +
 			"Exit codes: 0 all is ready, 2 bad input, 3 something needs attention.",
-		Args: takes(),
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		ValidArgs: doctor.Names(),
+		RunE: func(cmd *cobra.Command, only []string) error {
 			t, err := a.open(cmd.Context(), flags)
 			if err != nil {
 				return err
 			}
 			defer t.release()
-			ok, err := a.Doctor(cmd.Context(), t.profile, t.driver, a.Stdout, func(text string, secrets []string) string {
-				var cleaner report.Cleaner
-				cleaner.Hide(append(t.profile.Secrets(), secrets...)...)
-				return cleaner.Text(text)
-			})
+			ok, err := a.Doctor(cmd.Context(), t.profile, doctor.Options{Driver: t.driver, Only: only, Out: a.Stdout})
 			if !ok {
 				a.exit = verdict.ExitInconclusive
 			}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/helpers/report"
 	"github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
@@ -20,16 +21,29 @@ import (
 type examination struct {
 	profile *profile.Profile
 	out     io.Writer
-	clean   func(string) string
+	cleaner report.Cleaner
+	partial bool
 	// failed holds the names of the trials that failed or could not be tried, and told the keys explained so far.
 	failed, told []string
 	problems     int
 }
 
-// Run examines the target, and reports whether everything works. Clean makes a target's text safe to print.
-func Run(ctx context.Context, p *profile.Profile, driver string, out io.Writer, clean func(text string, secrets []string) string) (bool, error) {
-	secrets := p.Secrets()
-	e := &examination{profile: p, out: out, clean: func(text string) string { return clean(text, secrets) }}
+// Options are the choices of one examination.
+type Options struct {
+	Driver string
+	// Only names the trials to make, beside those that they need. None means all.
+	Only []string
+	Out  io.Writer
+}
+
+// Run examines the target, and reports whether everything works.
+func Run(ctx context.Context, p *profile.Profile, options Options) (bool, error) {
+	onFiles, onPostgres, err := selectTrials(options.Only)
+	if err != nil {
+		return false, err
+	}
+	e := &examination{profile: p, out: options.Out, partial: len(options.Only) > 0}
+	e.cleaner.Hide(p.Secrets()...)
 	e.heading("This machine")
 	for _, tool := range []string{"chromium", "ruff"} {
 		// The lint trial looks for the target's own ruff, so this machine's is not a must.
@@ -39,21 +53,21 @@ func Run(ctx context.Context, p *profile.Profile, driver string, out io.Writer, 
 			e.line("note", tool, err.Error())
 		}
 	}
-	site, err := stack.Open(ctx, p, stack.Options{Driver: driver, Note: func(note string) { e.line("note", "driver", note) }})
+	site, err := stack.Open(ctx, p, stack.Options{Driver: options.Driver, Note: func(note string) { e.line("note", "driver", note) }})
 	if errors.Is(err, stack.ErrUnsuited) {
 		return false, err
 	} else if err != nil {
 		e.explain("stack", thoth.Classify(err))
 		return e.conclude(), ctx.Err()
 	}
-	secrets = append(secrets, site.Secrets()...)
+	e.cleaner.Hide(site.Secrets()...)
 	pool := thoth.NewPool(site, p)
 	e.heading("Bindings on file storage")
-	e.examine(ctx, pool, "files", slices.Concat(storedTrials(), liveTrials(), sceneTrials()))
-	if _, lacks := p.Lacks[profile.Postgres]; !lacks && ctx.Err() == nil {
+	e.examine(ctx, pool, "files", onFiles)
+	if _, lacks := p.Lacks[profile.Postgres]; !lacks && len(onPostgres) > 0 && ctx.Err() == nil {
 		e.heading("Bindings on Postgres storage")
 		e.failed = nil
-		e.examine(ctx, pool, "postgres", slices.Concat(storedTrials(), storedSceneTrials()))
+		e.examine(ctx, pool, "postgres", onPostgres)
 	}
 	err = errors.Join(pool.Close(), site.Close(), ctx.Err())
 	return err == nil && e.conclude(), err
@@ -102,10 +116,12 @@ func (e *examination) try(ctx context.Context, pool *thoth.Pool, v *visit, next 
 }
 
 func (e *examination) conclude() bool {
-	switch e.problems {
-	case 0:
+	switch {
+	case e.problems == 0 && e.partial:
+		e.print("\nThese bindings work. `thothcheck doctor` alone tries them all.")
+	case e.problems == 0:
 		e.print("\nEvery binding works. `thothcheck run` gives the verdict.")
-	case 1:
+	case e.problems == 1:
 		e.print("\n1 problem. Mend it, and run doctor again.")
 	default:
 		e.print(fmt.Sprintf("\n%d problems. Mend the first, since later ones may follow from it, and run doctor again.", e.problems))
@@ -125,7 +141,7 @@ func (e *examination) line(status, name, text string) {
 func (e *examination) indented(text string, columns int) string {
 	lines := strings.Split(strings.TrimSpace(text), "\n")
 	for i, line := range lines {
-		lines[i] = e.clean(line)
+		lines[i] = e.cleaner.Text(line)
 	}
 	return strings.Join(lines, "\n"+strings.Repeat(" ", columns))
 }

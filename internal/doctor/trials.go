@@ -73,6 +73,9 @@ func storedTrials() []trial {
 			}
 		}},
 		{name: "finalize", after: "status complete_phase", run: func(ctx context.Context, v *visit) { v.NewSession(ctx).Finalize(ctx) }},
+		{name: "save_setting", run: func(ctx context.Context, v *visit) {
+			v.Do(ctx, "save_setting", thoth.With{"text": thoth.Marker("setting")})
+		}},
 		{name: "mark_archived", after: "status", run: func(ctx context.Context, v *visit) {
 			v.NewSession(ctx).Change(ctx, "mark_archived", "archived", true)
 		}},
@@ -178,7 +181,7 @@ func storedSceneTrials() []trial {
 	return []trial{
 		{name: "tracing", after: "reopen ledger artifacts load_session", scene: "5.1/crash-at-every-write"},
 		{name: "add_batch", after: "ledger", part: profile.BatchCommand, scene: "5.2/bad-last-item"},
-		{name: "save_setting, docs", after: "create_session", scene: "6.1/obsolete-claims-gone"},
+		{name: "docs", after: "create_session save_setting", scene: "6.1/obsolete-claims-gone"},
 	}
 }
 
