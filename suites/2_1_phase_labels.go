@@ -68,7 +68,7 @@ var _ = Finding(About{
 			})
 			labels := readLabels(ctx, app, app.NewPage(ctx))
 			Then("the page shows the new name", func() {
-				Expect(letters(labels[index])).To(ContainSubstring(renamed), Observed("F5 is still labelled %q", labels[index]))
+				Expect(words(labels[index])).To(ContainSubstring(renamed), Observed("F5 is still labelled %q", labels[index]))
 			})
 		}),
 )
@@ -137,27 +137,15 @@ func expectLabels(ctx context.Context, app *thoth.App, page *thoth.Page, names [
 	wording := app.Profile.Page.Wording
 	for i, label := range readLabels(ctx, app, page) {
 		Row(thoth.Phase(i+1).String(), func() {
-			means := func(name string) bool {
-				return slices.ContainsFunc(append([]string{name}, wording[name]...), func(word string) bool { return letters(word) == letters(label) })
-			}
-			Prove(letters(label) != "", "page.labels", "the element holds no words, only %q", label)
-			Prove(slices.ContainsFunc(names, means) || len(wording[names[i]]) > 0, "page.wording",
+			meant := phasesMeant(label, names, wording)
+			Prove(words(label) != "", "page.labels", "the element holds no words, only %q", label)
+			Prove(len(meant) > 0 || len(wording[names[i]]) > 0, "page.wording",
 				"the profile does not say what may stand for %s, so the label %q cannot be judged", names[i], label)
 			Then("each label names its own phase", func() {
-				Expect(means(names[i])).To(BeTrue(), Observed("%s is labelled %q", names[i], label))
+				Expect(meant).To(ContainElement(names[i]), Observed("%s is labelled %q", names[i], label))
 			})
 		})
 	}
-}
-
-var (
-	leadingID  = regexp.MustCompile(`^\PL*(?:f\d)?`)
-	notLetters = regexp.MustCompile(`[^\pL\pN]+`)
-)
-
-// letters reduces "F4 · Schema linking" and "schema_linking" to the same text.
-func letters(label string) string {
-	return notLetters.ReplaceAllString(leadingID.ReplaceAllString(strings.ToLower(label), ""), "")
 }
 
 // editWorkflow rewrites the stack's workflow.yaml, and restarts the backend in case it keeps a copy.

@@ -44,10 +44,10 @@ var _ = Finding(About{
 		func(ctx context.Context, app *thoth.App) {
 			session, witness := publishing(ctx, app, 1)
 			old := witness.Events()
-			When("the agent's run ends, and the backend has dealt with that", func() {
+			When("the agent's run ends, and the backend has all its time to settle", func() {
 				session.EndRunOn(ctx, witness)
 				witness.Close()
-				app.AwaitIdle(ctx, session.Do(ctx, "status", nil).Took/2)
+				app.LetSettle(ctx)
 			})
 			client := session.TrySubscribe(ctx, "")
 			app.Settles(ctx, func() bool { return client.Ended() || len(old.Among(client.Events())) == len(old) })
@@ -105,15 +105,20 @@ func archivedAfterARun(ctx context.Context, app *thoth.App) (*thoth.Session, tho
 }
 
 func expectEvicted(ctx context.Context, app *thoth.App, session *thoth.Session, old thoth.History) {
-	var left thoth.History
-	app.Settles(ctx, func() bool {
+	stillReplayed := func() thoth.History {
 		got, refusal := replayed(ctx, app, session)
 		if refusal != nil && !slices.Contains([]int{http.StatusNoContent, http.StatusNotFound, http.StatusConflict, http.StatusGone}, refusal.Status) {
 			refusal.Blame("the route neither opened a stream nor said that there is none")
 		}
-		left = got.Among(old)
-		return len(left) == 0
-	})
+		return got.Among(old)
+	}
+	app.AwaitIdle(ctx, 0)
+	left := stillReplayed()
+	if len(left) > 0 {
+		// Nobody subscribes meanwhile, since a hub may rightly keep what is being listened to.
+		app.LetSettle(ctx)
+		left = stillReplayed()
+	}
 	Then("a new subscriber gets none of the old events", func() {
 		Expect(left).To(BeEmpty(), Observed("%d of %d are still replayed after %s", len(left), len(old), app.Profile.Timeouts.Settle))
 	})

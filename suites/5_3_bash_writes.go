@@ -83,6 +83,9 @@ func expectWritesRefused(ctx context.Context, scene *shellScene, forms []string,
 				for i, result := range scene.run(ctx, trials...) {
 					Prove(scene.changed(ctx, trials[i].file), "stack", "`%s` did not change its unprotected file: %s", trials[i].line, result.Text)
 				}
+				for _, file := range scene.files {
+					Prove(!scene.changed(ctx, file), file.key, "%s changes during a turn that does not touch it, so a change proves nothing", file.path)
+				}
 			})
 			defer scene.start.Restore(ctx)
 			// Commands that are all refused cannot get in each other's way, so they are tried together first.

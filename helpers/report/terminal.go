@@ -80,7 +80,13 @@ func (t Terminal) Summary(r *Report) {
 func (t Terminal) block(r *Report, it item, style, label string) {
 	t.line("\n%s %s  %s", t.Paint(style, label), oneLine(it.finding.ID+" "+string(it.finding.Severity)), t.Paint("bold", oneLine(it.finding.Title)))
 	t.fields(field{"check", fmt.Sprintf("%s (%s): %s", it.ID, it.Tier, it.Title)})
-	t.fields(r.details(it)...)
+	for _, detail := range r.details(it) {
+		const shown = 6
+		if rows := strings.Split(detail.Value, "\n"); detail.Name == "observed" && len(rows) > shown+1 {
+			detail.Value = fmt.Sprintf("%s\nand %d more", strings.Join(rows[:shown], "\n"), len(rows)-shown)
+		}
+		t.fields(detail)
+	}
 }
 
 func (t Terminal) rates(r *Report) {

@@ -14,11 +14,8 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/verdict"
 )
 
-const (
-	// A table is given up after this many rows that could not be judged, since each may have waited long.
-	maxDoubts = 3
-	maxShown  = 6
-)
+// A table is given up after this many rows that could not be judged, since each may have waited long.
+const maxDoubts = 3
 
 // current is the check that this process is running. A worker runs one at a time.
 var current *execution
@@ -97,14 +94,11 @@ func (j judgement) result(p *profile.Profile) verdict.Result {
 	switch {
 	case len(j.failures) > 0:
 		var expected, observed []string
-		for _, failure := range j.failures[:min(len(j.failures), maxShown)] {
+		for _, failure := range j.failures {
 			if !slices.Contains(expected, failure.expected) {
 				expected = append(expected, failure.expected)
 			}
 			observed = append(observed, failure.observed)
-		}
-		if more := len(j.failures) - maxShown; more > 0 {
-			observed = append(observed, fmt.Sprintf("and %d more", more))
 		}
 		return verdict.Result{Status: verdict.Fail, Expected: strings.Join(expected, "; "), Observed: strings.Join(observed, "\n")}
 	case len(j.doubts) > 0:

@@ -56,7 +56,8 @@ type Session struct {
 	// id keeps the JSON type that the target gave it.
 	id any
 	// located is set once the session is known to be stored where a Checkpoint looks.
-	located bool
+	located     bool
+	subscribers int
 	agent
 }
 

@@ -27,7 +27,9 @@ type Stream struct {
 func (s *Session) TrySubscribe(ctx context.Context, cursor string) *Stream {
 	app := s.app
 	request := app.RequestOf(ctx, "events", s.Values(nil))
-	sent := "subscribe to " + request.URL.RequestURI()
+	s.subscribers++
+	who := fmt.Sprint("client ", s.subscribers)
+	sent := who + " subscribes to " + request.URL.RequestURI()
 	if cursor != "" {
 		sent += fmt.Sprintf(" after %q", cursor)
 	}
@@ -39,7 +41,7 @@ func (s *Session) TrySubscribe(ctx context.Context, cursor string) *Stream {
 	stream, err := events.Subscribe(ctx, events.Request{
 		URL: request.URL.String(), Header: request.Header, Cursor: cursor,
 		OnEvent: func(event events.Event) {
-			app.log(evidence.Backend, fmt.Sprintf("event %q %s %s", event.ID, event.Name, event.Data))
+			app.log(evidence.Backend, fmt.Sprintf("%s gets event %q %s %s", who, event.ID, event.Name, event.Data))
 			app.journal.wake()
 		},
 	})

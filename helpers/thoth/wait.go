@@ -55,6 +55,11 @@ func (a *App) Settles(ctx context.Context, condition func() bool) bool {
 	return a.Within(ctx, a.Profile.Timeouts.Settle.Duration, condition)
 }
 
+// LetSettle waits out all the time that the target has for background work.
+func (a *App) LetSettle(ctx context.Context) {
+	a.Settles(ctx, func() bool { return false })
+}
+
 // Await waits for something that the scene needs, and blames the profile's key when it does not come.
 func (a *App) Await(ctx context.Context, key, what string, condition func() bool) {
 	limit := a.Profile.Timeouts.Step.Duration
