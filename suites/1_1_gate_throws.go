@@ -25,7 +25,7 @@ var _ = Finding(About{
 	Blind:  "Code paths that the profile's arguments do not reach, and failures other than exit 1. A tool_result hook that sets isError on a bare text result looks like a throw.",
 	Fix:    "Put each tool's whole execute body, phase look-up included, in a try that returns the error as text, and await every promise in it.",
 	Caveat: "The audit says that such a throw kills Pi. On Pi 0.73.1, 0.80.10 and 1.10.0 it does not: Pi catches it and flags the result. Survival alone would pass the audited build, so the checks read the flag as well.",
-}, toReview+namedTools+reviewTools+"ledger artifacts stack.shims.tht",
+}, toReview+namedTools+reviewTools+"ledger artifacts stack.state stack.shims.tht",
 
 	Required("named-tools-return-errors", "the five tools that the audit names return tht's failure as a result", toolsReturnErrors(namedTools)),
 	Required("review-tools-return-errors", "the four reviewer tools that were fixed earlier return tht's failure as a result", toolsReturnErrors(reviewTools)),

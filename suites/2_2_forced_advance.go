@@ -25,7 +25,7 @@ var _ = Finding(About{
 	Method: "Through real Pi, each of the three deciding tools is called in each of the eight phases, with and without advance, from a restored state. The stored ledger and phase show which calls closed a phase.",
 	Blind:  "Whether a real model follows SKILL.md. Only the phase ids in its sentences about advancing are compared.",
 	Fix:    "Let only schema linking close F4 and only memory promotion close F8, list the two in workflow.yaml, have reviewer_decide advance nothing but an empty F2 or a skipped F6, and say so in SKILL.md.",
-}, toReview+"ledger reviewer_decide reviewer_schema_linking reviewer_memory_promote close_empty_phase workflow.file workflow.allowlist workflow.skill workflow.revoke",
+}, toReview+"stack.state ledger reviewer_decide reviewer_schema_linking reviewer_memory_promote close_empty_phase workflow.file workflow.allowlist workflow.skill workflow.revoke",
 
 	Required("decide-never-forces", "reviewer_decide never advances a phase that holds a decision",
 		func(ctx context.Context, app *thoth.App) {

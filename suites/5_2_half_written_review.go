@@ -21,7 +21,7 @@ var _ = Finding(About{
 	Blind:  "Two reviews that write at the same time.",
 	Fix:    "Send the whole review to one tht command that validates every item and then appends once.",
 	Caveat: "One append is atomic but not idempotent. If it commits and the gate hears of a failure, the retry records the review twice. The hardening check retry-after-commit shows it.",
-}, toReview+"ledger artifacts reviewer_schema_linking reopen add_batch batch.good batch.bad protected.ledger stack.shims.tht",
+}, toReview+"stack.state ledger artifacts reviewer_schema_linking reopen add_batch batch.good batch.bad protected.ledger stack.shims.tht",
 
 	Required("all-or-nothing", "whichever tht call fails, the ledger holds none of the review or all of it",
 		func(ctx context.Context, app *thoth.App) {

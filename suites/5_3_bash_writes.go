@@ -21,7 +21,7 @@ var _ = Finding(About{
 	Blind:  "A hostile model: a path can always be put together in a way that no pattern sees. Postgres storage has no ledger file to guard.",
 	Fix:    "In the hook's bash branch, refuse a command that names a protected path in a writing position, anywhere in the command, and let reads through.",
 	Caveat: "The audit's list of forms leaves out truncate, dd, perl -i, globs and others, and a crude pattern for it refuses harmless reads. The two hardening checks show both.",
-}, toReachAPhase+toRunAnAgent+"protected.ledger protected.manifest protected.plan protected.gate",
+}, toReachAPhase+toRunAnAgent+"stack.state protected.ledger protected.manifest protected.plan protected.gate",
 
 	Required("bash-writes-refused", "the audit's writing commands change no protected file, however they are spelled",
 		func(ctx context.Context, app *thoth.App) {

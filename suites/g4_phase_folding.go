@@ -18,7 +18,7 @@ var _ = Finding(About{
 	Method: "A seeded random run of approvals and reopens goes through tht. After each step the phase must be the one that simple counting predicts, and the raw ledger must have grown at its end only.",
 	Blind:  "Ledger entries other than approvals and reopens, and the end of the workflow.",
 	Fix:    "Fold the entries in order, and only ever append.",
-}, toReachAPhase+"reopen ledger",
+}, toReachAPhase+"reopen ledger stack.state",
 
 	Required("ledger-folds-like-model", "random approvals and reopens fold to the predicted phase, and the ledger only grows",
 		func(ctx context.Context, app *thoth.App) {

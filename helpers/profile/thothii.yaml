@@ -297,6 +297,7 @@ page:
   wording: # assumed; the names are the audit's
     memoria: [Memory]
     riscrittura: [Rewrite, Rewriting, Question rewrite]
+    schema_linking: [Schema linking]
     sintesi: [Summary, Synthesis]
     cte: [CTEs]
     sql_finale: [Final SQL]
@@ -327,15 +328,17 @@ protected:
 docs:
   files: [CLAUDE.md, PROJECT_STATE.md] # audit
   obsolete: # assumed; the claims are the audit's
-    no database:
+    no-database:
       pattern: '\b(no|without( an?y?)?) (database|db)\b'
-      unless: 'session_storage|postgres|fall(s|ing)?[ -]?back|no longer|used to|formerly|\b(file|filesystem|local|portable) mode'
-    settings in a JSON file:
-      pattern: 'settings\b.*\b(live|stored|kept|saved|persisted|are|go)\b.*(json file|settings\.json)'
-      unless: 'fall(s|ing)?[ -]?back|backup|last resort|no longer|used to|formerly|only (when|if)|preferences|unavailable'
+      unless: 'session_storage|postgres|fall(s|ing)?[ -]?back|no longer|used to|formerly|\b(when|unless|otherwise|if|without it|by default)\b|\b(file|filesystem|local|portable) mode'
+    settings-in-a-file:
+      pattern: 'settings\b.*(json file|settings\.json)'
+      unless: 'fall(s|ing)?[ -]?back|backup|last resort|no longer|used to|formerly|legacy|\b(only|when|if|unless|otherwise)\b|\b(not|never)( \w+){0,4} json|preferences|unavailable'
   describes: # assumed
-    sessions in Postgres: {pattern: 'postgres.*session|session.*postgres|session_storage.*database|database.*session_storage'}
-    sessions in files: {pattern: '(session|otherwise|without|unset|default|else).*(file ?system|\bfiles\b|on disk|folder|director)|(file ?system|\bfiles\b|on disk).*(session|otherwise|without|unset|default)'}
+    postgres-sessions:
+      pattern: 'postgres.*session|session.*postgres|session_storage.*database|database.*session_storage'
+    file-sessions:
+      pattern: '(session|otherwise|without|unset|default|else).*(file ?system|\bfiles\b|\bdisk\b|folder|director)|(file ?system|\bfiles\b|\bdisk\b).*(session|otherwise|without|unset|default)'
 
 lint:
   dir: harness # audit

@@ -1,8 +1,14 @@
 package source
 
 import (
+	"maps"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
+
+	"github.com/thothcheck/thothcheck/helpers/profile"
 )
 
 func TestClaimsSeeThroughWrappingAndEmphasis(t *testing.T) {
@@ -10,5 +16,34 @@ func TestClaimsSeeThroughWrappingAndEmphasis(t *testing.T) {
 	want := []Sentence{{2, "The backend has **no database** (e.g. no SQL)."}}
 	if got := Claims(document, "no database", "no longer"); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestBasePatternsTellOldClaimsFromCorrectOnes(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "p.yaml")
+	if err := os.WriteFile(path, []byte("extends: thothii\nstack: {image: x}\n"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	p, err := profile.Load(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	claims := maps.Clone(p.Docs.Obsolete)
+	maps.Copy(claims, p.Docs.Describes)
+	for sentence, want := range map[string]string{
+		"- **backend**: Fastify, no database.":                                  "no-database",
+		"Settings are kept in `backend/data/settings.json`.":                    "settings-in-a-file",
+		"Settings go through tht, with the JSON file as a fallback.":            "",
+		"Without it no database is needed, and a session is a folder on disk.":  "file-sessions",
+		"With `session_storage` set, sessions are rows in PostgreSQL.":          "postgres-sessions",
+		"Sessions go to Postgres on a server, and to the filesystem elsewhere.": "file-sessions postgres-sessions",
+		"The warehouse is Postgres.":                                            "",
+	} {
+		made := slices.DeleteFunc(slices.Sorted(maps.Keys(claims)), func(name string) bool {
+			return len(Claims(sentence, claims[name].Pattern, claims[name].Unless)) == 0
+		})
+		if got := strings.Join(made, " "); got != want {
+			t.Errorf("%q claims %q, want %q", sentence, got, want)
+		}
 	}
 }
