@@ -42,7 +42,7 @@ var _ = Finding(About{
 			})
 			histories := session.CatchUp(ctx, witness, clients...)
 			for i, event := range seen {
-				expectEvents(streams[i].Refusal, histories[i+1], histories[0][i+1:], event.ID, "after the cursor")
+				expectEvents(streams[i].Refusal, histories[i+1], histories[0][i+1:], event.ID, fmt.Sprintf("after %q", event.ID))
 			}
 		}),
 

@@ -60,6 +60,10 @@ func TestProfilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestANumberMayBeInQuotes(t *testing.T) {
+	NewWithT(t).Expect(load(t, minimal+"  port: \"8080\"\n").Stack.Port).To(Equal(8080))
+}
+
 func TestBadProfilesNameTheLineAndTheCause(t *testing.T) {
 	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
 	for i := 1; i < 12; i++ {
@@ -86,7 +90,7 @@ func TestBadProfilesNameTheLineAndTheCause(t *testing.T) {
 		minimal + "checkout: absent\n":                             `p.yaml:4: checkout: `,
 		minimal + "version: 2\n":                                   `p.yaml:4: this thothcheck reads profile version 1, not "2"`,
 		minimal + "name: caf\xe9\n":                                `p.yaml:4: the text is not UTF-8`,
-		minimal + "\tname: x\n":                                    `not valid YAML`,
+		minimal + "\tname: x\n":                                    `this file has tabs`,
 		minimal + "---\nname: x\n":                                 `a second YAML document`,
 		"extends: thothii\n":                                       `say how to start the target`,
 		"extends: thoth\n":                                         `p.yaml:1: extends: there is no file`,

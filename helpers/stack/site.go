@@ -160,7 +160,7 @@ func unsuited(p *profile.Profile, key, why string) error {
 	return &Error{Key: key, Err: fmt.Errorf("%s: %w: %s", p.Where(key), ErrUnsuited, why)}
 }
 
-func isReference(p *profile.Profile) bool { return strings.HasPrefix(p.Name, "reference") }
+func isReference(p *profile.Profile) bool { return strings.HasPrefix(p.Name+":", "reference:") }
 
 func newID() string { return strings.ToLower(rand.Text()[:8]) }
 

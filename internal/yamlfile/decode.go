@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -78,6 +79,9 @@ func conform(node *yaml.Node, want reflect.Type, path string) error {
 			return mismatch(node, path, "true or false")
 		}
 	default:
+		if _, err := strconv.Atoi(node.Value); err == nil {
+			node.Tag = "!!int" // A number in quotes is still that number.
+		}
 		if node.ShortTag() != "!!int" || node.Decode(reflect.New(want).Interface()) != nil {
 			return mismatch(node, path, "a whole number")
 		}

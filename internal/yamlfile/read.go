@@ -67,7 +67,13 @@ func Parse(name string, data []byte) (*yaml.Node, error) {
 			if line := syntaxLine.FindStringSubmatch(err.Error()); line != nil && line[1] != "" {
 				place += ":" + line[1]
 			}
-			return nil, fmt.Errorf("%s: not valid YAML: %s", place, syntaxLine.ReplaceAllString(err.Error(), ""))
+			cause := syntaxLine.ReplaceAllString(err.Error(), "")
+			if bytes.Contains(text, []byte("\n\t")) {
+				cause += "; YAML is indented with spaces, and this file has tabs"
+			} else if bytes.ContainsRune(text, '\u00a0') {
+				cause += "; this file has no-break spaces, which YAML does not take for spaces"
+			}
+			return nil, fmt.Errorf("%s: not valid YAML: %s", place, cause)
 		case IsNull(document.Content[0]):
 		case !IsNull(top):
 			return nil, fmt.Errorf("%s:%d: a second YAML document starts here; the file must hold one", name, document.Line)
