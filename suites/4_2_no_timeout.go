@@ -22,7 +22,7 @@ var _ = Finding(About{
 	Blind:  "Routes that the profile does not bind, and the gate's own tht calls.",
 	Fix:    "Give every call a default limit and the slow ones their own, and kill the child when it runs out.",
 	Caveat: "Killing the child is not enough if the call ends only when its pipes close: a grandchild, such as an ssh tunnel, keeps them open. The two grandchild hardening checks show it.",
-}, "create_session ping list_sessions preview search calls.ping calls.list_sessions calls.preview calls.search stack.shims.tht",
+}, toReachAPhase+"ping list_sessions preview search calls.ping calls.list_sessions calls.preview calls.search stack.shims.tht",
 
 	Required("hung-call-ends", "each route answers in time when its tht call hangs, and others are served meanwhile",
 		func(ctx context.Context, app *thoth.App) {
@@ -96,7 +96,7 @@ type limitedRoute struct {
 
 // limitedRoutes lists the bound routes, longest limit first, once each is shown to tell success from failure.
 func limitedRoutes(ctx context.Context, app *thoth.App) (routes []limitedRoute) {
-	limits, with := app.Profile.Timeouts, app.NewSession(ctx).Values(nil)
+	limits, with := app.Profile.Timeouts, app.SessionFor(ctx, "preview").Values(nil)
 	Given("each route succeeds when its tht call does, and fails when it fails", func() {
 		for _, route := range []limitedRoute{
 			{app, "preview", with, limits.Preview.Duration}, {app, "search", with, limits.Search.Duration},

@@ -18,7 +18,7 @@ var _ = Finding(About{
 	Method: "Each route that takes a workspace is given one that does not exist. It must refuse and name it, and the shim must see no call for that operation under another configuration. Named and unnamed workspaces must still work.",
 	Blind:  "Routes that workspaces.routes leaves out, and a configuration that is passed by anything but a flag.",
 	Fix:    "Throw when a named workspace has no file, and let the route pass the message on.",
-}, "create_session start_session list_sessions ping preview search workspaces.named workspaces.file workspaces.routes cli.config_flags calls.start_session calls.list_sessions calls.ping calls.preview calls.search stack.shims.tht",
+}, toReachAPhase+"start_session list_sessions ping preview search workspaces.named workspaces.file workspaces.routes cli.config_flags calls.start_session calls.list_sessions calls.ping calls.preview calls.search stack.shims.tht",
 
 	Required("missing-workspace-refused", "every route refuses a missing workspace by name, and runs nothing under the default",
 		func(ctx context.Context, app *thoth.App) {
@@ -89,7 +89,7 @@ func workspaceFile(ctx context.Context, app *thoth.App) (file, content string) {
 func eachWorkspaceRoute(ctx context.Context, app *thoth.App, row func(workspaceRoute)) {
 	Prove(len(app.Profile.Workspaces.Routes) > 0, "workspaces.routes", "the profile lists no route that takes a workspace")
 	workspaceFile(ctx, app)
-	session := app.NewSession(ctx)
+	session := app.SessionFor(ctx, "preview")
 	for _, operation := range app.Profile.Workspaces.Routes {
 		Row(operation, func() { row(workspaceRoute{app, session, operation}) })
 	}

@@ -19,7 +19,7 @@ var _ = Finding(About{
 	Method: "The shim records the arguments and the output of the backend's tht calls while the bound routes are used.",
 	Blind:  "Calls behind routes that the profile does not bind, and the output of those that a standing reply answers.",
 	Fix:    "Append the configuration flag after the subcommand, and print everything but the JSON on standard error.",
-}, "create_session list_sessions ping preview archive workspaces.named cli.config_flags cli.json_flag calls.list_sessions calls.ping calls.preview stack.shims.tht",
+}, toReachAPhase+"list_sessions ping preview archive workspaces.named cli.config_flags cli.json_flag calls.list_sessions calls.ping calls.preview stack.shims.tht",
 
 	Required("config-flag-follows-subcommand", "the configuration flag comes after the subcommand",
 		func(ctx context.Context, app *thoth.App) {
@@ -58,7 +58,7 @@ var _ = Finding(About{
 // backendCalls uses the routes that start no Pi. A route may fail for the very fault that is looked
 // for, so it need only reach tht.
 func backendCalls(ctx context.Context, app *thoth.App) []thoth.Call {
-	session, mark := app.NewSession(ctx), app.Mark(ctx)
+	session, mark := app.SessionFor(ctx, "preview"), app.Mark(ctx)
 	When("the backend's routes are used", func() {
 		app.Inject(ctx, probe.Rule{Caller: probe.ByBackend, Tap: true})
 		for _, operation := range []string{"list_sessions", "ping", "preview", "archive"} {

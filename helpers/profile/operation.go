@@ -5,7 +5,8 @@ type Operation struct {
 	Step `yaml:",inline"`
 	// Steps run in order, and each sees what the earlier ones read.
 	Steps []Step `yaml:"steps"`
-	// Phase, F1 to F8, is where the session must be for a gate tool, add_batch or finalize to work.
+	// Phase is where the session must be for a gate tool, add_batch, preview or finalize to work: F1 to F8,
+	// or "end" for one that has completed them all.
 	Phase string `yaml:"phase"`
 	// Basis is "audit" when the audit states this binding and "assumed" when it is a guess.
 	Basis string `yaml:"basis"`

@@ -138,6 +138,7 @@ operations:
     json: [{type: table_promoted, subject: orders}, "{{last_item}}"]
   finalize:
     basis: assumed
+    phase: end
     run: [tht, session, finalize, "{{session}}"]
     dir: harness
   mark_archived:
@@ -164,6 +165,7 @@ operations:
     ok: "!(@.ok == false)"
   preview:
     basis: assumed
+    phase: F1
     http: POST /sessions/{{session}}/sql/preview
     json: {sql: select 1, workspace: "{{workspace}}"}
   search:
@@ -293,6 +295,7 @@ workflow:
 page:
   path: /?session={{session}} # assumed
   ready: "#root > *" # assumed
+  click: [] # assumed; selectors to click before the bar shows
   labels: "[data-testid=phase-label]" # assumed
   wording: # assumed; the names are the audit's
     memoria: [Memory]

@@ -57,7 +57,7 @@ func (v *validator) operation(key string, operation Operation) {
 		v.oneOf(key, variant, slices.Concat(storages, phases))
 	}
 	if operation.Phase != "" {
-		v.oneOf(key+".phase", operation.Phase, phases)
+		v.oneOf(key+".phase", operation.Phase, append(slices.Clone(phases), "end"))
 	}
 	if operation.Basis != "" {
 		v.oneOf(key+".basis", operation.Basis, []string{"audit", "assumed"})

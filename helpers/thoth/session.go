@@ -77,6 +77,19 @@ func (a *App) NewSession(ctx context.Context) *Session {
 	return a.adopt(a.Do(ctx, "create_session", With{"question": question}), question)
 }
 
+// SessionFor stores a session in the phase where the profile says that the operation works.
+func (a *App) SessionFor(ctx context.Context, operation string) *Session {
+	session := a.NewSession(ctx)
+	session.reachHome(ctx, operation)
+	return session
+}
+
+func (s *Session) reachHome(ctx context.Context, operation string) {
+	if home := s.app.HomePhase(operation); home > FirstPhase {
+		s.Reach(ctx, home)
+	}
+}
+
 // StartSession creates a session through the backend, and returns once its agent waits for the model.
 func (a *App) StartSession(ctx context.Context) *Session {
 	question, mark := newQuestion(), a.Mark(ctx)
@@ -126,9 +139,7 @@ func (s *Session) Reach(ctx context.Context, goal Phase) {
 
 // Finalize finalizes the session behind the backend's back, and proves that it took.
 func (s *Session) Finalize(ctx context.Context) {
-	if home := s.app.HomePhase("finalize"); home > FirstPhase {
-		s.Reach(ctx, home)
-	}
+	s.reachHome(ctx, "finalize")
 	s.Change(ctx, "finalize", "finalized", true)
 }
 

@@ -26,7 +26,7 @@ var advice = map[string]string{
 	"calls":           "give the subcommand's words as the backend passes them to tht",
 	"configure":       "name one of the commands that the backend does send",
 	"events":          `paths and conditions see each event as {"event": NAME, "id": ID, "data": DATA}`,
-	"page":            "open the page with `thothcheck repro 2.1 --keep`, and take the selector from the browser's inspector",
+	"page":            "look at the page with `thothcheck repro 2.1 --keep`; if the bar shows only after some clicks, list their selectors under page.click",
 	"page.wording":    "list, under the phase's name, each label that rightly stands for it",
 	"protected":       "give the file's path in the stack, on file storage, for a session that has completed F6",
 	"workspaces":      "create the named workspace under stack.files, and give that file's path with {{workspace}} in it",
@@ -103,14 +103,16 @@ func (e *examination) correction(binding *thoth.BindingError) string {
 	switch {
 	case binding.Key == "events.gate_id" && reply != nil:
 		return betterPath(reply.Body, e.profile.Events.GateID, "id")
+	case reply == nil && strings.HasPrefix(binding.Key, "operations.artifacts"):
+		return "have complete_phase@F5 or @F6 store an artifact through tht, which works on both storages; then compare this line"
 	case field == "tool":
 		return "name one of the tools that Pi offers"
 	case field == "answers":
 		return "give the answer as the page sends it; it is {{answer}} in the answer operation"
 	case step.HTTP != "" && reply != nil && !reply.OK:
-		return e.betterRequest(step, *reply)
+		return e.betterRequest(step, *reply) + laterPhase(binding.Key)
 	case len(step.Run)+len(step.Script) > 0 && reply != nil && !reply.OK:
-		return "compare the words and flags with the command's --help; it runs in {{root}} unless dir says otherwise"
+		return "compare the words and flags with the command's --help; it runs in {{root}} unless dir says otherwise" + laterPhase(binding.Key)
 	case step.Tool != "":
 		return "compare args with the tool's parameters in the gate, and phase with where the tool works"
 	case step.SQL != "":
@@ -129,6 +131,15 @@ func (e *examination) correction(binding *thoth.BindingError) string {
 		}
 	}
 	return "compare this line with what the target does"
+}
+
+func laterPhase(key string) string {
+	for _, operation := range []string{"finalize", "preview", "add_batch"} {
+		if strings.HasPrefix(key, "operations."+operation) {
+			return "\nif it needs a session that has got further, give the operation a phase: F1 to F8, or end"
+		}
+	}
+	return ""
 }
 
 // stepAt finds the step that a key lies in, and the rest of the key.

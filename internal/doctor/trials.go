@@ -63,7 +63,7 @@ func storedTrials() []trial {
 		}},
 		{name: "artifacts", after: "complete_phase", run: func(ctx context.Context, v *visit) {
 			artifacts := len(v.session.Artifacts(ctx))
-			thoth.Prove(artifacts > 0, v.Key("artifacts"), "after seven phases there reads to be no artifact")
+			thoth.Prove(artifacts > 0, v.Key("artifacts"), "no artifact is found after seven phases; either this binding misses them, or complete_phase leaves none on %s storage", v.Storage)
 			v.said = fmt.Sprint(artifacts, " artifacts at F8")
 		}},
 		{name: "reopen", after: "complete_phase", run: func(ctx context.Context, v *visit) {
@@ -74,7 +74,11 @@ func storedTrials() []trial {
 		}},
 		{name: "finalize", after: "status complete_phase", run: func(ctx context.Context, v *visit) { v.NewSession(ctx).Finalize(ctx) }},
 		{name: "save_setting", run: func(ctx context.Context, v *visit) {
+			// The setting may be one that later trials depend on, such as the model, and the backend may keep a copy.
+			before := v.Checkpoint(ctx)
 			v.Do(ctx, "save_setting", thoth.With{"text": thoth.Marker("setting")})
+			before.Restore(ctx)
+			v.RestartBackend(ctx)
 		}},
 		{name: "mark_archived", after: "status", run: func(ctx context.Context, v *visit) {
 			v.NewSession(ctx).Change(ctx, "mark_archived", "archived", true)
@@ -91,6 +95,7 @@ func liveTrials() []trial {
 	}}}
 	for _, route := range []string{"list_sessions", "ping", "preview", "search"} {
 		trials = append(trials, trial{name: route, after: "create_session", optional: route != "list_sessions", run: func(ctx context.Context, v *visit) {
+			v.session = v.SessionFor(ctx, route)
 			if reply := v.TryAnswered(ctx, route, v.session.Values(nil), probe.Output{Exit: 1}); reply.OK {
 				reply.Blame("the profile takes this for a success though tht failed; say under ok what success is")
 			}

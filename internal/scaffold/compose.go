@@ -3,6 +3,7 @@ package scaffold
 import (
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -35,6 +36,8 @@ func (d *draft) compose(location string) {
 	}
 }
 
+var otherPort = regexp.MustCompile(`DB|PG|POSTGRES|DATABASE|DWH|OLLAMA|REPLAY|FRONTEND|VITE`)
+
 func (d *draft) stack(routes []route) {
 	d.line("\nstack:")
 	if files := d.source.dockerfiles(); len(files) > 0 {
@@ -61,7 +64,13 @@ func (d *draft) stack(routes []route) {
 		d.list("  ", slices.Sorted(maps.Keys(d.base.Stack.Env)))
 		d.line("  # and the source reads")
 		d.list("  ", names)
-		d.line("  # env:\n  #   NAME: value")
+		// The base sets PORT itself. A database's port is not the backend's.
+		ports := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasSuffix(name, "_PORT") || otherPort.MatchString(name) })
+		if len(ports) == 1 && !slices.Contains(names, "PORT") {
+			d.line("  env:\n    %s: \"{{port}}\"", ports[0])
+		} else {
+			d.line("  # env:\n  #   NAME: value")
+		}
 	}
 }
 
@@ -93,7 +102,9 @@ func (d *draft) httpOperations(routes []route, prefixes []string) (used []route)
 		return nil
 	}
 	d.found("%d routes in backend/src", len(routes))
-	if len(prefixes) > 0 {
+	if len(prefixes) == 1 {
+		d.line("  # The source mounts routes under %s, so the paths here start with that.", remark(prefixes[0]))
+	} else if len(prefixes) > 1 {
 		d.line("  # TODO some routes are mounted under a prefix, which the paths here leave out:")
 		d.list("  ", prefixes)
 	}

@@ -55,7 +55,14 @@ func (c checkout) routes() (routes []route, prefixes []string) {
 		}
 	}
 	slices.Sort(prefixes)
-	return routes, slices.Compact(prefixes)
+	prefixes = slices.Compact(prefixes)
+	// With one prefix, that is where the route modules are mounted. With several, only the source can tell.
+	for i, r := range routes {
+		if len(prefixes) == 1 && strings.HasPrefix(r.place, "backend/src/routes/") && !strings.HasPrefix(r.path, prefixes[0]+"/") {
+			routes[i].path = strings.TrimSuffix(strings.TrimSuffix(prefixes[0], "/")+r.path, "/")
+		}
+	}
+	return routes, prefixes
 }
 
 var parameter = regexp.MustCompile(`:\w+`)

@@ -116,3 +116,13 @@ func TestItRefusesAndLosesNothing(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestDraftFollowsOneMountPrefixAndThePortVariable(t *testing.T) {
+	p, text, _ := drafted(t, "app", map[string]string{
+		"backend/src/app.js":             `app.register(routes, {prefix: "/api"}); app.get("/health", ok); listen(process.env.THOTH_PORT, process.env.PG_PORT)`,
+		"backend/src/routes/sessions.js": `app.post("/sessions/:id/resume", resume)`,
+	})
+	if p.Operations["resume"].HTTP != "POST /api/sessions/{{session}}/resume" || p.Stack.Ready != "/health" || p.Stack.Env["THOTH_PORT"] != "{{port}}" {
+		t.Errorf("the draft is:\n%s", text)
+	}
+}
