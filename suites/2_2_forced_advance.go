@@ -144,6 +144,7 @@ var _ = Finding(About{
 					tool = "reviewer_decide"
 				}
 				session.Reach(ctx, phase)
+				proveClosingShows(ctx, app, session, phase)
 				if reply, refused := session.Refuse(ctx, tool, asking(phase, true)); refused && reply.Tool.Gates > 0 {
 					refusals++
 					advanceCall{reply: reply, from: phase, now: session.Phase(ctx), advance: true}.expectStays("a refused review leaves its phase open")
@@ -173,8 +174,18 @@ func inEveryPhase(ctx context.Context, app *thoth.App, rows func(advanceTable)) 
 	for phase := thoth.FirstPhase; phase <= thoth.LastPhase; phase++ {
 		session.Reach(ctx, phase)
 		table := advanceTable{session, phase, app.Checkpoint(ctx)}
+		proveClosingShows(ctx, app, session, phase)
 		rows(table)
 		table.start.Restore(ctx)
+	}
+}
+
+// proveClosingShows covers the last phase, which no later Reach shows to read differently once it is closed.
+func proveClosingShows(ctx context.Context, app *thoth.App, session *thoth.Session, phase thoth.Phase) {
+	if phase == thoth.LastPhase {
+		open := app.Checkpoint(ctx)
+		session.Reach(ctx, thoth.Finished)
+		open.Restore(ctx)
 	}
 }
 

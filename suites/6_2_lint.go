@@ -28,7 +28,7 @@ var _ = Finding(About{
 	ID: "6.2", Severity: Low, Title: "ruff reports errors in the harness's tests",
 	Harm:   "The tests hold lint errors that nothing stops, so a new and real one, such as an unused result, goes unseen among them.",
 	Where:  "harness/tests",
-	Method: "Real ruff runs on a scratch copy of the checkout, with the target's configuration. Errors of the audit's four kinds are then planted in a new test file and in each existing one, and must all be reported. The pre-commit command, if bound, must refuse them.",
+	Method: "Real ruff runs on a scratch copy of the checkout, with the target's configuration. A project that selects no rules gets those that ruff had by default at the audit, since newer versions leave out E702. Errors of the audit's four kinds are then planted in a new test file and in each existing one, and must all be reported. The pre-commit command, if bound, must refuse them.",
 	Blind:  "Errors hidden by a noqa comment on their own line, and whether developers have the pre-commit hook installed.",
 	Fix:    "Run ruff check --fix, split the lines with semicolons by hand, and run ruff before each commit.",
 }, "lint.dir lint.tests lint.ruff lint.pre_commit",

@@ -24,13 +24,15 @@ var notCopied = []string{".git", "node_modules", ".venv", "venv", "__pycache__",
 type Project struct {
 	app       *thoth.App
 	top, ruff string
+	ownRuff   bool
 }
 
 // Copy makes the copy, once it has found the target's ruff.
 func Copy(ctx context.Context, app *thoth.App) *Project {
 	settings, checkout := app.Profile.Lint, app.Profile.Checkout
 	thoth.Prove(filepath.IsLocal(filepath.Join(settings.Dir, settings.Tests)) && settings.Tests != "", "lint.tests", "lint.dir and lint.tests must name a folder inside the checkout")
-	project := &Project{app: app, ruff: findRuff(ctx, app)}
+	project := &Project{app: app}
+	project.ruff, project.ownRuff = findRuff(ctx, app)
 	top, err := os.MkdirTemp("", "thothcheck-lint-")
 	check(err)
 	if project.top, err = filepath.EvalSymlinks(top); err == nil {

@@ -2,13 +2,9 @@ package source
 
 import (
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/thothcheck/thothcheck/helpers/profile"
 )
 
 func TestClaimsSeeThroughWrappingAndEmphasis(t *testing.T) {
@@ -20,14 +16,7 @@ func TestClaimsSeeThroughWrappingAndEmphasis(t *testing.T) {
 }
 
 func TestBasePatternsTellOldClaimsFromCorrectOnes(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "p.yaml")
-	if err := os.WriteFile(path, []byte("extends: thothii\nstack: {image: x}\n"), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	p, err := profile.Load(path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	p := baseProfile(t)
 	claims := maps.Clone(p.Docs.Obsolete)
 	maps.Copy(claims, p.Docs.Describes)
 	for sentence, want := range map[string]string{

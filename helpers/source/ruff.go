@@ -30,7 +30,8 @@ func (d Diagnostic) String() string {
 }
 
 // findRuff returns the target's own ruff, or this machine's when the target pins no other version.
-func findRuff(ctx context.Context, app *thoth.App) string {
+// It is the target's own if the profile names it, the project has installed it, or its version is pinned.
+func findRuff(ctx context.Context, app *thoth.App) (ruff string, own bool) {
 	const key = "lint.ruff"
 	dir := filepath.Join(app.Profile.Checkout, app.Profile.Lint.Dir)
 	ruff, chosen := app.Profile.Lint.Ruff, app.Profile.Lint.Ruff != ""
@@ -39,9 +40,10 @@ func findRuff(ctx context.Context, app *thoth.App) string {
 	}
 	var err error
 	if !chosen {
-		if ruff, err = exec.LookPath(filepath.Join(dir, ".venv", "bin", "ruff")); err != nil {
-			ruff, err = tools.Find("ruff")
-		}
+		ruff, err = exec.LookPath(filepath.Join(dir, ".venv", "bin", "ruff"))
+	}
+	if own = err == nil; !own {
+		ruff, err = tools.Find("ruff")
 	}
 	if err != nil {
 		panic(&thoth.StackError{Tool: "ruff", Err: err})
@@ -54,14 +56,21 @@ func findRuff(ctx context.Context, app *thoth.App) string {
 		content, _ := os.ReadFile(filepath.Join(dir, name)) // A project has only some of these.
 		if pin := pins.FindStringSubmatch(string(content)); pin != nil && !chosen {
 			thoth.Prove(pin[1]+pin[2] == version, key, "%s pins ruff %s, and %s is %s; install that version and name it in lint.ruff", name, pin[1]+pin[2], ruff, version)
+			own = true
 		}
 	}
-	return ruff
+	return ruff, own
 }
 
 // Lint runs ruff on the tests, and fixes nothing.
 func (p *Project) Lint(ctx context.Context) (found []Diagnostic) {
-	stdout, stderr, err := p.run(ctx, p.dir(), p.ruff, "check", "--no-fix", "--no-fix-only", "--exit-zero", "--force-exclude", "--output-format=json", p.app.Profile.Lint.Tests)
+	tests := p.app.Profile.Lint.Tests
+	rules := configuredRules(filepath.Join(p.dir(), tests), p.top).flags(p.ownRuff)
+	if len(rules) > 0 {
+		p.app.Trail.Note("the project selects no rules of its own, so ruff runs with %s", strings.Join(rules, " "))
+	}
+	argv := []string{p.ruff, "check", "--no-fix", "--no-fix-only", "--exit-zero", "--force-exclude", "--output-format=json", tests}
+	stdout, stderr, err := p.run(ctx, p.dir(), append(argv, rules...)...)
 	var report []struct {
 		Filename, Code string
 		Location       struct{ Row int }

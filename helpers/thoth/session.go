@@ -131,7 +131,9 @@ func (s *Session) Reach(ctx context.Context, goal Phase) {
 	Prove(from >= FirstPhase && from <= goal, s.app.Key("current_phase"), "the session should be at or before %s, but its phase reads as %s", goal, from)
 	for phase := from; phase < goal; phase++ {
 		reply := s.Do(ctx, "complete_phase", In(phase))
-		if now := s.Phase(ctx); now != phase+1 {
+		now := s.Phase(ctx)
+		Prove(phase < LastPhase || now != LastPhase, s.app.Key("current_phase"), "after completing F8 the phase still reads as F8; read one that goes on to 9, or to a word such as done")
+		if now != phase+1 {
 			reply.Blame(fmt.Sprintf("after completing %s the session is at %s", phase, now))
 		}
 	}

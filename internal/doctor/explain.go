@@ -105,6 +105,8 @@ func (e *examination) correction(binding *thoth.BindingError) string {
 		return betterPath(reply.Body, e.profile.Events.GateID, "id")
 	case reply == nil && strings.HasPrefix(binding.Key, "operations.artifacts"):
 		return "have complete_phase@F5 or @F6 store an artifact through tht, which works on both storages; then compare this line"
+	case reply == nil && strings.HasPrefix(binding.Key, "operations.current_phase"):
+		return "read the phase from a field that is F1 or 1 for a new session, and goes past 8 when F8 is approved"
 	case field == "tool":
 		return "name one of the tools that Pi offers"
 	case field == "answers":

@@ -56,6 +56,7 @@ func storedTrials() []trial {
 			}
 		}},
 		{name: "complete_phase", after: "current_phase", run: func(ctx context.Context, v *visit) { v.session.Reach(ctx, thoth.LastPhase) }},
+		{name: "end_of_workflow", after: "complete_phase", run: func(ctx context.Context, v *visit) { v.NewSession(ctx).Reach(ctx, thoth.Finished) }},
 		{name: "ledger", after: "complete_phase", run: func(ctx context.Context, v *visit) {
 			entries := len(v.session.Ledger(ctx).Entries)
 			thoth.Prove(entries > 0, v.Key("ledger"), "after seven phases the ledger reads as empty")
@@ -72,7 +73,7 @@ func storedTrials() []trial {
 				reply.Blame("the session is not at " + to.String() + " after")
 			}
 		}},
-		{name: "finalize", after: "status complete_phase", run: func(ctx context.Context, v *visit) { v.NewSession(ctx).Finalize(ctx) }},
+		{name: "finalize", after: "status end_of_workflow", run: func(ctx context.Context, v *visit) { v.NewSession(ctx).Finalize(ctx) }},
 		{name: "save_setting", run: func(ctx context.Context, v *visit) {
 			// The setting may be one that later trials depend on, such as the model, and the backend may keep a copy.
 			before := v.Checkpoint(ctx)
