@@ -28,7 +28,8 @@ nightly: need-target deps
 	TARGET="$(TARGET)" scripts/nightly.sh $(ARGS)
 
 test: deps
-	go test ./...
+	go test $$(go list ./... | grep -v '/suites$$')
+	go tool ginkgo --procs=3 ./suites
 
 # The drivers' own tests run again here, because under `make test` they use only the local one.
 e2e: deps

@@ -25,7 +25,7 @@ var _ = Finding(About{
 	Harm:   "The replay server answers routes that it does not know with the page's HTML. The page then fails to parse them, and a replay no longer shows what the real application would.",
 	Where:  "tools/replay/server.mjs",
 	Method: "Chromium boots the page against the replay server. The console must stay clean, and the identity route and every API call that the page made must get JSON.",
-	Blind:  "Routes that the page calls only after the reviewer does something.",
+	Blind:  "Routes that the page calls only after the reviewer does something, and console errors that the page has on the real backend too.",
 	Fix:    "Answer the identity route, and every other that the page calls, with JSON of the backend's shape.",
 }, "create_session resume services.replay replay.path replay.identity replay.session page.path page.ready",
 
@@ -33,9 +33,16 @@ var _ = Finding(About{
 		func(ctx context.Context, app *thoth.App) {
 			_, live := livePage(ctx, app)
 			page := replayedPage(ctx, app)
-			Prove(len(page.Problems()) == 0 || len(live.Problems()) == 0, "page.path", "the console is not clean on the real backend either: %s", few(live.Problems()))
+			// What goes wrong on the real backend too, such as a web font that a closed stack cannot load, is not drift.
+			problems := slices.DeleteFunc(page.Problems(), func(problem string) bool {
+				shared := slices.Contains(live.Problems(), problem)
+				if shared {
+					app.Trail.Note("on the real backend too, the console says: %s", problem)
+				}
+				return shared
+			})
 			Then("the console is clean and the page is up", func() {
-				Expect(page.Problems()).To(BeEmpty(), Observed("the console says: %s", few(page.Problems())))
+				Expect(problems).To(BeEmpty(), Observed("the console says: %s", few(problems)))
 				Expect(page.Booted(ctx)).To(BeTrue(), Observed("nothing matches %q", app.Profile.Page.Ready))
 			})
 		}).Using(profile.ReplayServer),
@@ -100,13 +107,14 @@ func replayedPage(ctx context.Context, app *thoth.App) (page *thoth.Page) {
 	return page
 }
 
-// apiCalls lists the page's calls, each once and by its path, but for event streams.
+// apiCalls lists the page's calls, each once and by its path, but for event streams and calls to other sites.
 func apiCalls(ctx context.Context, page *thoth.Page) (calls []browser.Call) {
 	for _, call := range page.Calls(ctx) {
-		if address, err := url.Parse(call.URL); err == nil {
-			call.URL = address.RequestURI()
+		address, err := url.Parse(call.URL)
+		if err != nil || address.Hostname() != "127.0.0.1" {
+			continue
 		}
-		if call.ContentType != "text/event-stream" && !slices.Contains(calls, call) {
+		if call.URL = address.RequestURI(); call.ContentType != "text/event-stream" && !slices.Contains(calls, call) {
 			calls = append(calls, call)
 		}
 	}

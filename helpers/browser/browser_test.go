@@ -63,6 +63,7 @@ func TestBrowser(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *browser.Page, string){
 		"reads a page": readsAPage, "hears problems": hearsProblems, "blocks and holds": blocksAndHolds,
 		"reaches only 127.0.0.1": reachesOnlyOneHost, "says what it waited for": saysWhatItWaitedFor,
+		"can be confined to its origin": staysConfined,
 	} {
 		t.Run(name, func(t *testing.T) {
 			page, err := b.NewPage(t.Context(), map[string]string{"X-User": "ann"})
@@ -132,6 +133,18 @@ func blocksAndHolds(t *testing.T, page *browser.Page, _ string) {
 	release()
 	if must(t, page.Eval(ctx, `held`, &user)); user != "ann" {
 		t.Errorf("the released request gave %q", user)
+	}
+}
+
+func staysConfined(t *testing.T, page *browser.Page, url string) {
+	var reached atomic.Bool
+	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { reached.Store(true) }))
+	defer other.Close()
+	must(t, page.Confine(t.Context(), []string{url}))
+	var outcomes []string
+	must(t, page.Eval(t.Context(), `Promise.allSettled([fetch("/me"), fetch("`+other.URL+`/", {mode: "no-cors"})]).then(all => all.map(one => one.status))`, &outcomes))
+	if reached.Load() || !slices.Equal(outcomes, []string{"fulfilled", "rejected"}) {
+		t.Errorf("its own origin and another gave %v, and the other was reached: %v", outcomes, reached.Load())
 	}
 }
 

@@ -3,9 +3,12 @@ package browser
 import (
 	"context"
 	"net/http"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/chromedp/cdproto/fetch"
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 )
 
@@ -14,6 +17,17 @@ type rules struct {
 	mu      sync.Mutex
 	blocked map[string]bool
 	held    map[string]chan struct{}
+	// origins, when there are any, are the only ones that the page may reach.
+	origins []string
+}
+
+// Confine refuses every request to another origin than these, such as a server of the user's own that
+// listens on 127.0.0.1.
+func (p *Page) Confine(ctx context.Context, origins []string) error {
+	p.rules.mu.Lock()
+	p.rules.origins = origins
+	p.rules.mu.Unlock()
+	return p.enableInterception(ctx)
 }
 
 // Block answers requests for urlPath with a 500 from now on.
@@ -51,8 +65,15 @@ func (p *Page) intercept(paused *fetch.EventRequestPaused) {
 	path := pathOf(paused.Request.URL)
 	p.rules.mu.Lock()
 	blocked, gate := p.rules.blocked[path], p.rules.held[path]
+	foreign := len(p.rules.origins) > 0 && !slices.ContainsFunc(p.rules.origins, func(origin string) bool {
+		return strings.HasPrefix(paused.Request.URL, origin+"/")
+	})
 	p.rules.mu.Unlock()
 
+	if foreign {
+		_, _ = chromedp.Call(p.ctx, fetch.FailRequest, fetch.FailRequestParams{RequestID: paused.RequestID, ErrorReason: network.ErrorReasonAddressUnreachable})
+		return
+	}
 	if gate != nil {
 		select {
 		case <-gate:

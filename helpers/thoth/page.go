@@ -3,6 +3,7 @@ package thoth
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/browser"
@@ -10,13 +11,15 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/tools"
 )
 
+var stackOrigin = regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
+
 // Page is a tab of a real Chromium.
 type Page struct {
 	app  *App
 	page *browser.Page
 }
 
-// NewPage opens an empty tab that sends the profile's headers.
+// NewPage opens an empty tab that sends the profile's headers, and can reach only the stack.
 func (a *App) NewPage(ctx context.Context) *Page {
 	if a.pool.browser == nil {
 		chromium, err := tools.Find("chromium")
@@ -30,6 +33,11 @@ func (a *App) NewPage(ctx context.Context) *Page {
 	}
 	raiseBrowser(err)
 	a.onClose(page.Close)
+	origins := []string{a.stack.URL(backend)}
+	for service := range a.Profile.Services {
+		origins = append(origins, a.stack.URL(service))
+	}
+	raiseBrowser(page.Confine(ctx, origins))
 	return &Page{a, page}
 }
 
@@ -110,9 +118,13 @@ func (p *Page) Labels(ctx context.Context) (labels []string) {
 	return labels
 }
 
-// Problems lists the console's errors, the uncaught exceptions and the loads that failed.
-func (p *Page) Problems() []string {
-	return p.page.Problems()
+// Problems lists the console's errors, the uncaught exceptions and the loads that failed. Addresses
+// in the stack are given as paths, so that two services' problems can be compared.
+func (p *Page) Problems() (problems []string) {
+	for _, problem := range p.page.Problems() {
+		problems = append(problems, stackOrigin.ReplaceAllString(problem, ""))
+	}
+	return problems
 }
 
 // Calls lists the page's own API calls.
