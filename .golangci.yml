@@ -13,7 +13,7 @@ linters:
         # The harness knows a target only through its profile.
         harness:
           list-mode: lax
-          files: ["**/suites/**", "**/helpers/**", "**/internal/probed/**"]
+          files: ["**/suites/**", "**/helpers/**", "**/internal/probed/**", "**/internal/source/**"]
           deny:
             - pkg: github.com/thothcheck/thothcheck/fixtures
               desc: suites and helpers must know nothing of the reference

@@ -14,7 +14,7 @@ import (
 	"testing/iotest"
 
 	"github.com/thothcheck/thothcheck/helpers/browser"
-	"github.com/thothcheck/thothcheck/helpers/tools"
+	"github.com/thothcheck/thothcheck/internal/tools"
 )
 
 var large = strings.Repeat("x", 200_000)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/browser"
 	"github.com/thothcheck/thothcheck/helpers/catalog"
-	"github.com/thothcheck/thothcheck/helpers/tools"
+	"github.com/thothcheck/thothcheck/internal/tools"
 )
 
 func TestThePageInChromium(t *testing.T) {

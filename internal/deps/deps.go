@@ -14,9 +14,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/thothcheck/thothcheck/helpers/tools"
 	"github.com/thothcheck/thothcheck/internal/cache"
 	"github.com/thothcheck/thothcheck/internal/engine"
+	"github.com/thothcheck/thothcheck/internal/tools"
 )
 
 const nodeSpec = "nodejs>=22.19,<23"

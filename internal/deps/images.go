@@ -12,9 +12,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/thothcheck/thothcheck/helpers/tools"
 	"github.com/thothcheck/thothcheck/internal/cache"
 	"github.com/thothcheck/thothcheck/internal/engine"
+	"github.com/thothcheck/thothcheck/internal/tools"
 )
 
 // source is where one of the two base images comes from.

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"regexp"
 
-	"github.com/thothcheck/thothcheck/helpers/tools"
 	"github.com/thothcheck/thothcheck/internal/cache"
+	"github.com/thothcheck/thothcheck/internal/tools"
 )
 
 const piPackage = "@earendil-works/pi-coding-agent"

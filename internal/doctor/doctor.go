@@ -14,7 +14,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
-	"github.com/thothcheck/thothcheck/helpers/tools"
+	"github.com/thothcheck/thothcheck/internal/tools"
 )
 
 // examination is one run of the doctor.
@@ -97,7 +97,7 @@ func (e *examination) examine(ctx context.Context, pool *thoth.Pool, storage str
 
 func (e *examination) try(ctx context.Context, pool *thoth.Pool, v *visit, next trial) {
 	var err error
-	if v.said, v.warns = "", false; next.run != nil {
+	if v.said, v.warns = next.shows, false; next.run != nil {
 		err = thoth.Catch(func() { next.run(ctx, v) })
 	} else {
 		v.Close()

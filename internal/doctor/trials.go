@@ -18,6 +18,8 @@ type trial struct {
 	// A trial either runs verbs of its own, or rehearses the scene of a check.
 	run   func(context.Context, *visit)
 	scene string
+	// shows is what a scene that works has shown.
+	shows string
 	// part is the optional part that it needs, and optional lets the profile leave the operation out.
 	part     string
 	optional bool
@@ -185,7 +187,7 @@ func tryTool(ctx context.Context, v *visit, tool string) {
 // storedSceneTrials rehearse the checks whose scenes depend on the storage.
 func storedSceneTrials() []trial {
 	return []trial{
-		{name: "tracing", after: "reopen ledger artifacts load_session", scene: "5.1/crash-at-every-write"},
+		{name: "tracing", after: "reopen ledger artifacts load_session", scene: "5.1/crash-at-every-write", shows: "ptrace works, and a reopen was killed before each of its writes"},
 		{name: "add_batch", after: "ledger", part: profile.BatchCommand, scene: "5.2/bad-last-item"},
 		{name: "docs", after: "create_session save_setting", scene: "6.1/obsolete-claims-gone"},
 	}

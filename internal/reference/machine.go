@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/thothcheck/thothcheck/helpers/tools"
 	"github.com/thothcheck/thothcheck/internal/deps"
+	"github.com/thothcheck/thothcheck/internal/tools"
 )
 
 const systemPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"

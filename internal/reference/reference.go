@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thothcheck/thothcheck/helpers/tools"
+	"github.com/thothcheck/thothcheck/internal/tools"
 )
 
 // IsName reports whether a target names the reference rather than a profile.

@@ -13,8 +13,8 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/thothcheck/thothcheck/helpers/tools"
 	"github.com/thothcheck/thothcheck/internal/deps"
+	"github.com/thothcheck/thothcheck/internal/tools"
 )
 
 func main() {

@@ -7,7 +7,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/thothcheck/thothcheck/helpers/tools"
+	"github.com/thothcheck/thothcheck/internal/tools"
 )
 
 func TestFindNode(t *testing.T) {

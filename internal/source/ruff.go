@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/thothcheck/thothcheck/helpers/thoth"
-	"github.com/thothcheck/thothcheck/helpers/tools"
+	"github.com/thothcheck/thothcheck/internal/tools"
 )
 
 // pins finds an exact version of ruff in a requirement, or in a uv or Poetry lock file.
