@@ -186,6 +186,11 @@ func TestEveryOperationIsBroken(t *testing.T) {
 	}
 }
 
+func TestDoctorExcusesWhatOnlyAFixAdds(t *testing.T) {
+	missing := breakage{key: "operations.add_batch"}.breakProfile(t, "reference:5.2")
+	thothcheck(t, t.TempDir(), "doctor", "add_batch", "--target", missing, "--driver", driver()).want(t, 0, "comes with the fix of 5.2")
+}
+
 func TestDoctorTakesNoDefectForABindingError(t *testing.T) {
 	thothcheck(t, t.TempDir(), "doctor", "--target", "reference:audited", "--driver", driver()).want(t, 0, "Every binding works")
 }

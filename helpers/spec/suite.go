@@ -84,13 +84,14 @@ func declareEach(cases []Case, host Host) {
 	}
 }
 
-// Rehearse runs a check for the sake of its scene, outside Ginkgo. It returns what kept the check from
-// being judged, and nothing for a pass or a fail.
-func Rehearse(ctx context.Context, id string, app *thoth.App) error {
-	if found := execute(ctx, declared[id], app, func(string) {}); len(found.failures) == 0 && len(found.doubts) > 0 {
-		return found.doubts[0]
+// Rehearse runs a check outside Ginkgo. It reports whether the check failed, and otherwise returns
+// whatever kept it from being judged.
+func Rehearse(ctx context.Context, id string, app *thoth.App) (failed bool, err error) {
+	found := execute(ctx, declared[id], app, func(string) {})
+	if len(found.failures) == 0 && len(found.doubts) > 0 {
+		err = found.doubts[0]
 	}
-	return nil
+	return len(found.failures) > 0, err
 }
 
 func execute(ctx context.Context, check Check, app *thoth.App, narrate func(string)) judgement {

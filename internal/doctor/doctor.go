@@ -101,18 +101,41 @@ func (e *examination) try(ctx context.Context, pool *thoth.Pool, v *visit, next 
 		err = thoth.Catch(func() { next.run(ctx, v) })
 	} else {
 		v.Close()
-		err = spec.Rehearse(ctx, next.scene, pool.App(v.Storage, 1))
+		_, err = spec.Rehearse(ctx, next.scene, pool.App(v.Storage, 1))
 	}
 	switch {
 	case ctx.Err() != nil:
 	case err != nil:
 		e.failed = append(e.failed, next.name)
-		e.explain(next.name, err)
+		if finding := unfixed(ctx, pool.App(v.Storage, 1), err); finding != "" {
+			e.line("warn", next.name, fmt.Sprintf("this comes with the fix of %s, and the target still has that defect; try it again once it is fixed", finding))
+		} else {
+			e.explain(next.name, err)
+		}
 	case v.warns:
 		e.line("warn", next.name, v.said)
 	default:
 		e.line("ok", next.name, v.said)
 	}
+}
+
+// addedByFix maps the bindings of what only the audit's fixes add to a check that shows the defect.
+var addedByFix = map[string]string{
+	"operations.add_batch": "5.2/all-or-nothing",
+	"workflow.allowlist":   "2.2/decide-never-forces",
+}
+
+// unfixed names the finding whose defect explains a binding error, if one does.
+func unfixed(ctx context.Context, app *thoth.App, err error) (finding string) {
+	binding, isBinding := errors.AsType[*thoth.BindingError](err)
+	for key, check := range addedByFix {
+		if isBinding && strings.HasPrefix(binding.Key, key) {
+			if failed, _ := spec.Rehearse(ctx, check, app); failed {
+				finding, _, _ = strings.Cut(check, "/")
+			}
+		}
+	}
+	return finding
 }
 
 func (e *examination) conclude() bool {

@@ -19,26 +19,27 @@ import (
 
 // advice is the likely correction for a key, or for any key under it.
 var advice = map[string]string{
-	"stack":           "the backend must listen on {{port}} and answer stack.ready with 2xx; check stack.command and stack.env",
-	"stack.shims":     "if the target calls it by an absolute path, set by: replace and path; if by a variable, by: variable",
-	"stack.state":     "list every folder where the target keeps sessions and settings, or point the target at {{data}}",
-	"stack.storage":   "write the file or set the variable that selects this repository, with {{db.url}} for Postgres",
-	"calls":           "give the subcommand's words as the backend passes them to tht",
-	"configure":       "name one of the commands that the backend does send",
-	"events":          `paths and conditions see each event as {"event": NAME, "id": ID, "data": DATA}`,
-	"page":            "look at the page with `thothcheck repro 2.1 --keep`; if the bar shows only after some clicks, list their selectors under page.click",
-	"page.wording":    "list, under the phase's name, each label that rightly stands for it",
-	"protected":       "give the file's path in the stack, on file storage, for a session that has completed F6",
-	"workspaces":      "create the named workspace under stack.files, and give that file's path with {{workspace}} in it",
-	"workflow":        "paths are relative to the checkout's top, as it is in the stack",
-	"cli":             "give the flag as the backend spells it",
-	"batch":           "good must be an item that tht accepts, and bad one that it refuses",
-	"docs":            "paths are relative to the checkout",
-	"lint":            "dir is the Python project in the checkout, and tests its folder of tests",
-	"replay":          "give the path as the page uses it, or list replay under lacks",
-	"services":        "the service must listen on {{port}} and answer its ready path with 2xx",
-	"services.replay": "start it on {{port}} with services.replay.command, or list replay under lacks",
-	"timeouts":        "raise this limit, if the target is only slow",
+	"stack":              "the backend must listen on {{port}} and answer stack.ready with 2xx; check stack.command and stack.env",
+	"stack.shims":        "if the target calls it by an absolute path, set by: replace and path; if by a variable, by: variable",
+	"stack.state":        "list every folder where the target keeps sessions and settings, or point the target at {{data}}",
+	"stack.storage":      "write the file or set the variable that selects this repository, with {{db.url}} for Postgres",
+	"calls":              "give the subcommand's words as the backend passes them to tht",
+	"configure":          "name one of the commands that the backend does send",
+	"events":             `paths and conditions see each event as {"event": NAME, "id": ID, "data": DATA}`,
+	"page":               "look at the page with `thothcheck repro 2.1 --keep`; if the bar shows only after some clicks, list their selectors under page.click",
+	"page.wording":       "list, under the phase's name, each label that rightly stands for it",
+	"protected":          "give the file's path in the stack, on file storage, for a session that has completed F6",
+	"workspaces":         "create the named workspace under stack.files, and give that file's path with {{workspace}} in it",
+	"workflow":           "paths are relative to the checkout's top, as it is in the stack",
+	"workflow.allowlist": "give a JSON path into workflow.yaml that selects the ids of the phases that their gate closes",
+	"cli":                "give the flag as the backend spells it",
+	"batch":              "good must be an item that tht accepts, and bad one that it refuses",
+	"docs":               "paths are relative to the checkout",
+	"lint":               "dir is the Python project in the checkout, and tests its folder of tests",
+	"replay":             "give the path as the page uses it, or list replay under lacks",
+	"services":           "the service must listen on {{port}} and answer its ready path with 2xx",
+	"services.replay":    "start it on {{port}} with services.replay.command, or list replay under lacks",
+	"timeouts":           "raise this limit, if the target is only slow",
 }
 
 // explain prints a failed trial. A key is explained once, however many trials it fails.
@@ -112,9 +113,9 @@ func (e *examination) correction(binding *thoth.BindingError) string {
 	case field == "answers":
 		return "give the answer as the page sends it; it is {{answer}} in the answer operation"
 	case step.HTTP != "" && reply != nil && !reply.OK:
-		return e.betterRequest(step, *reply) + laterPhase(binding.Key)
+		return e.betterRequest(step, *reply) + furtherAdvice(binding.Key)
 	case len(step.Run)+len(step.Script) > 0 && reply != nil && !reply.OK:
-		return "compare the words and flags with the command's --help; it runs in {{root}} unless dir says otherwise" + laterPhase(binding.Key)
+		return "compare the words and flags with the command's --help; it runs in {{root}} unless dir says otherwise" + furtherAdvice(binding.Key)
 	case step.Tool != "":
 		return "compare args with the tool's parameters in the gate, and phase with where the tool works"
 	case step.SQL != "":
@@ -135,8 +136,11 @@ func (e *examination) correction(binding *thoth.BindingError) string {
 	return "compare this line with what the target does"
 }
 
-func laterPhase(key string) string {
-	for _, operation := range []string{"finalize", "preview", "add_batch"} {
+func furtherAdvice(key string) string {
+	if strings.HasPrefix(key, "operations.add_batch") {
+		return "\nif the target has no such command, list batch_command under lacks; if it needs another phase, set phase"
+	}
+	for _, operation := range []string{"finalize", "preview"} {
 		if strings.HasPrefix(key, "operations."+operation) {
 			return "\nif it needs a session that has got further, give the operation a phase: F1 to F8, or end"
 		}

@@ -111,7 +111,11 @@ func liveTrials() []trial {
 		"reviewer_select", "reviewer_decide", "reviewer_confirm", "reviewer_schema_linking", "reviewer_memory_promote",
 		"rewrite_question", "write_schema_linking", "write_cte_sql", "write_final_sql", "close_empty_phase",
 	} {
-		trials = append(trials, trial{name: tool, after: "gate complete_phase ledger artifacts", run: func(ctx context.Context, v *visit) { tryTool(ctx, v, tool) }})
+		after := "gate complete_phase ledger artifacts"
+		if tool == "reviewer_memory_promote" {
+			after += " end_of_workflow"
+		}
+		trials = append(trials, trial{name: tool, after: after, run: func(ctx context.Context, v *visit) { tryTool(ctx, v, tool) }})
 	}
 	return append(trials,
 		trial{name: "events.run_end", after: "events", run: func(ctx context.Context, v *visit) { v.session.EndRunOn(ctx, v.session.Publish(ctx, 1)) }},
