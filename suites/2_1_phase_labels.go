@@ -25,7 +25,7 @@ var _ = Finding(About{
 	Method: "Chromium opens the page, and each of the eight labels is compared with the name that tht gives that phase. If the backend serves the phases, its answer is compared too, and the page is loaded again with that route failing.",
 	Blind:  "Labels in languages or views that the profile's selector does not reach. Which wording means which phase is the profile's say.",
 	Fix:    "Correct the page's static maps. Better, serve tht's phases from the backend and keep the corrected maps as the fallback.",
-}, "create_session phase_meta workflow_meta page.path page.ready page.labels workflow.file",
+}, "create_session phase_meta workflow_meta page.path page.ready page.click page.labels page.wording workflow.file",
 
 	Required("labels-name-the-phases", "every label names the phase that tht puts there",
 		func(ctx context.Context, app *thoth.App) {

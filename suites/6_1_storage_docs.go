@@ -31,7 +31,7 @@ var _ = Finding(About{
 			Prove(len(claims) > 0, "docs.obsolete", "the profile lists no obsolete claim")
 			for _, document := range documents(app) {
 				for _, name := range slices.Sorted(maps.Keys(claims)) {
-					Row(name, func() {
+					Row("docs.obsolete."+name, func() {
 						Then("the documents make no obsolete claim", func() {
 							for _, found := range source.Claims(document.text, claims[name].Pattern, claims[name].Unless) {
 								Expect(found).To(BeZero(), Observed("%s:%d says %q", document.name, found.Line, found.Text))

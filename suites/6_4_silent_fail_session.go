@@ -33,23 +33,28 @@ var _ = Finding(About{
 			mark := crashPi(ctx, app, probe.Rule{Reply: &probe.Output{Exit: 1, Stderr: "storage is unavailable: " + marker + "\n"}})
 			marked := func() bool { return strings.Contains(strings.Join(mark.Output(ctx), "\n"), marker) }
 			logged := app.Settles(ctx, func() bool { return marked() || slices.ContainsFunc(mark.Output(ctx), tells) })
-			Then("the backend's output tells of the failure", func() {
-				Expect(logged).To(BeTrue(), Observed("it has neither tht's error nor a line that matches logs.fail_session, only %q", mark.Output(ctx)))
-			})
+			printed := mark.Output(ctx)
 			Then("the backend keeps serving", func() {
 				app.AwaitIdle(ctx, 0)
 				Expect(app.BackendRuns(ctx)).To(BeTrue(), Observed("it has exited"))
 				reply := app.Try(ctx, "list_sessions", nil)
 				Expect(reply.OK).To(BeTrue(), Observed("%s", reply))
 			})
-			// The marker cannot be printed without the failure, so only a pattern needs the control.
-			if !marked() {
-				healthy := crashPi(ctx, app, probe.Rule{Tap: true})
+			// The marker cannot be printed without the failure, so it needs no control.
+			var healthy []string
+			if !marked() && len(printed) > 0 {
+				control := crashPi(ctx, app, probe.Rule{Tap: true})
 				app.AwaitIdle(ctx, 0)
-				Then("the same crash with healthy storage prints no such line", func() {
-					Expect(slices.ContainsFunc(healthy.Output(ctx), tells)).To(BeFalse(), Observed("it is printed either way: %q", healthy.Output(ctx)))
-				})
+				healthy = control.Output(ctx)
+				Prove(app.Profile.Logs.FailSession != "" || len(printed) <= len(healthy), "logs.fail_session",
+					"the backend prints more when the call fails, but not tht's error, and the profile has no pattern to know its message by: %s", app.Trail.Clip(few(printed)))
 			}
+			Then("the backend's output tells of the failure", func() {
+				Expect(logged).To(BeTrue(), Observed("it has neither tht's error nor a line that matches logs.fail_session, only %q", printed))
+			})
+			Then("the same crash with healthy storage prints no such line", func() {
+				Expect(slices.ContainsFunc(healthy, tells)).To(BeFalse(), Observed("it is printed either way: %q", healthy))
+			})
 		}),
 
 	Hardening("no-password-in-log", "that log line holds no database password",
