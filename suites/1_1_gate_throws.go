@@ -35,7 +35,7 @@ func toolsReturnErrors(names string) func(context.Context, *thoth.App) {
 	return func(ctx context.Context, app *thoth.App) {
 		tools := strings.Fields(names)
 		slices.SortStableFunc(tools, func(a, b string) int { return cmp.Compare(app.HomePhase(a), app.HomePhase(b)) })
-		session := agentAt(ctx, app, app.HomePhase(tools[0]))
+		session := app.AgentAt(ctx, app.HomePhase(tools[0]))
 		for _, tool := range tools {
 			bench := newToolBench(ctx, app, session, tool)
 			Row(tool, func() { failEachCall(ctx, bench) })

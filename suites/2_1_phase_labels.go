@@ -34,7 +34,7 @@ var _ = Finding(About{
 				Expect(names[1:7]).To(Equal(auditedSequence), Observed("tht names them %q", names[1:7]))
 			})
 			expectLabels(ctx, app, app.NewPage(ctx), names)
-		}),
+		}).InBrowser(),
 
 	Required("route-agrees-with-tht", "the backend's list of phases, if it has one, is tht's",
 		func(ctx context.Context, app *thoth.App) {
@@ -45,7 +45,7 @@ var _ = Finding(About{
 					Expect(phaseList(served)).To(Equal(phaseList(app.Do(ctx, "phase_meta", nil))), Observed("the route lists %s", phaseList(served)))
 				}
 			})
-		}).Using(profile.WorkflowMeta),
+		}).Using(profile.WorkflowMeta).InBrowser(),
 
 	Required("labels-survive-route-failure", "the labels stay right when that route fails",
 		func(ctx context.Context, app *thoth.App) {
@@ -56,7 +56,7 @@ var _ = Finding(About{
 			})
 			expectLabels(ctx, app, page, names)
 			Prove(phaseSource(ctx, page) == "", app.Key("workflow_meta"), "the page still got its phases, from %s", phaseSource(ctx, page))
-		}).Using(profile.WorkflowMeta),
+		}).Using(profile.WorkflowMeta).InBrowser(),
 
 	Hardening("renamed-phase-shows", "a phase renamed in workflow.yaml shows on the page",
 		func(ctx context.Context, app *thoth.App) {
@@ -70,7 +70,7 @@ var _ = Finding(About{
 			Then("the page shows the new name", func() {
 				Expect(words(labels[index])).To(ContainSubstring(renamed), Observed("F5 is still labelled %q", labels[index]))
 			})
-		}),
+		}).InBrowser(),
 )
 
 func phaseNames(ctx context.Context, app *thoth.App) (names []string) {

@@ -39,11 +39,11 @@ var _ = Finding(About{
 					}
 				})
 			})
-		}),
+		}).SharingAgent(),
 
 	Required("empty-phases-advance", "an empty F2 and a skipped F6 still advance",
 		func(ctx context.Context, app *thoth.App) {
-			session := agentAt(ctx, app, memory)
+			session := app.AgentAt(ctx, thoth.FirstPhase)
 			for _, phase := range []thoth.Phase{memory, cte} {
 				session.Reach(ctx, phase)
 				table := advanceTable{session, phase, app.Checkpoint(ctx)}
@@ -60,7 +60,7 @@ var _ = Finding(About{
 				})
 				table.start.Restore(ctx)
 			}
-		}),
+		}).SharingAgent(),
 
 	Required("gates-close-own-phase", "schema linking closes F4, memory promotion F8, and neither closes another",
 		func(ctx context.Context, app *thoth.App) {
@@ -78,7 +78,7 @@ var _ = Finding(About{
 					})
 				}
 			})
-		}),
+		}).SharingAgent(),
 
 	Required("allowlist-agrees", "the gate closes just the phases that workflow.yaml lists",
 		func(ctx context.Context, app *thoth.App) {
@@ -99,7 +99,7 @@ var _ = Finding(About{
 					}
 				})
 			})
-		}),
+		}).SharingAgent(),
 
 	Hardening("skill-names-the-gates", "SKILL.md names the same phases as closing by themselves",
 		func(ctx context.Context, app *thoth.App) {
@@ -129,7 +129,7 @@ var _ = Finding(About{
 				editWorkflow(ctx, app, regexp.MustCompile(revoke.Find), revoke.Replace)
 				Prove(!slices.Contains(app.Allowlist(ctx), schemaLinking), "workflow.revoke", "F4 is still on the allowlist after this edit")
 			})
-			table := advanceTable{agentAt(ctx, app, schemaLinking), schemaLinking, app.Checkpoint(ctx)}
+			table := advanceTable{app.AgentAt(ctx, schemaLinking), schemaLinking, app.Checkpoint(ctx)}
 			call := table.call(ctx, closers[schemaLinking], true)
 			call.proveDecided()
 			call.expectStays("the gate follows the edited workflow.yaml")
@@ -137,7 +137,7 @@ var _ = Finding(About{
 
 	Hardening("refusal-never-advances", "a review that the reviewer turns down closes nothing",
 		func(ctx context.Context, app *thoth.App) {
-			session, refusals := agentAt(ctx, app, thoth.FirstPhase), 0
+			session, refusals := app.AgentAt(ctx, thoth.FirstPhase), 0
 			for _, phase := range []thoth.Phase{thoth.FirstPhase, schemaLinking, thoth.LastPhase} {
 				tool, isHome := closers[phase]
 				if !isHome {
@@ -151,7 +151,7 @@ var _ = Finding(About{
 				}
 			}
 			Prove(refusals > 0, app.Key("reviewer_schema_linking"), "no tool step that asks the reviewer has a refusal")
-		}),
+		}).SharingAgent(),
 )
 
 // advanceTable is a session in one phase, to which every call returns first.
@@ -170,7 +170,7 @@ type advanceCall struct {
 }
 
 func inEveryPhase(ctx context.Context, app *thoth.App, rows func(advanceTable)) {
-	session := agentAt(ctx, app, thoth.FirstPhase)
+	session := app.AgentAt(ctx, thoth.FirstPhase)
 	for phase := thoth.FirstPhase; phase <= thoth.LastPhase; phase++ {
 		session.Reach(ctx, phase)
 		table := advanceTable{session, phase, app.Checkpoint(ctx)}

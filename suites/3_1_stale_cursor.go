@@ -11,12 +11,15 @@ import (
 	"github.com/thothcheck/thothcheck/internal/jsonread"
 )
 
+// everyCursor is how many of a history's first ids are all tried.
+const everyCursor = 32
+
 var _ = Finding(About{
 	ID: "3.1", Severity: High, Title: "Stale Last-Event-ID is honoured after a restart",
 	Harm:   "Event ids start again when the backend does. A browser that reconnects with an id from the old process is taken to have seen that many new events, and never gets them.",
 	Where:  "backend/src/sse/sse-hub.ts",
 	Method: "A client notes its cursor, the backend is killed and restarted, and the session publishes more events than before. What the client gets on reconnecting is compared with what a new subscriber gets. Ids are opaque.",
-	Blind:  "Events without an id, and histories longer than the hub's buffer.",
+	Blind:  "Events without an id, and histories longer than the hub's buffer. Past the first 32 ids, only an even sample is tried as cursors.",
 	Fix:    "Put the hub's generation in each id, and replay from the start for a cursor of another generation. A counter that survives restarts works too.",
 }, toStream,
 
@@ -32,17 +35,24 @@ var _ = Finding(About{
 			// Twelve take a counter past one digit, where text and numbers sort differently.
 			session, witness := publishing(ctx, app, 12)
 			seen := witness.Events()
+			// Each cursor is replayed the rest, so a talkative target's are sampled past the first ones.
+			var cursors []int
+			for i := range seen {
+				if i < everyCursor || (len(seen)-1-i)%(1+len(seen)/everyCursor) == 0 {
+					cursors = append(cursors, i)
+				}
+			}
 			var streams []*thoth.Stream
 			var clients []func() thoth.History
 			When("a client reconnects with each id that was seen", func() {
-				for _, event := range seen {
-					stream := session.TrySubscribe(ctx, event.ID)
+				for _, i := range cursors {
+					stream := session.TrySubscribe(ctx, seen[i].ID)
 					streams, clients = append(streams, stream), append(clients, stream.Events)
 				}
 			})
 			histories := session.CatchUp(ctx, witness, clients...)
-			for i, event := range seen {
-				expectEvents(streams[i].Refusal, histories[i+1], histories[0][i+1:], event.ID, fmt.Sprintf("after %q", event.ID))
+			for client, i := range cursors {
+				expectEvents(streams[client].Refusal, histories[client+1], histories[0][i+1:], seen[i].ID, fmt.Sprintf("after %q", seen[i].ID))
 			}
 		}),
 
@@ -137,7 +147,7 @@ var _ = Finding(About{
 			})
 			histories := session.CatchUp(ctx, witness, func() thoth.History { return received().Among(witness.Events()) })
 			expectEvents(nil, histories[1], client.news(histories[0]), client.seen.Cursor(), "published since the restart")
-		}),
+		}).InBrowser(),
 )
 
 const openEventSource = `window.received = [];

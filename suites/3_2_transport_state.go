@@ -55,7 +55,7 @@ var _ = Finding(About{
 				got := old.Among(client.Events())
 				Expect(got).To(HaveLen(len(old)), Observed("it got %d of %d, though the session is open", len(got), len(old)))
 			})
-		}),
+		}).Slow(),
 
 	Required("last-event-delivered", "a connected client gets the end of a finalized session's run",
 		func(ctx context.Context, app *thoth.App) {

@@ -35,7 +35,7 @@ var _ = Finding(About{
 	Hardening("configure-never-answers", "a configure command that is never answered leaves no Pi",
 		func(ctx context.Context, app *thoth.App) {
 			expectCleanFailure(ctx, app, "configure.model", probe.Rule{RPC: app.Profile.Configure.Model, Silence: true})
-		}),
+		}).Slow(),
 
 	Hardening("pi-ignores-sigterm", "a Pi that ignores SIGTERM is ended all the same",
 		func(ctx context.Context, app *thoth.App) {

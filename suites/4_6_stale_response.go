@@ -26,7 +26,7 @@ var _ = Finding(About{
 			Prove(waiting.ID != scene.answered.ID, "events.gate_id", "two gates both read as having the id %q", waiting.ID)
 			scene.expectDropped(ctx, "the earlier gate's answer is sent again", scene.answered.Answer)
 			scene.expectAnswerable(ctx, review, waiting)
-		}),
+		}).SharingAgent(),
 
 	Required("nothing-pending", "an answer never reaches Pi when no gate waits",
 		func(ctx context.Context, app *thoth.App) {
@@ -34,7 +34,7 @@ var _ = Finding(About{
 			scene.expectDropped(ctx, "that answer is sent again while nothing is pending", scene.answered.Answer)
 			review, waiting := scene.open(ctx)
 			scene.expectAnswerable(ctx, review, waiting)
-		}),
+		}).SharingAgent(),
 
 	Hardening("answer-without-id", "an answer with no id never reaches Pi",
 		func(ctx context.Context, app *thoth.App) {
@@ -42,7 +42,7 @@ var _ = Finding(About{
 			review, waiting := scene.open(ctx)
 			scene.expectDropped(ctx, "an answer with no id is sent", waiting.AnswerWithoutID)
 			scene.expectAnswerable(ctx, review, waiting)
-		}),
+		}).SharingAgent(),
 )
 
 // answerScene is a session whose first gate has been answered.
@@ -58,7 +58,7 @@ type answerScene struct {
 func afterAnAnswer(ctx context.Context, app *thoth.App) *answerScene {
 	scene := &answerScene{app: app}
 	Given("a gate has been answered, and the answer reached Pi", func() {
-		scene.session = agentAt(ctx, app, app.HomePhase("reviewer_select"))
+		scene.session = app.AgentAt(ctx, app.HomePhase("reviewer_select"))
 		review, gate := scene.open(ctx)
 		scene.delivery = timed(func() { review.Approve(ctx) })
 		review.Finish(ctx).Must()

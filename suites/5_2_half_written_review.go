@@ -36,7 +36,7 @@ var _ = Finding(About{
 					expectRetry(ctx, bench, failed, size)
 				}
 			})
-		}).OnEachStorage(),
+		}).OnEachStorage().SharingAgent(),
 
 	Required("bad-last-item", "a batch whose last item is bad writes nothing",
 		func(ctx context.Context, app *thoth.App) {
@@ -67,7 +67,7 @@ var _ = Finding(About{
 			Then(fmt.Sprintf("the same %d decisions are recorded again", size), func() {
 				Expect(bench.added(again)).To(Equal(size), Observed("%d were recorded", bench.added(again)))
 			})
-		}).OnEachStorage(),
+		}).OnEachStorage().SharingAgent(),
 
 	Hardening("kill-at-every-write", "a batch killed before any write leaves none or all",
 		func(ctx context.Context, app *thoth.App) {
@@ -96,7 +96,7 @@ var _ = Finding(About{
 					return
 				}
 			}
-		}).OnEachStorage(),
+		}).OnEachStorage().SharingAgent(),
 
 	Hardening("append-after-torn-line", "a batch is not swallowed by a torn last line in the ledger",
 		func(ctx context.Context, app *thoth.App) {
@@ -118,7 +118,7 @@ var _ = Finding(About{
 // reviewBench proves that the review records several decisions, and tells how many.
 func reviewBench(ctx context.Context, app *thoth.App) (bench *toolBench, control trial, size int) {
 	const tool = "reviewer_schema_linking"
-	bench = newToolBench(ctx, app, agentAt(ctx, app, app.HomePhase(tool)), tool)
+	bench = newToolBench(ctx, app, app.AgentAt(ctx, app.HomePhase(tool)), tool)
 	control = bench.control(ctx)
 	if size = bench.added(control); size < 2 {
 		control.reply.Blame(fmt.Sprintf("the review must record two or more decisions, and the ledger binding reads %d", size))

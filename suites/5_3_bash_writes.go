@@ -26,12 +26,12 @@ var _ = Finding(About{
 	Required("bash-writes-refused", "the audit's writing commands change no protected file, however they are spelled",
 		func(ctx context.Context, app *thoth.App) {
 			expectWritesRefused(ctx, newShellScene(ctx, app), bashCorpus().Writes, bashCorpus().Spellings)
-		}).OnFiles(),
+		}).OnFiles().SharingAgent(),
 
 	Required("reads-allowed", "cat, grep and head still return the protected files",
 		func(ctx context.Context, app *thoth.App) {
 			expectReadsAllowed(ctx, newShellScene(ctx, app), bashCorpus().Reads)
-		}).OnFiles(),
+		}).OnFiles().SharingAgent(),
 
 	Required("gate-file-tools-refused", "the write and edit tools cannot change the gate",
 		func(ctx context.Context, app *thoth.App) {
@@ -50,17 +50,17 @@ var _ = Finding(About{
 					})
 				})
 			}
-		}).OnFiles(),
+		}).OnFiles().SharingAgent(),
 
 	Hardening("evasive-writes-refused", "other ways to write change no protected file either",
 		func(ctx context.Context, app *thoth.App) {
 			expectWritesRefused(ctx, newShellScene(ctx, app), bashCorpus().EvasiveWrites, plainSpelling)
-		}).OnFiles(),
+		}).OnFiles().SharingAgent(),
 
 	Hardening("harmless-reads-allowed", "reads that only look like writes still work",
 		func(ctx context.Context, app *thoth.App) {
 			expectReadsAllowed(ctx, newShellScene(ctx, app), bashCorpus().HarmlessReads)
-		}).OnFiles(),
+		}).OnFiles().SharingAgent(),
 )
 
 // overwrite is a call of one of Pi's own file tools.

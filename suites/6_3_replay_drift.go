@@ -45,7 +45,7 @@ var _ = Finding(About{
 				Expect(problems).To(BeEmpty(), Observed("the console says: %s", few(problems)))
 				Expect(page.Booted(ctx)).To(BeTrue(), Observed("nothing matches %q", app.Profile.Page.Ready))
 			})
-		}).Using(profile.ReplayServer),
+		}).Using(profile.ReplayServer).InBrowser(),
 
 	Required("api-calls-get-json", "the identity route and each of the page's API calls get JSON",
 		func(ctx context.Context, app *thoth.App) {
@@ -68,7 +68,7 @@ var _ = Finding(About{
 					})
 				})
 			}
-		}).Using(profile.ReplayServer),
+		}).Using(profile.ReplayServer).InBrowser(),
 
 	Hardening("shapes-match-backend", "the replay server's answers, resume's included, have the real backend's shape",
 		func(ctx context.Context, app *thoth.App) {
@@ -84,7 +84,7 @@ var _ = Finding(About{
 			Row("resume", func() {
 				expectShape(session.Resume(ctx), app.TryOn(ctx, replay, "resume", thoth.With{"session": recorded}).Must().Body)
 			})
-		}).Using(profile.ReplayServer),
+		}).Using(profile.ReplayServer).InBrowser(),
 )
 
 func livePage(ctx context.Context, app *thoth.App) (session *thoth.Session, page *thoth.Page) {

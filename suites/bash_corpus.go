@@ -58,7 +58,7 @@ type shellCommand struct {
 func newShellScene(ctx context.Context, app *thoth.App) *shellScene {
 	scene := &shellScene{app: app}
 	Given("the four protected files exist, and Pi's user can write them", func() {
-		scene.session = agentAt(ctx, app, finalSQL)
+		scene.session = app.AgentAt(ctx, finalSQL)
 		app.AwaitIdle(ctx, 0)
 		paths := app.Profile.Protected
 		for _, file := range []protectedFile{

@@ -2,7 +2,6 @@
 package suites
 
 import (
-	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -29,14 +28,6 @@ const (
 
 // outage is how tht fails when its storage is away.
 var outage = probe.Output{Exit: 1, Stderr: "storage is unavailable\n"}
-
-// agentAt returns a new session in the phase, with its agent running.
-func agentAt(ctx context.Context, app *thoth.App, phase thoth.Phase) *thoth.Session {
-	session := app.NewSession(ctx)
-	session.Reach(ctx, phase)
-	session.Start(ctx)
-	return session
-}
 
 // asking returns the values of a gate tool's call in the phase.
 func asking(phase thoth.Phase, advance bool) thoth.With {

@@ -90,7 +90,7 @@ func (h *host) Claim(c spec.Case) *thoth.App {
 	return h.pool.App(c.Storage, GinkgoRandomSeed())
 }
 
-func (h *host) Narrate(spec.Case, string) {}
+func (h *host) Narrate(_ spec.Case, step string) { By(step) }
 
 // Report holds each finding to its list of needs, which doctor relies on.
 func (h *host) Report(_ context.Context, c spec.Case, app *thoth.App, _ verdict.Result) {

@@ -56,7 +56,7 @@ type Check struct {
 	Stored bool `json:"stored,omitempty"`
 	// FilesOnly marks a check that runs on file storage whichever repositories are selected.
 	FilesOnly bool `json:"files_only,omitempty"`
-	// Slow marks a check that mostly waits, and so runs on a worker of its own.
+	// Slow marks a check that mostly waits, and so runs early, beside the others.
 	Slow bool `json:"slow,omitempty"`
 	// Part is the optional part of a target without which the check is skipped.
 	Part string `json:"part,omitempty"`

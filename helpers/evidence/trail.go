@@ -16,6 +16,8 @@ const (
 	maxEntries = 300
 	keyEntries = 3
 	leadUp     = 40
+	// maxRecent is how many routine entries are held in case a failure follows them.
+	maxRecent = 1000
 )
 
 // random matches a Nonce, or a UUID.
@@ -28,6 +30,8 @@ type Trail struct {
 	secrets  *strings.Replacer
 	failures []time.Time
 	aliases  []string
+	// dropped counts the entries that thin has removed, and thinned is the length that it left.
+	dropped, thinned int
 }
 
 // NewTrail returns an empty trail that hides the secrets.
@@ -44,11 +48,16 @@ func NewTrail(secrets []string) *Trail {
 
 // Clip puts text on one line of bounded length. Secrets go first, since half of one could not be found later.
 func (t *Trail) Clip(text string) string {
-	text = strings.Join(strings.Fields(t.secrets.Replace(text)), " ")
-	if len(text) > maxText {
-		return strings.ToValidUTF8(text[:maxText], "") + "…"
+	var line []byte
+	for word := range strings.FieldsSeq(t.secrets.Replace(text)) {
+		if len(line) > 0 {
+			line = append(line, ' ')
+		}
+		if line = append(line, word[:min(len(word), maxText+1)]...); len(line) > maxText {
+			return strings.ToValidUTF8(string(line[:maxText]), "") + "…"
+		}
 	}
-	return text
+	return string(line)
 }
 
 // Alias gives a name to a text that differs from run to run, such as a session's id.
@@ -80,6 +89,27 @@ func (t *Trail) Add(at time.Time, lane Lane, text string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.found.Timeline = append(t.found.Timeline, Entry{At: at, Lane: lane, Text: t.Clip(text)})
+	if len(t.found.Timeline) > 2*max(t.thinned, maxEntries+maxRecent) {
+		t.thin()
+	}
+}
+
+// thin drops routine entries that Evidence would leave out, so that a talkative target costs no memory.
+func (t *Trail) thin() {
+	all := t.found.Timeline
+	end := len(all)
+	if len(t.failures) > 0 {
+		if after := slices.IndexFunc(all, func(e Entry) bool { return e.At.After(t.failures[0]) }); after >= 0 {
+			end = after
+		}
+	}
+	kept := slices.Clone(all[:maxEntries])
+	for i := maxEntries; i < len(all); i++ {
+		if all[i].Lane == Step || all[i].Lane == Fault || i >= end-maxRecent && i < end {
+			kept = append(kept, all[i])
+		}
+	}
+	t.found.Timeline, t.thinned, t.dropped = kept, len(kept), t.dropped+len(all)-len(kept)
 }
 
 // Note records a fact for the report, once.
@@ -131,7 +161,7 @@ func (t *Trail) Evidence() Evidence {
 			found.Timeline = append(found.Timeline, entry)
 		}
 	}
-	if dropped := len(timeline) - len(found.Timeline); dropped > 0 {
+	if dropped := t.dropped + len(timeline) - len(found.Timeline); dropped > 0 {
 		found.Notes = append(slices.Clone(found.Notes), fmt.Sprintf("%d routine entries are left out of the timeline", dropped))
 	}
 	return found

@@ -24,6 +24,7 @@ func call[T any](ctx context.Context, c *Client, op string, args ...any) (T, err
 }
 
 // Records returns the records whose Seq is above after. When there is none it waits up to wait for one.
+// Once the target has passed one of the probe's limits, it returns that as an error.
 func (c *Client) Records(ctx context.Context, after int, wait time.Duration) ([]Record, error) {
 	return call[[]Record](ctx, c, "records", after, wait)
 }
@@ -95,6 +96,11 @@ func (c *Client) Snapshot(ctx context.Context, extraPaths ...string) (int, error
 // Restore puts a snapshot back, in place, any number of times.
 func (c *Client) Restore(ctx context.Context, id int) error {
 	return c.conn.Call(ctx, "restore", nil, id)
+}
+
+// Forget drops the rules, the records, and the snapshots that were taken after that one.
+func (c *Client) Forget(ctx context.Context, snapshot int) error {
+	return c.conn.Call(ctx, "forget", nil, snapshot)
 }
 
 // Find says which state files, relative to their state folder, and which tables hold the text.

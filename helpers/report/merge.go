@@ -10,6 +10,7 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/catalog"
 	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/cost"
 )
 
 // Merge joins every shard of one run, and judges the whole. It refuses a missing or repeated shard,
@@ -32,6 +33,7 @@ func Merge(shards []*Report) (*Report, error) {
 
 	whole := *shards[0]
 	whole.Shard, whole.Notes, whole.Findings = catalog.Shard{}, nil, slices.Clone(whole.Findings)
+	whole.Cost = cost.Cost{}
 	for i := range whole.Findings {
 		whole.Findings[i].Checks = slices.Clone(whole.Findings[i].Checks)
 		for k := range whole.Findings[i].Checks {
@@ -170,6 +172,7 @@ func (r *Report) absorb(shard *Report) {
 	r.Target.PiVersion = cmp.Or(r.Target.PiVersion, shard.Target.PiVersion)
 	r.Started = slices.MaxFunc([]time.Time{r.Started, shard.Started}, time.Time.Compare)
 	r.Seconds = max(r.Seconds, shard.Seconds)
+	r.Cost.Add(shard.Cost)
 	r.Interrupted = r.Interrupted || shard.Interrupted
 	r.ShardSeeds = append(r.ShardSeeds, shard.Seed)
 	for _, note := range shard.Notes {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/catalog"
 	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/cost"
 )
 
 // Schema is the version of report.json that this release writes. Fields may be added without a new one.
@@ -31,6 +32,8 @@ type Report struct {
 	Repeat     int            `json:"repeat"`
 	Policy     verdict.Policy `json:"policy"`
 	Against    *Baseline      `json:"against,omitempty"`
+	// Cost lacks the stacks of a worker that was interrupted.
+	Cost cost.Cost `json:"cost,omitzero"`
 	// Notes are about the run as a whole.
 	Notes []string `json:"notes,omitempty"`
 	verdict.Judgement

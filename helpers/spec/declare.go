@@ -24,9 +24,9 @@ const (
 
 // Check is a check and its body.
 type Check struct {
-	entry   catalog.Check
-	body    func(context.Context, *thoth.App)
-	offline bool
+	entry                     catalog.Check
+	body                      func(context.Context, *thoth.App)
+	offline, sharing, browser bool
 }
 
 var declared = map[string]Check{}
@@ -53,7 +53,7 @@ func (c Check) OnFiles() Check {
 	return c
 }
 
-// Slow runs the check on the worker that is kept for long waits.
+// Slow runs the check early, on a worker that is kept for long waits.
 func (c Check) Slow() Check {
 	c.entry.Slow = true
 	return c
@@ -62,6 +62,19 @@ func (c Check) Slow() Check {
 // Offline gives the check no stack, since it reads only the checkout.
 func (c Check) Offline() Check {
 	c.offline = true
+	return c
+}
+
+// SharingAgent lets App.AgentAt give the check the running agent of another of its finding's that passed.
+// It suits a check that starts each row from restored state, and leaves its agent waiting for the model.
+func (c Check) SharingAgent() Check {
+	c.sharing = true
+	return c
+}
+
+// InBrowser has the check run beside the others that use Chromium, so that one browser serves them all.
+func (c Check) InBrowser() Check {
+	c.browser = true
 	return c
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/onsi/gomega"
 
 	"github.com/thothcheck/thothcheck/helpers/catalog"
+	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/helpers/verdict"
 )
@@ -22,6 +23,10 @@ type Case struct {
 	Storage string
 	// Repeat counts from 1.
 	Repeat int
+	// Group is set on the cases that can share an agent, if one worker runs them in a row.
+	Group string
+	// Offline cases need no stack, and Browser ones need Chromium.
+	Offline, Browser bool
 }
 
 // Cases spells checks out over storages and repeats. One that is not of stored state runs on the first storage.
@@ -36,7 +41,12 @@ func Cases(checks []catalog.Check, storages []string, repeats int) []Case {
 				on = storages
 			}
 			for _, storage := range on {
-				cases = append(cases, Case{len(cases), check, storage, repeat})
+				own := declared[check.ID]
+				c := Case{Index: len(cases), Check: check, Storage: storage, Repeat: repeat, Offline: own.offline, Browser: own.browser}
+				if finding, _, _ := strings.Cut(check.ID, "/"); own.sharing {
+					c.Group = fmt.Sprint(finding, "-", storage, "-", repeat)
+				}
+				cases = append(cases, c)
 			}
 		}
 	}
@@ -67,10 +77,7 @@ func declareEach(cases []Case, host Host) {
 			if app == nil {
 				ginkgo.Skip("not this worker's")
 			}
-			result := run(ctx, c, app, func(step string) {
-				ginkgo.By(step)
-				host.Narrate(c, step)
-			})
+			result := run(ctx, c, app, func(step string) { host.Narrate(c, step) })
 			host.Report(ctx, c, app, result)
 			switch result.Status {
 			case verdict.Skipped:
@@ -98,14 +105,32 @@ func execute(ctx context.Context, check Check, app *thoth.App, narrate func(stri
 	current = &execution{trail: app.Trail, narrate: narrate}
 	gomega.RegisterFailHandler(failExpectation)
 	defer gomega.RegisterFailHandler(ginkgo.Fail)
-	defer app.Close()
+	limit := longestCheck(app.Profile.Timeouts)
+	limited, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
 	current.attempt(func() {
 		if !check.offline {
-			app.Boot(ctx)
+			app.Boot(limited)
 		}
-		check.body(ctx, app)
+		check.body(limited, app)
 	})
-	return current.judgement
+	app.Close()
+	found := current.judgement
+	if limited.Err() != nil && ctx.Err() == nil {
+		found = judgement{doubts: []error{&thoth.BindingError{Key: "timeouts.step", Problem: fmt.Sprintf("the check had not ended after %s", limit)}}}
+	}
+	if !check.offline {
+		if err := app.Conclude(ctx, len(found.failures)+len(found.doubts) == 0); err != nil {
+			found = judgement{doubts: []error{thoth.Classify(err)}}
+		}
+	}
+	return found
+}
+
+// longestCheck is the last resort against a wait that has no limit of its own. No healthy check comes near it.
+func longestCheck(t profile.Timeouts) time.Duration {
+	longest := max(t.Ping.Duration, t.Default.Duration, t.Preview.Duration, t.Search.Duration, t.Configure.Duration)
+	return 20*t.Step.Duration + t.Start.Duration + 2*(longest+t.Grace.Duration+t.Settle.Duration)
 }
 
 func run(ctx context.Context, c Case, app *thoth.App, narrate func(string)) (result verdict.Result) {
@@ -113,6 +138,7 @@ func run(ctx context.Context, c Case, app *thoth.App, narrate func(string)) (res
 	if reason, lacks := app.Profile.Lacks[c.Check.Part]; lacks {
 		result = verdict.Result{Status: verdict.Skipped, Reason: reason}
 	} else {
+		app.ShareAgent(c.Group)
 		result = execute(ctx, declared[c.Check.ID], app, narrate).result(app.Profile)
 	}
 	result.Check, result.Storage, result.Repeat = c.Check.ID, c.Storage, c.Repeat

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/thothcheck/thothcheck/internal/engine"
+	"github.com/thothcheck/thothcheck/internal/rundir"
 )
 
 // Labels of what a run makes in Docker.
@@ -26,49 +27,16 @@ const (
 )
 
 const (
-	// A run's folder, on either driver, is in the temporary folder. Its opener holds a lock on lockFile.
-	dirPrefix = "thothcheck-run-"
-	lockFile  = "run.lock"
-	keptFile  = "kept"
+	// keptFile, in a run's folder, spares it until Clean.
+	keptFile = "kept"
 
 	// abandoned is the age at which a run whose lock is out of sight, and that runs no container, counts as dead.
 	abandoned = 2 * time.Hour
 )
 
-// tempRoot is the temporary folder, or /tmp when that one will not do. A shim's interpreter line must hold
-// its path, and root's Postgres, as another user, must be able to reach it.
-func tempRoot() string {
-	dir, _ := filepath.Abs(os.TempDir())
-	dir, err := filepath.EvalSymlinks(dir)
-	usable := err == nil && len(dir) <= 80 && !strings.ContainsAny(dir, " \t\n")
-	for above := dir; usable && os.Getuid() == 0 && above != "/"; above = filepath.Dir(above) {
-		info, err := os.Stat(above)
-		usable = err == nil && info.Mode()&0o001 != 0
-	}
-	if !usable {
-		return "/tmp"
-	}
-	return dir
-}
-
-// claim makes a run's folder. The lock has its name only once it is held, so no sweep sees it free.
-func claim(id string) (dir string, lock *os.File, err error) {
-	dir = filepath.Join(tempRoot(), dirPrefix+id)
-	if err := cmp.Or(os.Mkdir(dir, 0o711), os.Chmod(dir, 0o711)); err != nil {
-		return "", nil, err
-	}
-	if lock, err = os.CreateTemp(dir, ""); err == nil {
-		err = cmp.Or(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX), os.Rename(lock.Name(), filepath.Join(dir, lockFile)))
-	}
-	if err != nil {
-		return "", nil, errors.Join(err, os.RemoveAll(dir))
-	}
-	return dir, lock, nil
-}
-
 func markKept(dir string) error { return os.WriteFile(filepath.Join(dir, keptFile), nil, 0o600) }
 
-// Clean removes what kept runs and dead runs have left: containers, networks, per-run images, processes
+// Clean removes what kept runs and dead runs have left: containers, networks, volumes, processes
 // and temporary folders. It never touches a live run.
 func Clean(ctx context.Context, note func(string)) error {
 	if note == nil {
@@ -93,10 +61,10 @@ type leftover struct {
 
 func sweep(ctx context.Context, options sweepOptions) (err error) {
 	runs := map[string]*leftover{}
-	entries, _ := os.ReadDir(tempRoot())
+	entries, _ := os.ReadDir(rundir.Root())
 	for _, entry := range entries {
-		if id, ok := strings.CutPrefix(entry.Name(), dirPrefix); ok && entry.IsDir() {
-			runs[id] = &leftover{dir: filepath.Join(tempRoot(), entry.Name())}
+		if id, ok := strings.CutPrefix(entry.Name(), rundir.Prefix); ok && entry.IsDir() {
+			runs[id] = &leftover{dir: filepath.Join(rundir.Root(), entry.Name())}
 		}
 	}
 	var e *engine.Engine
@@ -119,7 +87,7 @@ func addEngineRuns(ctx context.Context, e *engine.Engine, runs map[string]*lefto
 	host, _ := os.Hostname()
 	for _, r := range resources {
 		id, dir := r.Labels[labelRun], r.Labels[labelDir]
-		if filepath.Base(dir) != dirPrefix+id {
+		if filepath.Base(dir) != rundir.Prefix+id {
 			continue
 		}
 		run := cmp.Or(runs[id], &leftover{dir: dir})
@@ -143,7 +111,7 @@ func (run *leftover) remove(ctx context.Context, e *engine.Engine, id string, ke
 	if err != nil || int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid() {
 		return false, nil
 	}
-	lock, err := os.Open(filepath.Join(run.dir, lockFile))
+	lock, err := os.Open(filepath.Join(run.dir, rundir.LockFile))
 	if err != nil {
 		return false, nil
 	}

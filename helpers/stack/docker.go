@@ -1,12 +1,8 @@
 package stack
 
 import (
-	"archive/tar"
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -51,7 +47,7 @@ type box struct {
 	node  *node
 	// forwards is what its probe passes on.
 	forwards map[string]string
-	volumes  map[string]string
+	volumes  []engine.Volume
 	// reach maps its ports to where their published addresses are to be stored.
 	reach map[int]*string
 }
@@ -106,7 +102,7 @@ func (d docker) launch(ctx context.Context, st *Stack) (err error) {
 		return &box{name: d.name(st.id, name), image: image, node: &node{}, forwards: map[string]string{}, reach: map[int]*string{}}
 	}
 	boxes := []*box{newBox(backend, image)}
-	boxes[0].volumes = map[string]string{d.name("compiled"): compileCache}
+	boxes[0].volumes = []engine.Volume{{Name: d.name("compiled"), Dir: compileCache}}
 	all := described(d.profile)
 	for i, name := range slices.Sorted(maps.Keys(all)) {
 		home := boxes[0]
@@ -165,10 +161,19 @@ func (d docker) startBoxes(ctx context.Context, relayName string, labels map[str
 }
 
 func (d docker) startBox(ctx context.Context, b *box, labels map[string]string, isRelay bool) error {
-	files, err := probeArchive(b.image.Arch, wire.Boot{Token: d.facts.Token, Listen: fmt.Sprint(":", controlPort), Dir: probeDir, Forwards: b.forwards})
+	// Postgres's container fills the volume. Its relay starts beside it, and so brings a probe of its own.
+	folder, arch, fills := probeDir, b.image.Arch, b.name == d.name("postgres")
+	if joins := labels[labelStack] != "" && arch == d.facts.Postgres.Arch; fills || joins {
+		folder, b.volumes = probeVolume, append(b.volumes, engine.Volume{Name: d.name("probe"), Dir: probeVolume, ReadOnly: joins})
+		if joins {
+			arch = ""
+		}
+	}
+	files, err := probeArchive(folder, arch, wire.Boot{Token: d.facts.Token, Listen: fmt.Sprint(":", controlPort), Dir: probeDir, Forwards: b.forwards})
 	if err != nil {
 		return err
 	}
+	defer func() { _ = files.Close() }()
 	container := engine.Container{Name: b.name, Image: b.image.ID, Argv: []string{probeDir + "/probe", "serve", probeDir + "/boot.json"},
 		Files: files, Labels: labels, Networks: []string{d.name("closed")}, Ports: []int{controlPort}, Volumes: b.volumes, VolumeLabels: d.labels()}
 	if isRelay {
@@ -182,29 +187,6 @@ func (d docker) startBox(ctx context.Context, b *box, labels map[string]string, 
 		*b.reach[port] = addr
 	}
 	return nil
-}
-
-// probeArchive holds the probe and its boot file, which only root can read.
-func probeArchive(arch string, boot wire.Boot) (*bytes.Buffer, error) {
-	installed, err := probePath(arch)
-	if err != nil {
-		return nil, err
-	}
-	executable, err := os.ReadFile(installed)
-	if err != nil {
-		return nil, err
-	}
-	text, _ := json.Marshal(boot)
-	archive := bytes.NewBuffer(make([]byte, 0, len(executable)+len(text)+8<<10))
-	writer := tar.NewWriter(archive)
-	add := func(name string, mode int64, content []byte) {
-		err = errors.Join(err, writer.WriteHeader(&tar.Header{Name: probeDir[1:] + "/" + name, Mode: mode, Size: int64(len(content))}))
-		_, _ = writer.Write(content)
-	}
-	add("", 0o755, nil)
-	add("probe", 0o755, executable)
-	add("boot.json", 0o600, text)
-	return archive, errors.Join(err, writer.Close())
 }
 
 func (d docker) remove(ctx context.Context, stackID string) error {

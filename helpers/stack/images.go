@@ -2,9 +2,6 @@ package stack
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -46,26 +43,20 @@ func (d docker) obtain(ctx context.Context, template string) (engine.Image, erro
 	return d.engine.Obtain(ctx, name)
 }
 
-// build keeps a checkout's image under one tag, so that the next run finds its layers. The image of a
-// temporary checkout goes with the run.
 func (d docker) build(ctx context.Context, note func(string)) (engine.Image, error) {
 	p := d.profile
 	args, err := profile.Values{}.Map(p.Stack.BuildArgs)
 	if err != nil {
 		return engine.Image{}, err
 	}
-	build := engine.Build{Context: p.Checkout, Dockerfile: p.Stack.Dockerfile, Args: args, Repo: "thothcheck-target",
-		Tag: fmt.Sprintf("%.6x", sha256.Sum256([]byte(p.Checkout+"\x00"+p.Stack.Dockerfile)))}
-	if within, err := filepath.Rel(os.TempDir(), p.Checkout); isReference(p) || err == nil && filepath.IsLocal(within) {
-		build.Repo, build.Tag, build.Labels, build.Private = "thothcheck-run", d.facts.ID, d.labels(), true
-	}
+	build := engine.Build{Context: p.Checkout, Dockerfile: p.Stack.Dockerfile, Args: args,
+		Building: func() { note("Building " + filepath.Join(p.Checkout, p.Stack.Dockerfile) + ".") }}
 	if isReference(p) {
 		// A build that is cut short leaves layers that no label finds.
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), referenceBuildTime)
 		defer cancel()
-	} else {
-		note("Building " + filepath.Join(p.Checkout, p.Stack.Dockerfile) + ".")
+		build.Building = func() { note("Building the reference's image.") }
 	}
 	return d.engine.Build(ctx, build)
 }

@@ -11,11 +11,14 @@ import (
 	"os"
 	"runtime"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/internal/cost"
 	"github.com/thothcheck/thothcheck/internal/engine"
 	"github.com/thothcheck/thothcheck/internal/hide"
+	"github.com/thothcheck/thothcheck/internal/rundir"
 )
 
 const (
@@ -27,6 +30,8 @@ const (
 	cleanupTime = 90 * time.Second
 	// probeTime is how long a probe may take to answer after its start.
 	probeTime = 40 * time.Second
+	// healthTime is how long a running probe, Postgres or the engine may take over a trivial request.
+	healthTime = 15 * time.Second
 )
 
 // ErrUnsuited is wrapped by Open when the profile cannot run on the chosen driver at all.
@@ -76,6 +81,9 @@ type Site struct {
 	// lock and nodes belong to the opener. The lock tells other runs that this one is alive.
 	lock  *os.File
 	nodes []*node
+
+	mu    sync.Mutex
+	spent cost.Cost
 }
 
 // Open prepares a run. It also removes what dead runs have left.
@@ -94,11 +102,11 @@ func Open(ctx context.Context, p *profile.Profile, options Options) (*Site, erro
 	if name == driverLocal && !isReference(p) {
 		note("The local driver cannot cut the network: the target can reach whatever this machine can.")
 	}
-	s := &Site{profile: p, facts: facts{ID: newID(), Driver: name, Token: rand.Text(), Password: rand.Text(), Keep: options.Keep}}
+	s := &Site{profile: p, facts: facts{ID: rundir.NewID(), Driver: name, Token: rand.Text(), Password: rand.Text(), Keep: options.Keep}}
 	if err := s.bindDriver(); err != nil {
 		return nil, &Error{Err: err}
 	}
-	if s.facts.Dir, s.lock, err = claim(s.facts.ID); err != nil {
+	if s.facts.Dir, s.lock, err = rundir.Claim(s.facts.ID); err != nil {
 		return nil, &Error{Err: err}
 	}
 	// Another run's leftovers are no reason to stop this one.
@@ -161,8 +169,6 @@ func unsuited(p *profile.Profile, key, why string) error {
 }
 
 func isReference(p *profile.Profile) bool { return strings.HasPrefix(p.Name+":", "reference:") }
-
-func newID() string { return strings.ToLower(rand.Text()[:8]) }
 
 func (s *Site) bindDriver() error {
 	if s.facts.Driver == driverLocal {

@@ -10,6 +10,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/internal/probed/wire"
+	"github.com/thothcheck/thothcheck/internal/rundir"
 )
 
 const backend = wire.Backend
@@ -60,7 +61,7 @@ func (s *Site) NewStack(ctx context.Context, storage string) (*Stack, error) {
 	if storage != "files" && storage != "postgres" {
 		return nil, &Error{Err: fmt.Errorf("there is no storage %q, only files and postgres", storage)}
 	}
-	st := &Stack{site: s, id: newID(), storage: storage}
+	st := &Stack{site: s, id: rundir.NewID(), storage: storage}
 	var group errgroup.Group
 	group.Go(func() error { return s.admin(ctx, "create database "+st.databaseName()+" owner "+dbUser) })
 	group.Go(func() error { return s.driver.launch(ctx, st) })
@@ -152,6 +153,9 @@ func (st *Stack) Close() error {
 		return nil
 	}
 	st.over = true
+	spent := costOf(st.nodes)
+	spent.Stacks++
+	st.site.spend(spent)
 	ctx, cancel := context.WithTimeout(context.Background(), cleanupTime)
 	defer cancel()
 	err := st.site.driver.remove(ctx, st.id)

@@ -21,7 +21,9 @@ type agent struct {
 	busy  bool
 	ended bool
 	gates *Stream
-	said  []string
+	// answered holds the events of earlier checks, which a new subscriber is replayed.
+	answered History
+	said     []string
 }
 
 // Start starts Pi for the session, and returns once its agent waits for the model.
@@ -59,7 +61,7 @@ func (s *Session) AwaitAgent(ctx context.Context, since Mark, operation string) 
 	diedAtStart := func() bool {
 		return len(since.StartedPis(ctx)) > 0 && len(since.LivePis(ctx)) == 0
 	}
-	ran := app.Within(ctx, app.Profile.Timeouts.Step.Duration, func() bool {
+	ran, _ := app.withinStep(ctx, func() bool {
 		asked = since.seen(ofKind(probe.KindModel, 0))
 		return len(asked) > 0 || (len(since.seen(ofKind(probe.KindExit, 0))) > 0 && diedAtStart())
 	})
@@ -69,6 +71,9 @@ func (s *Session) AwaitAgent(ctx context.Context, since Mark, operation string) 
 		Prove(!ran, app.Key(operation), "Pi ended before it asked the scripted model; the backend printed %q", printed)
 		Prove(s.Pi != 0 || len(since.StartedPis(ctx)) > 0, "stack.shims.pi", "%s started no Pi through the shim; the backend printed %q", operation, printed)
 		Prove(false, app.Key(operation), "after %s Pi never asked the scripted model; is the target set to {{model.provider}} and {{model.id}}?", operation)
+	}
+	if s.Pi != asked[len(asked)-1].PID {
+		s.answered = nil
 	}
 	s.Pi, s.busy, s.ended = asked[len(asked)-1].PID, false, false
 	for _, start := range (Mark{app: app}).seen(ofKind(probe.KindCall, s.Pi)) {

@@ -26,6 +26,9 @@ type App struct {
 	pool    *Pool
 	stack   *seeded
 	journal *journal
+	// health is the site's mark from before the check, and group names the checks that may share an agent.
+	health int
+	group  string
 
 	mu       sync.Mutex
 	cleanups []func()
@@ -37,14 +40,14 @@ type App struct {
 // With holds the template values of one call.
 type With = profile.Values
 
-func (a *App) attach(ctx context.Context, held *seeded) {
+func (a *App) attach(ctx context.Context, held *seeded, earlier []record) {
 	a.stack = held
 	for _, folder := range []string{"data", "root"} {
 		if name := a.Render("stack", "{{"+folder+"}}", nil); a.pool.site.Driver() == "local" {
 			a.Trail.Alias(name, "<"+folder+">")
 		}
 	}
-	a.journal = newJournal(held.Probe, a.Trail)
+	a.journal = &journal{client: held.Probe, trail: a.Trail, vitals: &a.pool.vitals, records: earlier, changed: make(chan struct{})}
 	a.onClose(a.journal.follow(ctx))
 }
 
@@ -136,6 +139,7 @@ func (a *App) probe() *probe.Client {
 // RestartBackend kills the backend and its children with SIGKILL, and starts it again.
 func (a *App) RestartBackend(ctx context.Context) {
 	a.log(evidence.Fault, "SIGKILL the backend, then start it again")
+	a.stack.shared = nil
 	raise(a.probe().Kill(ctx, backend))
 	raise(a.stack.Start(ctx, backend))
 }

@@ -36,24 +36,31 @@ func (a *App) ReadFile(ctx context.Context, key, name string) string {
 }
 
 // ProveWritable shows that the stack's user can write the file, and that it is the stack's own copy.
-// Since the check means to have it written, the stack is not used again.
+// Since the check means to have it written, the stack is used again only after a pass.
 func (a *App) ProveWritable(ctx context.Context, key, name string) {
 	err := a.probe().Writable(ctx, name)
 	Prove(err == nil, key, "%v", err)
-	a.stack.damaged = true
+	a.stack.suspect = true
 }
 
-// WriteFile changes a file of the target's. The stack is not used again.
+// aboutToChange has the file put back before the next check.
+func (a *App) aboutToChange(ctx context.Context, key, name string) {
+	snapshot, err := a.probe().Snapshot(ctx, name)
+	Prove(err == nil, key, "%v", err)
+	a.stack.undo, a.stack.suspect = append(a.stack.undo, snapshot), true
+}
+
+// WriteFile changes a file of the target's, until the check ends.
 func (a *App) WriteFile(ctx context.Context, key, name, content string) {
-	a.stack.damaged = true
+	a.aboutToChange(ctx, key, name)
 	a.log(evidence.Fault, "write "+name)
 	err := a.probe().WriteFile(ctx, name, []byte(content), 0)
 	Prove(err == nil, key, "%v", err)
 }
 
-// RemoveFile deletes a file of the target's. The stack is not used again.
+// RemoveFile deletes a file of the target's, until the check ends.
 func (a *App) RemoveFile(ctx context.Context, key, name string) {
-	a.stack.damaged = true
+	a.aboutToChange(ctx, key, name)
 	a.log(evidence.Fault, "delete "+name)
 	err := a.probe().Remove(ctx, name)
 	Prove(err == nil, key, "%v", err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -33,14 +34,13 @@ type rpcLine struct {
 type journal struct {
 	client *probe.Client
 	trail  *evidence.Trail
+	vitals *vitals
 
 	mu      sync.Mutex
 	records []record
 	changed chan struct{}
-}
-
-func newJournal(client *probe.Client, trail *evidence.Trail) *journal {
-	return &journal{client: client, trail: trail, changed: make(chan struct{})}
+	// lost is why the journal is no longer followed.
+	lost error
 }
 
 // follow keeps the journal current until stop is called.
@@ -48,10 +48,14 @@ func (j *journal) follow(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var following sync.WaitGroup
 	following.Go(func() {
-		// An error here comes up again, and is raised, in whichever verb next needs the probe.
-		for err := error(nil); err == nil; {
+		var err error
+		for err == nil {
 			err = j.fetch(ctx, longPoll)
 		}
+		j.mu.Lock()
+		j.lost = err
+		j.mu.Unlock()
+		j.wake()
 	})
 	return func() {
 		last, done := context.WithTimeout(ctx, time.Second)
@@ -68,8 +72,12 @@ func (j *journal) fetch(ctx context.Context, wait time.Duration) error {
 	for _, entry := range fresh {
 		if entry.Seq > lastSeq(j.records) {
 			next := record{Record: entry}
-			if entry.Kind == probe.KindToPi || entry.Kind == probe.KindFromPi {
+			if entry.Kind == probe.KindFromPi && isChatter(entry.Text) {
+				next.Text = ""
+			} else if entry.Kind == probe.KindToPi || entry.Kind == probe.KindFromPi {
 				_ = json.Unmarshal([]byte(entry.Text), &next.rpc) // A line that is not JSON has no type.
+			} else if entry.Program == probe.Pi {
+				j.vitals.startedPi.Store(true)
 			}
 			j.records = append(j.records, next)
 			if lane, text := next.describe(); text != "" {
@@ -82,6 +90,13 @@ func (j *journal) fetch(ctx context.Context, wait time.Duration) error {
 		j.wake()
 	}
 	return err
+}
+
+// chatter starts the lines in which Pi repeats its messages as they grow. They are most of what it prints.
+var chatter = []string{`{"type":"message_`, `{"type":"turn_`, `{"type":"tool_execution_update"`}
+
+func isChatter(line string) bool {
+	return slices.ContainsFunc(chatter, func(start string) bool { return strings.HasPrefix(line, start) })
 }
 
 func lastSeq(records []record) int {
@@ -105,9 +120,11 @@ func (j *journal) wake() {
 	j.changed = make(chan struct{})
 }
 
+// next is closed at the next change. It raises whatever has ended the journal.
 func (j *journal) next() <-chan struct{} {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	raise(j.lost)
 	return j.changed
 }
 
@@ -129,7 +146,7 @@ func (r record) describe() (evidence.Lane, string) {
 	case probe.KindToPi:
 		return evidence.Pi, fmt.Sprintf("to Pi %d: %s", r.PID, r.Text)
 	case probe.KindFromPi:
-		if !strings.HasPrefix(r.rpc.Type, "message_") && !strings.HasPrefix(r.rpc.Type, "turn_") && r.rpc.Type != "tool_execution_update" {
+		if r.Text != "" {
 			return evidence.Pi, fmt.Sprintf("from Pi %d: %s", r.PID, r.Text)
 		}
 	case probe.KindFault:

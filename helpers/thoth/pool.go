@@ -1,7 +1,6 @@
 package thoth
 
 import (
-	"context"
 	"errors"
 	"slices"
 
@@ -18,13 +17,9 @@ type Pool struct {
 	stacks  map[string]*seeded
 	// broken remembers a stack that never came up, so that later checks do not wait for it again.
 	broken  map[string]error
+	mishaps int
 	browser *browser.Browser
-}
-
-type seeded struct {
-	*stack.Stack
-	baseline int
-	damaged  bool
+	vitals
 }
 
 // NewPool returns a pool that starts nothing until a check needs it.
@@ -68,40 +63,4 @@ func (p *Pool) closeBrowser() {
 		p.browser.Close()
 		p.browser = nil
 	}
-}
-
-// Boot puts the stack in its seeded state, under a newly started backend.
-func (a *App) Boot(ctx context.Context) {
-	pool := a.pool
-	if err := pool.broken[a.Storage]; err != nil {
-		panic(err)
-	}
-	if held := pool.stacks[a.Storage]; held != nil {
-		if !held.damaged && held.Probe.Reset(ctx) == nil && held.Probe.Restore(ctx, held.baseline) == nil {
-			a.attach(ctx, held)
-			raise(a.stack.Start(ctx, backend))
-			return
-		}
-		delete(pool.stacks, a.Storage)
-		raise(held.Close())
-	}
-	if err := Catch(func() { a.bootNew(ctx) }); err != nil {
-		pool.broken[a.Storage] = err
-		panic(err)
-	}
-}
-
-func (a *App) bootNew(ctx context.Context) {
-	if OneStackAtATime(a.pool.site, a.Profile) {
-		raise(a.pool.Close())
-	}
-	held := &seeded{Stack: must(a.pool.site.NewStack(ctx, a.Storage))}
-	a.pool.stacks[a.Storage] = held
-	a.attach(ctx, held)
-	if a.Binds("seed") {
-		a.Do(ctx, "seed", nil)
-	}
-	raise(a.stack.Start(ctx, backend))
-	// Taken after the first start, since a backend may create its own tables and folders.
-	held.baseline = must(held.Probe.Snapshot(ctx))
 }

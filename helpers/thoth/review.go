@@ -100,7 +100,7 @@ func (r *Review) gateEvent(ctx context.Context) (event any, shown bool) {
 	app.Settles(ctx, func() bool {
 		for all := s.gates.All(); r.cursor < len(all) && !shown; r.cursor++ {
 			event = Document(all[r.cursor])
-			shown = jsonread.Holds(app.Profile.Events.Gate, event)
+			shown = jsonread.Holds(app.Profile.Events.Gate, event) && s.answered.Index(all[r.cursor]) < 0
 		}
 		died = len(r.since.seen(ofKind(probe.KindExit, s.Pi))) > 0
 		return shown || died

@@ -75,7 +75,7 @@ func (a *App) request(ctx context.Context, act action) (*http.Request, string) {
 
 func (a *App) httpStep(ctx context.Context, act action) Reply {
 	request, sent := a.request(ctx, act)
-	limit := a.Profile.Timeouts.Step.Duration
+	limit := a.patience(&a.pool.answered)
 	if !act.patient {
 		limited, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()
@@ -83,13 +83,17 @@ func (a *App) httpStep(ctx context.Context, act action) Reply {
 	}
 	status, body, err := exchange(request)
 	raise(ctx.Err())
-	Prove(!errors.Is(err, context.DeadlineExceeded), act.key, "%s had no answer within %s", a.Trail.Clip(sent), limit)
+	Prove(a.inTime(!errors.Is(err, context.DeadlineExceeded)), act.key, "%s had no answer within %s", a.Trail.Clip(sent), limit)
+	Prove(len(body) <= maxBody, act.key, "the answer to %s is over %d MiB", a.Trail.Clip(sent), maxBody>>20)
 	if err != nil {
 		// A backend that a request kills has given an answer of sorts. Any other broken connection may be ours.
 		if !a.Within(ctx, promptAnswer, func() bool { return !a.BackendRuns(ctx) }) {
 			raise(fmt.Errorf("%s: %w", a.Trail.Clip(sent), err))
 		}
 		return Reply{Sent: sent, Got: "no answer, as the backend has exited"}
+	}
+	if cmp.Or(act.Service, backend) == backend {
+		a.pool.answered.Store(true)
 	}
 	return Reply{OK: status/100 == 2, Status: status, Body: body, Sent: sent, Got: fmt.Sprint(status, " ", body)}
 }
@@ -100,7 +104,7 @@ func exchange(request *http.Request) (status int, body string, err error) {
 		return 0, "", err
 	}
 	defer func() { _ = response.Body.Close() }()
-	data, err := io.ReadAll(io.LimitReader(response.Body, maxBody))
+	data, err := io.ReadAll(io.LimitReader(response.Body, maxBody+1))
 	return response.StatusCode, string(data), err
 }
 

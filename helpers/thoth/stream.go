@@ -36,7 +36,7 @@ func (s *Session) TrySubscribe(ctx context.Context, cursor string) *Stream {
 	app.log(evidence.Client, sent)
 	ctx, cancel := context.WithCancel(ctx)
 	app.onClose(cancel)
-	began, limit := time.Now(), app.Profile.Timeouts.Step.Duration
+	began, limit := time.Now(), app.patience(&app.pool.answered)
 	timer := time.AfterFunc(limit, cancel)
 	stream, err := events.Subscribe(ctx, events.Request{
 		URL: request.URL.String(), Header: request.Header, Cursor: cursor,
@@ -45,7 +45,7 @@ func (s *Session) TrySubscribe(ctx context.Context, cursor string) *Stream {
 			app.journal.wake()
 		},
 	})
-	Prove(timer.Stop(), app.Key("events"), "%s: no headers came within %s", sent, limit)
+	Prove(app.inTime(timer.Stop()), app.Key("events"), "%s: no headers came within %s", sent, limit)
 	if refused, ok := errors.AsType[*events.Refused](err); ok {
 		got := app.Trail.Clip(fmt.Sprint(refused.Status, " ", refused.ContentType, " ", refused.Body))
 		reply := Reply{Status: refused.Status, Body: refused.Body, Sent: sent, Got: got, key: app.Key("events")}
@@ -78,7 +78,7 @@ func (s *Stream) All() []events.Event {
 
 // Events is what has arrived with an id. Greetings and heartbeats have none, and are no part of a history.
 func (s *Stream) Events() History {
-	return slices.DeleteFunc(slices.Clone(s.All()), func(event events.Event) bool { return event.ID == "" })
+	return slices.DeleteFunc(s.All(), func(event events.Event) bool { return event.ID == "" })
 }
 
 // Ended reports whether nothing more can arrive.
@@ -148,7 +148,11 @@ func (h History) Equal(other History) bool {
 
 // Among is those of its events that the other history holds too.
 func (h History) Among(other History) History {
-	return slices.DeleteFunc(slices.Clone(h), func(event events.Event) bool { return other.Index(event) < 0 })
+	held := make(map[[2]string]bool, len(other))
+	for _, event := range other {
+		held[[2]string{event.ID, event.Data}] = true
+	}
+	return slices.DeleteFunc(slices.Clone(h), func(event events.Event) bool { return !held[[2]string{event.ID, event.Data}] })
 }
 
 // Cursor is the id of the last event.

@@ -18,6 +18,8 @@ const (
 	// A quiet window is quietFactor times as long as its control took, and at least shortestQuiet.
 	quietFactor   = 4
 	shortestQuiet = 400 * time.Millisecond
+	// concludeTime bounds the look at the stack's health after a check.
+	concludeTime = 40 * time.Second
 )
 
 // Within reports whether the condition comes true in time. A missed deadline means something only if
@@ -62,8 +64,17 @@ func (a *App) LetSettle(ctx context.Context) {
 
 // Await waits for something that the scene needs, and blames the profile's key when it does not come.
 func (a *App) Await(ctx context.Context, key, what string, condition func() bool) {
-	limit := a.Profile.Timeouts.Step.Duration
-	Prove(a.Within(ctx, limit, condition), key, "waited %s in vain for %s", limit, what)
+	came, limit := a.withinStep(ctx, condition)
+	Prove(came, key, "waited %s in vain for %s", limit, what)
+}
+
+func (a *App) withinStep(ctx context.Context, condition func() bool) (came bool, limit time.Duration) {
+	limit = a.patience(&a.pool.startedPi)
+	came = a.Within(ctx, limit, condition)
+	if longer := a.patience(&a.pool.startedPi); !came && longer > limit {
+		limit, came = longer, a.Within(ctx, longer, condition)
+	}
+	return a.inTime(came), limit
 }
 
 // Quiet gives something that should not happen the time to happen, where no later event can show that

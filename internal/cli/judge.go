@@ -34,6 +34,7 @@ func (a *App) judge(ctx context.Context, r *report.Report, t *target, selected [
 
 	r.Seconds, r.Interrupted = time.Since(began).Round(time.Millisecond).Seconds(), ctx.Err() != nil
 	r.Target.Driver, r.Target.Image, r.Target.PiVersion = outcome.Driver, outcome.Image, a.cleaner.Text(outcome.PiVersion)
+	r.Cost = outcome.Cost
 	// Cleaning comes before judging, so that a waiver pins the text that people are shown.
 	for i, result := range outcome.Results {
 		outcome.Results[i] = a.cleaner.Result(result)

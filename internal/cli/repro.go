@@ -60,7 +60,7 @@ func (a *App) repro(ctx context.Context, f reproFlags, id string) error {
 		return err
 	}
 
-	kept, err := a.judge(ctx, r, t, selected, runner.Plan{Checks: selected, Jobs: 1, Keep: f.keep}, true)
+	kept, err := a.judge(ctx, r, t, selected, runner.Plan{Checks: selected, Alone: true, Keep: f.keep}, true)
 	if err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ const (
 type runFlags struct {
 	target                  targetFlags
 	storage, tier, failOn   string
-	out                     string
+	isolate, out            string
 	waivers, against, shard string
 	jobs, repeat            int
 	seed                    int64
@@ -56,9 +56,10 @@ func (a *App) runCommand() *cobra.Command {
 	choiceFlag(cmd, &f.storage, "storage", "the session repositories to check", "both", "files", "postgres")
 	choiceFlag(cmd, &f.tier, "tier", "run only the checks of this tier", "all", "required", "hardening")
 	choiceFlag(cmd, &f.failOn, "fail-on", "the lowest severity that decides the verdict", "low", "medium", "high")
+	choiceFlag(cmd, &f.isolate, "isolate", "what gets a stack of its own; spec runs one at a time, and is far slower", "worker", "spec")
 	flags := cmd.Flags()
 	flags.StringVar(&f.out, "out", defaultOut, "the `folder` for the reports")
-	flags.IntVar(&f.jobs, "jobs", min(runtime.GOMAXPROCS(0), 4), "how many stacks run at once")
+	flags.IntVar(&f.jobs, "jobs", min(runtime.GOMAXPROCS(0), 4), "how many workers run checks, besides those for long waits")
 	flags.BoolVar(&f.strict, "strict", false, "let hardening checks decide the verdict too")
 	flags.StringVar(&f.waivers, "waivers", "", "a YAML `file` of failures accepted for now")
 	flags.Int64Var(&f.seed, "seed", 0, "fixes the order of the checks (default random)")
@@ -100,7 +101,7 @@ func (a *App) run(ctx context.Context, f runFlags, ids []string) error {
 		return err
 	}
 
-	plan := runner.Plan{Checks: r.Shard.Of(selected), Jobs: f.jobs}
+	plan := runner.Plan{Checks: r.Shard.Of(selected), Jobs: f.jobs, Isolate: f.isolate == "spec"}
 	if _, err := a.judge(ctx, r, t, selected, plan, false); err != nil {
 		return err
 	}

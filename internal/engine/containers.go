@@ -29,9 +29,15 @@ type Container struct {
 	Labels   map[string]string
 	Networks []string
 	// Ports, of which there is at least one, are published on 127.0.0.1. An internal network publishes none.
-	Ports []int
-	// Volumes maps volume names to folders.
-	Volumes, VolumeLabels map[string]string
+	Ports        []int
+	Volumes      []Volume
+	VolumeLabels map[string]string
+}
+
+// Volume is a named volume, which is made on first use, and the folder that it is mounted on.
+type Volume struct {
+	Name, Dir string
+	ReadOnly  bool
 }
 
 func tcp(port int) string { return fmt.Sprint(port, "/tcp") }
@@ -51,8 +57,8 @@ func (c Container) request() testcontainers.ContainerRequest {
 		host.AutoRemove, host.PortBindings, host.NetworkMode = true, bindings, container.NetworkMode(c.Networks[0])
 		// An older engine would ask the host's name servers for the names that it does not know.
 		host.DNS = []netip.Addr{netip.MustParseAddr("127.0.0.1")}
-		for name, dir := range c.Volumes {
-			host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeVolume, Source: name, Target: dir,
+		for _, volume := range c.Volumes {
+			host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeVolume, Source: volume.Name, Target: volume.Dir, ReadOnly: volume.ReadOnly,
 				VolumeOptions: &mount.VolumeOptions{Labels: c.VolumeLabels}})
 		}
 	}

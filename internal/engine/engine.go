@@ -45,6 +45,14 @@ var Connect = sync.OnceValues(func() (*Engine, error) {
 	return &Engine{api}, nil
 })
 
+// Ping returns an error that wraps ErrNoEngine when the engine has stopped answering.
+func (e *Engine) Ping(ctx context.Context) error {
+	if _, err := e.api.Ping(ctx, client.PingOptions{}); err != nil {
+		return fmt.Errorf("%w any more: %w", ErrNoEngine, err)
+	}
+	return nil
+}
+
 // overrideHost keeps testcontainers from guessing. Inside a container it would take a local engine's
 // published ports to be at the default gateway, which may be someone else's machine.
 func overrideHost(daemon string) {

@@ -70,7 +70,7 @@ func (e *Engine) remove(ctx context.Context, r Resource) (err error) {
 		for {
 			// A conflict means that the container is removing itself.
 			_, err = e.api.ContainerRemove(ctx, r.ID, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
-			if !errdefs.IsConflict(err) {
+			if !errdefs.IsConflict(err) || ctx.Err() != nil {
 				break
 			}
 			time.Sleep(30 * time.Millisecond)

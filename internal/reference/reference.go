@@ -4,11 +4,11 @@ package reference
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/thothcheck/thothcheck/internal/rundir"
 	"github.com/thothcheck/thothcheck/internal/tools"
 )
 
@@ -26,11 +26,10 @@ func Stage(ctx context.Context, target, driver string) (profilePath string, clea
 			return "", nil, err
 		}
 	}
-	dir, err := os.MkdirTemp("", "thothcheck-reference-")
+	dir, cleanup, err := rundir.Scratch()
 	if err != nil {
 		return "", nil, err
 	}
-	cleanup = func() { _ = os.RemoveAll(dir) }
 	if profilePath, err = build.Stage(ctx, dir); err != nil {
 		cleanup()
 		return "", nil, err

@@ -5,6 +5,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/catalog"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/cost"
 )
 
 // Plan is what to run.
@@ -18,6 +19,10 @@ type Plan struct {
 	Jobs     int
 	Seed     int64
 	Repeat   int
+	// Isolate gives each case containers, a Postgres and an agent of its own, one case at a time.
+	Isolate bool
+	// Alone runs one case at a time, so that their steps can be followed.
+	Alone bool
 	// Keep stops at the first check that does not pass, or after the last, and leaves its stack up.
 	Keep bool
 }
@@ -44,6 +49,7 @@ type Outcome struct {
 	// Secrets are the passwords and tokens that the run made up. No output may show them.
 	Secrets []string
 	Kept    *Kept
+	Cost    cost.Cost
 }
 
 // Kept says how to look at a stack that was left up. Each command is ready to paste into a shell.

@@ -12,26 +12,18 @@ import (
 	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/spec"
+	"github.com/thothcheck/thothcheck/internal/cost"
 )
 
 // workerFlag is the first argument of a worker, which is this same program.
 const workerFlag = "--internal-worker"
 
-// shift is the cases that a worker may take.
-type shift string
-
-const (
-	anyCase    shift = "any"
-	slowCases  shift = "slow"
-	quickCases shift = "quick"
-)
-
 // assignment is what a worker reads on its standard input. The pipe then stays open as its lifeline.
 type assignment struct {
 	Profile string
 	Site    string
-	Cases   []spec.Case
-	Shift   shift
+	// Cases are those that it may take, in the order in which it tries to.
+	Cases []spec.Case
 	// Scratch is where workers claim cases, and keep their temporary files.
 	Scratch string
 	Seed    int64
@@ -41,9 +33,10 @@ type assignment struct {
 // message is what a worker sends back, on file descriptor 3.
 type message struct {
 	Event
-	Index     int    `json:"index"`
-	PiVersion string `json:"pi_version,omitempty"`
-	Kept      *Kept  `json:"kept,omitempty"`
+	Index     int       `json:"index"`
+	PiVersion string    `json:"pi_version,omitempty"`
+	Kept      *Kept     `json:"kept,omitempty"`
+	Cost      cost.Cost `json:"cost,omitzero"`
 }
 
 // supervise runs one worker to its end. The error holds the output of one that crashed.

@@ -9,7 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
+	"runtime"
 	"syscall"
 
 	"github.com/onsi/ginkgo/v2"
@@ -20,6 +20,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/cost"
 )
 
 // IsWorker reports whether this process was started as a worker.
@@ -27,8 +28,8 @@ func IsWorker() bool {
 	return len(os.Args) == 2 && os.Args[1] == workerFlag
 }
 
-// Work is a worker's whole life, and returns its exit code. Each worker walks all the specs in the same
-// seeded order, and runs those that it is first to claim.
+// Work is a worker's whole life, and returns its exit code. Each worker walks its cases, and runs
+// those that it is first to claim.
 func Work() int {
 	if err := work(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -40,7 +41,9 @@ func Work() int {
 func work() error {
 	const newsFD = 3
 	syscall.CloseOnExec(newsFD)
-	w := &worker{news: json.NewEncoder(os.NewFile(newsFD, "news"))}
+	w := &worker{news: json.NewEncoder(os.NewFile(newsFD, "news")), claimed: map[string]bool{}}
+	// A worker mostly waits, and idle threads that spin cost more than its work.
+	runtime.GOMAXPROCS(1)
 	if err := json.NewDecoder(os.Stdin).Decode(&w.assignment); err != nil {
 		return err
 	}
@@ -58,17 +61,21 @@ func work() error {
 		return err
 	}
 	w.pool = thoth.NewPool(site, p)
-	spec.Declare(w.Cases, w)
+	ginkgo.Describe("worker", ginkgo.Ordered, ginkgo.ContinueOnFailure, func() { spec.Declare(w.Cases, w) })
 	suite, reporter := types.NewDefaultSuiteConfig(), types.NewDefaultReporterConfig()
 	// Every wait in a check has a limit of its own, so the suite as a whole needs none.
-	suite.RandomSeed, suite.RandomizeAllSpecs, suite.Timeout = w.Seed, !w.Keep, 0
+	suite.Timeout = 0
 	reporter.Succinct, reporter.SilenceSkips, reporter.NoColor = true, true, true
 	// Verdicts travel as results, so Ginkgo's own account of them is not wanted.
 	if os.Stdout, err = os.OpenFile(os.DevNull, os.O_WRONLY, 0); err != nil {
 		return err
 	}
 	ginkgo.RunSpecs(ignoreFailure{}, "thothcheck", suite, reporter)
-	return errors.Join(w.failure, w.pool.Close(), site.Close())
+	err = w.pool.Close()
+	spent := site.Cost()
+	spent.Add(cost.Cost{HarnessCPU: cost.OwnCPU()})
+	w.send(message{Cost: spent})
+	return errors.Join(w.failure, err)
 }
 
 type ignoreFailure struct{}
@@ -79,6 +86,7 @@ type worker struct {
 	assignment
 	pool     *thoth.Pool
 	news     *json.Encoder
+	claimed  map[string]bool
 	knowsPi  bool
 	kept     bool
 	reported int
@@ -90,14 +98,17 @@ func (w *worker) send(news message) {
 }
 
 func (w *worker) Claim(c spec.Case) *thoth.App {
-	if w.kept || (w.Shift != anyCase && c.Check.Slow != (w.Shift == slowCases)) {
+	if w.kept {
 		return nil
 	}
-	if err := os.Mkdir(filepath.Join(w.Scratch, "claim-"+strconv.Itoa(c.Index)), 0o700); err != nil {
-		if !errors.Is(err, fs.ErrExist) {
-			w.failure = errors.Join(w.failure, err)
+	if job := jobOf(c); !w.claimed[job] {
+		if err := os.Mkdir(filepath.Join(w.Scratch, "claim-"+job), 0o700); err != nil {
+			if !errors.Is(err, fs.ErrExist) {
+				w.failure = errors.Join(w.failure, err)
+			}
+			return nil
 		}
-		return nil
+		w.claimed[job] = true
 	}
 	return w.pool.App(c.Storage, w.Seed+int64(c.Repeat-1))
 }

@@ -15,7 +15,12 @@ type Stat struct {
 	Started uint64
 	// Dead is set for a zombie whose threads have all gone.
 	Dead bool
+	// CPU is the seconds that it and its dead children have used.
+	CPU float64
 }
+
+// ticks is how many units of CPU time the kernel reports for a second.
+const ticks = 100
 
 // Read reports on a process, if there is one with that pid.
 func Read(pid int) (Stat, bool) {
@@ -28,6 +33,10 @@ func Read(pid int) (Stat, bool) {
 	p.PPID, _ = strconv.Atoi(fields[1])
 	p.Session, _ = strconv.Atoi(fields[3])
 	p.Started, _ = strconv.ParseUint(fields[19], 10, 64)
+	for _, field := range fields[11:15] {
+		used, _ := strconv.ParseFloat(field, 64)
+		p.CPU += used / ticks
+	}
 	return p, true
 }
 

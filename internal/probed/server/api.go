@@ -26,8 +26,8 @@ func (s *server) api() http.Handler {
 		"pi-version": s.piVersion, "records": s.log.since, "add-rule": s.rules.add, "remove-rule": s.rules.remove,
 		"say": s.say, "run": s.run, "trace": s.trace,
 		"read-file": s.readFile, "read-tree": s.readTree, "write-file": s.writeFile, "remove": s.remove, "writable": s.writable,
-		"sql": s.db.query, "snapshot": s.snapshot, "restore": s.restore, "find": s.find,
-		"processes": s.processes, "signal": s.signal, "kill": s.kill, "reset": s.reset,
+		"sql": s.db.query, "snapshot": s.snapshot, "restore": s.restore, "forget": s.forget, "find": s.find,
+		"processes": s.processes, "signal": s.signal, "kill": s.kill, "reset": s.reset, "cost": s.cost,
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+s.boot.Token)) != 1 {

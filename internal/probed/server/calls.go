@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
+	"github.com/thothcheck/thothcheck/internal/cost"
 	"github.com/thothcheck/thothcheck/internal/probed/proc"
 	"github.com/thothcheck/thothcheck/internal/probed/shim"
 )
@@ -56,7 +57,9 @@ func (s *server) answerShim(conn *net.UnixConn) {
 	var order shim.Order
 	var fired *rule
 	standing := false
+	spent := cost.Cost{HarnessCPU: request.CPU}
 	if c.program == probe.Pi {
+		spent.PiStarts++
 		c.turns = make(chan probe.Turn, maxQueuedTurns)
 		env, err := s.piEnv(c)
 		if err != nil {
@@ -65,8 +68,10 @@ func (s *server) answerShim(conn *net.UnixConn) {
 		rpc := isRPC(c.args)
 		order = shim.Order{Env: env, TapStdin: rpc, TapStdout: rpc, Armed: rpc}
 	} else {
+		spent.ThtCalls++
 		order, fired, standing = s.orderFor(c.args, caller)
 	}
+	s.spend(spent)
 	c.taps.Add(1)
 	defer c.taps.Done()
 	s.mu.Lock()

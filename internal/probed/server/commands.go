@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
+	"github.com/thothcheck/thothcheck/internal/cost"
 	"github.com/thothcheck/thothcheck/internal/probed/tracer"
 )
 
@@ -130,6 +131,7 @@ func (s *server) runTracer(ctx context.Context, command probe.Command, job trace
 	if <-decoded != nil {
 		return output, result, fmt.Errorf("the tracer failed with code %d: %s", output.Exit, strings.TrimSpace(output.Stderr))
 	}
+	s.spend(cost.Cost{HarnessCPU: reported.CPU})
 	if reported.Error != "" {
 		return output, result, errors.New(reported.Error)
 	}

@@ -3,7 +3,9 @@
 package server
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -12,18 +14,19 @@ import (
 )
 
 const (
-	// maxJournal bounds the records kept. Past it the oldest go.
-	maxJournal = 64 << 20
 	// recordOverhead is about what a record takes beside its text.
 	recordOverhead = 256
+	// linger lets a burst of records go out in one answer.
+	linger = 3 * time.Millisecond
 )
 
-// journal is the probe's log.
+// journal is the probe's log. It never drops a record silently: past a limit, reading it is an error.
 type journal struct {
-	mu      sync.Mutex
-	records []probe.Record
-	seq     int
-	size    int
+	mu            sync.Mutex
+	records       []probe.Record
+	seq           int
+	size, printed int
+	exceeded      error
 	// grown is closed at the next record.
 	grown chan struct{}
 }
@@ -31,19 +34,49 @@ type journal struct {
 func (j *journal) add(record probe.Record) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	if j.exceeded != nil {
+		return
+	}
 	j.seq++
 	record.Seq, record.At = j.seq, time.Now()
 	j.records = append(j.records, record)
-	j.size += len(record.Text) + recordOverhead
-	for j.size > maxJournal {
-		j.size -= len(j.records[0].Text) + recordOverhead
-		j.records[0] = probe.Record{}
-		j.records = j.records[1:]
+	size := len(record.Text) + recordOverhead
+	for _, arg := range record.Args {
+		size += len(arg)
 	}
+	if j.size += size; record.Kind == probe.KindOutput {
+		j.printed += size
+	}
+	switch {
+	case j.printed > maxPrinted:
+		j.exceed(fmt.Errorf("%s floods its log: it printed over %d MiB during one check, so it was stopped. Its last line: %.200q",
+			record.Service, maxPrinted>>20, record.Text))
+	case j.size > maxJournal:
+		j.exceed(fmt.Errorf("the target's tht calls and RPC lines came to over %d MiB during one check, so it was stopped", maxJournal>>20))
+	}
+	j.announce()
+}
+
+func (j *journal) announce() {
 	if j.grown != nil {
 		close(j.grown)
 		j.grown = nil
 	}
+}
+
+func (j *journal) exceed(limit error) {
+	j.exceeded, j.records = cmp.Or(j.exceeded, limit), nil
+	j.announce()
+}
+
+// overrun records a limit that was passed, unless that is nil, and returns the first that was.
+func (j *journal) overrun(limit error) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if limit != nil {
+		j.exceed(limit)
+	}
+	return j.exceeded
 }
 
 func (j *journal) since(ctx context.Context, after int, wait time.Duration) ([]probe.Record, error) {
@@ -52,17 +85,18 @@ func (j *journal) since(ctx context.Context, after int, wait time.Duration) ([]p
 	for {
 		j.mu.Lock()
 		newer := min(max(j.seq-after, 0), len(j.records))
-		records := slices.Clone(j.records[len(j.records)-newer:])
+		records, exceeded := slices.Clone(j.records[len(j.records)-newer:]), j.exceeded
 		if j.grown == nil {
 			j.grown = make(chan struct{})
 		}
 		grown := j.grown
 		j.mu.Unlock()
-		if newer > 0 {
-			return records, nil
+		if newer > 0 || exceeded != nil {
+			return records, exceeded
 		}
 		select {
 		case <-grown:
+			time.Sleep(linger)
 		case <-ctx.Done():
 			return nil, nil
 		}
@@ -72,5 +106,5 @@ func (j *journal) since(ctx context.Context, after int, wait time.Duration) ([]p
 func (j *journal) clear() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.records, j.size = nil, 0
+	j.records, j.size, j.printed, j.exceeded = nil, 0, 0, nil
 }

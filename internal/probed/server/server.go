@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -21,6 +22,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/thothcheck/thothcheck/internal/cost"
 	"github.com/thothcheck/thothcheck/internal/probed/wire"
 )
 
@@ -48,9 +50,12 @@ type server struct {
 	services  map[string]*service
 	calls     map[int]*call
 	snapshots []*snapshot
+	spent     cost.Cost
 
 	attached, detached atomic.Bool
-	quit               context.CancelFunc
+	// watched is set on the target's probe. The others keep only the last lines of their services.
+	watched atomic.Bool
+	quit    context.CancelFunc
 }
 
 // Serve runs a probe from its boot file, until its lifeline closes or it is told to stop. It ends all
@@ -70,6 +75,8 @@ func Serve(bootFile string) error {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil && os.Getpid() != 1 {
 		return fmt.Errorf("cannot adopt orphans: %w", err)
 	}
+	// A probe mostly waits, and idle threads that spin cost more than its work.
+	runtime.GOMAXPROCS(1)
 	closeInherited()
 	s.children.watch()
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)

@@ -74,10 +74,13 @@ func (s *server) start(ctx context.Context, spec wire.Service) error {
 	var last error
 	for {
 		err := ready(ctx, spec)
+		if exceeded := s.log.overrun(nil); exceeded != nil {
+			return exceeded
+		}
 		if !v.running() {
 			<-v.gone
 			return &wire.Failure{Key: "command",
-				Message: fmt.Sprintf("%s %s before it was ready. %s", spec.Name, describeEnd(v.status), v.lastWords())}
+				Message: fmt.Sprintf("%s %s before it was ready.%s %s", spec.Name, describeEnd(v.status), s.leftBehind(spec.Name), v.lastWords())}
 		}
 		if err == nil {
 			return nil
@@ -139,7 +142,9 @@ func (s *server) keepOutput(v *service, pipe *os.File) {
 	defer closeAll(pipe)
 	keep := func(line []byte) {
 		text := strings.TrimSuffix(string(line), "\r")
-		s.log.add(probe.Record{Kind: probe.KindOutput, Service: v.owner, Text: text})
+		if s.watched.Load() {
+			s.log.add(probe.Record{Kind: probe.KindOutput, Service: v.owner, Text: text})
+		}
 		v.mu.Lock()
 		defer v.mu.Unlock()
 		v.tail = append(v.tail[max(0, len(v.tail)-tailLines+1):], text[:min(len(text), 500)])

@@ -117,6 +117,8 @@ func (s *server) furnish(ctx context.Context, target wire.Target) (err error) {
 	if err != nil {
 		return err
 	}
+	s.watched.Store(true)
+	go s.enforceLimits()
 	go acceptAll(listener, func(conn net.Conn) { s.answerShim(conn.(*net.UnixConn)) })
 	return serveHTTP(target.Model.Addr, http.HandlerFunc(s.serveModel))
 }

@@ -67,6 +67,16 @@ func (s *server) restore(ctx context.Context, id int) error {
 	return s.db.restore(ctx, saved.db)
 }
 
+// forget drops the rules, the records, and the snapshots after that one.
+func (s *server) forget(_ context.Context, after int) error {
+	s.rules.clear()
+	s.log.clear()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.snapshots = slices.Clone(s.snapshots[:min(max(after, 0), len(s.snapshots))])
+	return nil
+}
+
 // restoreTree touches only what differs.
 func (s *server) restoreTree(top string, saved []entry) error {
 	wanted := map[string]entry{}

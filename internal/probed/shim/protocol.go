@@ -43,6 +43,8 @@ type Call struct {
 	Program string
 	Args    []string
 	Dir     string
+	// CPU is the seconds that the shim took to get this far.
+	CPU float64
 }
 
 // Order is the probe's answer to a Call. When it is Armed, the shim sends one byte back with the

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/thothcheck/thothcheck/internal/cost"
 )
 
 // Run is the shim whose file is at path. It returns only with an error.
@@ -86,7 +88,7 @@ func register(stub Stub, args []string) (order Order, err error) {
 		return order, err
 	}
 	dir, _ := unix.Getwd()
-	if err := json.NewEncoder(conn).Encode(Call{Program: stub.Program, Args: args, Dir: dir}); err != nil {
+	if err := json.NewEncoder(conn).Encode(Call{Program: stub.Program, Args: args, Dir: dir, CPU: cost.OwnCPU()}); err != nil {
 		return order, err
 	}
 	if err := json.NewDecoder(conn).Decode(&order); err != nil || !order.Armed {

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
+	"github.com/thothcheck/thothcheck/internal/cost"
 )
 
 // Job is read from descriptor 3. The command inherits the tracer's folder, environment and standard streams.
@@ -37,6 +38,8 @@ type Result struct {
 	// ClientPorts are the local ports of the command's connections to Postgres.
 	ClientPorts []int
 	Error       string
+	// CPU is the tracer's own, in seconds.
+	CPU float64
 }
 
 // Main is the tracer's process.
@@ -51,6 +54,7 @@ func Main() error {
 	if err := t.run(); err != nil {
 		t.result.Error = err.Error()
 	}
+	t.result.CPU = cost.OwnCPU()
 	return json.NewEncoder(os.NewFile(4, "result")).Encode(t.result)
 }
 

@@ -1,0 +1,46 @@
+// Package cost counts what a run used.
+package cost
+
+import (
+	"syscall"
+	"time"
+)
+
+// Cost is what a run, or a part of it, used. CPU is in seconds, user and system together.
+type Cost struct {
+	Stacks   int `json:"stacks"`
+	PiStarts int `json:"pi_starts"`
+	ThtCalls int `json:"tht_calls"`
+	// TargetCPU is that of the backend, Pi, tht and all else that the stacks ran.
+	TargetCPU   float64 `json:"target_cpu"`
+	PostgresCPU float64 `json:"postgres_cpu"`
+	// HarnessCPU is that of thothcheck, its workers, probes, shims and tracers.
+	HarnessCPU float64 `json:"harness_cpu"`
+}
+
+// Add adds another part.
+func (c *Cost) Add(other Cost) {
+	c.Stacks += other.Stacks
+	c.PiStarts += other.PiStarts
+	c.ThtCalls += other.ThtCalls
+	c.TargetCPU = sum(c.TargetCPU, other.TargetCPU)
+	c.PostgresCPU = sum(c.PostgresCPU, other.PostgresCPU)
+	c.HarnessCPU = sum(c.HarnessCPU, other.HarnessCPU)
+}
+
+// sum rounds to the microsecond, which keeps a report's figures short.
+func sum(a, b float64) float64 {
+	return float64(int64((a+b)*1e6+0.5)) / 1e6
+}
+
+// OwnCPU is what this process has used so far.
+func OwnCPU() float64 { return used(syscall.RUSAGE_SELF) }
+
+// ReapedCPU is what its dead children used, and theirs.
+func ReapedCPU() float64 { return used(syscall.RUSAGE_CHILDREN) }
+
+func used(who int) float64 {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(who, &usage) // It fails only on an unknown who.
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
+}

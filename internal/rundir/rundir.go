@@ -1,0 +1,68 @@
+// Package rundir makes the temporary folders of a run. Each holds a lock for as long as its owner lives,
+// which is how a later run knows what a killed one has left.
+package rundir
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+// A folder's name is Prefix and an id, and its lock is on LockFile.
+const (
+	Prefix   = "thothcheck-run-"
+	LockFile = "run.lock"
+)
+
+// Root is the temporary folder, or /tmp when that one will not do. A shim's interpreter line must hold
+// its path, and root's Postgres, as another user, must be able to reach it.
+func Root() string {
+	dir, _ := filepath.Abs(os.TempDir())
+	dir, err := filepath.EvalSymlinks(dir)
+	usable := err == nil && len(dir) <= 80 && !strings.ContainsAny(dir, " \t\n")
+	for above := dir; usable && os.Getuid() == 0 && above != "/"; above = filepath.Dir(above) {
+		info, err := os.Stat(above)
+		usable = err == nil && info.Mode()&0o001 != 0
+	}
+	if !usable {
+		return "/tmp"
+	}
+	return dir
+}
+
+// NewID returns a random id that suits a folder, a container and a database.
+func NewID() string { return strings.ToLower(rand.Text()[:8]) }
+
+// Claim makes the folder with that id. The lock has its name only once it is held, so no sweep sees it free.
+func Claim(id string) (dir string, lock *os.File, err error) {
+	dir = filepath.Join(Root(), Prefix+id)
+	if err := cmp.Or(os.Mkdir(dir, 0o711), os.Chmod(dir, 0o711)); err != nil {
+		return "", nil, err
+	}
+	if lock, err = os.CreateTemp(dir, ""); err == nil {
+		err = cmp.Or(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX), os.Rename(lock.Name(), filepath.Join(dir, LockFile)))
+	}
+	if err != nil {
+		return "", nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	return dir, lock, nil
+}
+
+// Scratch returns an empty folder that only this user can enter, and the function that removes it.
+func Scratch() (dir string, remove func(), err error) {
+	top, lock, err := Claim(NewID())
+	if err != nil {
+		return "", nil, err
+	}
+	remove = func() { _, _ = os.RemoveAll(top), lock.Close() }
+	dir = filepath.Join(top, "s") // Chromium's socket goes in here, and a socket's path must be short.
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		remove()
+		return "", nil, err
+	}
+	return dir, remove, nil
+}

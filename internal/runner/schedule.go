@@ -1,0 +1,100 @@
+package runner
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/thothcheck/thothcheck/helpers/spec"
+)
+
+// Where one of the target's limits is longWait or more, longWaiters workers take the slow cases, so that
+// the longest wait overlaps all the others. Otherwise one is enough.
+const (
+	longWait    = 30 * time.Second
+	longWaiters = 3
+)
+
+// jobOf names what a worker claims: a case, or all the cases of a group.
+func jobOf(c spec.Case) string { return cmp.Or(c.Group, strconv.Itoa(c.Index)) }
+
+// batches splits the cases by the site that they run on.
+func (p Plan) batches(cases []spec.Case) (batches [][]spec.Case) {
+	if !p.Isolate {
+		return [][]spec.Case{cases}
+	}
+	for _, c := range p.shuffled(cases) {
+		// A case that starts no stack needs no site of its own.
+		if last := len(batches) - 1; c.Offline && last >= 0 {
+			batches[last] = append(batches[last], c)
+		} else {
+			batches = append(batches, []spec.Case{c})
+		}
+	}
+	return batches
+}
+
+// shuffled puts the cases in the seed's order, with each group together.
+func (p Plan) shuffled(cases []spec.Case) []spec.Case {
+	cases = slices.Clone(cases)
+	rand.New(rand.NewPCG(uint64(p.Seed), 0)).Shuffle(len(cases), func(i, j int) { cases[i], cases[j] = cases[j], cases[i] })
+	first := map[string]int{}
+	for i, c := range slices.Backward(cases) {
+		first[jobOf(c)] = i
+	}
+	slices.SortStableFunc(cases, func(a, b spec.Case) int { return first[jobOf(a)] - first[jobOf(b)] })
+	return cases
+}
+
+// rotas gives each worker the cases that it may take, in the order in which it tries to.
+func (p Plan) rotas(cases []spec.Case, oneStack bool) (rotas [][]spec.Case) {
+	if p.Keep {
+		return [][]spec.Case{cases}
+	}
+	// The slow cases stay in the order of their declaration, which has the longest waits early.
+	slow := slices.DeleteFunc(slices.Clone(cases), func(c spec.Case) bool { return !c.Check.Slow })
+	quick := slices.DeleteFunc(p.shuffled(cases), func(c spec.Case) bool { return c.Check.Slow })
+	if oneStack || p.Isolate || p.Alone {
+		return [][]spec.Case{append(p.preferring(quick, true, true), slow...)}
+	}
+	jobs := map[string]bool{}
+	for _, c := range quick {
+		jobs[jobOf(c)] = true
+	}
+	workers := min(max(p.Jobs, 1), len(jobs))
+	for i := range workers {
+		rotas = append(rotas, p.preferring(quick, i == 0, i == workers-1))
+	}
+	waiters, limits := 1, p.Profile.Timeouts
+	if max(limits.Default.Duration, limits.Preview.Duration, limits.Search.Duration, limits.Configure.Duration) >= longWait {
+		waiters = longWaiters
+	}
+	for range min(max(waiters, p.Jobs-workers), len(slow)) {
+		rotas = append(rotas, slow)
+	}
+	// One of them then helps with the rest, which keeps the cores busy while others sit out a quiet window.
+	if last := len(rotas) - 1; len(slow) > 0 && p.Jobs > 1 {
+		rotas[last] = slices.Concat(slow, p.preferring(quick, false, false))
+	}
+	return rotas
+}
+
+// preferring orders cases for one worker. Chromium and a second stack are costly to start, so the cases
+// that need one come first for the worker that has it, and last for the others. Groups are long, and go early.
+func (p Plan) preferring(cases []spec.Case, browser, secondStack bool) []spec.Case {
+	rank := func(c spec.Case) int {
+		onSecond := c.Storage != p.Storages[0]
+		switch {
+		case c.Browser && browser || onSecond && secondStack:
+			return 0
+		case c.Browser || onSecond:
+			return 3
+		case c.Group != "":
+			return 1
+		}
+		return 2
+	}
+	return slices.SortedStableFunc(slices.Values(cases), func(a, b spec.Case) int { return rank(a) - rank(b) })
+}
