@@ -6,7 +6,7 @@ SETUP = go run ./internal/deps/cmd/setup
 
 export CGO_ENABLED = 0
 
-.PHONY: build deps images gate nightly test e2e lint matrix selftest compose-up compose-down install dist clean need-target
+.PHONY: build deps images gate nightly test e2e lint matrix selftest bench soak race compose-up compose-down install dist clean need-target
 .NOTPARALLEL:
 
 build:
@@ -47,6 +47,15 @@ selftest: deps
 	REFERENCE_REAL_TIMEOUTS=1 bin/thothcheck run --target reference --strict
 	THOTHCHECK_PI_VERSION=$(NEWEST_PI) bin/thothcheck deps
 	THOTHCHECK_PI_VERSION=$(NEWEST_PI) bin/thothcheck run --target reference --strict
+
+bench: deps
+	go run ./internal/bench $(ARGS)
+
+soak: deps
+	go test -tags e2e,soak -count=1 -timeout 0 -v -run Soak $(ARGS) ./e2e
+
+race: deps
+	scripts/race.sh
 
 compose-up: deps
 	scripts/compose.sh up

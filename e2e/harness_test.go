@@ -107,6 +107,10 @@ type storedReport struct {
 	Complete bool
 	Seed     int64
 	Target   struct{ Name, Driver string }
+	Cost     struct {
+		Stacks   int
+		PiStarts int `json:"pi_starts"`
+	}
 	Findings []struct {
 		ID, Severity, Status string
 		Checks               []storedCheck

@@ -54,7 +54,7 @@ var _ = Finding(About{
 				Row(call.operation, func() {
 					Prove(call.pending.EndsBy(ctx, call.deadline()), app.Key(call.operation), "the route did not answer within its limit")
 					reply := call.pending.Reply(ctx)
-					Prove(reply.OK || reply.Took < call.limit, "timeouts."+call.operation, "the delayed call ran past its limit of %s", call.limit)
+					Prove(reply.OK || reply.Took < call.limit, call.limitKey(), "the delayed call ran past its limit of %s", call.limit)
 					Then("a call that ends inside its limit succeeds", func() {
 						Expect(reply.OK).To(BeTrue(), Observed("it was cut off after %s of its %s: %s", reply.Took.Truncate(time.Second), call.limit, reply))
 					})
@@ -76,6 +76,10 @@ var _ = Finding(About{
 	Hardening("grandchild-after-exit", "a call that exits 0 succeeds though its child holds the pipes",
 		func(ctx context.Context, app *thoth.App) {
 			call := quickestRoute(ctx, app).disturb(ctx, "succeeds, and leaves a child on its pipes", probe.Rule{Grandchild: true})
+			Given("the call itself ends well inside its limit", func() {
+				Prove(app.Within(ctx, call.limit*3/4, func() bool { return !app.Alive(ctx, call.child) }), call.limitKey(),
+					"tht itself took most of its limit of %s", call.limit)
+			})
 			reply := call.expectAnswer(ctx)
 			Then("the route reports the call's success", func() { Expect(reply.OK).To(BeTrue(), Observed("%s", reply)) })
 		}).Slow(),
@@ -117,6 +121,13 @@ func limitedRoutes(ctx context.Context, app *thoth.App) (routes []limitedRoute) 
 	})
 	slices.SortStableFunc(routes, func(a, b limitedRoute) int { return cmp.Compare(b.limit, a.limit) })
 	return routes
+}
+
+func (r limitedRoute) limitKey() string {
+	if r.operation == "list_sessions" {
+		return "timeouts.default"
+	}
+	return "timeouts." + r.operation
 }
 
 func quickestRoute(ctx context.Context, app *thoth.App) limitedRoute {

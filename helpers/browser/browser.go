@@ -23,6 +23,8 @@ func Launch(ctx context.Context, chromiumPath string) (*Browser, error) {
 		chromedp.WindowSize(1280, 800),
 		chromedp.Flag("disable-quic", true),
 		chromedp.Flag("disable-component-update", true),
+		// Each page would otherwise start renderers for a toolbar that nobody sees, and a spare one.
+		chromedp.Flag("disable-features", "Translate,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,PreloadTopChromeWebUI,SpareRendererForSitePerProcess"),
 		// Chromium will not start its sandbox as root. Everyone else keeps it.
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		// The resolver's rules cover addresses written as numbers too. A proxy would bypass them,

@@ -14,6 +14,7 @@ import (
 	"testing/iotest"
 
 	"github.com/thothcheck/thothcheck/helpers/browser"
+	"github.com/thothcheck/thothcheck/internal/fuzzseed"
 	"github.com/thothcheck/thothcheck/internal/tools"
 )
 
@@ -198,6 +199,9 @@ func TestAnEndlessStreamIsCutOff(t *testing.T) {
 func FuzzFilter(f *testing.F) {
 	for _, c := range awkward[:len(awkward)-1] {
 		f.Add([]byte(c.stream), uint(len(c.stream)/2))
+	}
+	for i, stream := range fuzzseed.Texts("data", "data: a", "id: 1", "id", "event: e", ":", " ", "\n", "\n\n", "\r", "\r\n", "\uFEFF", "\x00", "\xff") {
+		f.Add([]byte(stream), uint(i))
 	}
 	pass := func(source io.Reader) []byte {
 		out, _ := io.ReadAll(newFilter(io.NopCloser(source), func(string) {}))

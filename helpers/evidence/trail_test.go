@@ -37,6 +37,28 @@ func TestLongTimelineKeepsWhatLedToTheFailure(t *testing.T) {
 	}
 }
 
+func TestATalkativeTargetCostsNoMemory(t *testing.T) {
+	const entries = 20_000
+	trail, start := NewTrail(nil), time.Now().Add(-time.Hour)
+	for i := range entries {
+		trail.Add(start.Add(time.Duration(i)), Client, fmt.Sprint("before ", i))
+	}
+	trail.Failed()
+	for range entries {
+		trail.Add(start.Add(2*time.Hour), Client, "after")
+	}
+	if held := len(trail.found.Timeline); held > 2*(maxEntries+maxRecent) {
+		t.Errorf("it holds %d entries", held)
+	}
+	found := trail.Evidence()
+	if last := found.Timeline[len(found.Timeline)-1]; last.Text != "before 19999" || !last.Key {
+		t.Errorf("the timeline ends with %+v", last)
+	}
+	if want := fmt.Sprint(2*entries-len(found.Timeline), " routine"); !strings.HasPrefix(found.Notes[0], want) {
+		t.Errorf("the note is %q, want %q", found.Notes[0], want)
+	}
+}
+
 func TestStableTextIsTheSameInEveryRun(t *testing.T) {
 	trail := NewTrail(nil)
 	trail.Alias("s-abc123", "<session>")

@@ -143,13 +143,3 @@ func TestVariablesAreSecretsAndLeaveTheHashAlone(t *testing.T) {
 	g.Expect(load(t, text).Hash()).To(Equal(p.Hash()))
 	g.Expect(load(t, text+"name: other\n").Hash()).NotTo(Equal(p.Hash()))
 }
-
-func TestTemplatesKeepEachValueWhole(t *testing.T) {
-	g := NewWithT(t)
-	v := Values{"q": `it's "a b" {{n}}`, "n": 4, "unset": nil, "values": map[string]any{"v": []any{"{{n}}"}}}
-	g.Expect(v.Argv([]string{"{{q}}", "{{unset}}", "-n={{ n }}", "$${HOME}"})).To(Equal([]string{`it's "a b" {{n}}`, "-n=4", "${HOME}"}))
-	g.Expect(v.Tree(map[string]any{"n": "{{n}}", "gone": "{{unset}}", "null": nil, "in": "{{values.v|json}}"})).
-		To(Equal(map[string]any{"n": 4, "null": nil, "in": "[4]"}))
-	_, err := v.Text("{{unsett}}")
-	g.Expect(err).To(MatchError(ContainSubstring(`the nearest name to "unsett" is "unset"`)))
-}

@@ -34,6 +34,14 @@ func TestMergedShardsEqualTheWholeRun(t *testing.T) {
 	}
 }
 
+func TestAMergeAddsUpTheCost(t *testing.T) {
+	shards := shardsOf(2)
+	shards[0].Cost.PiStarts, shards[1].Cost.PiStarts = 2, 3
+	if merged, err := Merge(shards); err != nil || merged.Cost.PiStarts != 5 {
+		t.Errorf("got %+v, %v", merged, err)
+	}
+}
+
 func TestAnInterruptedShardSpoilsTheMerge(t *testing.T) {
 	shards := shardsOf(2)
 	shards[1].Interrupted = true

@@ -47,7 +47,6 @@ type box struct {
 	node  *node
 	// forwards is what its probe passes on.
 	forwards map[string]string
-	volumes  []engine.Volume
 	// reach maps its ports to where their published addresses are to be stored.
 	reach map[int]*string
 }
@@ -102,7 +101,6 @@ func (d docker) launch(ctx context.Context, st *Stack) (err error) {
 		return &box{name: d.name(st.id, name), image: image, node: &node{}, forwards: map[string]string{}, reach: map[int]*string{}}
 	}
 	boxes := []*box{newBox(backend, image)}
-	boxes[0].volumes = []engine.Volume{{Name: d.name("compiled"), Dir: compileCache}}
 	all := described(d.profile)
 	for i, name := range slices.Sorted(maps.Keys(all)) {
 		home := boxes[0]
@@ -162,9 +160,10 @@ func (d docker) startBoxes(ctx context.Context, relayName string, labels map[str
 
 func (d docker) startBox(ctx context.Context, b *box, labels map[string]string, isRelay bool) error {
 	// Postgres's container fills the volume. Its relay starts beside it, and so brings a probe of its own.
+	var volumes []engine.Volume
 	folder, arch, fills := probeDir, b.image.Arch, b.name == d.name("postgres")
 	if joins := labels[labelStack] != "" && arch == d.facts.Postgres.Arch; fills || joins {
-		folder, b.volumes = probeVolume, append(b.volumes, engine.Volume{Name: d.name("probe"), Dir: probeVolume, ReadOnly: joins})
+		folder, volumes = probeVolume, []engine.Volume{{Name: d.name("probe"), Dir: probeVolume, ReadOnly: joins}}
 		if joins {
 			arch = ""
 		}
@@ -175,7 +174,7 @@ func (d docker) startBox(ctx context.Context, b *box, labels map[string]string, 
 	}
 	defer func() { _ = files.Close() }()
 	container := engine.Container{Name: b.name, Image: b.image.ID, Argv: []string{probeDir + "/probe", "serve", probeDir + "/boot.json"},
-		Files: files, Labels: labels, Networks: []string{d.name("closed")}, Ports: []int{controlPort}, Volumes: b.volumes, VolumeLabels: d.labels()}
+		Files: files, Labels: labels, Networks: []string{d.name("closed")}, Ports: []int{controlPort}, Volumes: volumes, VolumeLabels: d.labels()}
 	if isRelay {
 		container.Networks, container.Ports = []string{d.name("relay"), d.name("closed")}, slices.Collect(maps.Keys(b.reach))
 	}

@@ -142,6 +142,9 @@ func (l local) startNode(ctx context.Context, n *node, dir string, mode os.FileM
 	// In a session of its own the probe misses Ctrl-C, and is ended in good order instead.
 	cmd := exec.Cmd{Path: executable, Args: []string{executable, "serve", bootFile}, Dir: dir, Env: []string{}, Stderr: log,
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
+	if options, set := os.LookupEnv("GORACE"); set {
+		cmd.Env = []string{"GORACE=" + options}
+	}
 	if err := cmd.Start(); err != nil {
 		return err
 	}

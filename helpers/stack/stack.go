@@ -147,15 +147,32 @@ func (st *Stack) Keep() (execPrefix []string, err error) {
 	return append(st.site.driver.enter(st), enter...), nil
 }
 
-// Close ends the stack's processes, and removes its copy and its database. It spares a stack that was kept.
-func (st *Stack) Close() error {
+// end counts the stack's cost, and reports false if it was over already.
+func (st *Stack) end() bool {
 	if st.over {
-		return nil
+		return false
 	}
 	st.over = true
 	spent := costOf(st.nodes)
 	spent.Stacks++
 	st.site.spend(spent)
+	return true
+}
+
+// Leave is a Close that does not wait: the stack ends by itself, and the Site's Close removes what remains.
+func (st *Stack) Leave() {
+	if st.end() {
+		for _, n := range st.nodes {
+			n.release()
+		}
+	}
+}
+
+// Close ends the stack's processes, and removes its copy and its database. It spares a stack that was kept.
+func (st *Stack) Close() error {
+	if !st.end() {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), cleanupTime)
 	defer cancel()
 	err := st.site.driver.remove(ctx, st.id)

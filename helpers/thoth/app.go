@@ -29,6 +29,7 @@ type App struct {
 	// health is the site's mark from before the check, and group names the checks that may share an agent.
 	health int
 	group  string
+	stall  time.Duration
 
 	mu       sync.Mutex
 	cleanups []func()
@@ -49,6 +50,7 @@ func (a *App) attach(ctx context.Context, held *seeded, earlier []record) {
 	}
 	a.journal = &journal{client: held.Probe, trail: a.Trail, vitals: &a.pool.vitals, records: earlier, changed: make(chan struct{})}
 	a.onClose(a.journal.follow(ctx))
+	a.watchStalls(ctx)
 }
 
 func (a *App) onClose(cleanup func()) {

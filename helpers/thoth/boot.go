@@ -76,7 +76,7 @@ func (a *App) bootNew(ctx context.Context) {
 	held.baseline = must(held.Probe.Snapshot(ctx))
 }
 
-// Conclude ends a check that was booted. Its error says that the stack was not sound throughout, so that
+// Conclude follows Close, for a check that was booted. Its error says that the stack was not sound throughout, so that
 // nothing which the check saw can be trusted. Only a check that passed hands on its agent, or a stack
 // whose files it changed.
 func (a *App) Conclude(ctx context.Context, passed bool) error {
@@ -100,6 +100,9 @@ func (a *App) Conclude(ctx context.Context, passed bool) error {
 		a.pool.mishaps = 0
 	} else if a.pool.mishaps++; a.pool.mishaps >= maxMishaps {
 		a.pool.broken[a.Storage] = Classify(err)
+	}
+	if err == nil && !passed {
+		return a.stalled()
 	}
 	return err
 }

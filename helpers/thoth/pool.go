@@ -58,6 +58,15 @@ func (p *Pool) Close() error {
 	return errors.Join(failures...)
 }
 
+// Leave is Close for a run's last moments. The site then removes all the stacks at once.
+func (p *Pool) Leave() {
+	for _, held := range p.stacks {
+		held.Leave()
+	}
+	clear(p.stacks)
+	p.closeBrowser()
+}
+
 func (p *Pool) closeBrowser() {
 	if p.browser != nil {
 		p.browser.Close()

@@ -12,7 +12,7 @@ import (
 // The harness's own time limits. The target's are in the profile.
 const (
 	// pollEvery bounds how late a wait notices a change that no record announces.
-	pollEvery = 100 * time.Millisecond
+	pollEvery = 200 * time.Millisecond
 	// promptAnswer is the longest that a healthy stack takes to list its processes.
 	promptAnswer = time.Second
 	// A quiet window is quietFactor times as long as its control took, and at least shortestQuiet.

@@ -110,7 +110,7 @@ func ReferenceImages(ctx context.Context) (nodeBase string, err error) {
 	return referenceBase(ctx, func(string) {})
 }
 
-// baseDockerfile also fills Node's compile cache. A run's volume for that cache starts as a copy of the image's.
+// baseDockerfile also fills Node's compile cache.
 const baseDockerfile = `FROM %s
 COPY . /opt/pi/node_modules
 RUN ln -s "/opt/pi/node_modules/%s" /usr/local/bin/pi && install -d -o node /thothcheck/compiled

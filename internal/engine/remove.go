@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// Kinds of Resource, in the order in which they can be removed.
+// Kinds of Resource. The containers must go before the others can.
 const (
 	kindContainer = "container"
 	kindNetwork   = "network"
@@ -52,10 +52,10 @@ func (e *Engine) List(ctx context.Context, label string) (all []Resource, err er
 // Remove removes all that carries a label, and returns when it has gone.
 func (e *Engine) Remove(ctx context.Context, label string) error {
 	all, err := e.List(ctx, label)
-	for _, kind := range []string{kindContainer, kindNetwork, kindVolume, kindImage} {
+	for _, containers := range []bool{true, false} {
 		var group errgroup.Group
 		for _, r := range all {
-			if r.Kind == kind {
+			if (r.Kind == kindContainer) == containers {
 				group.Go(func() error { return e.remove(ctx, r) })
 			}
 		}

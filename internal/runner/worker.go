@@ -71,11 +71,11 @@ func work() error {
 		return err
 	}
 	ginkgo.RunSpecs(ignoreFailure{}, "thothcheck", suite, reporter)
-	err = w.pool.Close()
+	w.pool.Leave()
 	spent := site.Cost()
 	spent.Add(cost.Cost{HarnessCPU: cost.OwnCPU()})
 	w.send(message{Cost: spent})
-	return errors.Join(w.failure, err)
+	return w.failure
 }
 
 type ignoreFailure struct{}

@@ -168,6 +168,7 @@ func (s *server) watchExit(c *call) {
 	await(whenDone(&c.taps), drainTime)
 	if c.program == probe.Pi {
 		_ = os.RemoveAll(s.ownPiDir(c))
+		s.warming.Do(s.warmPi)
 	}
 	s.log.add(probe.Record{Kind: probe.KindExit, PID: c.PID, Program: c.program})
 	s.mu.Lock()

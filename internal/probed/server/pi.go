@@ -79,6 +79,18 @@ func (s *server) piEnv(c *call) (map[string]string, error) {
 	return env, os.Symlink(filepath.Join(s.piDir, "sessions"), filepath.Join(dir, "sessions"))
 }
 
+// warmPi fills an empty compile cache in the background, for the Pis to come. Node writes it only at a
+// normal exit, and most checks end theirs with SIGKILL.
+func (s *server) warmPi() {
+	if filled, _ := filepath.Glob(filepath.Join(s.target.CompileCache, "*", "*")); s.target.CompileCache == "" || len(filled) > 0 {
+		return
+	}
+	if null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0); err == nil {
+		_, _ = s.spawn(launch{owner: "(warm-up)", dir: s.setup.Root, argv: []string{s.real[probe.Pi], "--version"},
+			env: s.commandEnv(map[string]string{"NODE_COMPILE_CACHE": s.target.CompileCache}), files: []*os.File{null, null, null}})
+	}
+}
+
 func (s *server) piVersion(ctx context.Context) (string, error) {
 	if _, version := cache.PiPackage(s.real[probe.Pi]); version != "" {
 		return version, nil

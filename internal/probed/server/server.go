@@ -41,6 +41,7 @@ type server struct {
 	imposed map[string]string
 	piDir   string
 
+	warming  sync.Once
 	log      journal
 	rules    rulebook
 	children family

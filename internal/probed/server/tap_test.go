@@ -9,12 +9,16 @@ import (
 	"testing"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
+	"github.com/thothcheck/thothcheck/internal/fuzzseed"
 )
 
 // FuzzRPCTap cuts a stream anywhere. Only a response that a rule names may come out changed.
 func FuzzRPCTap(f *testing.F) {
 	f.Add([]byte("{\"type\":\"response\",\"command\":\"set_model\",\"success\":true}\r\n\nnot json \"response\"\n\xff"), uint8(3))
 	f.Add([]byte(`{"type":"event","text":"response","command":"set_model"}`+"\nnull\n[\"response\"]"), uint8(0))
+	for i, stream := range fuzzseed.Texts(`{"type":"response","command":"set_model"}`, `{"type":"response","command":"prompt"}`, `"response"`, "{", "\n", "\n", "\r\n", "\u2028", "\xff") {
+		f.Add([]byte(stream), uint8(i))
+	}
 	f.Fuzz(func(t *testing.T, stream []byte, size uint8) {
 		s := &server{}
 		if _, err := s.rules.add(t.Context(), probe.Rule{RPC: "set_model"}); err != nil {

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"bufio"
 	"bytes"
 	"os"
 	"os/exec"
@@ -29,7 +28,7 @@ func ownTemp(t *testing.T) string {
 	return dir
 }
 
-// leftovers lists the files, processes, containers and networks of runs that used that temporary folder.
+// leftovers lists the files, processes, containers, networks and volumes of runs that used that temporary folder.
 func leftovers(t *testing.T, temp string, docker bool) (found []string) {
 	t.Helper()
 	found, _ = filepath.Glob(filepath.Join(temp, "*"))
@@ -41,48 +40,32 @@ func leftovers(t *testing.T, temp string, docker bool) (found []string) {
 			found = append(found, process+" "+string(arguments))
 		}
 	}
-	for _, list := range [][]string{{"ps", "--all"}, {"network", "ls"}} {
+	for _, list := range [][]string{{"container", "ls", "--all"}, {"network", "ls"}, {"volume", "ls"}} {
 		if !docker {
 			break
 		}
-		listed := finish(t, exec.CommandContext(t.Context(), "docker", append(list, "--format", `{{.ID}} {{.Label "thothcheck.dir"}}`)...))
+		listed := finish(t, exec.CommandContext(t.Context(), "docker", append(list, "--format", `{{.Label "thothcheck.dir"}}`)...))
 		listed.want(t, 0)
 		for line := range strings.Lines(listed.Output) {
 			if strings.Contains(line, temp) {
-				found = append(found, "docker "+line)
+				found = append(found, list[0]+" "+line)
 			}
 		}
 	}
 	return found
 }
 
-func TestASignalLeavesAPartialReportAndNothingElse(t *testing.T) {
+func TestFaultASignalLeavesAPartialReportAndNothingElse(t *testing.T) {
 	dir := t.TempDir()
 	temp := ownTemp(t)
 	for signal, exit := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGTERM: 143} {
-		cmd := command(t, dir, "run", "4.5", "--target", "reference", "--driver", driver(), "--jobs", "2", "--repeat", "1000", "--out", ".")
-		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-		progress, err := cmd.StderrPipe()
-		if err == nil {
-			err = cmd.Start()
-		}
-		if err != nil {
-			t.Fatal(err)
+		run := startRepeating(t, dir, "4.5", "--jobs", "2", "--repeat", "1000")
+		if len(leftovers(t, temp, false)) < 2 {
+			t.Error("the search does not see a live run, so it would miss a dead one's remains")
 		}
 		// Ctrl-C goes to the whole process group, and a CI runner's SIGTERM to the one process.
-		pid := map[syscall.Signal]int{syscall.SIGINT: -cmd.Process.Pid, syscall.SIGTERM: cmd.Process.Pid}[signal]
-		output, sent := "", false
-		for lines := bufio.NewScanner(progress); lines.Scan(); {
-			output += lines.Text() + "\n"
-			if !sent && strings.Contains(lines.Text(), "] pass") {
-				if sent = true; len(leftovers(t, temp, false)) < 2 {
-					t.Error("the search does not see a live run, so it would miss a dead one's remains")
-				}
-				_ = syscall.Kill(pid, signal)
-			}
-		}
-		_ = cmd.Wait()
-		outcome{cmd.ProcessState.ExitCode(), output}.want(t, exit)
+		_ = syscall.Kill(map[syscall.Signal]int{syscall.SIGINT: -run.Process.Pid, syscall.SIGTERM: run.Process.Pid}[signal], signal)
+		run.wait().want(t, exit)
 		partial := readReport(t, dir)
 		if partial.Complete || partial.Verdict != "inconclusive" || partial.check(t, passingCheck).Status != "not-run" {
 			t.Errorf("%v: the report is %s, with %+v", signal, partial.Verdict, partial.check(t, passingCheck))
@@ -93,7 +76,7 @@ func TestASignalLeavesAPartialReportAndNothingElse(t *testing.T) {
 	}
 }
 
-func TestReproKeepsAStackUntilClean(t *testing.T) {
+func TestFaultReproKeepsAStackUntilClean(t *testing.T) {
 	dir := t.TempDir()
 	temp := ownTemp(t)
 	t.Cleanup(func() { _ = exec.Command(binary(t), "clean").Run() })
