@@ -17,7 +17,8 @@ import (
 )
 
 func TestFaultAnotherRunAndCleanDisturbNothing(t *testing.T) {
-	dir, _ := t.TempDir(), ownTemp(t)
+	dir := t.TempDir()
+	ownTemp(t)
 	first := startRepeating(t, dir, "4.5", "--jobs", "1", "--repeat", "2000")
 	judgeIn(t, t.TempDir(), "--target reference:4.5 "+failingCheck).want(t, 1, "FAIL 4.5")
 	if cleaned := thothcheck(t, dir, "clean"); strings.Contains(cleaned.Output, "Removed") {

@@ -16,6 +16,7 @@ import (
 // ownTemp gives the test's commands a temporary folder of their own, which marks all that they start.
 func ownTemp(t *testing.T) string {
 	t.Helper()
+	t.TempDir() // The first call fixes where the test's own folders go, which must be elsewhere.
 	dir, err := os.MkdirTemp("", "e2e")
 	if err == nil {
 		err = os.Chmod(dir, 0o755) // Postgres may run as another user.
