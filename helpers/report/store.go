@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -153,7 +152,10 @@ func (r *Report) Write(dir string) error {
 func SetAside(dir string) error {
 	for _, format := range slices.Backward(files) {
 		path := filepath.Join(dir, format.name)
-		if err := os.Rename(path, path+AsideSuffix); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+		if _, err := os.Lstat(path); err != nil {
+			continue
+		}
+		if err := os.Rename(path, path+AsideSuffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("setting the earlier report aside: %w", err)
 		}
 	}

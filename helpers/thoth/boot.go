@@ -25,7 +25,7 @@ type seeded struct {
 // Boot puts the stack in its seeded state, under a newly started backend.
 func (a *App) Boot(ctx context.Context) {
 	pool := a.pool
-	a.health = must(pool.site.Health(ctx))
+	a.health = must(pool.health(ctx))
 	if err := pool.broken[a.Storage]; err != nil {
 		panic(err)
 	}
@@ -45,6 +45,18 @@ func (a *App) Boot(ctx context.Context) {
 		pool.broken[a.Storage] = err
 		panic(err)
 	}
+}
+
+// health stops asking a site that has failed several times in a row, since each answer may take its whole limit.
+func (p *Pool) health(ctx context.Context) (int, error) {
+	if len(p.ailments) >= maxMishaps {
+		return 0, p.ailments[0]
+	}
+	mark, err := p.site.Health(ctx)
+	if p.ailments = append(p.ailments, err); err == nil {
+		p.ailments = nil
+	}
+	return mark, err
 }
 
 func (s *seeded) rewind(ctx context.Context) error {
@@ -82,7 +94,7 @@ func (a *App) bootNew(ctx context.Context) {
 func (a *App) Conclude(ctx context.Context, passed bool) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), concludeTime)
 	defer cancel()
-	health, err := a.pool.site.Health(ctx)
+	health, err := a.pool.health(ctx)
 	if err == nil && a.health != 0 && health != a.health {
 		err = errors.New("the run's Postgres dropped its clients during this check, as it does after a crash")
 	}

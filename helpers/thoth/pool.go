@@ -16,9 +16,11 @@ type Pool struct {
 	profile *profile.Profile
 	stacks  map[string]*seeded
 	// broken remembers a stack that never came up, so that later checks do not wait for it again.
-	broken  map[string]error
-	mishaps int
-	browser *browser.Browser
+	broken map[string]error
+	// ailments are the site's failures since it was last sound.
+	ailments []error
+	mishaps  int
+	browser  *browser.Browser
 	vitals
 }
 

@@ -18,12 +18,15 @@ const (
 	LockFile = "run.lock"
 )
 
+// longestRoot leaves room for Chromium's socket in a Scratch, since a socket's path has at most 107 bytes.
+const longestRoot = 35
+
 // Root is the temporary folder, or /tmp when that one will not do. A shim's interpreter line must hold
 // its path, and root's Postgres, as another user, must be able to reach it.
 func Root() string {
 	dir, _ := filepath.Abs(os.TempDir())
 	dir, err := filepath.EvalSymlinks(dir)
-	usable := err == nil && len(dir) <= 80 && !strings.ContainsAny(dir, " \t\n")
+	usable := err == nil && len(dir) <= longestRoot && !strings.ContainsAny(dir, " \t\n")
 	for above := dir; usable && os.Getuid() == 0 && above != "/"; above = filepath.Dir(above) {
 		info, err := os.Stat(above)
 		usable = err == nil && info.Mode()&0o001 != 0
@@ -59,7 +62,7 @@ func Scratch() (dir string, remove func(), err error) {
 		return "", nil, err
 	}
 	remove = func() { _, _ = os.RemoveAll(top), lock.Close() }
-	dir = filepath.Join(top, "s") // Chromium's socket goes in here, and a socket's path must be short.
+	dir = filepath.Join(top, "s")
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		remove()
 		return "", nil, err
