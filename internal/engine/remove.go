@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,7 +47,7 @@ func (e *Engine) List(ctx context.Context, label string) (all []Resource, err er
 	for _, i := range images.Items {
 		all = append(all, Resource{Kind: kindImage, ID: i.ID, Labels: i.Labels})
 	}
-	return all, errors.Join(err1, err2, err3, err4)
+	return all, cmp.Or(err1, err2, err3, err4)
 }
 
 // Remove removes all that carries a label, and returns when it has gone.
