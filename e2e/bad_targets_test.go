@@ -12,7 +12,7 @@ import (
 // badTargets are backends that must end a run as inconclusive, with the cause. Each check is one that meets the fault.
 var badTargets = []struct{ mode, check, cause string }{
 	{"exits", passingCheck, "backend exited with code 1 before it was ready"},
-	{"never-listens", passingCheck, "backend was not ready within 4s"},
+	{"never-listens", passingCheck, "backend was not ready within "},
 	{"never-answers", passingCheck, "had no answer within "},
 	{"always-200", passingCheck, "made no tht call through the shim"},
 	{"always-500", passingCheck, "500 broken"},

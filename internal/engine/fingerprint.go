@@ -14,6 +14,9 @@ import (
 	"github.com/moby/patternmatcher/ignorefile"
 )
 
+// reportsDir is the default --out, which lies in the checkout of anyone who runs thothcheck there.
+const reportsDir = "thothcheck-out"
+
 // fingerprint hashes all that a build depends on: its Dockerfile, its arguments, the ids of its base
 // images, and the name, mode and content of each file of the context that .dockerignore lets through.
 func fingerprint(ctx context.Context, dir, dockerfile string, args map[string]string, bases []string) (string, error) {
@@ -33,6 +36,9 @@ func fingerprint(ctx context.Context, dir, dockerfile string, args map[string]st
 		}
 		if path == dir {
 			return err
+		}
+		if info.IsDir() && info.Name() == reportsDir {
+			return fs.SkipDir
 		}
 		name, _ := filepath.Rel(dir, path)
 		if skip, _ := ignored.MatchesOrParentMatches(name); skip {

@@ -31,6 +31,7 @@ func TestFingerprintFollowsAllThatABuildCanSee(t *testing.T) {
 		{"a name", func() { g.Expect(os.Rename(app, app+"2")).To(Succeed()) }, true},
 		{"a link", func() { g.Expect(os.Symlink("app2", app)).To(Succeed()) }, true},
 		{"an ignored file", write("logs/today", "x"), false},
+		{"a report", write("thothcheck-out/report.json", "x"), false},
 		{"a file that is let back in", write("logs/keep", "x"), true},
 		{"the Dockerfile", func() { dockerfile += "\nRUN b" }, true},
 		{"an argument", func() { args["A"] = "2" }, true},
