@@ -29,33 +29,28 @@ func keepBusy(t *testing.T) {
 }
 
 func TestSoakSeedsAndLoadChangeNoStatus(t *testing.T) {
-	for _, build := range []struct {
-		name, target string
-		exit         int
-	}{{"correct", "reference", 0}, {"audited", "reference:audited", 1}} {
-		var first map[string]string
-		for seed := 1; seed <= 12; seed++ {
-			busy := seed > 10
-			t.Run(fmt.Sprintf("%s-%s-%d", map[bool]string{false: "idle", true: "busy"}[busy], build.name, seed), func(t *testing.T) {
-				if busy {
+	first := map[string]map[string]string{}
+	for seed := 1; seed <= 12; seed++ {
+		load := map[bool]string{false: "idle", true: "busy"}[seed == 2 || seed == 3]
+		for target, exit := range map[string]int{"reference": 0, "reference:audited": 1} {
+			t.Run(fmt.Sprint(load, "-", seed, "-", target), func(t *testing.T) {
+				if load == "busy" {
 					keepBusy(t)
 				}
-				result, report := runGate(t, "--target", build.target, "--strict", "--seed", strconv.Itoa(seed))
-				if !busy || result.Exit != 3 {
-					result.want(t, build.exit)
+				result, report := runGate(t, "--target", target, "--strict", "--seed", strconv.Itoa(seed))
+				if load == "idle" || result.Exit != 3 {
+					result.want(t, exit)
 				}
-				if first == nil && busy {
+				if first[target] == nil && load == "busy" {
 					t.Fatal("there is no idle run to compare with")
-				} else if first == nil {
-					first = report.statuses()
+				} else if first[target] == nil {
+					first[target] = report.statuses()
 				}
-				for _, finding := range report.Findings {
-					for _, check := range finding.Checks {
-						if check.Status == "inconclusive" && (busy || first[check.ID] == check.Status) {
-							t.Logf("%s is inconclusive: %s", check.ID, check.Message)
-						} else if check.Status != first[check.ID] {
-							t.Errorf("%s was %s, and is %s: %s", check.ID, first[check.ID], check.Status, check.Message)
-						}
+				for _, check := range report.checks() {
+					if was := first[target][check.ID]; check.Status == "inconclusive" && (load == "busy" || was == check.Status) {
+						t.Logf("%s is inconclusive: %s", check.ID, check.Message)
+					} else if check.Status != was {
+						t.Errorf("%s was %s, and is %s: %s", check.ID, was, check.Status, check.Message)
 					}
 				}
 			})
@@ -63,19 +58,24 @@ func TestSoakSeedsAndLoadChangeNoStatus(t *testing.T) {
 	}
 }
 
-// A bad target may fail a check or leave it open. It must pass none that its fault is in the way of.
+func (r storedReport) checks() (all []storedCheck) {
+	for _, finding := range r.Findings {
+		all = append(all, finding.Checks...)
+	}
+	return all
+}
+
+// The checks that a target's fault is not in the way of still pass, and none may fail.
 func TestSoakBadTargetsOnTheWholeCatalog(t *testing.T) {
 	profileFor := withBadBackend(t)
 	for _, bad := range badTargets {
 		t.Run(bad.mode, func(t *testing.T) {
 			temp, end := ownTemp(t), meter.Start()
-			result, report := runGate(t, "--target", profileFor(bad.mode, "{}"))
+			result, report := runGate(t, "--strict", "--target", profileFor(bad.mode, "{}"))
 			used := end()
 			counts := map[string]int{}
-			for _, finding := range report.Findings {
-				for _, check := range finding.Checks {
-					counts[check.Status]++
-				}
+			for _, check := range report.checks() {
+				counts[check.Status]++
 			}
 			t.Logf("%.0f s, %.0f MB, %v", used.Wall, used.PeakMB, counts)
 			result.want(t, 3, bad.cause)

@@ -15,8 +15,8 @@ type sharedAgent struct {
 	phase Phase
 }
 
-// ShareAgent, called before Boot, lets AgentAt hand over the agent of the last check, if that one was of
-// the same group and passed.
+// ShareAgent lets AgentAt hand over the agent of the last check, if that one was of the same group and
+// passed. It goes before Boot.
 func (a *App) ShareAgent(group string) {
 	a.group = group
 }

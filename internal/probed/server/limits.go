@@ -28,7 +28,7 @@ func (s *server) enforceLimits() {
 			return
 		}
 		if live, _ := proc.Descendants(os.Getpid()); len(live) > maxProcesses {
-			s.log.overrun(fmt.Errorf("the target leaves children behind: it has over %d processes, so it was stopped", maxProcesses))
+			_ = s.log.overrun(fmt.Errorf("the target leaves children behind: it has over %d processes, so it was stopped", maxProcesses))
 		}
 		if s.log.overrun(nil) != nil {
 			ctx, cancel := context.WithTimeout(context.Background(), time.Minute)

@@ -71,7 +71,7 @@ func serve(handler http.HandlerFunc) {
 
 func behind() http.HandlerFunc {
 	backend := exec.Command(os.Args[2], os.Args[3:]...)
-	backend.Env = append(os.Environ(), "HOST="+innerHost)
+	backend.Env, backend.Stdout, backend.Stderr = append(os.Environ(), "HOST="+innerHost), os.Stdout, os.Stderr
 	if err := backend.Start(); err != nil {
 		log.Fatal(err)
 	}
