@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/onsi/gomega"
 
@@ -19,8 +20,21 @@ func breaks() { gomega.Expect(1).To(gomega.Equal(2), Observed("one,\nwith hunter
 
 func judged(body func()) verdict.Result {
 	app := &thoth.App{Profile: &profile.Profile{}, Trail: evidence.NewTrail([]string{"hunter2hunter2"})}
+	app.Profile.Timeouts.Step.Duration = time.Minute
 	check := Required("name", "title", func(context.Context, *thoth.App) { body() }).Offline()
 	return execute(context.Background(), check, app, func(string) {}).result(app.Profile)
+}
+
+func TestACheckThatNeverEndsIsInconclusive(t *testing.T) {
+	app := &thoth.App{Profile: &profile.Profile{}, Trail: evidence.NewTrail(nil)}
+	app.Profile.Timeouts.Step.Duration = time.Microsecond
+	check := Required("name", "title", func(ctx context.Context, _ *thoth.App) {
+		<-ctx.Done()
+		Then("x", breaks)
+	}).Offline()
+	if got := execute(t.Context(), check, app, func(string) {}).result(app.Profile); got.Status != verdict.Inconclusive {
+		t.Errorf("got %+v", got)
+	}
 }
 
 func TestOnlyAnExpectationInsideThenFails(t *testing.T) {
