@@ -61,10 +61,11 @@ type leftover struct {
 
 func sweep(ctx context.Context, options sweepOptions) (err error) {
 	runs := map[string]*leftover{}
-	entries, _ := os.ReadDir(rundir.Root())
+	root := rundir.Root()
+	entries, _ := os.ReadDir(root)
 	for _, entry := range entries {
 		if id, ok := strings.CutPrefix(entry.Name(), rundir.Prefix); ok && entry.IsDir() {
-			runs[id] = &leftover{dir: filepath.Join(rundir.Root(), entry.Name())}
+			runs[id] = &leftover{dir: filepath.Join(root, entry.Name())}
 		}
 	}
 	var e *engine.Engine

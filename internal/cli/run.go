@@ -17,11 +17,12 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/catalog"
 	"github.com/thothcheck/thothcheck/helpers/report"
 	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/rundir"
 	"github.com/thothcheck/thothcheck/internal/runner"
 )
 
 const (
-	defaultOut = "thothcheck-out"
+	defaultOut = rundir.DefaultOut
 	maxRepeat  = 10000
 	maxJobs    = 256
 )

@@ -12,10 +12,9 @@ import (
 
 	"github.com/moby/patternmatcher"
 	"github.com/moby/patternmatcher/ignorefile"
-)
 
-// reportsDir is the default --out, which lies in the checkout of anyone who runs thothcheck there.
-const reportsDir = "thothcheck-out"
+	"github.com/thothcheck/thothcheck/internal/rundir"
+)
 
 // fingerprint hashes all that a build depends on: its Dockerfile, its arguments, the ids of its base
 // images, and the name, mode and content of each file of the context that .dockerignore lets through.
@@ -37,7 +36,7 @@ func fingerprint(ctx context.Context, dir, dockerfile string, args map[string]st
 		if path == dir {
 			return err
 		}
-		if info.IsDir() && info.Name() == reportsDir {
+		if info.IsDir() && info.Name() == rundir.DefaultOut {
 			return fs.SkipDir
 		}
 		name, _ := filepath.Rel(dir, path)

@@ -18,10 +18,9 @@ const (
 	kindContainer = "container"
 	kindNetwork   = "network"
 	kindVolume    = "volume"
-	kindImage     = "image"
 )
 
-// Resource is a container, network, volume or image.
+// Resource is a container, network or volume.
 type Resource struct {
 	Kind, ID string
 	Labels   map[string]string
@@ -43,11 +42,7 @@ func (e *Engine) List(ctx context.Context, label string) (all []Resource, err er
 	for _, v := range volumes.Items {
 		all = append(all, Resource{Kind: kindVolume, ID: v.Name, Labels: v.Labels})
 	}
-	images, err4 := e.api.ImageList(ctx, client.ImageListOptions{Filters: filters})
-	for _, i := range images.Items {
-		all = append(all, Resource{Kind: kindImage, ID: i.ID, Labels: i.Labels})
-	}
-	return all, cmp.Or(err1, err2, err3, err4)
+	return all, cmp.Or(err1, err2, err3)
 }
 
 // Remove removes all that carries a label, and returns when it has gone.
@@ -80,8 +75,6 @@ func (e *Engine) remove(ctx context.Context, r Resource) (err error) {
 		_, err = e.api.NetworkRemove(ctx, r.ID, client.NetworkRemoveOptions{})
 	case kindVolume:
 		_, err = e.api.VolumeRemove(ctx, r.ID, client.VolumeRemoveOptions{})
-	case kindImage:
-		_, err = e.api.ImageRemove(ctx, r.ID, client.ImageRemoveOptions{PruneChildren: true})
 	}
 	if err == nil || errdefs.IsNotFound(err) {
 		return nil

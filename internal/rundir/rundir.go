@@ -18,6 +18,9 @@ const (
 	LockFile = "run.lock"
 )
 
+// DefaultOut is where reports go. It lies in the checkout of anyone who runs thothcheck there.
+const DefaultOut = "thothcheck-out"
+
 // longestRoot leaves room for Chromium's socket in a Scratch, since a socket's path has at most 107 bytes.
 const longestRoot = 35
 
