@@ -35,8 +35,8 @@ func TestFaultAfterSIGKILLTheStackEndsAndTheNextRunClearsUp(t *testing.T) {
 	foreign := []string{writeFile(t, filepath.Join(temp, "thothcheck-run-mine", "notes"), "mine"), writeFile(t, filepath.Join(temp, "other", "run.lock"), "")}
 	if inDocker() {
 		name := "thothcheck-" + filepath.Base(temp) + "-closed"
-		docker(t, "volume", "create", name)
-		defer func() { docker(t, "volume", "rm", name) }() // This fails if the run has removed it.
+		dockerCLI(t, "volume", "create", name)
+		defer func() { dockerCLI(t, "volume", "rm", name) }() // This fails if the run has removed it.
 	}
 	judgeIn(t, dir, "--target reference "+passingCheck).want(t, 0)
 	for _, path := range foreign {
@@ -54,8 +54,8 @@ func TestFaultAKilledPostgresFailsNoCheck(t *testing.T) {
 	if inDocker() {
 		folders, _ := filepath.Glob(filepath.Join(temp, "*"))
 		for _, folder := range folders {
-			for _, id := range docker(t, "ps", "--quiet", "--filter", "label=thothcheck.dir="+folder, "--filter", "name=postgres$") {
-				docker(t, "kill", id)
+			for _, id := range strings.Fields(dockerCLI(t, "ps", "--quiet", "--filter", "label=thothcheck.dir="+folder, "--filter", "name=postgres$")) {
+				dockerCLI(t, "kill", id)
 			}
 		}
 	} else {
@@ -92,9 +92,7 @@ func cuttable(t *testing.T) (host string, cut func()) {
 }
 
 func TestFaultTheEngineGoes(t *testing.T) {
-	if !inDocker() {
-		t.Skip("this needs the docker driver")
-	}
+	needEngine(t)
 	host, cut := cuttable(t)
 	dir, temp := t.TempDir(), ownTemp(t)
 	cmd := command(t, dir, "run", passingCheck, "--target", "reference", "--driver", "docker", "--repeat", "200")

@@ -145,14 +145,19 @@ func (r storedReport) statuses() map[string]string {
 	return statuses
 }
 
+func (r storedReport) checks() (all []storedCheck) {
+	for _, finding := range r.Findings {
+		all = append(all, finding.Checks...)
+	}
+	return all
+}
+
 // check returns the check with that id.
 func (r storedReport) check(t *testing.T, id string) storedCheck {
 	t.Helper()
-	for _, finding := range r.Findings {
-		for _, check := range finding.Checks {
-			if check.ID == id {
-				return check
-			}
+	for _, check := range r.checks() {
+		if check.ID == id {
+			return check
 		}
 	}
 	t.Fatalf("the report has no check %s", id)

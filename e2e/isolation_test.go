@@ -75,9 +75,7 @@ func TestSharingSavesPiStartsAndChangesNoStatus(t *testing.T) {
 }
 
 func TestAnImageIsBuiltOnlyWhenItChanges(t *testing.T) {
-	if !inDocker() {
-		t.Skip("this needs the docker driver")
-	}
+	needEngine(t)
 	profile := stageBuild(t, reference.Build{Name: "checkout", Driver: "docker"})
 	for _, step := range []struct {
 		file   string

@@ -45,9 +45,7 @@ func leftovers(t *testing.T, temp string, docker bool) (found []string) {
 		if !docker {
 			break
 		}
-		listed := finish(t, exec.CommandContext(t.Context(), "docker", append(list, "--format", `{{.Label "thothcheck.dir"}}`)...))
-		listed.want(t, 0)
-		for line := range strings.Lines(listed.Output) {
+		for line := range strings.Lines(dockerCLI(t, append(list, "--format", `{{.Label "thothcheck.dir"}}`)...)) {
 			if strings.Contains(line, temp) {
 				found = append(found, list[0]+" "+line)
 			}

@@ -73,25 +73,3 @@ func (r *liveRun) descendants(t *testing.T, text string) (pids []int) {
 	}
 	return pids
 }
-
-// docker runs the docker command, and returns the words that it printed.
-func docker(t *testing.T, args ...string) []string {
-	t.Helper()
-	result := finish(t, exec.Command("docker", args...))
-	result.want(t, 0)
-	return strings.Fields(result.Output)
-}
-
-func engineSocket(t *testing.T) string {
-	t.Helper()
-	path, isUnix := strings.CutPrefix(docker(t, "context", "inspect", "--format", "{{.Endpoints.docker.Host}}")[0], "unix://")
-	if !isUnix {
-		t.Skip("the engine is not on a Unix socket")
-	}
-	return path
-}
-
-// inDocker reports whether the tests' runs use containers.
-func inDocker() bool {
-	return driver() == "docker" || driver() == "auto" && exec.Command("docker", "info").Run() == nil
-}

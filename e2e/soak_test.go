@@ -58,13 +58,6 @@ func TestSoakSeedsAndLoadChangeNoStatus(t *testing.T) {
 	}
 }
 
-func (r storedReport) checks() (all []storedCheck) {
-	for _, finding := range r.Findings {
-		all = append(all, finding.Checks...)
-	}
-	return all
-}
-
 // The checks that a target's fault is not in the way of still pass, and none may fail.
 func TestSoakBadTargetsOnTheWholeCatalog(t *testing.T) {
 	profileFor := withBadBackend(t)

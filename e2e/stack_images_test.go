@@ -15,28 +15,8 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/internal/deps"
-	"github.com/thothcheck/thothcheck/internal/engine"
 	"github.com/thothcheck/thothcheck/internal/stacktest"
 )
-
-// needEngine skips a test of containers on the local driver. With THOTHCHECK_DRIVER=docker it never skips.
-func needEngine(t *testing.T) {
-	t.Helper()
-	if _, err := engine.Connect(); driver() == "local" || driver() == "auto" && err != nil {
-		t.Skip("needs the docker driver")
-	}
-}
-
-func dockerCLI(t *testing.T, args ...string) string {
-	t.Helper()
-	cmd := exec.Command("docker", args...)
-	cmd.Env = append(os.Environ(), "DOCKER_BUILDKIT=0")
-	output, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("%s: %v", cmd, err)
-	}
-	return strings.TrimSpace(string(output))
-}
 
 func TestImageWithNoLibcShellOrRoot(t *testing.T) {
 	needEngine(t)
