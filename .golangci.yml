@@ -13,11 +13,11 @@ linters:
         # The harness knows a target only through its profile.
         harness:
           list-mode: lax
-          files: ["**/suites/**", "**/helpers/**", "**/internal/probed/**", "**/internal/source/**"]
+          files: ["**/suites/**", "**/helpers/**", "**/internal/probed/**"]
           deny:
             - pkg: github.com/thothcheck/thothcheck/fixtures
               desc: suites and helpers must know nothing of the reference
-            - pkg: github.com/thothcheck/thothcheck/internal/reference
+            - pkg: github.com/thothcheck/thothcheck/internal/app/reference
               desc: suites and helpers must know nothing of the reference
         # The reference is a target like any other, and gets no help from the harness.
         reference:

@@ -2,7 +2,7 @@ PREFIX ?= /usr/local
 # The Linux architectures that get a probe and a reference. An image of another one needs its own.
 ARCHES ?= $(shell go env GOHOSTARCH)
 NEWEST_PI ?= 1.10.0
-SETUP = go run ./internal/deps/cmd/setup
+SETUP = go run ./internal/platform/deps/cmd/setup
 
 export CGO_ENABLED = 0
 
@@ -49,7 +49,7 @@ selftest: deps
 	THOTHCHECK_PI_VERSION=$(NEWEST_PI) bin/thothcheck run --target reference --strict
 
 bench: deps
-	go run ./internal/bench $(ARGS)
+	go run ./internal/dev/bench $(ARGS)
 
 soak: deps
 	go test -tags e2e,soak -count=1 -timeout 0 -v -run Soak $(ARGS) ./e2e

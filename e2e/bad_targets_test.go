@@ -27,7 +27,7 @@ var badTargets = []struct{ mode, check, cause string }{
 func withBadBackend(t *testing.T) (profileFor func(mode, timeouts string) string) {
 	t.Helper()
 	base := stagedReference(t)
-	build := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", filepath.Dir(base), "../internal/stacktest/badbackend")
+	build := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", filepath.Dir(base), "../internal/dev/stacktest/badbackend")
 	build.Env = append(build.Environ(), "CGO_ENABLED=0", "GOOS=linux")
 	finish(t, build).want(t, 0)
 	dir := t.TempDir()

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/thothcheck/thothcheck/internal/engine"
+	"github.com/thothcheck/thothcheck/internal/platform/engine"
 )
 
 // inDocker reports whether the tests' runs use containers.

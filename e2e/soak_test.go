@@ -13,9 +13,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/thothcheck/thothcheck/internal/cache"
-	"github.com/thothcheck/thothcheck/internal/meter"
-	"github.com/thothcheck/thothcheck/internal/stacktest"
+	"github.com/thothcheck/thothcheck/internal/dev/meter"
+	"github.com/thothcheck/thothcheck/internal/dev/stacktest"
+	"github.com/thothcheck/thothcheck/internal/platform/cache"
 )
 
 // keepBusy spins on every core until the test ends.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/helpers/stack"
-	"github.com/thothcheck/thothcheck/internal/deps"
-	"github.com/thothcheck/thothcheck/internal/stacktest"
+	"github.com/thothcheck/thothcheck/internal/dev/stacktest"
+	"github.com/thothcheck/thothcheck/internal/platform/deps"
 )
 
 func TestImageWithNoLibcShellOrRoot(t *testing.T) {

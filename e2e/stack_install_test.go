@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/thothcheck/thothcheck/internal/stacktest"
+	"github.com/thothcheck/thothcheck/internal/dev/stacktest"
 )
 
 // sourceCopy is a copy of the files that git tracks or would track.

@@ -13,7 +13,7 @@ else
 fi
 
 up() {
-	images=$(go run ./internal/deps/cmd/setup compose-env)
+	images=$(go run ./internal/platform/deps/cmd/setup compose-env)
 	# shellcheck disable=SC2086,SC2163 # two NAME=VALUE words
 	export $images
 	if [ -n "${BACKEND_IMAGE:-}" ]; then

@@ -15,7 +15,7 @@ lint_go() {
 }
 
 lint_js() {
-	node=$(go run ./internal/deps/cmd/setup find node)
+	node=$(go run ./internal/platform/deps/cmd/setup find node)
 	PATH=${node%/*}:$PATH
 	cmp -s package-lock.json node_modules/.installed || {
 		npm ci --ignore-scripts --no-audit --no-fund

@@ -10,9 +10,9 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
+	"github.com/thothcheck/thothcheck/helpers/source"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
-	"github.com/thothcheck/thothcheck/internal/source"
 )
 
 // closers maps each phase that its gate closes to that gate.

@@ -8,7 +8,7 @@ import (
 
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
-	"github.com/thothcheck/thothcheck/internal/jsonread"
+	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
 )
 
 // everyCursor is how many of a history's first ids are all tried.

@@ -8,9 +8,9 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/helpers/source"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
-	"github.com/thothcheck/thothcheck/internal/source"
 )
 
 // plantedCode breaks each of the four rules that the audit counted, once.

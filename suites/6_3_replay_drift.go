@@ -15,7 +15,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
-	"github.com/thothcheck/thothcheck/internal/jsonread"
+	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
 )
 
 const replay = "replay"

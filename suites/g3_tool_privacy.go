@@ -9,7 +9,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/events"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
-	"github.com/thothcheck/thothcheck/internal/jsonread"
+	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
 )
 
 var _ = Finding(About{

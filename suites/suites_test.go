@@ -17,7 +17,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/helpers/verdict"
-	"github.com/thothcheck/thothcheck/internal/reference" //nolint:depguard // Like the command, this entry turns a target's name into a profile. No spec sees it.
+	"github.com/thothcheck/thothcheck/internal/app/reference" //nolint:depguard // Like the command, this entry turns a target's name into a profile. No spec sees it.
 	_ "github.com/thothcheck/thothcheck/suites"
 )
 

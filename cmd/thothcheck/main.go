@@ -7,11 +7,11 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/catalog"
 	"github.com/thothcheck/thothcheck/helpers/stack"
-	"github.com/thothcheck/thothcheck/internal/cli"
-	"github.com/thothcheck/thothcheck/internal/deps"
-	"github.com/thothcheck/thothcheck/internal/doctor"
-	"github.com/thothcheck/thothcheck/internal/reference"
-	"github.com/thothcheck/thothcheck/internal/runner"
+	"github.com/thothcheck/thothcheck/internal/app/cli"
+	"github.com/thothcheck/thothcheck/internal/app/doctor"
+	"github.com/thothcheck/thothcheck/internal/app/reference"
+	"github.com/thothcheck/thothcheck/internal/app/runner"
+	"github.com/thothcheck/thothcheck/internal/platform/deps"
 )
 
 // version is set by the linker's -X main.version. Without that, Go's own record of the build is used.

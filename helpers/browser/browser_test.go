@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/browser"
-	"github.com/thothcheck/thothcheck/internal/tools"
+	"github.com/thothcheck/thothcheck/internal/platform/tools"
 )
 
 var pages = map[string]string{

@@ -14,8 +14,8 @@ import (
 	"testing/iotest"
 
 	"github.com/thothcheck/thothcheck/helpers/browser"
-	"github.com/thothcheck/thothcheck/internal/fuzzseed"
-	"github.com/thothcheck/thothcheck/internal/tools"
+	"github.com/thothcheck/thothcheck/internal/dev/fuzzseed"
+	"github.com/thothcheck/thothcheck/internal/platform/tools"
 )
 
 var large = strings.Repeat("x", 200_000)

@@ -13,8 +13,8 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/stack"
-	"github.com/thothcheck/thothcheck/internal/stacktest"
-	"github.com/thothcheck/thothcheck/internal/tools"
+	"github.com/thothcheck/thothcheck/internal/dev/stacktest"
+	"github.com/thothcheck/thothcheck/internal/platform/tools"
 )
 
 // script stands for both tht and pi: it runs its last argument.

@@ -10,7 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
-	"github.com/thothcheck/thothcheck/internal/cache"
+	"github.com/thothcheck/thothcheck/internal/platform/cache"
 )
 
 func TestScriptedModelTellsRealPisApart(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/stack"
-	"github.com/thothcheck/thothcheck/internal/stacktest"
+	"github.com/thothcheck/thothcheck/internal/dev/stacktest"
 )
 
 func TestShimmedBehavesAsUnshimmed(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/thothcheck/thothcheck/internal/yamlfile"
+	"github.com/thothcheck/thothcheck/internal/platform/yamlfile"
 )
 
 // readChain reads a profile and lays it over the one that it extends. Chain holds those that led here.

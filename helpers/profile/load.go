@@ -14,8 +14,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/thothcheck/thothcheck/internal/jsonread"
-	"github.com/thothcheck/thothcheck/internal/yamlfile"
+	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
+	"github.com/thothcheck/thothcheck/internal/platform/yamlfile"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/thothcheck/thothcheck/internal/jsonread"
-	"github.com/thothcheck/thothcheck/internal/yamlfile"
+	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
+	"github.com/thothcheck/thothcheck/internal/platform/yamlfile"
 )
 
 // Values are what templates can name. A nil value is unset: the field that holds it is left out.

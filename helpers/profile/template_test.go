@@ -6,7 +6,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/thothcheck/thothcheck/internal/fuzzseed"
+	"github.com/thothcheck/thothcheck/internal/dev/fuzzseed"
 )
 
 func TestTemplatesKeepEachValueWhole(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thothcheck/thothcheck/internal/jsonread"
-	"github.com/thothcheck/thothcheck/internal/yamlfile"
+	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
+	"github.com/thothcheck/thothcheck/internal/platform/yamlfile"
 )
 
 var (

@@ -8,7 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/thothcheck/thothcheck/internal/yamlfile"
+	"github.com/thothcheck/thothcheck/internal/platform/yamlfile"
 )
 
 // templated matches the keys that are rendered when used. Their variables are replaced then, so that

@@ -8,7 +8,7 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/browser"
 	"github.com/thothcheck/thothcheck/helpers/catalog"
-	"github.com/thothcheck/thothcheck/internal/tools"
+	"github.com/thothcheck/thothcheck/internal/platform/tools"
 )
 
 func TestThePageInChromium(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/thothcheck/thothcheck/internal/hide"
+	"github.com/thothcheck/thothcheck/internal/platform/hide"
 )
 
 // copyCheckout copies all but the hidden files. Links stay links, and lead where they did if that is outside.

@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/thothcheck/thothcheck/internal/engine"
-	"github.com/thothcheck/thothcheck/internal/rundir"
+	"github.com/thothcheck/thothcheck/internal/platform/engine"
+	"github.com/thothcheck/thothcheck/internal/platform/rundir"
 )
 
 // Labels of what a run makes in Docker.

@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/thothcheck/thothcheck/internal/deps"
-	"github.com/thothcheck/thothcheck/internal/engine"
+	"github.com/thothcheck/thothcheck/internal/platform/deps"
+	"github.com/thothcheck/thothcheck/internal/platform/engine"
 	"github.com/thothcheck/thothcheck/internal/probed/wire"
 )
 

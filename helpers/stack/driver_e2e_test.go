@@ -5,7 +5,7 @@ package stack_test
 import (
 	"os"
 
-	"github.com/thothcheck/thothcheck/internal/engine"
+	"github.com/thothcheck/thothcheck/internal/platform/engine"
 )
 
 func driver() string {

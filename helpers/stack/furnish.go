@@ -10,7 +10,7 @@ import (
 	"strconv"
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/internal/hide"
+	"github.com/thothcheck/thothcheck/internal/platform/hide"
 	"github.com/thothcheck/thothcheck/internal/probed/wire"
 )
 

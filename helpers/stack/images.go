@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/internal/engine"
+	"github.com/thothcheck/thothcheck/internal/platform/engine"
 )
 
 // referenceBuildTime bounds a build of the reference, which takes seconds.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/stack"
-	"github.com/thothcheck/thothcheck/internal/engine"
-	"github.com/thothcheck/thothcheck/internal/stacktest"
+	"github.com/thothcheck/thothcheck/internal/dev/stacktest"
+	"github.com/thothcheck/thothcheck/internal/platform/engine"
 )
 
 // run is a run in another process.

@@ -17,10 +17,10 @@ import (
 	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
-	"github.com/thothcheck/thothcheck/internal/cache"
+	"github.com/thothcheck/thothcheck/internal/platform/cache"
+	"github.com/thothcheck/thothcheck/internal/platform/tools"
 	"github.com/thothcheck/thothcheck/internal/probed/proc"
 	"github.com/thothcheck/thothcheck/internal/probed/wire"
-	"github.com/thothcheck/thothcheck/internal/tools"
 )
 
 // local runs each probe as a process, with a folder of its own in the run's folder.

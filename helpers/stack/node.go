@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/thothcheck/thothcheck/internal/platform/tools"
 	"github.com/thothcheck/thothcheck/internal/probed/wire"
-	"github.com/thothcheck/thothcheck/internal/tools"
 )
 
 // driver is all that differs between containers and local processes.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/internal/platform/rundir"
 	"github.com/thothcheck/thothcheck/internal/probed/wire"
-	"github.com/thothcheck/thothcheck/internal/rundir"
 )
 
 const backend = wire.Backend

@@ -15,7 +15,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/stack"
-	"github.com/thothcheck/thothcheck/internal/stacktest"
+	"github.com/thothcheck/thothcheck/internal/dev/stacktest"
 )
 
 var must = stacktest.Must

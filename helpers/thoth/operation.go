@@ -12,7 +12,7 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/evidence"
 	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/internal/jsonread"
+	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
 )
 
 // invocation is one call of an operation.

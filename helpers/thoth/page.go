@@ -8,7 +8,7 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/browser"
 	"github.com/thothcheck/thothcheck/helpers/evidence"
-	"github.com/thothcheck/thothcheck/internal/tools"
+	"github.com/thothcheck/thothcheck/internal/platform/tools"
 )
 
 var stackOrigin = regexp.MustCompile(`http://127\.0\.0\.1:\d+`)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/internal/jsonread"
+	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
 )
 
 // Reply is the answer to an operation's subject step, with the values that all its steps read.

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
-	"github.com/thothcheck/thothcheck/internal/jsonread"
+	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
 )
 
 // maxGates ends a review in which the gate keeps asking because it does not accept the answer.

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/internal/jsonread"
+	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
 )
 
 const maxBody = 16 << 20

@@ -17,7 +17,7 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/evidence"
 	"github.com/thothcheck/thothcheck/helpers/probe"
-	"github.com/thothcheck/thothcheck/internal/jsonread"
+	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
 )
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)

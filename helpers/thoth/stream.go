@@ -10,7 +10,7 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/events"
 	"github.com/thothcheck/thothcheck/helpers/evidence"
-	"github.com/thothcheck/thothcheck/internal/jsonread"
+	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
 )
 
 // Stream is one connection to a session's event stream.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"regexp"
 
-	"github.com/thothcheck/thothcheck/internal/jsonread"
+	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
 )
 
 var advancing = regexp.MustCompile(`(?i)advanc|clos|auto`)

@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
-	"github.com/thothcheck/thothcheck/internal/cache"
+	"github.com/thothcheck/thothcheck/internal/platform/cache"
 )
 
 const piDirVariable = "PI_CODING_AGENT_DIR"

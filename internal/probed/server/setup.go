@@ -21,7 +21,7 @@ import (
 	"syscall"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
-	"github.com/thothcheck/thothcheck/internal/hide"
+	"github.com/thothcheck/thothcheck/internal/platform/hide"
 	"github.com/thothcheck/thothcheck/internal/probed/shim"
 	"github.com/thothcheck/thothcheck/internal/probed/wire"
 )

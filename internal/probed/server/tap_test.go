@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
-	"github.com/thothcheck/thothcheck/internal/fuzzseed"
+	"github.com/thothcheck/thothcheck/internal/dev/fuzzseed"
 )
 
 // FuzzRPCTap cuts a stream anywhere. Only a response that a rule names may come out changed.

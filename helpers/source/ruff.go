@@ -1,0 +1,86 @@
+package source
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/internal/platform/tools"
+)
+
+// pins finds an exact version of ruff in a requirement, or in a uv or Poetry lock file.
+var pins = regexp.MustCompile(`\bruff ?== ?(\d+\.\d+\.\d+)|name = "ruff"\s+version = "([\d.]+)"`)
+
+// Diagnostic is one error that ruff reports.
+type Diagnostic struct {
+	// File is relative to the Python project.
+	File string
+	Line int
+	Code string
+}
+
+func (d Diagnostic) String() string {
+	return fmt.Sprintf("%s:%d %s", d.File, d.Line, d.Code)
+}
+
+// findRuff returns the target's own ruff, or this machine's when the target pins no other version.
+// It is the target's own if the profile names it, the project has installed it, or its version is pinned.
+func findRuff(ctx context.Context, app *thoth.App) (ruff string, own bool) {
+	const key = "lint.ruff"
+	dir := filepath.Join(app.Profile.Checkout, app.Profile.Lint.Dir)
+	ruff, chosen := app.Profile.Lint.Ruff, app.Profile.Lint.Ruff != ""
+	if chosen && !filepath.IsAbs(ruff) {
+		ruff = filepath.Join(app.Profile.Checkout, ruff)
+	}
+	var err error
+	if !chosen {
+		ruff, err = exec.LookPath(filepath.Join(dir, ".venv", "bin", "ruff"))
+	}
+	if own = err == nil; !own {
+		ruff, err = tools.Find("ruff")
+	}
+	if err != nil {
+		panic(&thoth.StackError{Tool: "ruff", Err: err})
+	}
+	printed, err := exec.CommandContext(ctx, ruff, "--version").Output()
+	thoth.Prove(err == nil, key, "cannot run %s: %v", ruff, err)
+	version := strings.TrimSpace(strings.TrimPrefix(string(printed), "ruff "))
+	app.Trail.Note("ruff %s", version)
+	for _, name := range []string{"uv.lock", "poetry.lock", "pyproject.toml", "requirements-dev.txt", "requirements.txt"} {
+		content, _ := os.ReadFile(filepath.Join(dir, name)) // A project has only some of these.
+		if pin := pins.FindStringSubmatch(string(content)); pin != nil && !chosen {
+			thoth.Prove(pin[1]+pin[2] == version, key, "%s pins ruff %s, and %s is %s; install that version and name it in lint.ruff", name, pin[1]+pin[2], ruff, version)
+			own = true
+		}
+	}
+	return ruff, own
+}
+
+// Lint runs ruff on the tests, and fixes nothing.
+func (p *Project) Lint(ctx context.Context) (found []Diagnostic) {
+	tests := p.app.Profile.Lint.Tests
+	rules := configuredRules(filepath.Join(p.dir(), tests), p.top).flags(p.ownRuff)
+	if len(rules) > 0 {
+		p.app.Trail.Note("the project selects no rules of its own, so ruff runs with %s", strings.Join(rules, " "))
+	}
+	argv := []string{p.ruff, "check", "--no-fix", "--no-fix-only", "--exit-zero", "--force-exclude", "--output-format=json", tests}
+	stdout, stderr, err := p.run(ctx, p.dir(), append(argv, rules...)...)
+	var report []struct {
+		Filename, Code string
+		Location       struct{ Row int }
+	}
+	if err == nil && strings.TrimSpace(stdout) != "" {
+		err = json.Unmarshal([]byte(stdout), &report)
+	}
+	thoth.Prove(err == nil, "lint.ruff", "ruff did not run: %v: %s", err, p.app.Trail.Clip(stderr))
+	for _, entry := range report {
+		found = append(found, Diagnostic{strings.TrimPrefix(entry.Filename, p.dir()+"/"), entry.Location.Row, entry.Code})
+	}
+	return found
+}

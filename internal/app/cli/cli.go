@@ -1,0 +1,204 @@
+// Package cli is thothcheck's command line.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/thothcheck/thothcheck/helpers/catalog"
+	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/helpers/report"
+	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/app/doctor"
+	"github.com/thothcheck/thothcheck/internal/app/runner"
+)
+
+// exitBisectAbort stops `git bisect run`, where exit code 2 would mark the commit bad.
+const exitBisectAbort = 128
+
+// App is the command line, and the parts of thothcheck that it drives.
+type App struct {
+	Version  string
+	Findings []catalog.Finding
+	Stdout   io.Writer
+	Stderr   io.Writer
+
+	Count  func(runner.Plan) int
+	Run    func(context.Context, runner.Plan, func(runner.Event)) (runner.Outcome, error)
+	Doctor func(ctx context.Context, p *profile.Profile, options doctor.Options) (bool, error)
+	Deps   func(context.Context, io.Writer) error
+	Clean  func(ctx context.Context, note func(string)) error
+
+	IsReference func(target string) bool
+	Stage       func(ctx context.Context, target, driver string) (profilePath string, cleanup func(), err error)
+	// ErrUnknownDefect is what Stage wraps when the target names a defect that does not exist.
+	ErrUnknownDefect error
+
+	cleaner report.Cleaner
+	// exit is the code of a command that ran to its end.
+	exit int
+}
+
+// failure is an error that is not the user's typing: the machine's, or the target's.
+type failure struct {
+	error
+	exit int
+}
+
+func (f failure) Unwrap() error { return f.error }
+
+// Main runs one command and returns its exit code. Cancelling ctx with an Interrupt interrupts it.
+func (a *App) Main(ctx context.Context, args []string) (exit int) {
+	_, bisecting := peek(args, "bisect")
+	defer func() {
+		if cause := recover(); cause != nil { // Go's own exit code for a panic is 2, which means bad input here.
+			exit = a.fail(failure{fmt.Errorf("internal error: %v\n%s", cause, debug.Stack()), verdict.ExitInconclusive}, bisecting)
+		}
+	}()
+
+	root := a.root()
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	if exit = a.exit; err != nil {
+		if cmd.Name() == "run" || cmd.Name() == "merge" {
+			// Flags may have failed to parse before --out was reached, or the command ever began.
+			out, given := peek(args, "out")
+			if !given || out == "" {
+				out = defaultOut
+			}
+			if asideErr := report.SetAside(out); asideErr != nil && !strings.Contains(err.Error(), asideErr.Error()) {
+				err = errors.Join(err, asideErr)
+			}
+		}
+		exit = a.fail(err, bisecting)
+	}
+	if interrupt, ok := errors.AsType[Interrupt](context.Cause(ctx)); ok {
+		return interrupt.exitCode()
+	}
+	return exit
+}
+
+func (a *App) fail(err error, bisecting bool) int {
+	a.say("thothcheck: %v", err)
+	failed, isFailure := errors.AsType[failure](err)
+	switch {
+	case bisecting && isFailure:
+		return verdict.ExitBisectSkip
+	case bisecting:
+		return exitBisectAbort
+	case isFailure:
+		return failed.exit
+	}
+	return verdict.ExitBadInput
+}
+
+// peek finds a flag in arguments that may not parse.
+func peek(args []string, name string) (value string, given bool) {
+	for i, arg := range args {
+		if arg == "--"+name {
+			value, given = "", true
+			if i+1 < len(args) {
+				value = args[i+1]
+			}
+		} else if rest, ok := strings.CutPrefix(arg, "--"+name+"="); ok {
+			on, err := strconv.ParseBool(rest)
+			value, given = rest, name == "out" || err != nil || on
+		}
+	}
+	return value, given
+}
+
+func (a *App) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "thothcheck",
+		Short: "Check a build of ThothII against the findings of its audit",
+		Long: "thothcheck starts a build of ThothII in a closed test stack, provokes each defect that its audit\n" +
+			"found, and says whether the defect is still there.",
+		Example: "  thothcheck repro 3.1           watch one finding happen, on the built-in reference\n" +
+			"  thothcheck init ../ThothII     write a profile for your checkout\n" +
+			"  thothcheck doctor              try the profile's bindings\n" +
+			"  thothcheck run                 judge the build",
+		Version:       a.Version,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		Args:          subcommandOnly,
+		RunE:          needsSubcommand,
+	}
+	root.SetOut(a.Stdout)
+	root.SetErr(a.Stderr)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	root.AddCommand(a.runCommand(), a.reproCommand(), a.listCommand(), a.explainCommand(), a.initCommand(),
+		a.doctorCommand(), a.reportCommand(), a.depsCommand(), a.cleanCommand(), a.versionCommand())
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.Args, completion.RunE = subcommandOnly, needsSubcommand
+	}
+	return root
+}
+
+// subcommandOnly and needsSubcommand keep a group of commands from printing help and exiting 0,
+// which a CI job would take for a pass.
+func subcommandOnly(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	cmd.SuggestionsMinimumDistance = 2
+	if similar := cmd.SuggestionsFor(args[0]); len(similar) > 0 {
+		return fmt.Errorf("unknown command %q; the nearest is %q", args[0], similar[0])
+	}
+	return fmt.Errorf("unknown command %q; see `%s --help`", args[0], cmd.CommandPath())
+}
+
+func needsSubcommand(cmd *cobra.Command, _ []string) error {
+	return errors.Join(cmd.Help(), fmt.Errorf("`%s` needs a command", cmd.CommandPath()))
+}
+
+// takes accepts exactly the named arguments.
+func takes(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < len(names):
+			return fmt.Errorf("`%s` needs %s", cmd.CommandPath(), strings.Join(names[len(args):], " and "))
+		case len(args) > len(names):
+			return fmt.Errorf("unexpected argument %q; see `%s --help`", args[len(names)], cmd.CommandPath())
+		}
+		return nil
+	}
+}
+
+// say writes a line about the command's own work, with secrets hidden.
+func (a *App) say(format string, args ...any) {
+	_, _ = fmt.Fprintln(a.Stderr, a.cleaner.Text(fmt.Sprintf(format, args...)))
+}
+
+// print writes a line of the command's result.
+func (a *App) print(format string, args ...any) {
+	_, _ = fmt.Fprintln(a.Stdout, a.cleaner.Text(fmt.Sprintf(format, args...)))
+}
+
+// terminalWidth is 0 when w is not a terminal that can move its cursor.
+func terminalWidth(w io.Writer) int {
+	file, ok := w.(*os.File)
+	if !ok || os.Getenv("TERM") == "dumb" || !term.IsTerminal(int(file.Fd())) {
+		return 0
+	}
+	if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
+		return width
+	}
+	return 80
+}
+
+func terminal(w io.Writer) report.Terminal {
+	return report.Terminal{Out: w, Colour: terminalWidth(w) > 0 && os.Getenv("NO_COLOR") == ""}
+}

@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/thothcheck/thothcheck/helpers/catalog"
+	"github.com/thothcheck/thothcheck/helpers/report"
+	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/app/runner"
+)
+
+// judge runs plan's checks with the options in r, showing progress, and completes r. selected holds
+// the checks of every shard.
+func (a *App) judge(ctx context.Context, r *report.Report, t *target, selected []catalog.Check, plan runner.Plan, narrate bool) (*runner.Kept, error) {
+	plan.Profile, plan.Driver, plan.Storages, plan.Seed, plan.Repeat = t.profile, t.driver, r.Storages, r.Seed, r.Repeat
+	planned, total := a.owed(plan, selected)
+	began := time.Now()
+	r.Schema, r.Version, r.Started, r.Target = report.Schema, a.Version, began.UTC().Truncate(time.Second), a.describe(ctx, t)
+	a.say("%s: %s, seed %d", r.Target.Name, plural(len(plan.Checks), "check"), r.Seed)
+
+	var outcome runner.Outcome
+	if len(plan.Checks) > 0 {
+		live := &progress{app: a, total: total, narrate: narrate, width: terminalWidth(a.Stderr)}
+		var err error
+		outcome, err = a.Run(ctx, plan, live.hear)
+		live.erase()
+		a.cleaner.Hide(outcome.Secrets...)
+		if err != nil && ctx.Err() == nil {
+			return nil, failure{err, verdict.ExitBadInput}
+		}
+		r.Notes = live.notes
+	}
+
+	r.Seconds, r.Interrupted = time.Since(began).Round(time.Millisecond).Seconds(), ctx.Err() != nil
+	r.Target.Driver, r.Target.Image, r.Target.PiVersion = outcome.Driver, outcome.Image, a.cleaner.Text(outcome.PiVersion)
+	r.Cost = outcome.Cost
+	// Cleaning comes before judging, so that a waiver pins the text that people are shown.
+	for i, result := range outcome.Results {
+		outcome.Results[i] = a.cleaner.Result(result)
+	}
+	for i, note := range r.Notes {
+		r.Notes[i] = a.cleaner.Text(note)
+	}
+	for i := range r.Policy.Waivers {
+		waiver := &r.Policy.Waivers[i]
+		waiver.Reason, waiver.Source = a.cleaner.Text(waiver.Reason), a.cleaner.Text(waiver.Source)
+		for k, pin := range waiver.Observed {
+			waiver.Observed[k] = a.cleaner.Text(pin)
+		}
+	}
+	r.Lay(a.Findings, planned, outcome.Results)
+	r.Judge()
+	return outcome.Kept, nil
+}
+
+// owed says how many results each selected check is to give in this shard, and their sum.
+func (a *App) owed(plan runner.Plan, selected []catalog.Check) (planned map[string]int, total int) {
+	planned = map[string]int{}
+	for _, check := range selected {
+		planned[check.ID] = 0
+	}
+	for _, check := range plan.Checks {
+		alone := plan
+		alone.Checks = []catalog.Check{check}
+		planned[check.ID] = max(a.Count(alone), 1)
+		total += planned[check.ID]
+	}
+	return planned, total
+}

@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/app/runner"
+)
+
+// progress shows a run as it goes: a line for each result and, on a terminal, a last line that says
+// what is happening now. A result's texts wait for the summary.
+type progress struct {
+	app         *App
+	total, done int
+	// narrate gives each step a line of its own.
+	narrate bool
+	// width is the terminal's, or 0 when there is none.
+	width   int
+	showing bool
+	check   string
+	notes   []string
+}
+
+func (p *progress) hear(event runner.Event) {
+	p.app.cleaner.Hide(event.Secrets...)
+	switch {
+	case event.Result != nil:
+		p.result(*event.Result)
+	case event.Note != "":
+		p.erase()
+		p.notes = append(p.notes, event.Note)
+		p.app.say("%s", event.Note)
+	case event.Step != "" && p.narrate:
+		if event.Check != p.check {
+			p.check = event.Check
+			p.app.say("\n%s", event.Check)
+		}
+		p.app.say("  - %s", event.Step)
+	case event.Step != "" && p.width > 0:
+		p.erase()
+		line := []rune(strings.Join(strings.Fields(p.app.cleaner.Text(event.Check+": "+event.Step)), " "))
+		_, _ = fmt.Fprint(p.app.Stderr, terminal(p.app.Stderr).Paint("dim", string(line[:min(len(line), p.width-1)])))
+		p.showing = true
+	}
+}
+
+func (p *progress) result(result verdict.Result) {
+	p.erase()
+	p.done++
+	paint := terminal(p.app.Stderr).Paint
+	_, _ = fmt.Fprintf(p.app.Stderr, "[%*d/%d] %s %s %s\n", len(fmt.Sprint(p.total)), p.done, p.total,
+		paint(string(result.Status), fmt.Sprintf("%-12s", result.Status)), paint("", result.Check),
+		paint("dim", fmt.Sprintf("(%s, %.1fs)", result.Storage, result.Seconds)))
+}
+
+func (p *progress) erase() {
+	if p.showing {
+		_, _ = fmt.Fprint(p.app.Stderr, "\r\x1b[K")
+		p.showing = false
+	}
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

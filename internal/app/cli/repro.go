@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thothcheck/thothcheck/helpers/catalog"
+	"github.com/thothcheck/thothcheck/helpers/report"
+	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/app/runner"
+)
+
+type reproFlags struct {
+	target  targetFlags
+	storage string
+	keep    bool
+}
+
+func (a *App) reproCommand() *cobra.Command {
+	var f reproFlags
+	cmd := &cobra.Command{
+		Use:   "repro FINDING|CHECK",
+		Short: "Watch one finding happen, step by step",
+		Long: "Run a finding's required checks, or one check, on one storage, and narrate each step. With no\n" +
+			"target and no " + defaultProfile + ", the target is the reference with that defect on.\n" +
+			"No report is written. The exit codes are those of run.",
+		Example:           "  thothcheck repro 3.1\n  thothcheck repro 4.4/finalized-with-runtime --keep",
+		Args:              takes("a finding or a check"),
+		ValidArgsFunction: a.completeIDs,
+		RunE:              func(cmd *cobra.Command, args []string) error { return a.repro(cmd.Context(), f, args[0]) },
+	}
+	f.target.register(cmd)
+	choiceFlag(cmd, &f.storage, "storage", "the session repository to check", "files", "postgres")
+	cmd.Flags().BoolVar(&f.keep, "keep", false, "stop at the first check that does not pass, and leave its stack up")
+	return cmd
+}
+
+func (a *App) repro(ctx context.Context, f reproFlags, id string) error {
+	finding, err := catalog.Lookup(a.Findings, id)
+	if err != nil {
+		return err
+	}
+	selected, err := catalog.Select(a.Findings, []string{id}, catalog.Required)
+	if err != nil {
+		return err
+	}
+	t, err := a.openForRepro(ctx, f.target, finding.ID)
+	if err != nil {
+		return err
+	}
+	defer t.release()
+	r := &report.Report{Seed: randomSeed(), Repeat: 1, Policy: verdict.Policy{Named: named(selected, []string{id})}}
+	if r.Storages, err = t.storages(f.storage); err != nil {
+		return err
+	}
+	if err := a.somethingDecides(r.Policy, selected, t); err != nil {
+		return err
+	}
+
+	kept, err := a.judge(ctx, r, t, selected, runner.Plan{Checks: selected, Alone: true, Keep: f.keep}, true)
+	if err != nil {
+		return err
+	}
+	a.exit = r.ExitCode()
+	// The other findings would only fill the counts with "not-run".
+	r.Findings = slices.DeleteFunc(r.Findings, func(other verdict.Finding) bool { return other.ID != finding.ID })
+	if kept != nil && r.Verdict == verdict.Reject {
+		// The checks after the failure were left out on purpose.
+		r.Causes = slices.DeleteFunc(r.Causes, func(cause verdict.Cause) bool { return cause.Kind == verdict.Unjudged })
+	}
+	terminal(a.Stdout).Summary(r)
+	terminal(a.Stdout).Evidence(r)
+	if kept != nil {
+		a.print("\nThe stack is still up at %s. To look around:\n", kept.URL)
+		for _, command := range kept.Commands {
+			a.print("  %s", command)
+		}
+		a.print("\nTo remove it:\n\n  %s", kept.Remove)
+	} else if f.keep {
+		a.say("\nNo stack was left up.")
+	}
+	return nil
+}
+
+func (a *App) openForRepro(ctx context.Context, flags targetFlags, finding string) (*target, error) {
+	if flags.name != "" || hasDefaultProfile() {
+		return a.open(ctx, flags)
+	}
+	flags.name = referenceName + ":" + finding
+	how := "with that defect on"
+	t, err := a.open(ctx, flags)
+	if errors.Is(err, a.ErrUnknownDefect) {
+		flags.name, how = referenceName, "which has no such defect to turn on"
+		t, err = a.open(ctx, flags)
+	}
+	a.say("No --target and no %s here, so the target is %s: the built-in stand-in for ThothII, %s.", defaultProfile, flags.name, how)
+	return t, err
+}

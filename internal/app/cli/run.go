@@ -1,0 +1,227 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thothcheck/thothcheck/helpers/catalog"
+	"github.com/thothcheck/thothcheck/helpers/report"
+	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/app/runner"
+	"github.com/thothcheck/thothcheck/internal/platform/rundir"
+)
+
+const (
+	defaultOut = rundir.DefaultOut
+	maxRepeat  = 10000
+	maxJobs    = 256
+)
+
+type runFlags struct {
+	target                  targetFlags
+	storage, tier, failOn   string
+	isolate, out            string
+	waivers, against, shard string
+	jobs, repeat            int
+	seed                    int64
+	strict, bisect          bool
+}
+
+func (a *App) runCommand() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "run [FINDING|CHECK...]",
+		Short: "Judge a target, and write the reports",
+		Long: "Run every check, or those named, and write report.json, junit.xml, summary.md and report.html.\n\n" +
+			"Exit codes: 0 accept, 1 reject, 2 bad input or nothing to decide, 3 inconclusive, 130 or 143 interrupted.",
+		Example:           "  thothcheck run --target reference:audited 3.1 4.4\n  thothcheck run --fail-on medium --waivers waivers.yaml",
+		ValidArgsFunction: a.completeIDs,
+		RunE: func(cmd *cobra.Command, ids []string) error {
+			if !cmd.Flags().Changed("seed") {
+				f.seed = randomSeed()
+			}
+			return a.run(cmd.Context(), f, ids)
+		},
+	}
+	f.target.register(cmd)
+	choiceFlag(cmd, &f.storage, "storage", "the session repositories to check", "both", "files", "postgres")
+	choiceFlag(cmd, &f.tier, "tier", "run only the checks of this tier", "all", "required", "hardening")
+	choiceFlag(cmd, &f.failOn, "fail-on", "the lowest severity that decides the verdict", "low", "medium", "high")
+	choiceFlag(cmd, &f.isolate, "isolate", "what gets a stack of its own; spec runs one at a time, and is far slower", "worker", "spec")
+	flags := cmd.Flags()
+	flags.StringVar(&f.out, "out", defaultOut, "the `folder` for the reports")
+	flags.IntVar(&f.jobs, "jobs", min(runtime.GOMAXPROCS(0), 4), "how many workers run checks, besides those for long waits")
+	flags.BoolVar(&f.strict, "strict", false, "let hardening checks decide the verdict too")
+	flags.StringVar(&f.waivers, "waivers", "", "a YAML `file` of failures accepted for now")
+	flags.Int64Var(&f.seed, "seed", 0, "fixes the order of the checks (default random)")
+	flags.IntVar(&f.repeat, "repeat", 1, "run each check this many times; one that both passes and fails rejects")
+	flags.StringVar(&f.shard, "shard", "", "run only part `I/N` of the checks")
+	flags.StringVar(&f.against, "against", "", "an earlier `report`; a check that passed there and fails now rejects")
+	flags.BoolVar(&f.bisect, "bisect", false, "exit as git bisect run expects: 0 good, 1 bad, 125 cannot tell")
+	_ = cmd.MarkFlagDirname("out")
+	return cmd
+}
+
+func randomSeed() int64 {
+	return 1 + rand.Int64N(999_999)
+}
+
+func (a *App) run(ctx context.Context, f runFlags, ids []string) error {
+	// The earlier report is read first, because it may be the one that is about to be set aside.
+	against, againstErr := a.baseline(f.against)
+	if err := errors.Join(report.SetAside(f.out), againstErr); err != nil {
+		return err
+	}
+	r := &report.Report{Seed: f.seed, Repeat: f.repeat, Against: against}
+	selected, err := a.configure(r, f, ids)
+	if err != nil {
+		return err
+	}
+	t, err := a.open(ctx, f.target)
+	if err != nil {
+		return err
+	}
+	defer t.release()
+	if r.Storages, err = t.storages(f.storage); err != nil {
+		return err
+	}
+	if err := a.somethingDecides(r.Policy, selected, t); err != nil {
+		return err
+	}
+	if err := writable(f.out); err != nil {
+		return err
+	}
+
+	plan := runner.Plan{Checks: r.Shard.Of(selected), Jobs: f.jobs, Isolate: f.isolate == "spec"}
+	if _, err := a.judge(ctx, r, t, selected, plan, false); err != nil {
+		return err
+	}
+	if err := a.publish(r, f.out, f.against); err != nil {
+		return err
+	}
+	if f.bisect {
+		a.exit = r.BisectCode()
+	}
+	return nil
+}
+
+// configure checks the options that need no target, puts them in r, and returns the selected checks.
+func (a *App) configure(r *report.Report, f runFlags, ids []string) (selected []catalog.Check, err error) {
+	switch {
+	case f.jobs < 1 || f.jobs > maxJobs:
+		return nil, fmt.Errorf("--jobs must be from 1 to %d", maxJobs)
+	case f.repeat < 1 || f.repeat > maxRepeat:
+		return nil, fmt.Errorf("--repeat must be from 1 to %d", maxRepeat)
+	case f.bisect && f.shard != "":
+		return nil, errors.New("--bisect cannot go with --shard: a part of a run cannot call a commit good")
+	}
+	if f.shard != "" {
+		if r.Shard, err = catalog.ParseShard(f.shard); err != nil {
+			return nil, fmt.Errorf("--shard: %w", err)
+		}
+	}
+	tier := catalog.Tier(f.tier)
+	if f.tier == "all" {
+		tier = ""
+	}
+	if selected, err = catalog.Select(a.Findings, ids, tier); err != nil {
+		return nil, err
+	}
+	r.Policy = verdict.Policy{Strict: f.strict, FailOn: catalog.Severity(f.failOn), Named: named(selected, ids)}
+	if f.waivers != "" {
+		r.Policy.Waivers, err = readWaivers(f.waivers, a.Findings)
+	}
+	return selected, err
+}
+
+// named lists the checks that were asked for by their own id.
+func named(selected []catalog.Check, ids []string) (names []string) {
+	for _, check := range selected {
+		if slices.Contains(ids, check.ID) {
+			names = append(names, check.ID)
+		}
+	}
+	return names
+}
+
+// baseline reads the report that --against names, or what a run with bad input left of it.
+func (a *App) baseline(path string) (*report.Baseline, error) {
+	if path == "" {
+		return nil, nil
+	}
+	earlier, err := report.Read(path)
+	if missing, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(err, fs.ErrNotExist) {
+		aside := missing.Path + report.AsideSuffix
+		if kept, asideErr := report.Read(aside); asideErr == nil {
+			a.say("%s was set aside by a run that did not finish, so the comparison is with %s", missing.Path, aside)
+			earlier, err = kept, nil
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("--against: %w", err)
+	}
+	return earlier.Baseline(), nil
+}
+
+func (a *App) somethingDecides(policy verdict.Policy, selected []catalog.Check, t *target) error {
+	why := "no selected check decides the verdict; add --strict, lower --fail-on, or name a check by its id"
+	if len(selected) == 0 {
+		why = "no check is selected"
+	}
+	for _, check := range selected {
+		finding, err := catalog.Lookup(a.Findings, check.ID)
+		if err != nil || !policy.Decides(finding.Severity, check.ID, check.Tier) {
+			continue
+		}
+		if _, lacks := t.profile.Lacks[check.Part]; !lacks {
+			return nil
+		}
+		why = fmt.Sprintf("every deciding check would be skipped, since %s says that the target lacks %s", t.profile.Where("lacks."+check.Part), check.Part)
+	}
+	return errors.New("nothing to decide: " + why)
+}
+
+// writable finds out now, and not after the run, that the reports cannot be written.
+func writable(dir string) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return fmt.Errorf("--out: %w", err)
+	}
+	trial, err := os.CreateTemp(dir, ".trial-*")
+	if err == nil {
+		_, err = trial.WriteString("trial")
+		err = errors.Join(err, trial.Close(), os.Remove(trial.Name()))
+	}
+	if err != nil {
+		return fmt.Errorf("--out: %w", err)
+	}
+	return nil
+}
+
+// publish shows a judged report, writes its files and takes its exit code. inputs are the files that
+// the command read, which must outlive it.
+func (a *App) publish(r *report.Report, out string, inputs ...string) error {
+	terminal(a.Stdout).Summary(r)
+	if os.Getenv("GITHUB_ACTIONS") == "true" {
+		_ = r.Annotations(a.Stdout)
+	}
+	if err := r.Write(out); err != nil {
+		return fmt.Errorf("the reports were not written to %s: %w", out, err)
+	}
+	wasInput := slices.ContainsFunc(inputs, func(path string) bool { return strings.HasSuffix(path, report.AsideSuffix) })
+	if !r.Interrupted && !wasInput {
+		report.DropAside(out)
+	}
+	a.print("  report    %s", filepath.Join(out, "report.html"))
+	a.exit = r.ExitCode()
+	return nil
+}

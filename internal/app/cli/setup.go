@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"runtime"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/helpers/report"
+	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/app/doctor"
+	"github.com/thothcheck/thothcheck/internal/app/scaffold"
+)
+
+func (a *App) initCommand() *cobra.Command {
+	var base, schema bool
+	cmd := &cobra.Command{
+		Use:   "init CHECKOUT",
+		Short: "Write " + defaultProfile + " from what a checkout of ThothII holds",
+		Long: "Write a commented ./" + defaultProfile + " from the checkout's Dockerfile, routes, gate tools and workflow.\n" +
+			"The checkout is only read, and no file is ever overwritten.",
+		Args: func(cmd *cobra.Command, args []string) error {
+			if base || schema {
+				return takes()(cmd, args)
+			}
+			return takes("the folder of a ThothII checkout")(cmd, args)
+		},
+		ValidArgsFunction: func(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
+			return nil, cobra.ShellCompDirectiveFilterDirs
+		},
+		RunE: func(_ *cobra.Command, args []string) error {
+			if base || schema {
+				text := profile.Base()
+				if schema {
+					text = profile.Schema()
+				}
+				_, err := a.Stdout.Write(text)
+				return err
+			}
+			summary, err := scaffold.Write(defaultProfile, args[0])
+			if err != nil {
+				return err
+			}
+			for _, found := range summary.Found {
+				a.print("found      %s", found)
+			}
+			for _, missing := range summary.Missing {
+				a.print("NOT FOUND  %s", missing)
+			}
+			a.print("\nWrote %s. Settle the lines marked TODO there, then run `thothcheck doctor`.", defaultProfile)
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&base, "base", false, "print the built-in thothii base instead")
+	cmd.Flags().BoolVar(&schema, "schema", false, "print the JSON Schema of a profile instead")
+	cmd.MarkFlagsMutuallyExclusive("base", "schema")
+	return cmd
+}
+
+func (a *App) doctorCommand() *cobra.Command {
+	var flags targetFlags
+	cmd := &cobra.Command{
+		Use:   "doctor [NAME...]",
+		Short: "Check this machine, and try each of a profile's bindings",
+		Long: "Check this machine, start the target and try each binding, showing a likely correction for any\n" +
+			"that fails. A defect in the target is not a binding error. With names from its output, such as\n" +
+			"resume, it tries only those and what they need.\n\n" +
+			"Exit codes: 0 all is ready, 2 bad input, 3 something needs attention.",
+		ValidArgs: doctor.Names(),
+		RunE: func(cmd *cobra.Command, only []string) error {
+			t, err := a.open(cmd.Context(), flags)
+			if err != nil {
+				return err
+			}
+			defer t.release()
+			ok, err := a.Doctor(cmd.Context(), t.profile, doctor.Options{Driver: t.driver, Only: only, Out: a.Stdout})
+			if !ok {
+				a.exit = verdict.ExitInconclusive
+			}
+			return err
+		},
+	}
+	flags.register(cmd)
+	return cmd
+}
+
+func (a *App) depsCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "deps",
+		Short: "Install the tools that the checks and the reference need",
+		Args:  takes(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := a.Deps(cmd.Context(), a.Stdout); err != nil {
+				return failure{err, verdict.ExitInconclusive}
+			}
+			return nil
+		},
+	}
+}
+
+func (a *App) cleanCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "clean",
+		Short: "Remove the stacks that --keep or a killed run left behind",
+		Args:  takes(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			notes := 0
+			err := a.Clean(cmd.Context(), func(note string) {
+				notes++
+				a.print("%s", note)
+			})
+			if err != nil {
+				return failure{err, verdict.ExitInconclusive}
+			}
+			if notes == 0 {
+				a.print("Nothing to remove.")
+			}
+			return nil
+		},
+	}
+}
+
+func (a *App) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print thothcheck's version",
+		Args:  takes(),
+		Run: func(*cobra.Command, []string) {
+			a.print("thothcheck %s (%s/%s, report schema %d)", a.Version, runtime.GOOS, runtime.GOARCH, report.Schema)
+		},
+	}
+}

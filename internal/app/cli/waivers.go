@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/thothcheck/thothcheck/helpers/catalog"
+	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/platform/yamlfile"
+)
+
+type waiverFile struct {
+	Version int           `yaml:"version"`
+	Waivers []waiverEntry `yaml:"waivers"`
+}
+
+type waiverEntry struct {
+	ID       string    `yaml:"id"`
+	Reason   string    `yaml:"reason"`
+	Expires  string    `yaml:"expires"`
+	Covers   yaml.Node `yaml:"covers"`
+	Observed yaml.Node `yaml:"observed"`
+	Storage  string    `yaml:"storage"`
+}
+
+// readWaivers reads a waiver file. Each error names a file and a line.
+func readWaivers(path string, findings []catalog.Finding) ([]verdict.Waiver, error) {
+	top, err := yamlfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	if top.Kind == yaml.SequenceNode {
+		return nil, yamlfile.Errorf(top, `the list must come under the key "waivers"`)
+	}
+	if version := valueOf(top, "version"); version != top && version.Value != "1" {
+		return nil, yamlfile.Errorf(version, "this thothcheck reads waiver files of version 1, not %q", version.Value)
+	}
+	var file waiverFile
+	if err := yamlfile.Decode(top, &file); err != nil {
+		return nil, err
+	}
+	var waivers []verdict.Waiver
+	for i, entry := range file.Waivers {
+		waiver, err := entry.waiver(valueOf(top, "waivers").Content[i], findings)
+		if err != nil {
+			return nil, err
+		}
+		waivers = append(waivers, waiver)
+	}
+	return waivers, nil
+}
+
+// valueOf returns a key's value, or else the mapping itself, which is then the place for an error.
+func valueOf(mapping *yaml.Node, key string) *yaml.Node {
+	if at := yamlfile.Index(mapping, key); at >= 0 {
+		return mapping.Content[at+1]
+	}
+	return mapping
+}
+
+func (e waiverEntry) waiver(node *yaml.Node, findings []catalog.Finding) (verdict.Waiver, error) {
+	w := verdict.Waiver{
+		ID: strings.TrimSpace(e.ID), Reason: strings.Join(strings.Fields(e.Reason), " "),
+		Storage: e.Storage, Source: yamlfile.Origin(node),
+	}
+	for _, required := range [][2]string{{"id", w.ID}, {"reason", w.Reason}, {"expires", e.Expires}} {
+		if required[1] == "" {
+			return w, yamlfile.Errorf(valueOf(node, required[0]), "the waiver has no %s; each needs id, reason and expires", required[0])
+		}
+	}
+	if _, err := catalog.Lookup(findings, w.ID); err != nil {
+		return w, yamlfile.Errorf(valueOf(node, "id"), "%v", err)
+	}
+	day, err := time.Parse("2006-1-2", strings.TrimSpace(e.Expires))
+	if err != nil {
+		return w, yamlfile.Errorf(valueOf(node, "expires"), "expires must be a date written as YYYY-MM-DD, not %q", e.Expires)
+	}
+	w.Expires = day.Format(time.DateOnly)
+	if !slices.Contains([]string{"", "files", "postgres"}, w.Storage) {
+		return w, yamlfile.Errorf(valueOf(node, "storage"), "storage must be files or postgres, not %q", w.Storage)
+	}
+
+	covers, err := lines(node, "covers")
+	if err != nil {
+		return w, err
+	}
+	for _, word := range covers {
+		if status := verdict.Status(word); status != verdict.Fail && status != verdict.Inconclusive {
+			return w, yamlfile.Errorf(valueOf(node, "covers"), "covers takes fail, inconclusive or [fail, inconclusive], not %q", word)
+		}
+		w.Covers = append(w.Covers, verdict.Status(word))
+	}
+	w.Observed, err = lines(node, "observed")
+	return w, err
+}
+
+// lines reads a text or a list of texts, a line at a time. An empty one is an error, since an empty
+// pin would match every failure.
+func lines(mapping *yaml.Node, key string) ([]string, error) {
+	value := valueOf(mapping, key)
+	if value == mapping {
+		return nil, nil
+	}
+	items := []*yaml.Node{value}
+	if value.Kind == yaml.SequenceNode && len(value.Content) > 0 {
+		items = value.Content
+	}
+	var found []string
+	for _, item := range items {
+		if item.Kind == yaml.MappingNode {
+			return nil, yamlfile.Errorf(item, "%s must be text; put it in quotes if it holds a colon or braces", key)
+		}
+		if yamlfile.IsNull(item) || strings.TrimSpace(item.Value) == "" {
+			return nil, yamlfile.Errorf(item, "%s is empty; give it text, or leave the key out", key)
+		}
+		for line := range strings.Lines(item.Value) {
+			if line = strings.TrimSpace(line); line != "" {
+				found = append(found, line)
+			}
+		}
+	}
+	return found, nil
+}

@@ -1,0 +1,174 @@
+// Package doctor tries every binding of a profile against the live target, and explains those that fail.
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/helpers/report"
+	"github.com/thothcheck/thothcheck/helpers/spec"
+	"github.com/thothcheck/thothcheck/helpers/stack"
+	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/internal/platform/tools"
+)
+
+// examination is one run of the doctor.
+type examination struct {
+	profile *profile.Profile
+	out     io.Writer
+	cleaner report.Cleaner
+	partial bool
+	// failed holds the names of the trials that failed or could not be tried, and told the keys explained so far.
+	failed, told []string
+	problems     int
+}
+
+// Options are the choices of one examination.
+type Options struct {
+	Driver string
+	// Only names the trials to make, beside those that they need. None means all.
+	Only []string
+	Out  io.Writer
+}
+
+// Run examines the target, and reports whether everything works.
+func Run(ctx context.Context, p *profile.Profile, options Options) (bool, error) {
+	onFiles, onPostgres, err := selectTrials(options.Only)
+	if err != nil {
+		return false, err
+	}
+	e := &examination{profile: p, out: options.Out, partial: len(options.Only) > 0}
+	e.cleaner.Hide(p.Secrets()...)
+	e.heading("This machine")
+	for _, tool := range []string{"chromium", "ruff"} {
+		// The lint trial looks for the target's own ruff, so this machine's is not a must.
+		if path, err := tools.Find(tool); err == nil {
+			e.line("ok", tool, path)
+		} else {
+			e.line("note", tool, err.Error())
+		}
+	}
+	site, err := stack.Open(ctx, p, stack.Options{Driver: options.Driver, Note: func(note string) { e.line("note", "driver", note) }})
+	if errors.Is(err, stack.ErrUnsuited) {
+		return false, err
+	} else if err != nil {
+		e.explain("stack", thoth.Classify(err))
+		return e.conclude(), ctx.Err()
+	}
+	e.cleaner.Hide(site.Secrets()...)
+	pool := thoth.NewPool(site, p)
+	e.heading("Bindings on file storage")
+	e.examine(ctx, pool, "files", onFiles)
+	if _, lacks := p.Lacks[profile.Postgres]; !lacks && len(onPostgres) > 0 && ctx.Err() == nil {
+		e.heading("Bindings on Postgres storage")
+		e.failed = nil
+		e.examine(ctx, pool, "postgres", onPostgres)
+	}
+	err = errors.Join(pool.Close(), site.Close(), ctx.Err())
+	return err == nil && e.conclude(), err
+}
+
+func (e *examination) examine(ctx context.Context, pool *thoth.Pool, storage string, trials []trial) {
+	v := &visit{App: pool.App(storage, 1)}
+	defer v.Close()
+	for _, next := range trials {
+		blocker := slices.IndexFunc(strings.Fields(next.after), func(name string) bool { return slices.Contains(e.failed, name) })
+		reason, lacks := e.profile.Lacks[next.part]
+		switch {
+		case ctx.Err() != nil || slices.Contains(e.failed, "stack"):
+			return
+		case lacks:
+			e.line("skip", next.name, "the target lacks it: "+reason)
+		case next.optional && !v.Binds(next.name):
+			e.line("skip", next.name, "not bound")
+		case blocker >= 0:
+			e.failed = append(e.failed, next.name)
+			e.line("wait", next.name, "needs "+strings.Fields(next.after)[blocker])
+		default:
+			e.try(ctx, pool, v, next)
+		}
+	}
+}
+
+func (e *examination) try(ctx context.Context, pool *thoth.Pool, v *visit, next trial) {
+	var err error
+	if v.said, v.warns = next.shows, false; next.run != nil {
+		err = thoth.Catch(func() { next.run(ctx, v) })
+	} else {
+		v.Close()
+		_, err = spec.Rehearse(ctx, next.scene, pool.App(v.Storage, 1))
+	}
+	switch {
+	case ctx.Err() != nil:
+	case err != nil:
+		e.failed = append(e.failed, next.name)
+		if finding := unfixed(ctx, pool.App(v.Storage, 1), err); finding != "" {
+			e.line("warn", next.name, fmt.Sprintf("this comes with the fix of %s, and the target still has that defect; try it again once it is fixed", finding))
+		} else {
+			e.explain(next.name, err)
+		}
+	case v.warns:
+		e.line("warn", next.name, v.said)
+	default:
+		e.line("ok", next.name, v.said)
+	}
+}
+
+// addedByFix maps the bindings of what only the audit's fixes add to a check that shows the defect.
+var addedByFix = map[string]string{
+	"operations.add_batch": "5.2/all-or-nothing",
+	"workflow.allowlist":   "2.2/decide-never-forces",
+}
+
+// unfixed names the finding whose defect explains a binding error, if one does.
+func unfixed(ctx context.Context, app *thoth.App, err error) (finding string) {
+	binding, isBinding := errors.AsType[*thoth.BindingError](err)
+	for key, check := range addedByFix {
+		if isBinding && strings.HasPrefix(binding.Key, key) {
+			if failed, _ := spec.Rehearse(ctx, check, app); failed {
+				finding, _, _ = strings.Cut(check, "/")
+			}
+		}
+	}
+	return finding
+}
+
+func (e *examination) conclude() bool {
+	switch {
+	case e.problems == 0 && e.partial:
+		e.print("\nThese bindings work. `thothcheck doctor` alone tries them all.")
+	case e.problems == 0:
+		e.print("\nEvery binding works. `thothcheck run` gives the verdict.")
+	case e.problems == 1:
+		e.print("\n1 problem. Mend it, and run doctor again.")
+	default:
+		e.print(fmt.Sprintf("\n%d problems. Mend the first, since later ones may follow from it, and run doctor again.", e.problems))
+	}
+	return e.problems == 0
+}
+
+func (e *examination) heading(text string) {
+	e.print("\n" + text)
+}
+
+func (e *examination) line(status, name, text string) {
+	e.print(strings.TrimRight(fmt.Sprintf("  %-4s  %-24s %s", status, name, e.indented(text, 33)), " "))
+}
+
+// indented cleans a target's text, and keeps its further lines from passing as the doctor's own.
+func (e *examination) indented(text string, columns int) string {
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	for i, line := range lines {
+		lines[i] = e.cleaner.Text(line)
+	}
+	return strings.Join(lines, "\n"+strings.Repeat(" ", columns))
+}
+
+func (e *examination) print(text string) {
+	_, _ = fmt.Fprintln(e.out, text) // There is nowhere else to say that the output has gone.
+}

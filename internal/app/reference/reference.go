@@ -1,0 +1,78 @@
+// Package reference stages the installed reference stack as a target, with chosen defects switched on.
+package reference
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/thothcheck/thothcheck/internal/platform/rundir"
+	"github.com/thothcheck/thothcheck/internal/platform/tools"
+)
+
+// IsName reports whether a target names the reference rather than a profile.
+func IsName(target string) bool {
+	return target == "reference" || strings.HasPrefix(target, "reference:")
+}
+
+// Stage makes a temporary copy of the reference that target names, and returns the path of its profile.
+// The driver is auto, docker or local. Cleanup removes the copy.
+func Stage(ctx context.Context, target, driver string) (profilePath string, cleanup func(), err error) {
+	build := Build{Name: target, Driver: driver}
+	if _, names, some := strings.Cut(target, ":"); some {
+		if build.Defects, err = Defects(strings.Split(names, ",")...); err != nil {
+			return "", nil, err
+		}
+	}
+	dir, cleanup, err := rundir.Scratch()
+	if err != nil {
+		return "", nil, err
+	}
+	if profilePath, err = build.Stage(ctx, dir); err != nil {
+		cleanup()
+		return "", nil, err
+	}
+	return profilePath, cleanup, nil
+}
+
+// Defects returns the installed defects of those findings. The name "audited" stands for all of them.
+func Defects(names ...string) ([]Defect, error) {
+	libexec, err := tools.Libexec()
+	if err != nil {
+		return nil, err
+	}
+	all, err := ReadDefects(filepath.Join(libexec, "defects"))
+	if err != nil {
+		return nil, err
+	}
+	known := []string{"audited"}
+	for _, defect := range all {
+		known = append(known, defect.Finding)
+	}
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("%w %q: the reference has %s", ErrUnknownDefect, name, strings.Join(known, ", "))
+		}
+	}
+	return slices.DeleteFunc(all, func(d Defect) bool {
+		return !slices.Contains(names, "audited") && !slices.Contains(names, d.Finding)
+	}), nil
+}
+
+// Stage lays the build out in dir, from the installed reference, and returns the path of its profile.
+func (b Build) Stage(ctx context.Context, dir string) (string, error) {
+	libexec, err := tools.Libexec()
+	if err != nil {
+		return "", err
+	}
+	m, err := inspect(ctx, b.Driver)
+	if err != nil {
+		return "", err
+	}
+	if err := b.Copy(filepath.Join(libexec, "reference"), dir); err != nil {
+		return "", err
+	}
+	return b.writeProfile(dir, m)
+}

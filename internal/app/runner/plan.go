@@ -1,0 +1,60 @@
+// Package runner runs a plan of checks against a target, in worker processes.
+package runner
+
+import (
+	"github.com/thothcheck/thothcheck/helpers/catalog"
+	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/platform/cost"
+)
+
+// Plan is what to run.
+type Plan struct {
+	Profile *profile.Profile
+	Checks  []catalog.Check
+	// Driver is auto, docker or local.
+	Driver string
+	// Storages holds files, postgres or both. A check that is not of stored state runs on the first.
+	Storages []string
+	Jobs     int
+	Seed     int64
+	Repeat   int
+	// Isolate gives each case containers, a Postgres and an agent of its own, one case at a time.
+	Isolate bool
+	// Alone runs one case at a time, so that their steps can be followed.
+	Alone bool
+	// Keep stops at the first check that does not pass, or after the last, and leaves its stack up.
+	Keep bool
+}
+
+// Event is news from a run. One of Note, Step, Result and Secrets is set.
+type Event struct {
+	// Note is about the run as a whole, such as the driver that was chosen.
+	Note string `json:"note,omitempty"`
+	// Step is what Check has just begun to do.
+	Step   string          `json:"step,omitempty"`
+	Check  string          `json:"check,omitempty"`
+	Result *verdict.Result `json:"result,omitempty"`
+	// Secrets are sent once, before anything could show them.
+	Secrets []string `json:"-"`
+}
+
+// Outcome is what a run found. An interrupted run lacks the results that it did not reach.
+type Outcome struct {
+	Results []verdict.Result
+	Driver  string
+	// Image is the digest of the image that was judged, under Docker.
+	Image     string
+	PiVersion string
+	// Secrets are the passwords and tokens that the run made up. No output may show them.
+	Secrets []string
+	Kept    *Kept
+	Cost    cost.Cost
+}
+
+// Kept says how to look at a stack that was left up. Each command is ready to paste into a shell.
+type Kept struct {
+	URL      string   `json:"url"`
+	Commands []string `json:"commands"`
+	Remove   string   `json:"remove"`
+}

@@ -1,0 +1,158 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/thothcheck/thothcheck/helpers/spec"
+	"github.com/thothcheck/thothcheck/helpers/stack"
+	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/platform/cost"
+	"github.com/thothcheck/thothcheck/internal/platform/rundir"
+	_ "github.com/thothcheck/thothcheck/suites" // Registers the findings.
+)
+
+func (p Plan) cases() []spec.Case {
+	return spec.Cases(p.Checks, p.Storages, p.Repeat)
+}
+
+// Count is how many results a whole run of the plan gives.
+func Count(plan Plan) int {
+	return len(plan.cases())
+}
+
+// run gathers what the workers send.
+type run struct {
+	plan  Plan
+	cases []spec.Case
+	tell  func(Event)
+	noted sync.Map
+
+	mu      sync.Mutex
+	outcome Outcome
+	results map[int]verdict.Result
+	// evidenced maps each outcome to the case whose evidence is kept for it.
+	evidenced map[outcome]int
+}
+
+// outcome is what repeats of a check may have in common.
+type outcome struct {
+	check, storage string
+	status         verdict.Status
+}
+
+// Run runs the plan, and tells of each event as it happens, one at a time. When the context ends it
+// clears up and returns what it has. A stack that does not come up is no error: its checks are inconclusive.
+func Run(ctx context.Context, plan Plan, tell func(Event)) (Outcome, error) {
+	r := &run{plan: plan, cases: plan.cases(), tell: tell, results: map[int]verdict.Result{}, evidenced: map[outcome]int{}}
+	if len(r.cases) == 0 {
+		return Outcome{}, nil
+	}
+	for _, cases := range plan.batches(r.cases) {
+		err := r.onSite(ctx, cases)
+		if errors.Is(err, stack.ErrUnsuited) {
+			return Outcome{}, err
+		}
+		if ctx.Err() != nil || r.outcome.Kept != nil {
+			break
+		}
+		for _, c := range cases {
+			if _, done := r.results[c.Index]; !done {
+				result := spec.Unjudged(plan.Profile, thoth.Classify(cmp.Or(err, errors.New("no worker ran this check"))))
+				result.Check, result.Storage, result.Repeat = c.Check.ID, c.Storage, c.Repeat
+				r.hear(message{Index: c.Index, Event: Event{Result: &result}})
+			}
+		}
+	}
+	for _, c := range r.cases {
+		if result, done := r.results[c.Index]; done {
+			r.outcome.Results = append(r.outcome.Results, result)
+		}
+	}
+	r.outcome.Cost.Add(cost.Cost{HarnessCPU: cost.OwnCPU()})
+	return r.outcome, nil
+}
+
+// onSite opens a site, runs the cases on it, and removes it.
+func (r *run) onSite(ctx context.Context, cases []spec.Case) error {
+	site, err := stack.Open(ctx, r.plan.Profile, stack.Options{Driver: r.plan.Driver, Keep: r.plan.Keep, Note: r.note})
+	if err != nil {
+		return err
+	}
+	r.outcome.Driver, r.outcome.Image, r.outcome.Secrets = site.Driver(), site.Image(), append(r.outcome.Secrets, site.Secrets()...)
+	r.tell(Event{Secrets: site.Secrets()})
+	err = r.work(ctx, site, cases)
+	r.outcome.Cost.Add(site.Cost())
+	finish := site.Close
+	if r.outcome.Kept != nil {
+		finish = site.Keep
+	}
+	if err := finish(); err != nil {
+		r.note(fmt.Sprintf("could not clear up, so run `thothcheck clean`: %v", err))
+	}
+	return err
+}
+
+// note tells each thing once, however many sites the run opens.
+func (r *run) note(text string) {
+	if _, told := r.noted.LoadOrStore(text, true); !told {
+		r.hear(message{Event: Event{Note: text}})
+	}
+}
+
+// work starts the workers, and returns when they have all gone.
+func (r *run) work(ctx context.Context, site *stack.Site, cases []spec.Case) error {
+	scratch, remove, err := rundir.Scratch()
+	if err != nil {
+		return err
+	}
+	defer remove()
+	rotas := r.plan.rotas(cases, thoth.OneStackAtATime(site, r.plan.Profile))
+	failures := make([]error, len(rotas))
+	var workers sync.WaitGroup
+	for i, rota := range rotas {
+		assigned := assignment{Profile: r.plan.Profile.Path(), Site: site.Handle(), Cases: rota, Scratch: scratch, Seed: r.plan.Seed, Keep: r.plan.Keep}
+		workers.Go(func() { failures[i] = supervise(ctx, assigned, r.hear) })
+	}
+	workers.Wait()
+	return errors.Join(failures...)
+}
+
+func (r *run) hear(news message) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if news.PiVersion != "" {
+		r.outcome.PiVersion = news.PiVersion
+	}
+	r.outcome.Cost.Add(news.Cost)
+	if news.Kept != nil {
+		r.outcome.Kept = news.Kept
+	}
+	if news.Result != nil {
+		r.keep(news.Index, *news.Result)
+		news.Check = news.Result.Check
+	}
+	if news.Result != nil || news.Step != "" || news.Note != "" {
+		r.tell(news.Event)
+	}
+}
+
+// keep stores a result. Only the first repeat of each outcome keeps its evidence, so that neither memory
+// nor the report grows with --repeat.
+func (r *run) keep(index int, result verdict.Result) {
+	r.results[index] = result
+	key := outcome{result.Check, result.Storage, result.Status}
+	other, repeated := r.evidenced[key]
+	if !repeated {
+		r.evidenced[key] = index
+		return
+	}
+	r.evidenced[key] = min(index, other)
+	later := r.results[max(index, other)]
+	later.Timeline, later.Sweep, later.Screenshots = nil, nil, nil
+	r.results[max(index, other)] = later
+}
