@@ -121,6 +121,16 @@ func (t *Trail) Note(format string, args ...any) {
 	}
 }
 
+// NotJudged records, once, something that the check leaves out. Reports list it beside the verdict.
+func (t *Trail) NotJudged(format string, args ...any) {
+	gap := t.Stable(fmt.Sprintf(format, args...))
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !slices.Contains(t.found.NotJudged, gap) {
+		t.found.NotJudged = append(t.found.NotJudged, gap)
+	}
+}
+
 // Crash records one run of a crash sweep.
 func (t *Trail) Crash(point CrashPoint) {
 	t.mu.Lock()

@@ -205,6 +205,9 @@ func (s *Site) Driver() string { return s.facts.Driver }
 // Image is the digest of the target's image. It is empty on the local driver.
 func (s *Site) Image() string { return s.facts.Images[backend].ID }
 
+// OpenNetwork reports whether the target can reach whatever this machine can.
+func (s *Site) OpenNetwork() bool { return s.facts.Driver == driverLocal }
+
 // Secrets are the database password and the probes' token.
 func (s *Site) Secrets() []string { return []string{s.facts.Password, s.facts.Token} }
 

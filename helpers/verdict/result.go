@@ -29,7 +29,38 @@ type Result struct {
 	// Reason says why the result is inconclusive or skipped.
 	Reason string `json:"reason,omitempty"`
 	// LookAt is the profile line or the tool behind an inconclusive result.
-	LookAt  string  `json:"look_at,omitempty"`
+	LookAt string `json:"look_at,omitempty"`
+	// Obstacle is set on an inconclusive result.
+	Obstacle Obstacle `json:"obstacle,omitempty"`
+	// Rows holds the outcome of every row of the check's tables. Whatever stopped such a check outside
+	// its rows is a row with no name.
+	Rows    []Row   `json:"rows,omitempty"`
 	Seconds float64 `json:"seconds"`
 	evidence.Evidence
 }
+
+// Row is the outcome of one row of a table: pass, fail, inconclusive, or not-run if the table was abandoned before it.
+type Row struct {
+	Name     string   `json:"name"`
+	Status   Status   `json:"status"`
+	Expected string   `json:"expected,omitempty"`
+	Observed string   `json:"observed,omitempty"`
+	Reason   string   `json:"reason,omitempty"`
+	LookAt   string   `json:"look_at,omitempty"`
+	Obstacle Obstacle `json:"obstacle,omitempty"`
+}
+
+// Obstacle is what kept a check or a row from being judged.
+type Obstacle string
+
+// The obstacles.
+const (
+	// InBinding is a line of the profile that is missing, or does not fit the target.
+	InBinding Obstacle = "binding"
+	// InTarget is something that a running target did, or lacks, which left nothing to judge.
+	InTarget Obstacle = "target"
+	// InStack is a stack that did not start or did not last, or a tool or the machine under it.
+	InStack Obstacle = "stack"
+	// InHarness is a fault of thothcheck's, or of the check's own code.
+	InHarness Obstacle = "harness"
+)
