@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/thothcheck/thothcheck/internal/platform/home"
 	"github.com/thothcheck/thothcheck/internal/platform/yamlfile"
 )
 
@@ -61,7 +62,7 @@ func readParent(extends *yaml.Node, chain []string) (*yaml.Node, error) {
 
 // beside resolves a path against the folder of the file that holds the node.
 func beside(node *yaml.Node, path string) string {
-	if filepath.IsAbs(path) {
+	if path = home.Expand(path); filepath.IsAbs(path) {
 		return path
 	}
 	return filepath.Join(filepath.Dir(yamlfile.File(node)), path)

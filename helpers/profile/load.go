@@ -14,6 +14,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/thothcheck/thothcheck/internal/platform/home"
 	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
 	"github.com/thothcheck/thothcheck/internal/platform/yamlfile"
 )
@@ -39,11 +40,15 @@ func Schema() []byte { return slices.Clone(schema) }
 // Duration is a length of time, written like 10s or 2m.
 type Duration struct{ time.Duration }
 
-// UnmarshalText refuses a bare number, whose unit would be a guess.
+// longestDuration is as good as for ever, and leaves room to multiply and add limits without overflow.
+const longestDuration = 365 * 24 * time.Hour
+
+// UnmarshalText refuses a bare number, whose unit would be a guess. More than a year counts as a year.
 func (d *Duration) UnmarshalText(text []byte) (err error) {
 	if d.Duration, err = time.ParseDuration(string(text)); err != nil || d.Duration <= 0 {
-		return fmt.Errorf("%q is not a length of time such as 10s or 2m", text)
+		return fmt.Errorf("%q is not a length of time such as 10s or 2m, above zero and under 290 years", text)
 	}
+	d.Duration = min(d.Duration, longestDuration)
 	return nil
 }
 
@@ -159,6 +164,7 @@ func (p *Profile) fillDefaults() (err error) {
 	if info, err := os.Stat(p.Checkout); err != nil || !info.IsDir() {
 		return p.invalid("checkout", "%s is not a folder", p.Checkout)
 	}
+	p.expandHome()
 	p.Version = cmp.Or(p.Version, 1)
 	p.Name = cmp.Or(p.Name, filepath.Base(p.Checkout))
 	if len(p.Stack.State) == 0 {
@@ -178,4 +184,23 @@ func (p *Profile) fillDefaults() (err error) {
 		limit.Duration = cmp.Or(limit.Duration, seconds*time.Second)
 	}
 	return nil
+}
+
+// expandHome reads ~ in the paths on this machine. The probe reads it in those that are inside the stack.
+func (p *Profile) expandHome() {
+	p.Lint.Ruff = home.Expand(p.Lint.Ruff)
+	for i, word := range p.Lint.PreCommit {
+		p.Lint.PreCommit[i] = home.Expand(word)
+	}
+	relativeTo := func(dir string, path *string) {
+		if relative, err := filepath.Rel(dir, home.Expand(*path)); home.Starts(*path) && err == nil {
+			*path = relative
+		}
+	}
+	relativeTo(p.Checkout, &p.Stack.Dockerfile)
+	relativeTo(p.Checkout, &p.Lint.Dir)
+	relativeTo(filepath.Join(p.Checkout, p.Lint.Dir), &p.Lint.Tests)
+	for i := range p.Docs.Files {
+		relativeTo(p.Checkout, &p.Docs.Files[i])
+	}
 }

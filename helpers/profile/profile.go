@@ -75,6 +75,9 @@ type Stack struct {
 	// Hide lists glob patterns, relative to {{root}}, of files that must not reach the stack.
 	// Files named .env or .env.* are always left out.
 	Hide []string `yaml:"hide"`
+	// CutNetwork leaves the local driver's stack no network but its own loopback and the run's Postgres.
+	// The docker driver always cuts it.
+	CutNetwork bool `yaml:"cut_network"`
 	// State lists the folders where the target keeps sessions and settings. The default is {{data}}.
 	State []string `yaml:"state"`
 	// Storage adds to env and files on one repository: "files" or "postgres".

@@ -9,7 +9,7 @@ stack:
   ready: /health # assumed
   env:
     PORT: "{{port}}" # assumed
-    HOST: 0.0.0.0 # assumed
+    HOST: "{{listen}}" # assumed
     PI_PROVIDER: "{{model.provider}}" # assumed
     PI_MODEL: "{{model.id}}" # assumed
   hide: [harness/workspaces/*.yaml, harness/workspaces/*.yml, harness/config/tht.yaml, backend/data/settings.json] # assumed

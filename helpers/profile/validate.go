@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/thothcheck/thothcheck/internal/platform/home"
 	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
 	"github.com/thothcheck/thothcheck/internal/platform/yamlfile"
 )
@@ -67,6 +68,7 @@ func (v *validator) stack() {
 	s := v.Stack
 	v.require(s.Image != "" || s.Dockerfile != "" || len(s.Command) > 0, "stack", "say how to start the target, with image, dockerfile or command")
 	v.require(s.Image == "" || s.Dockerfile == "", "stack.image", "give image or dockerfile, not both")
+	v.require(!home.Starts(s.Root), "stack.root", "this is a folder in the image, so write it out in full, without ~")
 	v.require(s.Port >= 0 && s.Port <= 65535, "stack.port", "%d is not a port", s.Port)
 	for _, name := range sorted(s.Storage) {
 		v.oneOf("stack.storage."+name, name, storages)

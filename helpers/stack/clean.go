@@ -70,8 +70,11 @@ func sweep(ctx context.Context, options sweepOptions) (err error) {
 	}
 	var e *engine.Engine
 	if options.docker {
-		if e, _ = engine.Connect(); e != nil {
+		var down error
+		if e, down = engine.Connect(); down == nil {
 			err = addEngineRuns(ctx, e, runs)
+		} else if errors.Is(down, fs.ErrPermission) {
+			options.note("Containers were not looked for: " + down.Error() + ".")
 		}
 	}
 	for id, run := range runs {

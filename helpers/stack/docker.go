@@ -96,7 +96,7 @@ func (d docker) openPostgres(ctx context.Context) error {
 func (d docker) launch(ctx context.Context, st *Stack) (err error) {
 	image := d.facts.Images[backend]
 	st.layout = layout{root: path.Join(cmp.Or(d.profile.Stack.Root, image.Dir, "/")), data: probeDir + "/data", arch: image.Arch,
-		modelAddr: loopback(modelPort), compileCache: compileCache, user: image.User, env: image.Env, services: map[string]*service{}}
+		listen: "0.0.0.0", modelAddr: loopback(modelPort), compileCache: compileCache, user: image.User, env: image.Env, services: map[string]*service{}}
 	newBox := func(name string, image engine.Image) *box {
 		return &box{name: d.name(st.id, name), image: image, node: &node{}, forwards: map[string]string{}, reach: map[int]*string{}}
 	}

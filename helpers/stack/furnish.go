@@ -38,7 +38,7 @@ func (st *Stack) values(viewer *service) profile.Values {
 		services[name] = map[string]any{"host": host, "port": port, "url": "http://" + net.JoinHostPort(host, strconv.Itoa(port))}
 	}
 	return profile.Values{
-		"root": st.root, "data": st.data, "port": viewer.port, "storage": st.storage, "arch": st.arch, "services": services,
+		"root": st.root, "data": st.data, "port": viewer.port, "listen": st.listen, "storage": st.storage, "arch": st.arch, "services": services,
 		"db": map[string]any{"url": databaseURL(dbUser, f.Password, f.DBHost, f.DBPort, st.databaseName()),
 			"host": f.DBHost, "port": f.DBPort, "name": st.databaseName(), "user": dbUser, "password": f.Password},
 		"model": map[string]any{"provider": modelProvider, "id": modelID, "url": "http://" + st.modelAddr + "/v1"},

@@ -3,14 +3,10 @@ package stack
 import (
 	"context"
 	"path/filepath"
-	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/internal/platform/engine"
 )
-
-// referenceBuildTime bounds a build of the reference, which takes seconds.
-const referenceBuildTime = 5 * time.Minute
 
 func (d docker) obtainImages(ctx context.Context, note func(string)) error {
 	images := map[string]engine.Image{}
@@ -52,10 +48,6 @@ func (d docker) build(ctx context.Context, note func(string)) (engine.Image, err
 	build := engine.Build{Context: p.Checkout, Dockerfile: p.Stack.Dockerfile, Args: args,
 		Building: func() { note("Building " + filepath.Join(p.Checkout, p.Stack.Dockerfile) + ".") }}
 	if isReference(p) {
-		// A build that is cut short leaves layers that no label finds.
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), referenceBuildTime)
-		defer cancel()
 		build.Building = func() { note("Building the reference's image.") }
 	}
 	return d.engine.Build(ctx, build)

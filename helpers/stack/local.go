@@ -87,7 +87,7 @@ func (l local) launch(ctx context.Context, st *Stack) (err error) {
 		return err
 	}
 	st.layout = layout{root: filepath.Join(dir, "root"), data: filepath.Join(dir, "data"), arch: runtime.GOARCH, confined: true,
-		modelAddr: loopback(modelPort), compileCache: cache.Compiled(), services: map[string]*service{},
+		listen: "127.0.0.1", modelAddr: loopback(modelPort), compileCache: cache.Compiled(), services: map[string]*service{},
 		env: map[string]string{"PATH": cmp.Or(os.Getenv("PATH"), "/usr/bin:/bin"), "LANG": "C.UTF-8",
 			"HOME": filepath.Join(dir, "home"), "TMPDIR": filepath.Join(dir, "tmp"),
 			// A copied virtualenv still imports from the checkout, which must not be written to.

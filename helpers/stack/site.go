@@ -129,11 +129,12 @@ func chooseDriver(p *profile.Profile, asked string, note func(string)) (string, 
 	case driverAuto, "":
 		why = "the profile has no image or dockerfile"
 		if hasImage {
-			if _, err := engine.Connect(); err == nil {
+			_, err := engine.Connect()
+			if err == nil {
 				note("Using the docker driver: an engine answers.")
 				return driverDocker, nil
 			}
-			why = engine.ErrNoEngine.Error()
+			why = err.Error()
 		}
 	case driverLocal:
 	default:

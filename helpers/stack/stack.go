@@ -33,6 +33,8 @@ type Stack struct {
 // layout is where a driver has put a stack.
 type layout struct {
 	root, data, arch, modelAddr string
+	// listen is the address that a service should bind: every interface in a container, else loopback.
+	listen string
 	// compileCache may be shared with other stacks.
 	compileCache string
 	user         string

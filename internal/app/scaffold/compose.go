@@ -21,7 +21,7 @@ func (d *draft) compose(location string) {
 	routes, prefixes := d.source.routes()
 	gate, tools := d.source.gate()
 	d.stack(routes)
-	d.hide()
+	d.isolation()
 	d.line("\noperations:")
 	used := append(d.httpOperations(routes, prefixes), matching(routes, readyShape)...)
 	d.toolOperations(gate, tools)
@@ -74,8 +74,8 @@ func (d *draft) stack(routes []route) {
 	}
 }
 
-// hide keeps workspace files out of the stack wherever they are, because they name real warehouses.
-func (d *draft) hide() {
+// isolation cuts the network, and hides workspace files wherever they are, because they name real warehouses.
+func (d *draft) isolation() {
 	patterns := slices.Clone(d.base.Stack.Hide)
 	for _, name := range d.source.find(`(^|/)(workspaces/[^/]+|config/tht)\.ya?ml$`) {
 		hidden := slices.ContainsFunc(patterns, func(pattern string) bool {
@@ -88,6 +88,8 @@ func (d *draft) hide() {
 			patterns = append(patterns, name)
 		}
 	}
+	d.line("  # On the local driver too, the target reaches nothing but its own services and the run's Postgres.")
+	d.line("  cut_network: true")
 	d.line("  # These never reach the stack. Add any other file that names a real database or holds a key.")
 	d.line("  hide:")
 	for _, pattern := range patterns {

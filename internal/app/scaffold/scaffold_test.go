@@ -55,6 +55,9 @@ func drafted(t *testing.T, folder string, files map[string]string) (*profile.Pro
 	if err != nil {
 		t.Fatalf("%v\n%s", err, text)
 	}
+	if !p.Stack.CutNetwork {
+		t.Error("the draft leaves the network open")
+	}
 	if want, _ := filepath.Abs(folder); p.Checkout != want {
 		t.Errorf("the checkout is %q, want %q", p.Checkout, want)
 	}

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/thothcheck/thothcheck/internal/platform/home"
 )
 
 // The versions that thothcheck installs.
@@ -22,7 +24,7 @@ const (
 
 // Dir is THOTHCHECK_CACHE, or else thothcheck in the user's cache folder.
 func Dir() string {
-	dir := os.Getenv("THOTHCHECK_CACHE")
+	dir := home.Expand(os.Getenv("THOTHCHECK_CACHE"))
 	if base, err := os.UserCacheDir(); dir == "" && err == nil {
 		dir = filepath.Join(base, "thothcheck")
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"runtime"
@@ -30,6 +31,8 @@ func Install(ctx context.Context, out io.Writer) error {
 		_, noPostgres := PostgresImage(ctx, note)
 		_, noBase := referenceBase(ctx, note)
 		err = errors.Join(err, noPostgres, noBase)
+	} else if errors.Is(down, fs.ErrPermission) {
+		note("The docker driver's images were not prepared: " + down.Error() + ".")
 	}
 	return err
 }

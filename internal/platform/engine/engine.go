@@ -2,9 +2,12 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"net"
 	"os"
 	"strings"
 	"sync"
@@ -31,6 +34,10 @@ var Connect = sync.OnceValues(func() (*Engine, error) {
 	// Images are named by their ids, which take no prefix.
 	_ = os.Unsetenv("TESTCONTAINERS_HUB_IMAGE_NAME_PREFIX")
 	log.SetDefault(log.NewNoopLogger())
+	// testcontainers would pass over the engine that the user named, and take another.
+	if err := denied(os.Getenv("DOCKER_HOST")); err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), answerTime)
 	defer cancel()
 	api, err := testcontainers.NewDockerClientWithOpts(ctx)
@@ -38,12 +45,31 @@ var Connect = sync.OnceValues(func() (*Engine, error) {
 		_, err = api.Ping(ctx, client.PingOptions{NegotiateAPIVersion: true})
 	}
 	if err != nil {
+		if err := denied(cmp.Or(os.Getenv("DOCKER_HOST"), client.DefaultDockerHost)); err != nil {
+			return nil, err
+		}
 		cause, _, _ := strings.Cut(err.Error(), "\n")
 		return nil, fmt.Errorf("%w: %s", ErrNoEngine, cause)
 	}
 	overrideHost(api.DaemonHost())
 	return &Engine{api}, nil
 })
+
+// denied returns an error that also wraps fs.ErrPermission if the engine is on a socket that this user may not open.
+func denied(host string) error {
+	socket, isUnix := strings.CutPrefix(host, "unix://")
+	if !isUnix {
+		return nil
+	}
+	conn, err := net.Dial("unix", socket)
+	if err == nil {
+		_ = conn.Close()
+	}
+	if !errors.Is(err, fs.ErrPermission) {
+		return nil
+	}
+	return fmt.Errorf("%w: %w on %s (join the group that owns it, usually docker, and log in again)", ErrNoEngine, fs.ErrPermission, socket)
+}
 
 // Ping returns an error that wraps ErrNoEngine when the engine has stopped answering.
 func (e *Engine) Ping(ctx context.Context) error {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/thothcheck/thothcheck/internal/platform/cache"
+	"github.com/thothcheck/thothcheck/internal/platform/home"
 )
 
 type tool struct {
@@ -55,7 +56,7 @@ func Find(name string) (string, error) {
 	}
 	setting := "THOTHCHECK_" + strings.ToUpper(name)
 	if value := os.Getenv(setting); value != "" {
-		path, err := exec.LookPath(value)
+		path, err := exec.LookPath(home.Expand(value))
 		if err != nil {
 			return "", fmt.Errorf("%s does not name a program: %w", setting, err)
 		}
@@ -96,7 +97,7 @@ func wantedPi(path string) bool {
 // Libexec returns the folder of the probes and the reference: THOTHCHECK_LIBEXEC, else libexec/thothcheck
 // beside the executable's folder, else, for `go test` and `go run`, that of the source tree.
 func Libexec() (string, error) {
-	if dir := os.Getenv("THOTHCHECK_LIBEXEC"); dir != "" {
+	if dir := home.Expand(os.Getenv("THOTHCHECK_LIBEXEC")); dir != "" {
 		if _, err := os.Stat(dir); err != nil {
 			return "", fmt.Errorf("THOTHCHECK_LIBEXEC: %w", err)
 		}
