@@ -18,6 +18,8 @@ type Build struct {
 	// Second selects the second dialect.
 	Second  bool
 	Defects []Defect
+	// Habits are the names of the harmless behaviours that are switched on.
+	Habits []string
 	// Edits are made after those of the defects.
 	Edits []Edit
 	// Driver is auto, docker or local.
@@ -80,6 +82,9 @@ func (b Build) writeProfile(dir string, m machine) (string, error) {
 	}
 	if switches != nil {
 		env["REFERENCE_DEFECTS"] = strings.Join(switches, ",")
+	}
+	if len(b.Habits) > 0 {
+		env["REFERENCE_HABITS"] = strings.Join(b.Habits, ",")
 	}
 	if m.path != "" {
 		env["PATH"] = m.path

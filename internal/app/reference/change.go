@@ -65,6 +65,15 @@ func ReadDefects(dir string) ([]Defect, error) {
 	return defects, nil
 }
 
+// AllHabits is the name that stands for every habit.
+const AllHabits = "habits"
+
+// ReadHabits returns what each habit of the reference in dir does, by its name.
+func ReadHabits(dir string) (habits map[string]string, err error) {
+	err = ReadYAML(filepath.Join(dir, "habits.yaml"), &habits)
+	return habits, err
+}
+
 // ReadYAML reads a data file, and refuses a key that into does not have.
 func ReadYAML(path string, into any) error {
 	text, err := os.ReadFile(path)

@@ -1,9 +1,10 @@
-// Package reference stages the installed reference stack as a target, with chosen defects switched on.
+// Package reference stages the installed reference stack as a target, with chosen defects and habits switched on.
 package reference
 
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,7 +23,7 @@ func IsName(target string) bool {
 func Stage(ctx context.Context, target, driver string) (profilePath string, cleanup func(), err error) {
 	build := Build{Name: target, Driver: driver}
 	if _, names, some := strings.Cut(target, ":"); some {
-		if build.Defects, err = Defects(strings.Split(names, ",")...); err != nil {
+		if err := build.switchOn(strings.Split(names, ",")); err != nil {
 			return "", nil, err
 		}
 	}
@@ -35,6 +36,21 @@ func Stage(ctx context.Context, target, driver string) (profilePath string, clea
 		return "", nil, err
 	}
 	return profilePath, cleanup, nil
+}
+
+// switchOn gives the build the installed defects that are named, and every habit for the name "habits".
+func (b *Build) switchOn(names []string) (err error) {
+	defects := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == AllHabits })
+	if b.Defects, err = Defects(defects...); err != nil || len(defects) == len(names) {
+		return err
+	}
+	libexec, err := tools.Libexec()
+	if err != nil {
+		return err
+	}
+	habits, err := ReadHabits(filepath.Join(libexec, "reference"))
+	b.Habits = slices.Sorted(maps.Keys(habits))
+	return err
 }
 
 // Defects returns the installed defects of those findings. The name "audited" stands for all of them.
@@ -53,7 +69,7 @@ func Defects(names ...string) ([]Defect, error) {
 	}
 	for _, name := range names {
 		if !slices.Contains(known, name) {
-			return nil, fmt.Errorf("%w %q: the reference has %s", ErrUnknownDefect, name, strings.Join(known, ", "))
+			return nil, fmt.Errorf("%w %q: the reference has %s, and %s", ErrUnknownDefect, name, strings.Join(known, ", "), AllHabits)
 		}
 	}
 	return slices.DeleteFunc(all, func(d Defect) bool {

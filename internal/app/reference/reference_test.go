@@ -75,6 +75,24 @@ func TestAuditedHasEveryDefect(t *testing.T) {
 	}
 }
 
+func TestHabitsGoWithAnyDefects(t *testing.T) {
+	installed(t)
+	for _, row := range []struct {
+		target, defects string
+		habits          bool
+	}{
+		{"reference", "", false},
+		{"reference:3.1", "3.1", false},
+		{"reference:habits", "", true},
+		{"reference:3.1,habits", "3.1", true},
+	} {
+		env := staged(t, row.target).Stack.Env
+		if env["REFERENCE_DEFECTS"] != row.defects || strings.Contains(env["REFERENCE_HABITS"], "spare-pi") != row.habits {
+			t.Errorf("%s has the defects %q and the habits %q", row.target, env["REFERENCE_DEFECTS"], env["REFERENCE_HABITS"])
+		}
+	}
+}
+
 func TestUnknownDefect(t *testing.T) {
 	installed(t)
 	for _, target := range []string{"reference:9.9", "reference:", "reference:3.1,", "reference:G1", "reference:../3.1"} {
