@@ -43,6 +43,7 @@ matrix: deps
 
 selftest: deps
 	go run ./fixtures/mutants/cmd/matrix --full
+	go run ./fixtures/mutants/cmd/matrix --habits --out habits.json
 	THOTHCHECK_ALL_BINDINGS=1 go test -tags e2e -count=1 -timeout 60m -run BrokenBindings ./e2e
 	REFERENCE_REAL_TIMEOUTS=1 bin/thothcheck run --target reference --strict
 	THOTHCHECK_PI_VERSION=$(NEWEST_PI) bin/thothcheck deps
@@ -73,4 +74,4 @@ dist:
 	GOFLAGS="$(GOFLAGS) -trimpath" scripts/dist.sh
 
 clean:
-	rm -rf bin libexec dist out thothcheck-out matrix.json node_modules
+	rm -rf bin libexec dist out thothcheck-out matrix.json habits.json node_modules

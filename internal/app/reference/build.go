@@ -2,7 +2,9 @@ package reference
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,6 +24,8 @@ type Build struct {
 	Habits []string
 	// Edits are made after those of the defects.
 	Edits []Edit
+	// Profiles each extend the profile before them, starting from the reference's.
+	Profiles []map[string]any
 	// Driver is auto, docker or local.
 	Driver string
 }
@@ -63,6 +67,27 @@ func (b Build) Copy(source, dir string) error {
 			return err
 		}
 		if err := os.WriteFile(path, []byte(edited), 0o644); err != nil {
+			return err
+		}
+	}
+	return b.extendProfile(dir)
+}
+
+// extendProfile leaves the last of the build's profiles in profile.yaml.
+func (b Build) extendProfile(dir string) error {
+	path := filepath.Join(dir, "profile.yaml")
+	for i, keys := range b.Profiles {
+		base := fmt.Sprintf("profile-%d.yaml", i)
+		profile := map[string]any{"extends": base}
+		maps.Copy(profile, keys)
+		text, err := yaml.Marshal(profile)
+		if err != nil {
+			return err
+		}
+		if err := os.Rename(path, filepath.Join(dir, base)); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, text, 0o644); err != nil {
 			return err
 		}
 	}
