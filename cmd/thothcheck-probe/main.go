@@ -10,8 +10,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/thothcheck/thothcheck/internal/probed/sandbox"
 	"github.com/thothcheck/thothcheck/internal/probed/server"
 	"github.com/thothcheck/thothcheck/internal/probed/shim"
+	"github.com/thothcheck/thothcheck/internal/probed/survey"
 	"github.com/thothcheck/thothcheck/internal/probed/tracer"
 )
 
@@ -30,6 +32,10 @@ func run(args []string) error {
 		shim.Hold()
 	case len(args) == 2 && args[0] == "serve":
 		return server.Serve(args[1])
+	case len(args) >= 2 && args[0] == "sandbox":
+		return sandbox.Run(args[1], args[2:])
+	case len(args) == 2 && args[0] == "survey":
+		return survey.Main(args[1])
 	case len(args) == 1 && args[0] == "trace":
 		return tracer.Main()
 	case len(args) == 2 && args[0] == "writable":

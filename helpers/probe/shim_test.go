@@ -87,14 +87,15 @@ func TestPlacements(t *testing.T) {
 }
 
 func TestShimThatLeavesTheCopyIsRefused(t *testing.T) {
-	g := NewWithT(t)
+	g, outside := NewWithT(t), t.TempDir()
+	must(t, stacktest.Write(outside, map[string]string{"tht": script}))
 	_, err := variant(t, func(s *profile.Stack) {
-		s.Shims = map[string]profile.Shim{"tht": {By: "replace", Path: "back/bin/tht"}}
+		s.Shims = map[string]profile.Shim{"tht": {By: "replace", Path: filepath.Join(outside, "tht")}}
 	}).NewStack(t.Context(), "files")
 	failure := new(stack.Error)
 	g.Expect(errors.As(err, &failure)).To(BeTrue())
 	g.Expect(failure).To(And(HaveField("Key", "stack.shims.tht"), MatchError(ContainSubstring("outside the stack's copy"))))
-	g.Expect(os.ReadFile(filepath.Join(target.Checkout, "bin", "tht"))).To(BeEquivalentTo(script))
+	g.Expect(os.ReadFile(filepath.Join(outside, "tht"))).To(BeEquivalentTo(script))
 }
 
 func TestRulesChooseTheirCalls(t *testing.T) {

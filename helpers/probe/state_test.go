@@ -32,14 +32,15 @@ func TestFiles(t *testing.T) {
 func TestPathsThatLeaveTheCopyAreRefused(t *testing.T) {
 	g, toy, ctx := NewWithT(t), start(t), t.Context()
 	outside := t.TempDir()
-	run(t, toy, "ln -s "+outside+"/new dangling")
+	run(t, toy, "ln -s "+outside+"/new dangling && ln -s "+outside+" out")
 	refused := MatchError(ContainSubstring("outside the stack's copy"))
-	for _, path := range []string{"back/notes.txt", "back/new/file", "../escape", filepath.Join(outside, "new"), "dangling"} {
+	for _, path := range []string{"out/new/file", "../escape", filepath.Join(outside, "new"), "dangling"} {
 		g.Expect(toy.Probe.WriteFile(ctx, path, []byte("x"), 0)).To(refused, path)
 		g.Expect(toy.Probe.Writable(ctx, path)).To(refused, path)
 		g.Expect(toy.Probe.Snapshot(ctx, path)).Error().To(refused, path)
 	}
-	g.Expect(toy.Probe.Remove(ctx, "back/notes.txt")).To(refused)
+	g.Expect(toy.Probe.Remove(ctx, "out/new")).To(refused)
+	g.Expect(toy.Probe.Remove(ctx, "back/notes.txt")).To(Succeed(), "a link to the checkout leads to the stack's own files")
 	g.Expect(toy.Probe.Remove(ctx, "")).To(MatchError(ContainSubstring("root")))
 	g.Expect(toy.Probe.Remove(ctx, "back")).To(Succeed())
 	g.Expect(os.ReadFile(filepath.Join(target.Checkout, "notes.txt"))).To(BeEquivalentTo("the user's own"))

@@ -67,7 +67,7 @@ os.kill(os.getpid(), signal.SIGUSR1)
 
 // A process can have only one tracer, so a tracer that is itself traced is refused ptrace.
 func TestTracerSaysWhenPtraceIsRefused(t *testing.T) {
-	trace, err := start(t).Probe.Trace(t.Context(), sh(`echo '{"Path": "/bin/true", "Argv": ["true"]}' | ../probe trace 3<&0 4>&1`), 0, nil)
+	trace, err := start(t).Probe.Trace(t.Context(), sh(`echo '{"Path": "/bin/true", "Argv": ["true"]}' | "$DATA/../probe" trace 3<&0 4>&1`), 0, nil)
 	must(t, err)
 	NewWithT(t).Expect(trace.Stdout).To(ContainSubstring("ptrace does not work here"))
 }

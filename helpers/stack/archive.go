@@ -7,8 +7,6 @@ import (
 	"io"
 	"os"
 	"path"
-
-	"github.com/thothcheck/thothcheck/internal/probed/wire"
 )
 
 // probeVolume is where the containers of a run share one copy of the probe, and so its memory.
@@ -16,7 +14,7 @@ const probeVolume = probeDir + "/shared"
 
 // probeArchive is a container's boot file, which only root can read, and its probe: a link to the
 // executable in that folder, and with an arch the executable too. Close it to end its writer.
-func probeArchive(folder, arch string, boot wire.Boot) (io.ReadCloser, error) {
+func probeArchive(folder, arch string, boot any) (io.ReadCloser, error) {
 	var executable *os.File
 	if arch != "" {
 		installed, err := probePath(arch)
@@ -32,7 +30,7 @@ func probeArchive(folder, arch string, boot wire.Boot) (io.ReadCloser, error) {
 	return reader, nil
 }
 
-func writeProbe(archive *tar.Writer, folder string, executable *os.File, boot wire.Boot) (err error) {
+func writeProbe(archive *tar.Writer, folder string, executable *os.File, boot any) (err error) {
 	add := func(header tar.Header, content io.Reader) {
 		if header.Name = header.Name[1:]; err == nil {
 			err = archive.WriteHeader(&header)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,8 +39,8 @@ type docker struct {
 	engine *engine.Engine
 }
 
-// box is a container to start.
-type box struct {
+// container is one to start, with its probe.
+type container struct {
 	name  string
 	image engine.Image
 	node  *node
@@ -66,7 +65,12 @@ func (d docker) open(ctx context.Context, note func(string)) (err error) {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return d.obtainImages(ctx, note) })
+	group.Go(func() error {
+		if err := d.obtainImages(ctx, note); err != nil {
+			return err
+		}
+		return d.proveRoot(ctx, note)
+	})
 	group.Go(func() error { return d.openPostgres(ctx) })
 	return group.Wait()
 }
@@ -78,10 +82,10 @@ func (d docker) openPostgres(ctx context.Context) error {
 		}
 	}
 	image := d.facts.Postgres
-	db := &box{name: d.name("postgres"), image: image, node: &node{}}
+	db := &container{name: d.name("postgres"), image: image, node: &node{}}
 	d.facts.DBHost, d.facts.DBPort = db.name, 5432
 	var err error
-	if d.nodes, err = d.startBoxes(ctx, d.name("postgres", "relay"), d.labels(), []*box{db}); err != nil {
+	if d.nodes, err = d.startContainers(ctx, d.name("postgres", "relay"), d.labels(), []*container{db}); err != nil {
 		return err
 	}
 	env := maps.Clone(image.Env)
@@ -95,62 +99,62 @@ func (d docker) openPostgres(ctx context.Context) error {
 
 func (d docker) launch(ctx context.Context, st *Stack) (err error) {
 	image := d.facts.Images[backend]
-	st.layout = layout{root: path.Join(cmp.Or(d.profile.Stack.Root, image.Dir, "/")), data: probeDir + "/data", arch: image.Arch,
+	st.layout = layout{root: d.root(), hidden: d.facts.HiddenCopies, data: probeDir + "/data", arch: image.Arch,
 		listen: "0.0.0.0", modelAddr: loopback(modelPort), compileCache: compileCache, user: image.User, env: image.Env, services: map[string]*service{}}
-	newBox := func(name string, image engine.Image) *box {
-		return &box{name: d.name(st.id, name), image: image, node: &node{}, forwards: map[string]string{}, reach: map[int]*string{}}
+	newContainer := func(name string, image engine.Image) *container {
+		return &container{name: d.name(st.id, name), image: image, node: &node{}, forwards: map[string]string{}, reach: map[int]*string{}}
 	}
-	boxes := []*box{newBox(backend, image)}
+	containers := []*container{newContainer(backend, image)}
 	all := described(d.profile)
 	for i, name := range slices.Sorted(maps.Keys(all)) {
-		home := boxes[0]
+		host := containers[0]
 		own, hasImage := d.facts.Images[name]
 		if hasImage && name != backend {
-			home = newBox(strconv.Itoa(i), own)
-			boxes = append(boxes, home)
+			host = newContainer(strconv.Itoa(i), own)
+			containers = append(containers, host)
 		}
-		v := &service{node: home.node, port: cmp.Or(all[name].Port, servicePorts+i), host: home.name, open: openPorts + i,
+		v := &service{node: host.node, port: cmp.Or(all[name].Port, servicePorts+i), host: host.name, open: openPorts + i,
 			spec: wire.Service{Argv: own.Argv}}
 		if hasImage {
 			v.spec.Dir = cmp.Or(own.Dir, "/")
 		}
-		home.forwards[fmt.Sprint(":", v.open)], home.reach[v.open] = loopback(v.port), &v.addr
+		host.forwards[fmt.Sprint(":", v.open)], host.reach[v.open] = loopback(v.port), &v.addr
 		st.services[name] = v
 	}
 	labels := d.labels()
 	labels[labelStack] = st.id
-	st.nodes, err = d.startBoxes(ctx, d.name(st.id, "relay"), labels, boxes)
+	st.nodes, err = d.startContainers(ctx, d.name(st.id, "relay"), labels, containers)
 	return err
 }
 
-// startBoxes starts containers and their relay. It returns their nodes, the relay's last, also with an error.
-func (d docker) startBoxes(ctx context.Context, relayName string, labels map[string]string, boxes []*box) (nodes []*node, err error) {
-	relay := &box{name: relayName, image: d.facts.Postgres, node: &node{}, forwards: map[string]string{}}
+// startContainers starts containers and their relay. It returns their nodes, the relay's last, also with an error.
+func (d docker) startContainers(ctx context.Context, relayName string, labels map[string]string, containers []*container) (nodes []*node, err error) {
+	relay := &container{name: relayName, image: d.facts.Postgres, node: &node{}, forwards: map[string]string{}}
 	relay.reach = map[int]*string{controlPort: &relay.node.conn.Addr}
-	for _, b := range boxes {
-		reach := map[int]*string{controlPort: &b.node.conn.Addr}
-		maps.Copy(reach, b.reach)
+	for _, c := range containers {
+		reach := map[int]*string{controlPort: &c.node.conn.Addr}
+		maps.Copy(reach, c.reach)
 		for port, addr := range reach {
 			published := relayPorts + len(relay.reach)
-			relay.forwards[fmt.Sprint(":", published)], relay.reach[published] = fmt.Sprint(b.name, ":", port), addr
+			relay.forwards[fmt.Sprint(":", published)], relay.reach[published] = fmt.Sprint(c.name, ":", port), addr
 		}
 	}
-	boxes = append(boxes, relay)
+	containers = append(containers, relay)
 	var group errgroup.Group
-	for _, b := range boxes {
-		b.node.conn.Token = d.facts.Token
-		nodes = append(nodes, b.node)
-		group.Go(func() error { return d.startBox(ctx, b, labels, b == relay) })
+	for _, c := range containers {
+		c.node.conn.Token = d.facts.Token
+		nodes = append(nodes, c.node)
+		group.Go(func() error { return d.startContainer(ctx, c, labels, c == relay) })
 	}
 	if err := group.Wait(); err != nil {
 		return nodes, err
 	}
-	for _, b := range boxes {
-		if err := b.node.connect(ctx, func() error {
-			if d.engine.Running(ctx, b.name) {
+	for _, c := range containers {
+		if err := c.node.connect(ctx, func() error {
+			if d.engine.Running(ctx, c.name) {
 				return nil
 			}
-			return fmt.Errorf("container %s ended at once: can this engine run linux/%s?", b.name, b.image.Arch)
+			return fmt.Errorf("container %s ended at once: can this engine run linux/%s?", c.name, c.image.Arch)
 		}); err != nil {
 			return nodes, err
 		}
@@ -158,32 +162,32 @@ func (d docker) startBoxes(ctx context.Context, relayName string, labels map[str
 	return nodes, nil
 }
 
-func (d docker) startBox(ctx context.Context, b *box, labels map[string]string, isRelay bool) error {
+func (d docker) startContainer(ctx context.Context, c *container, labels map[string]string, isRelay bool) error {
 	// Postgres's container fills the volume. Its relay starts beside it, and so brings a probe of its own.
 	var volumes []engine.Volume
-	folder, arch, fills := probeDir, b.image.Arch, b.name == d.name("postgres")
+	folder, arch, fills := probeDir, c.image.Arch, c.name == d.name("postgres")
 	if joins := labels[labelStack] != "" && arch == d.facts.Postgres.Arch; fills || joins {
 		folder, volumes = probeVolume, []engine.Volume{{Name: d.name("probe"), Dir: probeVolume, ReadOnly: joins}}
 		if joins {
 			arch = ""
 		}
 	}
-	files, err := probeArchive(folder, arch, wire.Boot{Token: d.facts.Token, Listen: fmt.Sprint(":", controlPort), Dir: probeDir, Forwards: b.forwards})
+	files, err := probeArchive(folder, arch, wire.Boot{Token: d.facts.Token, Listen: fmt.Sprint(":", controlPort), Dir: probeDir, Forwards: c.forwards})
 	if err != nil {
 		return err
 	}
 	defer func() { _ = files.Close() }()
-	container := engine.Container{Name: b.name, Image: b.image.ID, Argv: []string{probeDir + "/probe", "serve", probeDir + "/boot.json"},
+	request := engine.Container{Name: c.name, Image: c.image.ID, Argv: []string{probeDir + "/probe", "serve", probeDir + "/boot.json"},
 		Files: files, Labels: labels, Networks: []string{d.name("closed")}, Ports: []int{controlPort}, Volumes: volumes, VolumeLabels: d.labels()}
 	if isRelay {
-		container.Networks, container.Ports = []string{d.name("relay"), d.name("closed")}, slices.Collect(maps.Keys(b.reach))
+		request.Networks, request.Ports = []string{d.name("relay"), d.name("closed")}, slices.Collect(maps.Keys(c.reach))
 	}
-	addrs, err := d.engine.Start(ctx, container, isRelay)
+	addrs, err := d.engine.Start(ctx, request, isRelay)
 	if err != nil {
-		return fmt.Errorf("cannot start container %s: %w", b.name, err)
+		return fmt.Errorf("cannot start container %s: %w", c.name, err)
 	}
 	for port, addr := range addrs {
-		*b.reach[port] = addr
+		*c.reach[port] = addr
 	}
 	return nil
 }

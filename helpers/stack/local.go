@@ -3,23 +3,20 @@ package stack
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"os/user"
 	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
-	"syscall"
-	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/internal/platform/cache"
+	"github.com/thothcheck/thothcheck/internal/platform/hide"
+	"github.com/thothcheck/thothcheck/internal/platform/home"
 	"github.com/thothcheck/thothcheck/internal/platform/tools"
-	"github.com/thothcheck/thothcheck/internal/probed/proc"
 	"github.com/thothcheck/thothcheck/internal/probed/wire"
 )
 
@@ -28,7 +25,16 @@ type local struct{ *Site }
 
 func loopback(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
 
-func (l local) open(ctx context.Context, _ func(string)) error {
+// cluster is the folder of Postgres's files, and of its Unix socket.
+func (l local) cluster() string { return filepath.Join(l.facts.Dir, "postgres", "cluster") }
+
+func (l local) open(ctx context.Context, note func(string)) error {
+	if _, err := probePath(runtime.GOARCH); err != nil {
+		return err
+	}
+	if err := l.chooseConfinement(ctx, note); err != nil {
+		return err
+	}
 	server, err := tools.Find("postgres")
 	if err != nil {
 		return err
@@ -38,15 +44,18 @@ func (l local) open(ctx context.Context, _ func(string)) error {
 	}
 	n := &node{}
 	l.nodes = append(l.nodes, n)
-	dir := filepath.Join(l.facts.Dir, "postgres")
-	if err := l.startNode(ctx, n, dir, 0o711); err != nil {
+	cluster := l.cluster()
+	dir := filepath.Dir(cluster)
+	if err := errors.Join(os.Mkdir(dir, 0o711), os.Chmod(dir, 0o711)); err != nil {
+		return err
+	}
+	if err := l.startProbe(ctx, n, dir, nil, nil); err != nil {
 		return err
 	}
 	l.facts.DBHost = "127.0.0.1"
 	if l.facts.DBPort, err = n.reserve(0); err != nil {
 		return err
 	}
-	cluster := filepath.Join(dir, "cluster")
 	setup := wire.Setup{User: postgresUser(), Root: dir, Owned: []string{cluster}, DB: l.adminDatabase()}
 	if err := n.conn.Call(ctx, "setup", nil, setup); err != nil {
 		return err
@@ -61,7 +70,7 @@ func (l local) open(ctx context.Context, _ func(string)) error {
 		return fmt.Errorf("initdb exited with code %d: %s", output.Exit, strings.TrimSpace(output.Stderr))
 	}
 	return l.startPostgres(ctx, n, []string{server, "-D", cluster, "-p", strconv.Itoa(l.facts.DBPort),
-		"-c", "listen_addresses=127.0.0.1", "-c", "unix_socket_directories=", "-c", "dynamic_shared_memory_type=mmap"})
+		"-c", "listen_addresses=127.0.0.1", "-c", `unix_socket_directories="` + cluster + `"`, "-c", "dynamic_shared_memory_type=mmap"})
 }
 
 // postgresUser is someone else for root, whom Postgres refuses.
@@ -79,88 +88,64 @@ func (l local) launch(ctx context.Context, st *Stack) (err error) {
 	n := &node{}
 	st.nodes = []*node{n}
 	dir := filepath.Join(l.facts.Dir, st.id)
-	if err := l.startNode(ctx, n, dir, 0o700); err != nil {
-		return err
-	}
 	modelPort, err := n.reserve(0)
 	if err != nil {
 		return err
 	}
-	st.layout = layout{root: filepath.Join(dir, "root"), data: filepath.Join(dir, "data"), arch: runtime.GOARCH, confined: true,
-		listen: "127.0.0.1", modelAddr: loopback(modelPort), compileCache: cache.Compiled(), services: map[string]*service{},
+	st.layout = layout{root: l.facts.Checkout, data: filepath.Join(dir, "data"), arch: runtime.GOARCH, listen: "127.0.0.1",
+		modelAddr: loopback(modelPort), compileCache: cache.Compiled(), programHome: home.Expand("~"), services: map[string]*service{},
 		env: map[string]string{"PATH": cmp.Or(os.Getenv("PATH"), "/usr/bin:/bin"), "LANG": "C.UTF-8",
 			"HOME": filepath.Join(dir, "home"), "TMPDIR": filepath.Join(dir, "tmp"),
-			// A copied virtualenv still imports from the checkout, which must not be written to.
+			// Python would write beside packages that are installed outside the stack.
 			"PYTHONDONTWRITEBYTECODE": "1"}}
+	if l.facts.Confinement == byCopy {
+		st.root = mountSource(dir, 0)
+		st.env["PATH"] = l.pathInCopy(st.env["PATH"], st.root)
+	}
+	if l.facts.NetworkCut {
+		st.dbSocket = filepath.Join(l.cluster(), fmt.Sprint(".s.PGSQL.", l.facts.DBPort))
+	}
 	if os.MkdirAll(st.compileCache, 0o700) != nil {
 		st.compileCache = filepath.Join(l.facts.Dir, "compiled")
 	}
+	var ports []int
 	for name, description := range described(l.profile) {
 		port, err := n.reserve(description.Port)
 		if err != nil {
 			return &Error{Key: keyOf(name) + ".port", Err: err}
 		}
-		st.services[name] = &service{node: n, port: port, addr: loopback(port)}
+		st.services[name], ports = &service{node: n, port: port, addr: loopback(port)}, append(ports, port)
 	}
-	if err := errors.Join(os.Mkdir(st.env["HOME"], 0o700), os.Mkdir(st.env["TMPDIR"], 0o700)); err != nil {
+	if err := errors.Join(os.Mkdir(dir, 0o700), os.Mkdir(st.env["HOME"], 0o700), os.Mkdir(st.env["TMPDIR"], 0o700)); err != nil {
 		return err
 	}
+	st.writable = []string{st.data, st.env["HOME"]}
 	r := st.renderer(st.services[backend])
 	patterns := r.hidden(l.profile)
 	if r.err != nil {
 		return r.err
 	}
-	if err := copyCheckout(ctx, l.profile.Checkout, st.root, patterns); err != nil {
-		return &Error{Key: "checkout", Err: fmt.Errorf("cannot copy the checkout: %w", err)}
+	plan, err := l.prepareFiles(ctx, st, dir, patterns)
+	if err != nil {
+		return &Error{Key: "checkout", Err: fmt.Errorf("cannot give the stack its own %s of the checkout: %w", l.facts.Confinement, err)}
 	}
-	return nil
+	if l.facts.Confinement == byCopy {
+		if err := l.refuseEscapes(st); err != nil {
+			return err
+		}
+	}
+	return l.startProbe(ctx, n, dir, plan, ports)
 }
 
-// processFile, in a probe's folder, says which process it is.
-const processFile = "process.json"
-
-func (l local) startNode(ctx context.Context, n *node, dir string, mode os.FileMode) error {
-	installed, err := probePath(runtime.GOARCH)
-	if err != nil {
-		return err
-	}
-	port, err := n.reserve(0)
-	if err != nil {
-		return err
-	}
-	n.conn = wire.Conn{Addr: loopback(port), Token: l.facts.Token}
-	boot, _ := json.Marshal(wire.Boot{Token: l.facts.Token, Listen: n.conn.Addr, Dir: dir})
-	executable, bootFile, logFile := filepath.Join(dir, "probe"), filepath.Join(dir, "boot.json"), filepath.Join(dir, "probe.log")
-	if err := cmp.Or(os.Mkdir(dir, mode), os.Chmod(dir, mode), os.Symlink(installed, executable), os.WriteFile(bootFile, boot, 0o600)); err != nil {
-		return err
-	}
-	log, err := os.Create(logFile)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = log.Close() }()
-	// In a session of its own the probe misses Ctrl-C, and is ended in good order instead.
-	cmd := exec.Cmd{Path: executable, Args: []string{executable, "serve", bootFile}, Dir: dir, Env: []string{}, Stderr: log,
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
-	if options, set := os.LookupEnv("GORACE"); set {
-		cmd.Env = []string{"GORACE=" + options}
-	}
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	process, _ := proc.Read(cmd.Process.Pid)
-	go func() { _ = cmd.Wait() }()
-	text, _ := json.Marshal(process)
-	if err := os.WriteFile(filepath.Join(dir, processFile), text, 0o600); err != nil {
-		return errors.Join(err, cmd.Process.Kill())
-	}
-	return n.connect(ctx, func() error {
-		if process.Alive() {
-			return nil
+// pathInCopy moves the folders of this machine's PATH that are in the checkout, such as an active virtualenv's, to the copy.
+func (l local) pathInCopy(path, root string) string {
+	folders := filepath.SplitList(path)
+	for i, folder := range folders {
+		if resolved, err := filepath.EvalSymlinks(folder); err == nil && hide.Within(resolved, l.facts.Checkout) {
+			folders[i] = inCopy([]wire.Mount{{Target: l.facts.Checkout, Source: root}}, resolved)
 		}
-		output, _ := os.ReadFile(logFile)
-		return fmt.Errorf("the probe exited: %s", strings.TrimSpace(string(output)))
-	})
+	}
+	return strings.Join(folders, ":")
 }
 
 func (l local) remove(ctx context.Context, stackID string) error {
@@ -170,30 +155,26 @@ func (l local) remove(ctx context.Context, stackID string) error {
 	return errors.Join(stopProbes(ctx, l.facts.Dir, stackID), removeTree(filepath.Join(l.facts.Dir, stackID)))
 }
 
-// stopProbes ends the probe in one folder of a run, or in all. Each ends its descendants first.
-func stopProbes(ctx context.Context, runDir, only string) error {
-	folders, _ := os.ReadDir(runDir)
-	var stopping []proc.Stat
-	for _, folder := range folders {
-		var process proc.Stat
-		text, _ := os.ReadFile(filepath.Join(runDir, folder.Name(), processFile))
-		if (only == "" || folder.Name() == only) && json.Unmarshal(text, &process) == nil && process.Alive() {
-			_ = syscall.Kill(process.PID, syscall.SIGTERM)
-			stopping = append(stopping, process)
-		}
+func (l local) isolation(_ context.Context, st *Stack) (bool, string, error) {
+	if !l.facts.NetworkCut {
+		return false, "the network is open: " + l.whyOpen(), nil
 	}
-	for _, process := range stopping {
-		for ; process.Alive(); time.Sleep(2 * time.Millisecond) {
-			if ctx.Err() != nil {
-				return fmt.Errorf("the probe with pid %d did not end: %w", process.PID, ctx.Err())
-			}
-		}
+	ours, errOurs := os.Readlink("/proc/self/ns/net")
+	theirs, errTheirs := os.Readlink(fmt.Sprintf("/proc/%d/ns/net", st.nodes[0].pid))
+	if err := errors.Join(errOurs, errTheirs); err != nil || ours == theirs {
+		return false, "the stack is in this machine's own network namespace", err
 	}
-	return nil
+	return true, "the stack has a network namespace of its own, with nothing but loopback", nil
 }
 
-func (local) isolation(context.Context, *Stack) (bool, string, error) {
-	return false, "the local driver cannot cut the network; only the profile's environment and files keep the target from production", nil
+// enter uses util-linux's nsenter, since a Go program has threads from its start, and so cannot join a user namespace.
+func (l local) enter(st *Stack) []string {
+	if l.facts.Confinement == byCopy {
+		return nil
+	}
+	argv := []string{"nsenter", "--target", strconv.Itoa(st.nodes[0].pid), "--preserve-credentials", "--user", "--mount"}
+	if l.facts.NetworkCut {
+		argv = append(argv, "--net")
+	}
+	return argv
 }
-
-func (local) enter(*Stack) []string { return nil }

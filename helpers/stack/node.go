@@ -28,6 +28,8 @@ type driver interface {
 // node is a running probe. Everything that a run starts is under one, so nothing outlives its lifeline.
 type node struct {
 	conn wire.Conn
+	// pid is set on the local driver.
+	pid int
 	// held are the lifeline and the ports that are reserved for the node.
 	held []func()
 }

@@ -68,6 +68,12 @@ type facts struct {
 	// Images maps "backend", and each service with an image of its own, to that image.
 	Images   map[string]engine.Image
 	Postgres engine.Image
+	// HiddenCopies are the copies of hidden files that the backend's image keeps where no pattern names them.
+	HiddenCopies []string
+	// Checkout, with its links resolved, Confinement and NetworkCut are the local driver's.
+	Checkout    string
+	Confinement confinement
+	NetworkCut  bool
 	// DBProbe is the address of the probe that runs Postgres. DBHost and DBPort are Postgres as a stack sees it.
 	DBProbe, DBHost string
 	DBPort          int
@@ -98,9 +104,6 @@ func Open(ctx context.Context, p *profile.Profile, options Options) (*Site, erro
 	name, err := chooseDriver(p, options.Driver, note)
 	if err != nil {
 		return nil, err
-	}
-	if name == driverLocal && !isReference(p) {
-		note("The local driver cannot cut the network: the target can reach whatever this machine can.")
 	}
 	s := &Site{profile: p, facts: facts{ID: rundir.NewID(), Driver: name, Token: rand.Text(), Password: rand.Text(), Keep: options.Keep}}
 	if err := s.bindDriver(); err != nil {
@@ -207,7 +210,7 @@ func (s *Site) Driver() string { return s.facts.Driver }
 func (s *Site) Image() string { return s.facts.Images[backend].ID }
 
 // OpenNetwork reports whether the target can reach whatever this machine can.
-func (s *Site) OpenNetwork() bool { return s.facts.Driver == driverLocal }
+func (s *Site) OpenNetwork() bool { return s.facts.Driver == driverLocal && !s.facts.NetworkCut }
 
 // Secrets are the database password and the probes' token.
 func (s *Site) Secrets() []string { return []string{s.facts.Password, s.facts.Token} }

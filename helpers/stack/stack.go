@@ -40,8 +40,14 @@ type layout struct {
 	user         string
 	// env comes before the profile's.
 	env map[string]string
-	// confined is set when the stack shares its file system with the user's own files.
-	confined bool
+	// writable are the only folders that the probe may change, where the stack can see the user's own files.
+	writable []string
+	// hidden are paths that must be gone before the target starts.
+	hidden []string
+	// programHome is what ~ stands for in a program's path, if that is not the stack's HOME.
+	programHome string
+	// dbSocket is how a stack with a cut network reaches Postgres.
+	dbSocket string
 	services map[string]*service
 }
 
@@ -69,7 +75,7 @@ func (s *Site) NewStack(ctx context.Context, storage string) (*Stack, error) {
 	group.Go(func() error { return s.driver.launch(ctx, st) })
 	err := group.Wait()
 	if err == nil {
-		err = st.furnish(ctx)
+		err = st.prepare(ctx)
 	}
 	if err == nil {
 		err = st.startSidecars(ctx)

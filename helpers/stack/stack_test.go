@@ -120,7 +120,7 @@ func TestDriver(t *testing.T) {
 		cutOff, _, err := st.Isolation(t.Context())
 		must(t, err)
 		g.Expect(cutOff).To(Equal(driver() == "docker"))
-		g.Expect(strings.Contains(strings.Join(notes, " "), "cannot cut the network")).To(Equal(!cutOff))
+		g.Expect(strings.Contains(strings.Join(notes, " "), "The network is open")).To(Equal(!cutOff))
 		g.Expect(site.Image() != "").To(Equal(cutOff))
 	})
 

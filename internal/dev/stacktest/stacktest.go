@@ -44,15 +44,36 @@ func Write(dir string, files map[string]string) error {
 	return nil
 }
 
-// Checkout lays out the files and a static Linux build of the toy in dir, and loads its thothcheck.yaml.
-func Checkout(dir string, files map[string]string) (*profile.Profile, error) {
+// toyVariable names a toy that is built already, for a user who cannot run Go here.
+const toyVariable = "STACKTEST_TOY"
+
+func buildToy(dir string) error {
+	if built := os.Getenv(toyVariable); built != "" {
+		return copyProgram(built, filepath.Join(dir, "toy"))
+	}
 	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", filepath.Join(dir, "toy"),
 		"github.com/thothcheck/thothcheck/internal/dev/stacktest/toy")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux")
 	if output, err := build.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("building the toy: %w\n%s", err, output)
+		return fmt.Errorf("building the toy: %w\n%s", err, output)
 	}
+	return nil
+}
+
+func copyProgram(from, to string) error {
+	content, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(to, content, 0o755)
+}
+
+// Checkout writes the files and a static Linux build of the toy to dir, and loads its thothcheck.yaml.
+func Checkout(dir string, files map[string]string) (*profile.Profile, error) {
 	if err := Write(dir, files); err != nil {
+		return nil, err
+	}
+	if err := buildToy(dir); err != nil {
 		return nil, err
 	}
 	return profile.Load(filepath.Join(dir, "thothcheck.yaml"))

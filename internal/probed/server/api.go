@@ -22,7 +22,7 @@ import (
 // returns an error, after a result if it has one.
 func (s *server) api() http.Handler {
 	operations := map[string]any{
-		"setup": s.configure, "furnish": s.furnish, "start": s.start, "last-output": s.lastOutput, "detach": s.detach,
+		"setup": s.configure, "prepare": s.prepare, "start": s.start, "last-output": s.lastOutput, "detach": s.detach,
 		"pi-version": s.piVersion, "records": s.log.since, "add-rule": s.rules.add, "remove-rule": s.rules.remove,
 		"say": s.say, "run": s.run, "trace": s.trace,
 		"read-file": s.readFile, "read-tree": s.readTree, "write-file": s.writeFile, "remove": s.remove, "writable": s.writable,

@@ -134,7 +134,7 @@ func (s *server) peer(conn *net.UnixConn) (proc.Stat, bool) {
 	}
 	var cred *unix.Ucred
 	_ = raw.Control(func(fd uintptr) { cred, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) })
-	if err != nil || cred == nil || s.target.Confine && int(cred.Uid) != os.Getuid() {
+	if err != nil || cred == nil || len(s.target.Confine) > 0 && int(cred.Uid) != os.Getuid() {
 		return proc.Stat{}, false
 	}
 	return proc.Read(int(cred.Pid))

@@ -4,6 +4,7 @@ package server
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -87,7 +88,7 @@ func (s *server) trace(ctx context.Context, command probe.Command, killAt int, d
 	if len(command.Argv) == 0 {
 		return probe.Trace{}, errors.New("the command is empty")
 	}
-	path, err := lookPath(command.Argv[0], s.commandEnv(command.Env)["PATH"], s.path(command.Dir))
+	path, err := lookPath(s.program(command.Argv[0]), s.commandEnv(command.Env)["PATH"], s.path(command.Dir))
 	if err != nil {
 		return probe.Trace{Output: probe.Output{Exit: 127, Stderr: err.Error() + "\n"}}, nil
 	}
@@ -98,7 +99,7 @@ func (s *server) trace(ctx context.Context, command probe.Command, killAt int, d
 		return probe.Trace{}, err
 	}
 	output.Exit = result.Exit
-	if err := s.db.awaitGone(ctx, result.ClientPorts); err != nil {
+	if err := cmp.Or(s.dbRelay.awaitGone(ctx, result.ClientPorts), s.db.awaitGone(ctx, result.ClientPorts)); err != nil {
 		return probe.Trace{}, err
 	}
 	for i, point := range result.Points {

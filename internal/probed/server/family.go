@@ -90,7 +90,7 @@ func (s *server) spawn(l launch) (*child, error) {
 	if _, err := os.Stat(l.dir); err != nil {
 		return nil, fmt.Errorf("cannot run %s in that folder: %w", l.argv[0], err)
 	}
-	path, err := lookPath(l.argv[0], l.env["PATH"], l.dir)
+	path, err := lookPath(s.program(l.argv[0]), l.env["PATH"], l.dir)
 	if err != nil {
 		return nil, err
 	}

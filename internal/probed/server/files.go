@@ -15,12 +15,19 @@ import (
 	"syscall"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
+	"github.com/thothcheck/thothcheck/internal/platform/hide"
+	"github.com/thothcheck/thothcheck/internal/platform/home"
 )
 
 // maxFile is the largest file that the probe reads.
 const maxFile = 64 << 20
 
-func (s *server) path(name string) string { return absolute(s.setup.Root, name) }
+func (s *server) path(name string) string {
+	return absolute(s.setup.Root, home.ExpandTo(s.setup.Env["HOME"], name))
+}
+
+// program reads the ~ in a program's path. A local stack's HOME is new and empty, so there it is the user's own.
+func (s *server) program(name string) string { return home.ExpandTo(s.setup.ProgramHome, name) }
 
 // resolve follows every link in a path whose end may not exist yet, dangling links included.
 func resolve(path string) (string, error) {
@@ -49,10 +56,8 @@ func (s *server) inside(name string) (string, error) {
 }
 
 func (s *server) confined(name, path string) error {
-	for _, folder := range []string{s.setup.Root, s.target.Data} {
-		if !s.target.Confine || path == folder || strings.HasPrefix(path, folder+"/") {
-			return nil
-		}
+	if len(s.target.Confine) == 0 || hide.Within(path, s.target.Confine...) {
+		return nil
 	}
 	return fmt.Errorf("refusing to touch %s: it resolves to %s, outside the stack's copy", name, path)
 }

@@ -5,7 +5,11 @@ package server
 import (
 	"io"
 	"net"
+	"os"
+	"strconv"
 	"time"
+
+	"github.com/thothcheck/thothcheck/internal/probed/wire"
 )
 
 // forward passes the connections to one address on to another. While that one is down they are reset.
@@ -16,6 +20,31 @@ func forward(from, to string) error {
 	}
 	go acceptAll(listener, func(conn net.Conn) { splice(conn.(*net.TCPConn), to) })
 	return nil
+}
+
+// listen starts the forwards of the boot file, and returns the listener of the control API.
+func listen(boot wire.Boot) (control net.Listener, err error) {
+	for from, to := range boot.Forwards {
+		if err := forward(from, to); err != nil {
+			return nil, err
+		}
+	}
+	if len(boot.Inherited) == 0 {
+		return net.Listen("tcp", boot.Listen)
+	}
+	for i, port := range boot.Inherited {
+		file := os.NewFile(uintptr(3+i), "listener")
+		listener, err := net.FileListener(file)
+		if closeAll(file); err != nil {
+			return nil, err
+		}
+		if i == 0 {
+			control = listener
+		} else {
+			go acceptAll(listener, func(conn net.Conn) { splice(conn.(*net.TCPConn), "127.0.0.1:"+strconv.Itoa(port)) })
+		}
+	}
+	return control, nil
 }
 
 func acceptAll(listener net.Listener, handle func(net.Conn)) {

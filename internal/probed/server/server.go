@@ -46,6 +46,7 @@ type server struct {
 	rules    rulebook
 	children family
 	db       database
+	dbRelay  dbRelay
 
 	mu        sync.Mutex
 	services  map[string]*service
@@ -78,19 +79,16 @@ func Serve(bootFile string) error {
 	}
 	// A probe mostly waits, and idle threads that spin cost more than its work.
 	runtime.GOMAXPROCS(1)
+	control, err := listen(s.boot)
+	if err != nil {
+		return err
+	}
 	closeInherited()
 	s.children.watch()
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	defer stop()
 	ctx, s.quit = context.WithCancel(ctx)
-	for from, to := range s.boot.Forwards {
-		if err := forward(from, to); err != nil {
-			return err
-		}
-	}
-	if err := serveHTTP(s.boot.Listen, s.api()); err != nil {
-		return err
-	}
+	go serveHTTP(control, s.api())
 	time.AfterFunc(firstContact, func() {
 		if !s.attached.Load() {
 			s.quit()
@@ -111,13 +109,8 @@ func closeInherited() {
 	}
 }
 
-func serveHTTP(addr string, handler http.Handler) error {
-	listener, err := net.Listen("tcp", addr)
-	if err != nil {
-		return err
-	}
-	go func() { _ = (&http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}).Serve(listener) }()
-	return nil
+func serveHTTP(listener net.Listener, handler http.Handler) {
+	_ = (&http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}).Serve(listener)
 }
 
 func (s *server) shutdown() error {

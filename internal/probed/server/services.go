@@ -80,7 +80,7 @@ func (s *server) start(ctx context.Context, spec wire.Service) error {
 		if !v.running() {
 			<-v.gone
 			return &wire.Failure{Key: "command",
-				Message: fmt.Sprintf("%s %s before it was ready.%s %s", spec.Name, describeEnd(v.status), s.leftBehind(spec.Name), v.lastWords())}
+				Message: fmt.Sprintf("%s %s before it was ready.%s %s", spec.Name, describeEnd(v.status), s.leftBehind(spec.Name), v.recentOutput())}
 		}
 		if err == nil {
 			return nil
@@ -90,7 +90,7 @@ func (s *server) start(ctx context.Context, spec wire.Service) error {
 		}
 		if pause(ctx, readyPoll) != nil {
 			return &wire.Failure{Key: "ready",
-				Message: fmt.Sprintf("%s was not ready within %s: %v. %s", spec.Name, spec.Timeout, last, v.lastWords())}
+				Message: fmt.Sprintf("%s was not ready within %s: %v. %s", spec.Name, spec.Timeout, last, v.recentOutput())}
 		}
 	}
 }
@@ -172,7 +172,7 @@ func (s *server) keepOutput(v *service, pipe *os.File) {
 	}
 }
 
-func (v *service) lastWords() string {
+func (v *service) recentOutput() string {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if len(v.tail) == 0 {
@@ -188,7 +188,7 @@ func (s *server) lastOutput(_ context.Context, name string) (string, error) {
 		return "", nil
 	}
 	<-v.gone
-	return describeEnd(v.status) + ". " + v.lastWords(), nil
+	return describeEnd(v.status) + ". " + v.recentOutput(), nil
 }
 
 func describeEnd(status unix.WaitStatus) string {

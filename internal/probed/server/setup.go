@@ -8,7 +8,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"net"
 	"net/http"
@@ -21,19 +20,24 @@ import (
 	"syscall"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
-	"github.com/thothcheck/thothcheck/internal/platform/hide"
+	"github.com/thothcheck/thothcheck/internal/platform/home"
 	"github.com/thothcheck/thothcheck/internal/probed/shim"
 	"github.com/thothcheck/thothcheck/internal/probed/wire"
 )
 
 func (s *server) configure(_ context.Context, setup wire.Setup) error {
-	credential, home, err := lookupUser(setup.User)
+	credential, homeDir, err := lookupUser(setup.User)
 	if err != nil {
 		return err
 	}
-	env := map[string]string{"HOME": home, "PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
+	env := map[string]string{"HOME": homeDir, "PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
 	maps.Copy(env, setup.Env)
-	setup.Env = env
+	setup.Env, setup.ProgramHome = env, cmp.Or(setup.ProgramHome, env["HOME"])
+	folders := filepath.SplitList(env["PATH"])
+	for i, folder := range folders {
+		folders[i] = home.ExpandTo(setup.ProgramHome, folder)
+	}
+	env["PATH"] = strings.Join(folders, ":")
 	if setup.Root, err = filepath.EvalSymlinks(setup.Root); err != nil {
 		return wire.Blame("stack.root", fmt.Errorf("the root folder is missing: %w", err))
 	}
@@ -42,6 +46,9 @@ func (s *server) configure(_ context.Context, setup wire.Setup) error {
 		if err := errors.Join(s.makeDirs(dir), s.own(dir)); err != nil {
 			return err
 		}
+	}
+	if setup.DB.Socket != "" {
+		return s.dbRelay.listen(setup.DB.Port, setup.DB.Socket)
 	}
 	return nil
 }
@@ -79,16 +86,14 @@ func lookupUser(spec string) (*syscall.Credential, string, error) {
 	return &syscall.Credential{Uid: ids[0], Gid: ids[1], Groups: ids[2:]}, account.HomeDir, nil
 }
 
-// furnish readies the stack for the target, before any of its code has run.
-func (s *server) furnish(ctx context.Context, target wire.Target) (err error) {
+// prepare readies the stack for the target, before any of its code has run.
+func (s *server) prepare(ctx context.Context, target wire.Target) (err error) {
 	if target.Data, err = filepath.EvalSymlinks(target.Data); err != nil {
 		return err
 	}
 	s.target = target
-	if target.Scrub {
-		if err := s.scrub(); err != nil {
-			return wire.Blame("stack.hide", err)
-		}
+	if err := s.removeHidden(ctx); err != nil {
+		return wire.Blame("stack.hide", err)
 	}
 	for _, name := range slices.Sorted(maps.Keys(target.Files)) {
 		if err := s.writeFile(ctx, name, []byte(target.Files[name]), 0); err != nil {
@@ -120,27 +125,12 @@ func (s *server) furnish(ctx context.Context, target wire.Target) (err error) {
 	s.watched.Store(true)
 	go s.enforceLimits()
 	go acceptAll(listener, func(conn net.Conn) { s.answerShim(conn.(*net.UnixConn)) })
-	return serveHTTP(target.Model.Addr, http.HandlerFunc(s.serveModel))
-}
-
-// scrub removes the hidden files from a container's own layer.
-func (s *server) scrub() error {
-	root := s.setup.Root
-	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || path == root {
-			return err
-		}
-		if entry.IsDir() && slices.Contains([]string{"/proc", "/sys", "/dev", s.boot.Dir}, path) {
-			return fs.SkipDir
-		}
-		if name, _ := filepath.Rel(root, path); !hide.Match(s.target.Hide, name, entry.IsDir()) {
-			return nil
-		}
-		if err := os.RemoveAll(path); err != nil || !entry.IsDir() {
-			return err
-		}
-		return fs.SkipDir
-	})
+	model, err := net.Listen("tcp", target.Model.Addr)
+	if err != nil {
+		return err
+	}
+	go serveHTTP(model, http.HandlerFunc(s.serveModel))
+	return nil
 }
 
 // shimDir holds the shims that go on a service's PATH, or all of them, for a command's.
@@ -152,9 +142,9 @@ func (s *server) shimDir(all bool) string {
 }
 
 func (s *server) placeShim(program string, placement wire.Shim, socket string) error {
-	name := cmp.Or(s.setup.Env[placement.Variable], program)
+	name := s.program(cmp.Or(s.setup.Env[placement.Variable], program))
 	if placement.Path != "" {
-		name = s.path(placement.Path)
+		name = s.path(s.program(placement.Path))
 	}
 	original, err := lookPath(name, s.setup.Env["PATH"], s.setup.Root)
 	if err != nil {

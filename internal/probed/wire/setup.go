@@ -11,6 +11,9 @@ type Boot struct {
 	Dir string
 	// Forwards maps addresses to listen on to the addresses that their connections are passed to.
 	Forwards map[string]string
+	// Inherited are the ports of the listeners that a probe in a cut network gets from outside it, as its descriptors from 3 up.
+	// The first takes the place of Listen. Each other is passed on to the same port inside.
+	Inherited []int
 }
 
 // Setup says how a probe runs programs.
@@ -19,6 +22,8 @@ type Setup struct {
 	User string
 	Root string
 	Env  map[string]string
+	// ProgramHome is what ~ stands for in the path of a program. The default, as for any other path, is HOME in Env.
+	ProgramHome string
 	// Owned are folders to make, for User.
 	Owned []string
 	DB    Database
@@ -29,21 +34,22 @@ type Database struct {
 	// URL is the target's own login, and AdminURL a superuser's.
 	URL, AdminURL string
 	Port          int
+	// Socket is the server's Unix socket. If it is set, the probe listens on Port and passes connections on to it.
+	Socket string
 }
 
-// Target turns a probe that has been set up into the home of a target.
+// Target is what a probe that has been set up needs in order to run a target.
 type Target struct {
 	Data string
-	// Confine refuses writes outside Setup.Root and Data.
-	Confine bool
-	// Scrub removes hidden files from Setup.Root.
-	Scrub   bool
-	Hide    []string
-	Files   map[string]string
-	State   []string
-	Shims   map[string]Shim
-	Replies []Reply
-	Model   Model
+	// Confine lists the folders that the probe may write to. It is empty in a container, where all is the stack's own.
+	Confine []string
+	// Hide are the patterns of the files to remove from a container. Hidden are paths that must be gone on either driver.
+	Hide, Hidden []string
+	Files        map[string]string
+	State        []string
+	Shims        map[string]Shim
+	Replies      []Reply
+	Model        Model
 	// CompileCache is the folder where Pi's Node keeps compiled code.
 	CompileCache string
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -14,6 +15,12 @@ import (
 )
 
 func main() {
+	if len(os.Args) == 3 && os.Args[1] == "dial" {
+		if _, err := net.Dial("tcp", os.Args[2]); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	if len(os.Args) > 1 {
 		fmt.Printf("uid=%d args=%s\n", os.Getuid(), strings.Join(os.Args[1:], ","))
 		return

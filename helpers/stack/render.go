@@ -94,8 +94,8 @@ func (r *renderer) stackEnv(p *profile.Profile, storage string) map[string]strin
 	return r.add(env, "stack.storage."+storage+".env", p.Stack.Storage[storage].Env)
 }
 
-// furnish renders the profile for this stack, and hands it to the probes.
-func (st *Stack) furnish(ctx context.Context) error {
+// prepare renders the profile for this stack, and hands it to the probes.
+func (st *Stack) prepare(ctx context.Context) error {
 	p, storage := st.site.profile, st.storage
 	for name := range st.services {
 		if err := st.prepareService(ctx, name); err != nil {
@@ -111,14 +111,15 @@ func (st *Stack) furnish(ctx context.Context) error {
 	if r.err != nil {
 		return r.err
 	}
-	target.Data, target.Confine, target.Scrub, target.CompileCache = st.data, st.confined, !st.confined, st.compileCache
+	target.Data, target.Confine, target.Hidden, target.CompileCache = st.data, st.writable, st.hidden, st.compileCache
 	target.Model = wire.Model{Provider: modelProvider, ID: modelID, Addr: st.modelAddr}
 	setup := wire.Setup{User: st.user, Root: st.root, Env: env, Owned: []string{st.data, st.compileCache},
-		DB: st.site.database(st.databaseName())}
+		ProgramHome: st.programHome, DB: st.site.database(st.databaseName())}
+	setup.DB.Socket = st.dbSocket
 	if err := st.nodes[0].conn.Call(ctx, "setup", nil, setup); err != nil {
 		return err
 	}
-	return st.nodes[0].conn.Call(ctx, "furnish", nil, target)
+	return st.nodes[0].conn.Call(ctx, "prepare", nil, target)
 }
 
 func (r *renderer) hidden(p *profile.Profile) []string {

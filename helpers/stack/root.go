@@ -1,0 +1,135 @@
+package stack
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/thothcheck/thothcheck/internal/platform/engine"
+	"github.com/thothcheck/thothcheck/internal/platform/hide"
+	"github.com/thothcheck/thothcheck/internal/probed/wire"
+)
+
+// Landmarks are taken from this many levels of the checkout, and this many from each folder.
+const (
+	landmarkDepth   = 3
+	landmarksPerDir = 12
+)
+
+func (d docker) root() string {
+	return path.Join("/", cmp.Or(d.profile.Stack.Root, d.facts.Images[backend].Dir))
+}
+
+// proveRoot looks through the target's image once. It refuses a stack.root that does not hold the checkout's files,
+// since nothing would be hidden, and notes the copies of hidden files that the image keeps elsewhere.
+func (d docker) proveRoot(ctx context.Context, note func(string)) error {
+	image := d.facts.Images[backend]
+	rendered := d.hidePatterns(layout{root: d.root(), arch: image.Arch})
+	patterns := slices.Concat(slices.Collect(maps.Values(rendered))...)
+	inCheckout, err := hide.Find(ctx, d.profile.Checkout, patterns, d.facts.Dir)
+	if err != nil {
+		return &Error{Key: "checkout", Err: err}
+	}
+	inImage, err := d.survey(ctx, image, wire.Survey{Root: d.root(), Hide: patterns, Skip: probeDir, Digests: digests(inCheckout.Hidden),
+		Landmarks: append(landmarks(d.profile.Checkout, "", landmarkDepth), patternLandmarks(patterns)...)})
+	if err != nil {
+		return fmt.Errorf("cannot look through the image (can this engine run linux/%s?): %w", image.Arch, err)
+	}
+	root, best := inImage.Root, inImage.Best
+	// An image may keep a fuller copy apart from the one that it runs, as /src beside /app.
+	apart := root.Nested > 0 && !hide.Within(root.Dir, best.Dir) && !hide.Within(best.Dir, root.Dir)
+	switch {
+	case best.Score > root.Score && !apart:
+		return &Error{Key: "stack.root", Err: fmt.Errorf("the image keeps the checkout's files in %s, not in %s, so stack.hide and stack.files "+
+			"would miss them: set stack.root to %[1]s", best.Dir, root.Dir)}
+	case root.Score == 0 && slices.Contains(slices.Collect(maps.Values(inCheckout.Matched)), true):
+		return &Error{Key: "stack.root", Err: fmt.Errorf("%s in the image holds none of the checkout's files, so stack.hide and stack.files "+
+			"would miss them: set stack.root to the folder that is laid out like the checkout", root.Dir)}
+	case root.Score == 0:
+		note("The image has none of the files in " + d.profile.Checkout + ", so nothing shows that " + root.Dir + " is the right stack.root.")
+	}
+	for _, file := range inImage.Copies {
+		name, underRoot := strings.CutPrefix(file, root.Dir+"/")
+		if _, err := os.Lstat(filepath.Join(d.profile.Checkout, name)); !underRoot || err != nil {
+			d.facts.HiddenCopies = append(d.facts.HiddenCopies, file)
+			note("The image's " + file + " is a copy of a hidden file, so it is hidden too.")
+		}
+	}
+	// A file that the checkout has and the image lacks was left out of the build, which is as good as hidden.
+	d.warnOfUnmatched(note, rendered, inCheckout.Matched, inImage.Matched)
+	return nil
+}
+
+func (d docker) survey(ctx context.Context, image engine.Image, request wire.Survey) (answer wire.Surveyed, err error) {
+	files, err := probeArchive(probeDir, image.Arch, request)
+	if err != nil {
+		return answer, err
+	}
+	defer func() { _ = files.Close() }()
+	output, err := d.engine.Output(ctx, engine.Container{Name: d.name("survey"), Image: image.ID, Files: files, Labels: d.labels(),
+		Argv: []string{probeDir + "/probe", "survey", probeDir + "/boot.json"}})
+	if err != nil {
+		return answer, err
+	}
+	return answer, json.Unmarshal(output, &answer)
+}
+
+// landmarks samples the checkout. A name at its top, such as README.md, is common, so there only a file of the same size counts.
+func landmarks(checkout, dir string, depth int) (found []wire.Landmark) {
+	entries, _ := os.ReadDir(filepath.Join(checkout, dir))
+	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool {
+		return entry.Name()[0] == '.' || entry.Name() == "node_modules" || strings.ContainsAny(entry.Name(), `*?[\`)
+	})
+	if dir != "" {
+		entries = entries[:min(len(entries), landmarksPerDir)]
+	}
+	for _, entry := range entries {
+		name := path.Join(dir, entry.Name())
+		if dir != "" {
+			found = append(found, wire.Landmark{Glob: name})
+		} else if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+			found = append(found, wire.Landmark{Glob: name, Size: info.Size()})
+		}
+		if entry.IsDir() && depth > 1 {
+			found = append(found, landmarks(checkout, name, depth-1)...)
+		}
+	}
+	return found
+}
+
+// patternLandmarks show where an image keeps what is to be hidden, even when the checkout holds only the profile.
+func patternLandmarks(patterns []string) (found []wire.Landmark) {
+	for _, pattern := range patterns {
+		for glob := path.Clean(pattern); strings.Contains(glob, "/"); glob = path.Dir(glob) {
+			if first, _, _ := strings.Cut(glob, "/"); !strings.ContainsAny(first, `*?[\`) {
+				found = append(found, wire.Landmark{Glob: glob})
+			}
+		}
+	}
+	return found
+}
+
+// largestSecret is the size above which a hidden file is taken for data, and its copies are not looked for.
+const largestSecret = 1 << 20
+
+// digests are those of the hidden files, by base name. The files of a hidden folder, such as a virtualenv, are left
+// out, since an image may well need the same ones.
+func digests(hidden []string) map[string][]string {
+	byName := map[string][]string{}
+	for _, file := range hidden {
+		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && info.Size() > 0 && info.Size() <= largestSecret {
+			if digest, err := hide.Digest(file); err == nil {
+				byName[info.Name()] = append(byName[info.Name()], digest)
+			}
+		}
+	}
+	return byName
+}
