@@ -63,6 +63,7 @@ type Stack struct {
 	// Command starts the backend in {{root}}. An image's default is its own entry point and command.
 	Command []string `yaml:"command"`
 	// Root is where the image keeps the checkout's files. The default is the image's working folder.
+	// A run is refused if it does not hold them.
 	Root string `yaml:"root"`
 	// Port is the backend's port when it cannot be given {{port}}.
 	Port int `yaml:"port"`
@@ -73,7 +74,7 @@ type Stack struct {
 	// Files maps paths, relative to {{root}}, to the text written there before anything starts.
 	Files map[string]string `yaml:"files"`
 	// Hide lists glob patterns, relative to {{root}}, of files that must not reach the stack.
-	// Files named .env or .env.* are always left out.
+	// They are followed through linked folders. Files named .env or .env.* are always left out.
 	Hide []string `yaml:"hide"`
 	// CutNetwork leaves the local driver's stack no network but its own loopback and the run's Postgres.
 	// The docker driver always cuts it.

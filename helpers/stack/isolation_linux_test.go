@@ -244,7 +244,7 @@ func BenchmarkLocalStart(b *testing.B) {
 	for _, count := range []int{50, 50_000} {
 		files := map[string]string{}
 		for i := range count {
-			files[fmt.Sprintf("node_modules/%d/%d/%d.js", i/500, i/10, i)] = strings.Repeat("x", 2000)
+			files[fmt.Sprintf("src/%d/%d/%d.js", i/500, i/10, i)] = strings.Repeat("x", 2000)
 		}
 		p := checkout(b, b.TempDir(), "cut_network: true", files)
 		b.Run(fmt.Sprint(count, "-files"), func(b *testing.B) {

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/thothcheck/thothcheck/internal/platform/hide"
 	"github.com/thothcheck/thothcheck/internal/probed/wire"
@@ -98,7 +99,9 @@ func (l local) tryMounts(ctx context.Context, how confinement, folders []string)
 	}
 	cmd := exec.CommandContext(ctx, installed, "sandbox", planFile)
 	cmd.SysProcAttr = namespaces(plan.CutNetwork)
-	if output, err := cmd.CombinedOutput(); err != nil {
+	if output, err := cmd.CombinedOutput(); errors.Is(err, syscall.ENOSPC) {
+		return errors.New("a limit such as user.max_user_namespaces is reached")
+	} else if err != nil {
 		cause := cmp.Or(errors.Unwrap(err), err).Error()
 		return errors.New(cmp.Or(strings.TrimPrefix(strings.TrimSpace(string(output)), "thothcheck probe: "), cause))
 	}

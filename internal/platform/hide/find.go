@@ -39,7 +39,10 @@ type search struct {
 // .env.* too. A hidden link hides what it leads to. In a pattern, ** stands for any number of folders.
 // Find stays out of the skip folders, and of /proc, /sys and /dev.
 func Find(ctx context.Context, root string, patterns []string, skip ...string) (Found, error) {
-	root, err := filepath.EvalSymlinks(root)
+	root, err := filepath.Abs(root)
+	if err == nil {
+		root, err = filepath.EvalSymlinks(root)
+	}
 	if err != nil {
 		return Found{}, err
 	}
@@ -169,12 +172,16 @@ func Within(file string, folders ...string) bool {
 	})
 }
 
-func outermost(paths []string) (kept []string) {
+// outermost sorts paths, and drops those that repeat another or lie in another.
+func outermost(paths []string) []string {
 	slices.Sort(paths)
-	for _, file := range paths {
-		if !Within(file, kept...) {
-			kept = append(kept, file)
+	all := slices.Compact(paths)
+	return slices.DeleteFunc(slices.Clone(all), func(file string) bool {
+		for dir := filepath.Dir(file); dir != "/"; dir = filepath.Dir(dir) {
+			if _, found := slices.BinarySearch(all, dir); found {
+				return true
+			}
 		}
-	}
-	return kept
+		return false
+	})
 }

@@ -63,7 +63,7 @@ func survey(request wire.Survey) (answer wire.Surveyed, err error) {
 		if landmarks := byFirstName[entry.Name()]; landmarks != nil {
 			c := score(filepath.Dir(path), landmarks)
 			c.Score, c.Nested = c.Score+candidates[c.Dir].Score, c.Nested+candidates[c.Dir].Nested
-			if candidates[c.Dir] = c; c.Score > answer.Best.Score {
+			if candidates[c.Dir] = c; c.Nested > answer.Best.Nested {
 				answer.Best = c
 			}
 		}

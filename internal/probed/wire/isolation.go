@@ -39,7 +39,7 @@ type Candidate struct {
 
 // Surveyed is the answer to a Survey.
 type Surveyed struct {
-	// Best is the folder with the most landmarks, and Root where that is a tie.
+	// Best is the folder with the most nested landmarks, and Root where that is a tie.
 	Root, Best Candidate
 	// Matched holds the patterns that name something under Root.
 	Matched map[string]bool
