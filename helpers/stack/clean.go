@@ -26,15 +26,8 @@ const (
 	labelSince = "thothcheck.since"
 )
 
-const (
-	// keptFile, in a run's folder, spares it until Clean.
-	keptFile = "kept"
-
-	// abandoned is the age at which a run whose lock is out of sight, and that runs no container, counts as dead.
-	abandoned = 2 * time.Hour
-)
-
-func markKept(dir string) error { return os.WriteFile(filepath.Join(dir, keptFile), nil, 0o600) }
+// abandoned is the age at which a run whose lock is out of sight, and that runs no container, counts as dead.
+const abandoned = 2 * time.Hour
 
 // Clean removes what kept runs and dead runs have left: containers, networks, volumes, processes
 // and temporary folders. It never touches a live run.
@@ -123,7 +116,7 @@ func (run *leftover) remove(ctx context.Context, e *engine.Engine, id string, ke
 	if syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil {
 		return false, nil
 	}
-	if _, err := os.Stat(filepath.Join(run.dir, keptFile)); err == nil && !kept {
+	if rundir.Kept(run.dir) && !kept {
 		return false, nil
 	}
 	err = stopProbes(ctx, run.dir, "")

@@ -235,7 +235,8 @@ func (s *Site) Keep() error {
 		return errors.Join(err, s.Close())
 	}
 	defer s.release()
-	return markKept(s.facts.Dir)
+	// A local stack is mounted on its checkout, which may be a temporary one.
+	return errors.Join(rundir.Keep(s.facts.Dir), rundir.Keep(s.facts.Checkout))
 }
 
 func (s *Site) release() {

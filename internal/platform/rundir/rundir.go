@@ -58,13 +58,36 @@ func Claim(id string) (dir string, lock *os.File, err error) {
 	return dir, lock, nil
 }
 
-// Scratch returns an empty folder that only this user can enter, and the function that removes it.
+// keptFile, in a run's folder, spares it until `thothcheck clean`.
+const keptFile = "kept"
+
+// Keep lets the folder that Claim made, and that is or holds path, outlive its owner. For any other path it does nothing.
+func Keep(path string) error {
+	name, _, _ := strings.Cut(strings.TrimPrefix(path, Root()+"/"), "/")
+	if !strings.HasPrefix(name, Prefix) {
+		return nil
+	}
+	return os.WriteFile(filepath.Join(Root(), name, keptFile), nil, 0o600)
+}
+
+// Kept reports whether Keep has marked a folder that Claim made.
+func Kept(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, keptFile))
+	return err == nil
+}
+
+// Scratch returns an empty folder that only this user can enter, and the function that removes it unless it was kept.
 func Scratch() (dir string, remove func(), err error) {
 	top, lock, err := Claim(NewID())
 	if err != nil {
 		return "", nil, err
 	}
-	remove = func() { _, _ = os.RemoveAll(top), lock.Close() }
+	remove = func() {
+		if !Kept(top) {
+			_ = os.RemoveAll(top)
+		}
+		_ = lock.Close()
+	}
 	dir = filepath.Join(top, "s")
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		remove()
