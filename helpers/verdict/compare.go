@@ -15,7 +15,7 @@ type Earlier struct {
 	Observed string `json:"observed,omitempty"`
 }
 
-// Remember keeps what Compare needs of judged findings.
+// Remember keeps what Compare needs of the checks that ran.
 func Remember(findings []Finding) []Earlier {
 	var earlier []Earlier
 	for _, finding := range findings {
@@ -70,7 +70,7 @@ func Compare(earlier []Earlier, findings []Finding) []Change {
 		for _, check := range finding.Checks {
 			old := before[check.ID]
 			delete(before, check.ID)
-			if check.here() || !check.Selected {
+			if check.inShard() || !check.Selected {
 				add(Change{Check: check.ID, Before: cmp.Or(old.Status, NotRun), After: check.Status, Was: old.Observed, Now: check.Worst().Observed})
 			}
 		}
@@ -97,7 +97,7 @@ func (c Change) kind() ChangeKind {
 		return NewlyBroken
 	case c.After == Pass && (c.Before == Fail || c.Before == Waived && c.Was != ""):
 		return NewlyFixed
-	case c.Was != "" && c.Now != "" && gist(c.Was) != gist(c.Now):
+	case c.Was != "" && c.Now != "" && normalized(c.Was) != normalized(c.Now):
 		return FailingDifferently
 	case c.Before != c.After:
 		return OtherChange
@@ -110,7 +110,7 @@ func (c Change) kind() ChangeKind {
 var incidental = regexp.MustCompile(`(?i)\d{4}-\d\d-\d\d[T ][\d:.]+Z?|\b(\d[\d.]* ?(ns|µs|ms|s|m))+\b|\b(pids?|process(es)?) \[?\d[\d, ]*|` +
 	`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{8,}|\d{4,}|thothcheck-run-\w+/\w+`)
 
-func gist(observed string) string {
+func normalized(observed string) string {
 	rows := strings.Split(incidental.ReplaceAllString(observed, "#"), "\n")
 	slices.Sort(rows)
 	return strings.Join(rows, "\n")

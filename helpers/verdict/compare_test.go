@@ -40,7 +40,7 @@ func TestACheckLeftOutOrRemovedIsNoLongerRun(t *testing.T) {
 	}
 }
 
-func TestGistKeepsWhatMatters(t *testing.T) {
+func TestNormalizingKeepsWhatMatters(t *testing.T) {
 	for _, c := range []struct {
 		a, b string
 		same bool
@@ -51,8 +51,8 @@ func TestGistKeepsWhatMatters(t *testing.T) {
 		{"resume answered 200", "resume answered 500", false},
 		{"5 events", "4 events", false},
 	} {
-		if (gist(c.a) == gist(c.b)) != c.same {
-			t.Errorf("%q against %q: same should be %v", gist(c.a), gist(c.b), c.same)
+		if (normalized(c.a) == normalized(c.b)) != c.same {
+			t.Errorf("%q against %q: same should be %v", normalized(c.a), normalized(c.b), c.same)
 		}
 	}
 }

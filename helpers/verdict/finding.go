@@ -22,22 +22,24 @@ type Finding struct {
 	Checks   []Check `json:"checks"`
 }
 
-// Check is a check and its runs. Judge sets Status, Message, Deciding, Rejects, Flaky and Passed.
+// Check is a check and its runs. Judge sets Status, Message, NotWaived, Deciding, Rejects, Flaky and Passed.
 type Check struct {
 	ID     string       `json:"id"`
 	Tier   catalog.Tier `json:"tier"`
 	Status Status       `json:"status"`
 	// Message gives expected and observed for a fail, and the reason for any other status but pass.
-	Message  string `json:"message"`
-	Title    string `json:"title"`
-	Deciding bool   `json:"deciding"`
+	Message string `json:"message"`
+	// NotWaived says why a waiver that names the check does not apply.
+	NotWaived string `json:"not_waived,omitempty"`
+	Title     string `json:"title"`
+	Deciding  bool   `json:"deciding"`
 	// Rejects marks a check that makes the verdict reject.
 	Rejects bool `json:"rejects,omitempty"`
 	// Flaky marks a check that both passed and failed on one storage.
 	Flaky bool `json:"flaky,omitempty"`
 	// Selected marks a check that the command line asked for, in this shard or another.
 	Selected bool `json:"selected"`
-	// Planned is how many runs the check is owed here, and Passed how many of them passed.
+	// Planned is how many runs the check is to have in this shard, and Passed how many of them passed.
 	Planned int `json:"planned"`
 	Passed  int `json:"passed"`
 	// Runs keep the status that they were given, whatever a waiver makes of it.
@@ -76,17 +78,15 @@ func (r Result) message() string {
 
 // fold sets what follows from the check's runs and the live waivers.
 func (c *Check) fold(waivers []Waiver) {
-	c.Status, c.Message, c.Shown, c.Passed, c.Flaky = "", "", 0, 0, false
+	c.Status, c.Message, c.NotWaived, c.Shown, c.Passed, c.Flaky = "", "", "", 0, 0, false
 	seen := map[string][]Status{}
 	for i, run := range c.Runs {
-		status, message := run.Status, run.message()
-		if !status.Known() || status == Waived {
+		status, message, objection := afterWaivers(run, waivers)
+		if !run.Status.Known() || run.Status == Waived {
 			status, message = Inconclusive, "the run gave no usable status"
-		} else if at := slices.IndexFunc(waivers, func(w Waiver) bool { return w.covers(run) }); at >= 0 {
-			status, message = Waived, "waived until "+waivers[at].Expires+": "+waivers[at].Reason+"\n"+message
 		}
 		if status.overrides(c.Status) {
-			c.Status, c.Message, c.Shown = status, message, i
+			c.Status, c.Message, c.NotWaived, c.Shown = status, message, objection, i
 		}
 		if run.Status == Pass {
 			c.Passed++
@@ -109,8 +109,8 @@ func (c *Check) fold(waivers []Waiver) {
 	}
 }
 
-// here says whether the check is this run's to judge.
-func (c Check) here() bool {
+// inShard says whether the check is this run's to judge.
+func (c Check) inShard() bool {
 	return c.Planned > 0 || len(c.Runs) > 0
 }
 
@@ -120,7 +120,7 @@ func (f *Finding) fold() {
 	f.Status = ""
 	for _, check := range f.Checks {
 		counts := check.Deciding || !f.Deciding && (!hasRequired || check.Tier == catalog.Required)
-		if counts && check.here() && check.Status.overrides(f.Status) {
+		if counts && check.inShard() && check.Status.overrides(f.Status) {
 			f.Status = check.Status
 		}
 	}

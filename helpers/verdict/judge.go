@@ -28,7 +28,7 @@ const (
 	ExitBisectSkip = 125
 )
 
-// Policy says which checks decide, and what is forgiven.
+// Policy says which checks decide, and what is waived.
 type Policy struct {
 	Strict bool `json:"strict"`
 	// FailOn is the lowest severity that decides. Empty means low.
@@ -43,8 +43,8 @@ var severities = []catalog.Severity{catalog.Low, catalog.Medium, catalog.High}
 // Decides says whether a selected check decides the verdict.
 func (p Policy) Decides(severity catalog.Severity, id string, tier catalog.Tier) bool {
 	rank := slices.Index(severities, severity)
-	graveEnough := rank < 0 || rank >= slices.Index(severities, p.FailOn)
-	return slices.Contains(p.Named, id) || graveEnough && (tier != catalog.Hardening || p.Strict)
+	severeEnough := rank < 0 || rank >= slices.Index(severities, p.FailOn)
+	return slices.Contains(p.Named, id) || severeEnough && (tier != catalog.Hardening || p.Strict)
 }
 
 // Run is all that a verdict depends on.
@@ -88,8 +88,10 @@ type Cause struct {
 type Judgement struct {
 	Verdict Verdict `json:"verdict"`
 	// Complete is false when any check of the catalog was not run.
-	Complete bool      `json:"complete"`
-	Causes   []Cause   `json:"causes,omitempty"`
+	Complete bool    `json:"complete"`
+	Causes   []Cause `json:"causes,omitempty"`
+	// Warnings do not change the verdict, and are shown beside it.
+	Warnings []string  `json:"warnings,omitempty"`
 	Changes  []Change  `json:"changes,omitempty"`
 	Findings []Finding `json:"findings"`
 }
@@ -106,20 +108,20 @@ func Judge(run Run) Judgement {
 			check := &finding.Checks[k]
 			check.Deciding = check.Selected && run.Policy.Decides(finding.Severity, check.ID, check.Tier)
 			check.fold(live)
-			j.weigh(check, run.Earlier)
+			j.judgeCheck(check, run.Earlier)
 			j.Complete = j.Complete && check.Status != NotRun && len(check.Runs) >= check.Planned
-			decided = decided || check.Deciding && check.here() && check.Status != Skipped
+			decided = decided || check.Deciding && check.inShard() && check.Status != Skipped
 		}
 		finding.fold()
 	}
-	j.weighWaivers(run)
+	j.judgeWaivers(run)
 	if run.Compared {
 		j.Changes = Compare(run.Earlier, j.Findings)
 	}
 	if run.Interrupted {
-		j.object(Interrupted, "", "the run was interrupted")
+		j.addCause(Interrupted, "", "the run was interrupted")
 	} else if !decided && !run.Sharded {
-		j.object(NothingToDecide, "", "nothing to decide: every deciding check was skipped, or none was selected")
+		j.addCause(NothingToDecide, "", "nothing to decide: every deciding check was skipped, or none was selected")
 	}
 
 	switch {
@@ -133,38 +135,38 @@ func Judge(run Run) Judgement {
 	return j
 }
 
-func (j *Judgement) weigh(check *Check, earlier []Earlier) {
+func (j *Judgement) judgeCheck(check *Check, earlier []Earlier) {
 	passedBefore := slices.ContainsFunc(earlier, func(e Earlier) bool { return e.Check == check.ID && e.Status == Pass })
 	check.Rejects = check.Status == Fail && (check.Deciding || check.Flaky || passedBefore)
 	switch {
 	case check.Rejects && check.Flaky:
-		j.object(Flaky, check.ID, fmt.Sprintf("%s is flaky: it passed %d of %d runs", check.ID, check.Passed, len(check.Runs)))
+		j.addCause(Flaky, check.ID, fmt.Sprintf("%s is flaky: it passed %d of %d runs", check.ID, check.Passed, len(check.Runs)))
 	case check.Rejects && passedBefore:
-		j.object(Regressed, check.ID, check.ID+" passed in the earlier run and fails now")
+		j.addCause(Regressed, check.ID, check.ID+" passed in the earlier run and fails now")
 	case check.Rejects:
-		j.object(Failed, check.ID, check.ID+" failed")
+		j.addCause(Failed, check.ID, check.ID+" failed")
 	case check.Deciding && check.Status == Inconclusive:
-		j.object(Unjudged, check.ID, check.ID+" could not be judged")
-	case check.Deciding && check.Status == NotRun && check.here():
-		j.object(Unjudged, check.ID, check.ID+" was not finished")
+		j.addCause(Unjudged, check.ID, check.ID+" could not be judged")
+	case check.Deciding && check.Status == NotRun && check.inShard():
+		j.addCause(Unjudged, check.ID, check.ID+" was not finished")
 	}
 }
 
-func (j *Judgement) weighWaivers(run Run) {
+func (j *Judgement) judgeWaivers(run Run) {
 	for _, waiver := range run.Policy.Waivers {
-		name := "the waiver for " + waiver.ID
-		if waiver.Source != "" {
-			name += " (" + waiver.Source + ")"
-		}
-		if waiver.stale(j.Findings) {
-			j.object(StaleWaiver, waiver.ID, name+" is stale: what it covers passes now, so remove it")
-		} else if waiver.Expires < run.Today {
-			j.object(ExpiredWaiver, waiver.ID, name+" expired on "+waiver.Expires)
+		switch name := waiver.name(); {
+		case waiver.stale(j.Findings):
+			j.addCause(StaleWaiver, waiver.ID, name+" is stale: what it covers passes now, so remove it")
+		case waiver.Expires < run.Today:
+			j.addCause(ExpiredWaiver, waiver.ID, name+" expired on "+waiver.Expires)
+		case waiver.tooWide(j.Findings):
+			j.Warnings = append(j.Warnings, name+" covers a whole finding whose required checks pass now, and would hide "+
+				"their next regression: remove it, or name only the checks that need it")
 		}
 	}
 }
 
-func (j *Judgement) object(kind CauseKind, id, text string) {
+func (j *Judgement) addCause(kind CauseKind, id, text string) {
 	j.Causes = append(j.Causes, Cause{Kind: kind, ID: id, Text: text})
 }
 

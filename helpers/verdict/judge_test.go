@@ -31,7 +31,7 @@ func scene(runs map[string]string) Run {
 				if result.Status == Fail {
 					result.Expected, result.Observed = "a 409", "row one: 200\nrow two: 500"
 				} else if result.Status != Pass {
-					result.Reason = "no such route\nits last output"
+					result.Reason, result.Obstacle = "no such route\nits last output", InBinding
 				}
 				check.Runs = append(check.Runs, result)
 			}
@@ -173,7 +173,7 @@ func TestOnlyAFailingCheckMarksACommitBad(t *testing.T) {
 }
 
 func TestAWaiverForOneFindingSparesALongerID(t *testing.T) {
-	if (Waiver{ID: "3.1"}).covers(Result{Check: "3.10/a", Status: Fail}) {
+	if (Waiver{ID: "3.1"}).concerns(Result{Check: "3.10/a", Status: Fail}) {
 		t.Error("3.1 covers 3.10/a")
 	}
 }
