@@ -23,7 +23,7 @@ FAIL 5.1 high  A crash loses artifacts
   observed  first row
             second row
   look at   harness/tht/cli/phase_cmd.py:124, the reopen
-  repeat    thothcheck repro 5.1/fails --target 'it'\''s here.yaml' --storage postgres
+  repeat    thothcheck repro 5.1/fails --target 'it'\''s here.yaml' --driver docker --storage postgres --seed 7
 `, `
 INCONCLUSIVE
   reason    first row
@@ -67,8 +67,8 @@ func TestAnnotations(t *testing.T) {
 	contains(t, text,
 		"::error title=5.1/fails%3A A crash loses artifacts,file=harness/tht/cli/phase_cmd.py,line=124::expected  every artifact%0Aobserved  100%25%0A",
 		"::warning title=5.1/hardening", "::error title=thothcheck could not judge,file=thothcheck.yaml,line=12::", "::error title=thothcheck%3A stale-waiver::")
-	if lines := strings.Count(text, "\n"); lines != 4 {
-		t.Errorf("%d lines, want one for each of 4 annotations", lines)
+	if lines := strings.Count(text, "\n"); lines != 5 {
+		t.Errorf("%d lines, want one for each of 5 annotations", lines)
 	}
 }
 
@@ -108,7 +108,7 @@ func TestMarkdownKeepsHostileTextInCode(t *testing.T) {
 	if leak := regexp.MustCompile("[<@`]|# heading|\\]\\(").FindString(rest); leak != "" {
 		t.Errorf("%q is outside code:\n%s", leak, rest)
 	}
-	contains(t, rest, "thothcheck: reject", "| ❌ fail | 5.1 A crash loses artifacts | high |", "### Waived", "### Skipped")
+	contains(t, rest, "thothcheck: reject", "| ❌ fail | 5.1 A crash loses artifacts | high |", "### Waived", "### Not judged")
 }
 
 func TestMarkdownFitsAComment(t *testing.T) {
@@ -124,6 +124,7 @@ func TestMarkdownFitsAComment(t *testing.T) {
 func TestJUnitIsRedAsTheVerdictIs(t *testing.T) {
 	var document struct {
 		Suites []struct {
+			Name  string `xml:"name,attr"`
 			Cases []struct {
 				Name    string                     `xml:"name,attr"`
 				Outcome struct{ XMLName xml.Name } `xml:",any"`
@@ -136,11 +137,14 @@ func TestJUnitIsRedAsTheVerdictIs(t *testing.T) {
 	var got []string
 	for _, suite := range document.Suites {
 		for _, c := range suite.Cases {
+			if suite.Name == "Not judged" {
+				c.Name = "omission"
+			}
 			got = append(got, c.Name+"="+c.Outcome.XMLName.Local)
 		}
 	}
 	want := "4.5/waived=skipped 4.5/skipped=skipped 4.5/passes= 5.1/fails=failure 5.1/hardening=skipped 5.1/blocked=error " +
-		"5.1/also-blocked=error stale-waiver 4.5/passes=failure"
+		"5.1/also-blocked=error stale-waiver 4.5/passes=failure omission=skipped omission=skipped"
 	if strings.Join(got, " ") != want {
 		t.Errorf("got %q", got)
 	}

@@ -15,7 +15,7 @@ var (
 )
 
 // Annotations writes GitHub Actions workflow commands: an error for each reason not to accept, and a
-// warning for whatever else did not pass.
+// warning for whatever else did not pass or was not judged.
 func (r *Report) Annotations(w io.Writer) error {
 	var out strings.Builder
 	annotate := func(decides bool, title, lookAt, message string) {
@@ -32,12 +32,22 @@ func (r *Report) Annotations(w io.Writer) error {
 		fmt.Fprintf(&out, "::%s %s::%s\n", level, properties, escapeData.Replace(Defuse(clip(message, terminalRunes))))
 	}
 
+	// What concerns the whole run comes first, because GitHub shows only the first ten warnings of a step.
+	if lines := r.notJudgedLines(); len(lines) > 0 {
+		annotate(false, "Not judged", "", strings.Join(lines, "\n"))
+	}
+	for _, warning := range r.Warnings {
+		annotate(false, "thothcheck: a waiver is too wide", "", warning)
+	}
+	if r.Target.networkOpen() {
+		annotate(false, "thothcheck: "+string(r.Verdict), "", r.headline())
+	}
 	rejecting, reported := r.failures()
 	for _, it := range append(rejecting, reported...) {
 		annotate(it.Rejects, it.ID+": "+it.finding.Title, it.finding.Where, plainFields(r.details(it)))
 	}
 	for _, b := range r.blockers() {
-		annotate(b.deciding, "thothcheck could not judge", b.lookAt, b.reason+"\nblocks "+strings.Join(b.checks, " "))
+		annotate(b.deciding, "thothcheck could not judge", b.lookAt, plainFields(b.fields()))
 	}
 	for _, cause := range r.otherCauses() {
 		annotate(true, "thothcheck: "+string(cause.Kind), "", cause.Text)

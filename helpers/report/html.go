@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	_ "embed"
 	"encoding/base64"
 	"fmt"
@@ -31,6 +32,7 @@ type pageView struct {
 	ChangesTitle                       string
 	Facts                              []field
 	Others                             []verdict.Cause
+	NotJudged                          []Omission
 	Shown                              []verdict.Finding
 }
 
@@ -38,7 +40,9 @@ type runView struct {
 	verdict.Result
 	Open bool
 	// Key repeats the entries that show the fault, above the whole timeline.
-	Key, Rows []entryView
+	Key, Entries []entryView
+	// Table holds the rows that did not pass.
+	Table []verdict.Row
 }
 
 type entryView struct {
@@ -59,6 +63,8 @@ func (r *Report) HTML(w io.Writer) error {
 		"rejects": func(f verdict.Finding) bool {
 			return slices.ContainsFunc(f.Checks, func(c verdict.Check) bool { return c.Rejects })
 		},
+		"rowText":    rowText,
+		"rowName":    func(row verdict.Row) string { return cmp.Or(row.Name, restOfCheck) },
 		"changeName": changeName,
 		"picture":    picture,
 		"anchor":     func(id string) string { return "id-" + strings.ReplaceAll(oneLine(id), "/", "-") },
@@ -70,7 +76,7 @@ func (r *Report) HTML(w io.Writer) error {
 	}
 	view := pageView{
 		Report: r, Style: template.CSS(pageStyle), Headline: r.headline(), FindingTally: r.findingTally(),
-		CheckTally: checkTally(r.Findings...), Facts: r.facts(), Others: r.otherCauses(),
+		CheckTally: checkTally(r.Findings...), Facts: r.facts(), Others: r.otherCauses(), NotJudged: r.notJudged(),
 	}
 	view.Shown = slices.DeleteFunc(r.bySeverity(), func(f verdict.Finding) bool { return !ran(f) })
 	if r.Against != nil {
@@ -90,10 +96,10 @@ func runViews(check verdict.Check) []runView {
 			continue
 		}
 		seen[key] = true
-		view := runView{Result: run, Open: len(views) == 0}
+		view := runView{Result: run, Open: len(views) == 0, Table: rowsWith(run, verdict.Fail, verdict.Inconclusive, verdict.NotRun)}
 		for _, entry := range run.Timeline {
 			row := entryView{Entry: entry, Offset: offset(entry, run.Timeline), Column: slices.Index(lanes, entry.Lane) + 1}
-			view.Rows = append(view.Rows, row)
+			view.Entries = append(view.Entries, row)
 			if entry.Key && run.Status != verdict.Pass {
 				view.Key = append(view.Key, row)
 			}

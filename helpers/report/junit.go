@@ -66,7 +66,7 @@ func (r *Report) JUnit(w io.Writer) error {
 		}
 		suites = append(suites, suite)
 	}
-	suites = append(suites, r.junitRunSuite())
+	suites = append(suites, r.junitRunSuite(), r.junitNotJudgedSuite())
 
 	var document struct {
 		XMLName xml.Name     `xml:"testsuites"`
@@ -76,7 +76,10 @@ func (r *Report) JUnit(w io.Writer) error {
 		if suite.Tests > 0 {
 			suite.Package, suite.ID, suite.Hostname = "thothcheck", len(document.Suites), "localhost"
 			suite.Timestamp = r.Started.UTC().Format("2006-01-02T15:04:05")
-			suite.Properties = []junitProperty{{"target", oneLine(r.Target.Name)}, {"verdict", string(r.Verdict)}, {"seed", fmt.Sprint(r.Seed)}}
+			suite.Properties = []junitProperty{{"target", oneLine(r.Target.Name)}, {"verdict", string(r.Verdict)}, {"seed", r.seeds()}}
+			if r.Target.networkOpen() {
+				suite.Properties = append(suite.Properties, junitProperty{"network", openNetwork})
+			}
 			document.Suites = append(document.Suites, suite)
 		}
 	}
@@ -119,6 +122,9 @@ func (r *Report) junitCase(it item) junitCase {
 	default:
 		c.Skipped = &junitDetail{Message: fmt.Sprintf("%s (does not decide): %s", it.Status, detail.Message)}
 	}
+	if rows := rowTally(it.Worst()); c.Skipped != nil && rows != "" {
+		c.Skipped.Message += " (rows: " + rows + ")"
+	}
 	return c
 }
 
@@ -137,6 +143,18 @@ func (r *Report) junitRunSuite() junitSuite {
 			continue
 		}
 		suite.add(c)
+	}
+	for i, warning := range r.Warnings {
+		suite.add(junitCase{Name: fmt.Sprint("warning ", i+1), Class: "thothcheck.run", Skipped: &junitDetail{Message: oneLine(warning)}})
+	}
+	return suite
+}
+
+// junitNotJudgedSuite has a skipped case for each omission, which is what a CI system's page shows.
+func (r *Report) junitNotJudgedSuite() junitSuite {
+	suite := junitSuite{Name: "Not judged"}
+	for _, omission := range r.notJudged() {
+		suite.add(junitCase{Name: oneLine(clip(omission.Text, lineRunes)), Class: "thothcheck.not_judged", Skipped: &junitDetail{Message: omission.String()}})
 	}
 	return suite
 }

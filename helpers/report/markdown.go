@@ -31,7 +31,14 @@ func (r *Report) Markdown(w io.Writer) error {
 	for _, cause := range r.otherCauses() {
 		blocks = append(blocks, "- "+code(cause.Text))
 	}
+	for _, warning := range r.Warnings {
+		blocks = append(blocks, "- ⚠️ "+code(warning))
+	}
 	blocks = append(blocks, r.markdownTable())
+	// It comes before the failures, which may fill the page.
+	if lines := r.notJudgedLines(); len(lines) > 0 {
+		blocks = append(blocks, "### Not judged", fence("- "+strings.Join(lines, "\n- ")))
+	}
 
 	rejecting, reported := r.failures()
 	blocks = append(blocks, r.markdownItems("Failures", rejecting)...)
@@ -40,13 +47,12 @@ func (r *Report) Markdown(w io.Writer) error {
 	}
 	for i, b := range r.blockers() {
 		if i == 0 {
-			blocks = append(blocks, "### Could not be judged")
+			blocks = append(blocks, "### Inconclusive")
 		}
-		blocks = append(blocks, fence(plainFields([]field{{"reason", b.reason}, {"look at", b.lookAt}, {"blocks", wrap(b.checks, 88)}})))
+		blocks = append(blocks, fence(plainFields(b.fields())))
 	}
 	blocks = append(blocks, r.markdownItems("Failures that do not decide", reported)...)
 	blocks = append(blocks, r.markdownItems("Waived", r.items(verdict.Waived))...)
-	blocks = append(blocks, r.markdownItems("Skipped", r.items(verdict.Skipped))...)
 
 	var out strings.Builder
 	for _, block := range blocks {

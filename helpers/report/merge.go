@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -33,7 +34,7 @@ func Merge(shards []*Report) (*Report, error) {
 
 	whole := *shards[0]
 	whole.Shard, whole.Notes, whole.Findings = catalog.Shard{}, nil, slices.Clone(whole.Findings)
-	whole.Cost = cost.Cost{}
+	whole.Cost, whole.Replaced = cost.Cost{}, nil
 	for i := range whole.Findings {
 		whole.Findings[i].Checks = slices.Clone(whole.Findings[i].Checks)
 		for k := range whole.Findings[i].Checks {
@@ -45,7 +46,7 @@ func Merge(shards []*Report) (*Report, error) {
 		}
 	}
 	for _, shard := range shards {
-		whole.absorb(shard)
+		whole.addShard(shard)
 	}
 	whole.Judge()
 	return &whole, nil
@@ -74,30 +75,50 @@ func oneOfEach(sorted []*Report) error {
 	return nil
 }
 
-func targetDifference(a, b Target) string {
+// targetDifference names the first fact in which two shards' targets differ.
+func targetDifference(x, y Target) string {
 	type fact struct {
 		name, a, b string
-		// optional marks a fact that a shard lacks when it started nothing.
-		optional bool
+		// compared is false for a fact that says nothing about these two shards.
+		compared bool
 	}
-	facts := []fact{
-		{"name", a.Name, b.Name, false},
-		{"profile hash", a.ProfileHash, b.ProfileHash, false},
-		{"commit", a.Commit, b.Commit, false},
-		{"uncommitted edits", a.Edits, b.Edits, false},
-		{"driver", a.Driver, b.Driver, true},
-		{"Pi version", a.PiVersion, b.PiVersion, true},
-	}
-	// Two builds of one source give two image ids, so the id counts only where nothing else names the source.
-	if a.Commit == "" && !a.Reference {
-		facts = append(facts, fact{"image", a.Image, b.Image, true})
-	}
-	for _, f := range facts {
-		if f.a != f.b && (!f.optional || f.a != "" && f.b != "") {
+	// The first release's reports have no identity. A shard that started nothing has no driver.
+	identified, started := x.Identity != nil && y.Identity != nil, x.Driver != "" && y.Driver != ""
+	reference := x.Reference || y.Reference
+	for _, f := range []fact{
+		// A profile with no name takes that of its folder, while the reference's name lists its defects.
+		{"name", x.Name, y.Name, reference || !identified},
+		// The reference's profile holds the paths of this machine's tools.
+		{"profile hash", x.ProfileHash, y.ProfileHash, !reference || !identified},
+		{"commit", x.Commit, y.Commit, true},
+		{"uncommitted edits", x.Edits, y.Edits, true},
+		{"driver", x.Driver, y.Driver, started},
+		{"Pi version", x.PiVersion, y.PiVersion, x.PiVersion != "" && y.PiVersion != ""},
+		// Two builds of one source give two image ids, so the id counts only where nothing else names the source.
+		{"image", x.Image, y.Image, started && !identified && !reference && x.Commit == ""},
+	} {
+		if f.compared && f.a != f.b {
 			return fmt.Sprintf("%s %q against %q", f.name, f.a, f.b)
 		}
 	}
+	var parts []string
+	for part := range union(x.Identity, y.Identity) {
+		mine, theirs := x.Identity[part], y.Identity[part]
+		if identified && mine != theirs && (started || mine != "" && theirs != "") {
+			parts = append(parts, part)
+		}
+	}
+	if slices.Sort(parts); len(parts) > 0 {
+		return "they differ in " + oneLine(firstFew(parts))
+	}
 	return ""
+}
+
+func union(a, b map[string]string) map[string]string {
+	both := map[string]string{}
+	maps.Copy(both, a)
+	maps.Copy(both, b)
+	return both
 }
 
 func optionDifference(a, b *Report) string {
@@ -148,6 +169,7 @@ func options(r *Report) []option {
 		{"--storage", r.Storages},
 		{"--repeat", r.Repeat},
 		{"--against", earlier},
+		{"--hold-regressions", r.HoldRegressions},
 	}
 }
 
@@ -156,6 +178,7 @@ func joinCheck(shards []*Report, finding, index int) (verdict.Check, error) {
 	for _, shard := range shards {
 		if check := shard.Findings[finding].Checks[index]; check.Planned > 0 || len(check.Runs) > 0 {
 			joined = check
+			joined.Runs = slices.Clone(check.Runs)
 			owners++
 		}
 	}
@@ -165,11 +188,17 @@ func joinCheck(shards []*Report, finding, index int) (verdict.Check, error) {
 	return joined, nil
 }
 
-// absorb takes in the facts about a shard's run. The latest start is kept, because waivers expire by it.
-func (r *Report) absorb(shard *Report) {
+// addShard takes in the facts about a shard's run. The latest start is kept, because waivers expire by it.
+func (r *Report) addShard(shard *Report) {
 	r.Target.Driver = cmp.Or(r.Target.Driver, shard.Target.Driver)
 	r.Target.Image = cmp.Or(r.Target.Image, shard.Target.Image)
 	r.Target.PiVersion = cmp.Or(r.Target.PiVersion, shard.Target.PiVersion)
+	if shard.Target.networkOpen() || r.Target.Network == "" {
+		r.Target.Network = shard.Target.Network
+	}
+	if shard.Target.Identity != nil {
+		r.Target.Identity = union(r.Target.Identity, shard.Target.Identity)
+	}
 	r.Started = slices.MaxFunc([]time.Time{r.Started, shard.Started}, time.Time.Compare)
 	r.Seconds = max(r.Seconds, shard.Seconds)
 	r.Cost.Add(shard.Cost)

@@ -3,6 +3,7 @@ package report
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -19,7 +20,9 @@ const Schema = 1
 type Report struct {
 	Schema int `json:"schema"`
 	// Version is that of the thothcheck that made the report.
-	Version     string    `json:"thothcheck"`
+	Version string `json:"thothcheck"`
+	// Program is the command's name, when it is a team's own build and not thothcheck.
+	Program     string    `json:"program,omitempty"`
 	Target      Target    `json:"target"`
 	Started     time.Time `json:"started"`
 	Seconds     float64   `json:"seconds"`
@@ -32,6 +35,12 @@ type Report struct {
 	Repeat     int            `json:"repeat"`
 	Policy     verdict.Policy `json:"policy"`
 	Against    *Baseline      `json:"against,omitempty"`
+	// Replaced is set, when Against is not, from the report of the same target that this one took the place of.
+	Replaced *Baseline `json:"replaced,omitempty"`
+	// HoldRegressions keeps a newly broken check newly broken for a run that is compared with this one.
+	HoldRegressions bool `json:"hold_regressions,omitempty"`
+	// LeftOut is what the profile and the options kept from being judged.
+	LeftOut []Omission `json:"left_out,omitempty"`
 	// Cost lacks the stacks of a worker that was interrupted.
 	Cost cost.Cost `json:"cost,omitzero"`
 	// Notes are about the run as a whole.
@@ -52,28 +61,24 @@ type Target struct {
 	Edits       string `json:"edits,omitempty"`
 	ProfileHash string `json:"profile_hash"`
 	PiVersion   string `json:"pi_version,omitempty"`
+	// Network is "open" when the target could reach whatever the machine can, and "closed" when it could not.
+	Network string `json:"network,omitempty"`
+	// Identity maps each part of what a shard ran to a digest that is equal on any machine that runs the same.
+	Identity map[string]string `json:"identity,omitempty"`
 	// Reference marks thothcheck's own fixture.
 	Reference bool `json:"reference,omitempty"`
 	// Flags select this target on a command line.
 	Flags []string `json:"flags,omitempty"`
 }
 
-// Baseline is what a report keeps of the earlier one that it is compared with.
-type Baseline struct {
-	Target  string            `json:"target"`
-	Commit  string            `json:"commit,omitempty"`
-	Started time.Time         `json:"started"`
-	Checks  []verdict.Earlier `json:"checks"`
+// networkOpen also reads the first release's reports, whose local driver never cut the network.
+func (t Target) networkOpen() bool {
+	return t.Network == "open" || t.Network == "" && t.Driver == "local"
 }
 
-// Baseline returns what a later report keeps of r.
-func (r *Report) Baseline() *Baseline {
-	return &Baseline{Target: r.Target.Name, Commit: r.Target.Commit, Started: r.Started, Checks: verdict.Remember(r.Findings)}
-}
-
-// Lay gives the report an entry for each finding and check of the catalog. planned has a key for
-// each selected check, and says how many runs it is owed in this shard.
-func (r *Report) Lay(findings []catalog.Finding, planned map[string]int, results []verdict.Result) {
+// SetResults gives the report an entry for each finding and check of the catalog. planned has a key for
+// each selected check, and says how many runs it is to have in this shard.
+func (r *Report) SetResults(findings []catalog.Finding, planned map[string]int, results []verdict.Result) {
 	runs := map[string][]verdict.Result{}
 	for _, result := range results {
 		runs[result.Check] = append(runs[result.Check], result)
@@ -94,6 +99,7 @@ func (r *Report) Lay(findings []catalog.Finding, planned map[string]int, results
 
 // Judge sets the statuses and the verdict from the rest of the report.
 func (r *Report) Judge() {
+	r.inferObstacles()
 	run := verdict.Run{
 		Policy:      r.Policy,
 		Findings:    r.Findings,
@@ -105,4 +111,27 @@ func (r *Report) Judge() {
 		run.Earlier, run.Compared = r.Against.Checks, true
 	}
 	r.Judgement = verdict.Judge(run)
+}
+
+// bindingKey matches the end of a "look at" that names a key of the profile.
+var bindingKey = regexp.MustCompile(` \(([^ .()]+)[^ ()]*\)$`)
+
+// inferObstacles lets the first release's reports be judged again, as a merge does. They have no obstacles, so for
+// an inconclusive run that they waived, it is read from the wording of that release.
+func (r *Report) inferObstacles() {
+	for _, it := range r.items(verdict.Waived) {
+		for i, run := range it.Runs {
+			if run.Status != verdict.Inconclusive || run.Obstacle != "" {
+				continue
+			}
+			switch key := bindingKey.FindStringSubmatch(run.LookAt); {
+			case key != nil && (key[1] == "stack" || key[1] == "services"):
+				it.Runs[i].Obstacle = verdict.InStack
+			case key != nil:
+				it.Runs[i].Obstacle = verdict.InBinding
+			case strings.Contains(run.Reason, "the scene could not be set: "):
+				it.Runs[i].Obstacle = verdict.InTarget
+			}
+		}
+	}
 }

@@ -148,7 +148,15 @@ func standsAlone(text string, start, end int) bool {
 func (c *Cleaner) Result(result verdict.Result) verdict.Result {
 	result.Timeline, result.Sweep = slices.Clone(result.Timeline), slices.Clone(result.Sweep)
 	result.Screenshots, result.Notes = slices.Clone(result.Screenshots), slices.Clone(result.Notes)
+	result.Rows, result.NotJudged = slices.Clone(result.Rows), slices.Clone(result.NotJudged)
 	texts := []*string{&result.Expected, &result.Observed, &result.Reason, &result.LookAt}
+	for i := range result.Rows {
+		row := &result.Rows[i]
+		texts = append(texts, &row.Name, &row.Expected, &row.Observed, &row.Reason, &row.LookAt)
+	}
+	for i := range result.NotJudged {
+		texts = append(texts, &result.NotJudged[i])
+	}
 	for i := range result.Timeline {
 		texts = append(texts, &result.Timeline[i].Text)
 	}

@@ -75,7 +75,7 @@ func sample(text string, shard catalog.Shard) *Report {
 			{Check: "5.1/fails", Status: verdict.Fail, Observed: "earlier, " + text},
 		}},
 	}
-	r.Lay(sampleCatalog, planned, ran)
+	r.SetResults(sampleCatalog, planned, ran)
 	r.Judge()
 	return r
 }

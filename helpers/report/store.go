@@ -38,7 +38,10 @@ var files = []struct {
 func (r *Report) JSON(w io.Writer) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(r)
+	return encoder.Encode(struct {
+		*Report
+		NotJudged []Omission `json:"not_judged"`
+	}{r, r.notJudged()})
 }
 
 // Read opens a report.json, or the one in a folder.

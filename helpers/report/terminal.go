@@ -43,12 +43,9 @@ func (t Terminal) fields(fields ...field) {
 	}
 }
 
-// Summary writes what did not pass, the changes since the earlier report, and last, the verdict.
+// Summary writes what did not pass, the changes since the earlier report, what was not judged, and last, the verdict.
 func (t Terminal) Summary(r *Report) {
 	rejecting, reported := r.failures()
-	for _, it := range r.items(verdict.Skipped) {
-		t.line("\n%s %s  %s", t.Paint("skipped", "SKIPPED"), oneLine(it.ID), oneLine(it.Message))
-	}
 	for _, it := range r.items(verdict.Waived) {
 		t.block(r, it, "waived", "WAIVED")
 	}
@@ -57,7 +54,7 @@ func (t Terminal) Summary(r *Report) {
 	}
 	for _, b := range r.blockers() {
 		t.line("\n%s", t.Paint("inconclusive", "INCONCLUSIVE"))
-		t.fields(field{"reason", b.reason}, field{"look at", b.lookAt}, field{"blocks", wrap(b.checks, 88)})
+		t.fields(b.fields()...)
 	}
 	for _, it := range rejecting {
 		t.block(r, it, "fail", "FAIL")
@@ -69,7 +66,16 @@ func (t Terminal) Summary(r *Report) {
 		t.line("")
 		t.Changes(r.Against, r.Changes)
 	}
+	for i, line := range r.notJudgedLines() {
+		if i == 0 {
+			t.line("\n%s", t.Paint("bold", "Not judged"))
+		}
+		t.line("  - %s", line)
+	}
 	t.line("")
+	for _, warning := range r.Warnings {
+		t.line("%s %s", t.Paint("inconclusive", "!"), oneLine(warning))
+	}
 	for _, cause := range r.otherCauses() {
 		t.line("%s %s", t.Paint(string(r.Verdict), "!"), oneLine(cause.Text))
 	}
@@ -81,9 +87,8 @@ func (t Terminal) block(r *Report, it item, style, label string) {
 	t.line("\n%s %s  %s", t.Paint(style, label), oneLine(it.finding.ID+" "+string(it.finding.Severity)), t.Paint("bold", oneLine(it.finding.Title)))
 	t.fields(field{"check", fmt.Sprintf("%s (%s): %s", it.ID, it.Tier, it.Title)})
 	for _, detail := range r.details(it) {
-		const shown = 6
-		if rows := strings.Split(detail.Value, "\n"); detail.Name == "observed" && len(rows) > shown+1 {
-			detail.Value = fmt.Sprintf("%s\nand %d more", strings.Join(rows[:shown], "\n"), len(rows)-shown)
+		if detail.Name == "observed" && len(rowsWith(it.Worst(), verdict.Fail)) <= shownNames {
+			detail.Value = shorten(detail.Value)
 		}
 		t.fields(detail)
 	}
@@ -110,10 +115,10 @@ func (t Terminal) Changes(earlier *Baseline, changes []verdict.Change) {
 		name := t.Paint(string(change.After), fmt.Sprintf("%-19s", oneLine(changeName(change))))
 		t.line("  %s  %s", name, oneLine(fmt.Sprintf("%s (%s, now %s)", change.Check, change.Before, change.After)))
 		if change.Kind == verdict.FailingDifferently {
-			t.fields(field{"     was", change.Was})
+			t.fields(field{"     was", shorten(change.Was)})
 		}
 		if change.Kind == verdict.FailingDifferently || change.Kind == verdict.NewlyBroken {
-			t.fields(field{"     now", change.Now})
+			t.fields(field{"     now", shorten(change.Now)})
 		}
 	}
 }
@@ -130,6 +135,15 @@ func (t Terminal) Evidence(r *Report) {
 			t.line("  %s  %s", t.Paint("dim", fmt.Sprintf("%8s  %-7s", offset(entry, timeline), oneLine(string(entry.Lane)))), oneLine(clip(entry.Text, 300)))
 		}
 	}
+}
+
+// shorten keeps the first lines of a text that has many.
+func shorten(text string) string {
+	lines := strings.Split(text, "\n")
+	if len(lines) <= shownLines+1 {
+		return text
+	}
+	return fmt.Sprintf("%s\nand %d more", strings.Join(lines[:shownLines], "\n"), len(lines)-shownLines)
 }
 
 func wrap(words []string, width int) string {

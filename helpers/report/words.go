@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -60,22 +59,46 @@ func (r *Report) failures() (rejecting, reported []item) {
 
 // blocker is one reason for inconclusive results, with the checks that it blocks.
 type blocker struct {
-	reason, lookAt string
-	checks         []string
-	deciding       bool
+	reason, lookAt, notWaived string
+	checks                    []string
+	deciding                  bool
 }
 
 func (r *Report) blockers() []blocker {
 	var blockers []blocker
 	for _, it := range r.items(verdict.Inconclusive) {
-		at := slices.IndexFunc(blockers, func(b blocker) bool { return b.reason == it.Message && b.lookAt == it.Worst().LookAt })
+		next := blocker{reason: it.Message, lookAt: lookAt(it.Worst()), notWaived: notWaived(it.Check)}
+		at := slices.IndexFunc(blockers, func(b blocker) bool {
+			return b.reason == next.reason && b.lookAt == next.lookAt && b.notWaived == next.notWaived
+		})
 		if at < 0 {
-			at, blockers = len(blockers), append(blockers, blocker{reason: it.Message, lookAt: it.Worst().LookAt})
+			at, blockers = len(blockers), append(blockers, next)
 		}
 		blockers[at].checks = append(blockers[at].checks, it.ID)
 		blockers[at].deciding = blockers[at].deciding || it.Deciding
 	}
 	return blockers
+}
+
+func (b blocker) fields() []field {
+	return slices.DeleteFunc([]field{{"reason", b.reason}, {"look at", b.lookAt}, {"waiver", b.notWaived}, {"blocks", wrap(b.checks, 88)}},
+		func(f field) bool { return f.Value == "" })
+}
+
+// lookAt is the place behind whatever a run could not judge.
+func lookAt(run verdict.Result) string {
+	place := run.LookAt
+	for _, row := range run.Rows {
+		place = cmp.Or(place, row.LookAt)
+	}
+	return place
+}
+
+func notWaived(check verdict.Check) string {
+	if check.NotWaived == "" {
+		return ""
+	}
+	return "does not apply: " + clip(check.NotWaived, lineRunes)
 }
 
 // otherCauses lists the reasons for the verdict that no check's own entry shows.
@@ -104,12 +127,15 @@ func (r *Report) details(it item) []field {
 		add("reason", it.Message)
 	case run.Status == verdict.Fail:
 		add("expected", run.Expected)
-		add("observed", run.Observed)
+		add("observed", observed(run))
 		add("look at", it.finding.Where)
+		add("unjudged", rowSummary(rowsWith(run, verdict.Inconclusive, verdict.NotRun)))
 	default:
 		add("reason", cmp.Or(run.Reason, it.Message))
 		add("look at", run.LookAt)
 	}
+	add("rows", rowTally(run))
+	add("waiver", notWaived(it.Check))
 	if len(it.Runs) > 1 && it.Status != verdict.Skipped {
 		add("runs", rate(it.Check))
 	}
@@ -140,21 +166,6 @@ func rate(check verdict.Check) string {
 	}
 	return text
 }
-
-func (r *Report) reproCommand(check verdict.Check) string {
-	words := append([]string{"thothcheck", "repro", check.ID}, r.Target.Flags...)
-	if storage := check.Worst().Storage; storage != "" && storage != "files" {
-		words = append(words, "--storage", storage)
-	}
-	for i, word := range words {
-		if !plainWord.MatchString(word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+:,./-]+$`)
 
 // keyEntries returns the entries that show the fault, or else the last few.
 func keyEntries(timeline []evidence.Entry) []evidence.Entry {
@@ -205,88 +216,6 @@ func (r *Report) findingTally() string {
 // ran says whether a finding has anything to show in this report.
 func ran(finding verdict.Finding) bool {
 	return slices.ContainsFunc(finding.Checks, func(c verdict.Check) bool { return c.Status != verdict.NotRun || c.Planned > 0 })
-}
-
-// headline gives the reason for the verdict in one sentence.
-func (r *Report) headline() string {
-	counts := map[verdict.CauseKind]int{}
-	for _, cause := range r.Causes {
-		counts[cause.Kind]++
-	}
-	var parts []string
-	for _, wording := range []struct {
-		kind      verdict.CauseKind
-		one, many string
-	}{
-		{verdict.Interrupted, "the run was interrupted", ""},
-		{verdict.NothingToDecide, "there was nothing to decide", ""},
-		{verdict.Failed, "1 deciding check failed", "deciding checks failed"},
-		{verdict.Regressed, "1 check is newly broken", "checks are newly broken"},
-		{verdict.Flaky, "1 check is flaky", "checks are flaky"},
-		{verdict.StaleWaiver, "1 waiver is stale", "waivers are stale"},
-		{verdict.ExpiredWaiver, "1 waiver has expired", "waivers have expired"},
-		{verdict.Unjudged, "1 deciding check was not judged", "deciding checks were not judged"},
-	} {
-		if n := counts[wording.kind]; n == 1 {
-			parts = append(parts, wording.one)
-		} else if n > 1 {
-			parts = append(parts, fmt.Sprintf("%d %s", n, wording.many))
-		}
-	}
-	if r.Verdict == verdict.Accept {
-		parts = []string{r.acceptance()}
-	}
-	if r.Shard.Count > 1 {
-		parts = append(parts, "this is only shard "+r.Shard.String())
-	} else if !r.Complete && r.Verdict == verdict.Accept {
-		parts = append(parts, "not every check was run")
-	}
-	return strings.Join(parts, "; ")
-}
-
-func (r *Report) acceptance() string {
-	deciding := func(it item) bool { return it.Deciding }
-	switch {
-	case !slices.ContainsFunc(r.items(verdict.Pass, verdict.Waived), deciding):
-		return "no deciding check ran"
-	case slices.ContainsFunc(r.items(verdict.Waived, verdict.Skipped), deciding):
-		return "every deciding check passed, or is waived or skipped"
-	}
-	return "every deciding check passed"
-}
-
-// facts say what was judged, and how.
-func (r *Report) facts() []field {
-	commit := short(r.Target.Commit)
-	if r.Target.Dirty {
-		commit += " with uncommitted edits"
-	}
-	deciding := "required checks"
-	if r.Policy.Strict {
-		deciding = "all checks"
-	}
-	if r.Policy.FailOn != "" && r.Policy.FailOn != catalog.Low {
-		deciding += ", " + string(r.Policy.FailOn) + " and up"
-	}
-	if len(r.Policy.Named) > 0 {
-		deciding += ", and those named"
-	}
-	facts := []field{
-		{"driver", r.Target.Driver},
-		{"commit", commit},
-		{"image", short(r.Target.Image)},
-		{"profile", short(r.Target.ProfileHash)},
-		{"Pi", r.Target.PiVersion},
-		{"storage", strings.Join(r.Storages, ", ")},
-		{"deciding", deciding},
-		{"seed", fmt.Sprint(r.Seed)},
-		{"started", stamp(r.Started)},
-		{"took", time.Duration(r.Seconds * float64(time.Second)).Round(100 * time.Millisecond).String()},
-	}
-	if r.Repeat > 1 {
-		facts = append(facts, field{"repeats", fmt.Sprint(r.Repeat)})
-	}
-	return slices.DeleteFunc(facts, func(f field) bool { return f.Value == "" })
 }
 
 func stamp(at time.Time) string {
