@@ -13,13 +13,21 @@ if [ -z "${TARGET:-}" ]; then
   echo "nightly: name the target, as in: make nightly TARGET=../ThothII/thothcheck.yaml" >&2
   exit 2
 fi
-thothcheck=${THOTHCHECK:-$(dirname "$0")/../bin/thothcheck}
-out=${OUT:-out/nightly}
-baseline=${BASELINE:-out/baselines/$(printf %s "$TARGET" | cksum | cut -d ' ' -f 1).json}
+
+# expand_home replaces the ~ that make and zsh leave in NAME=~/path.
+expand_home() {
+  case $1 in
+    \~ | \~/*) printf %s "$HOME${1#\~}" ;;
+    *) printf %s "$1" ;;
+  esac
+}
+thothcheck=$(expand_home "${THOTHCHECK:-$(dirname "$0")/../bin/thothcheck}")
+out=$(expand_home "${OUT:-out/nightly}")
+baseline=$(expand_home "${BASELINE:-out/baselines/$(printf %s "$TARGET" | cksum | cut -d ' ' -f 1).json}")
 
 # shellcheck disable=SC2086 # ARGS is a list of words.
 [ $# -gt 0 ] || set -- ${ARGS:-}
-set -- --target "$TARGET" --storage both --repeat "${REPEAT:-3}" "$@" --out "$out"
+set -- --target "$TARGET" --storage both --hold-regressions --repeat "${REPEAT:-3}" "$@" --out "$out"
 if [ -e "$baseline" ]; then
   set -- --against "$baseline" "$@"
 fi
@@ -27,15 +35,9 @@ status=0
 "$thothcheck" run "$@" || status=$?
 case $status in 0 | 1 | 3) ;; *) exit "$status" ;; esac
 
-# A baseline that forgot a pass would let that check's regression go quiet the next night.
-if ! grep -q '^  "complete": true' "$out/report.json"; then
-  echo "nightly: not every check ran, so this run does not become the baseline"
-elif [ -e "$baseline" ] && ! "$thothcheck" report diff "$baseline" "$out" >/dev/null; then
-  echo "nightly: a check that passed in $baseline does not pass now, so that baseline stays"
-else
-  mkdir -p "$(dirname "$baseline")"
-  cp "$out/report.json" "$baseline.new"
-  mv "$baseline.new" "$baseline"
-  echo "nightly: this run is now the baseline, $baseline"
-fi
+# The report carries forward the result of each check that it did not judge, and the pass of each that it found broken.
+mkdir -p "$(dirname "$baseline")"
+cp "$out/report.json" "$baseline.new"
+mv "$baseline.new" "$baseline"
+echo "nightly: this run is now the baseline, $baseline"
 exit "$status"

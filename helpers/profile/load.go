@@ -53,10 +53,10 @@ func (d *Duration) UnmarshalText(text []byte) (err error) {
 }
 
 type source struct {
-	path    string
-	tree    *yaml.Node
-	hash    string
-	secrets []string
+	path string
+	tree *yaml.Node
+	hash string
+	uses []use
 }
 
 // Load reads a profile and those that it extends. Every error names a file and a line.
@@ -92,9 +92,6 @@ func (p *Profile) Path() string { return p.source.path }
 
 // Hash identifies the profile's content, whatever its layout, its secrets and the checkout's place.
 func (p *Profile) Hash() string { return p.source.hash }
-
-// Secrets are the values of the variables that the profile uses.
-func (p *Profile) Secrets() []string { return slices.Clone(p.source.secrets) }
 
 // Where is the "file:line" of a key such as operations.resume.steps.0, or of the nearest key above it.
 func (p *Profile) Where(key string) string {

@@ -1,9 +1,7 @@
 package profile
 
 import (
-	"os"
 	"regexp"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -18,7 +16,7 @@ var templated = regexp.MustCompile(`^(operations|recipes|values|headers|batch|pr
 	`|^services\.[^.]+\.(command|env|ready)\b|^replies\.[^.]+\.(call|stdout|stderr)\b` +
 	`|^(page\.path|replay\.path|workspaces\.file|workflow\.(file|skill))$`)
 
-// expandVariables checks that every ${VAR} is set, notes its value as a secret, and replaces those
+// expandVariables checks that every ${VAR} is set, notes where it is used, and replaces those
 // that no template will.
 func (s *source) expandVariables(node *yaml.Node, path []string) error {
 	if node.Kind != yaml.ScalarNode {
@@ -29,11 +27,7 @@ func (s *source) expandVariables(node *yaml.Node, path []string) error {
 	if err != nil {
 		return yamlfile.Errorf(node, "%s: %v", key, err)
 	}
-	for _, match := range variable.FindAllStringSubmatch(node.Value, -1) {
-		if value := os.Getenv(match[1]); value != "" && !slices.Contains(s.secrets, value) {
-			s.secrets = append(s.secrets, value)
-		}
-	}
+	s.uses = append(s.uses, usesIn(key, node.Value)...)
 	if expanded != node.Value && !templated.MatchString(key) {
 		// With no tag or style the new text is read afresh, so a variable can stand for a port.
 		node.Value, node.Tag, node.Style = expanded, "", 0

@@ -76,7 +76,7 @@ func (a *App) explainCommand() *cobra.Command {
 				{"How to fix it", fill(finding.Fix)},
 				{"Where the audit falls short", fill(finding.Caveat)},
 				{"Checks", checkRows(finding, []catalog.Finding{finding})},
-				{"To watch it", "  thothcheck repro " + args[0] + "\n"},
+				{"To watch it", "  " + program() + " repro " + args[0] + "\n"},
 			} {
 				if section[1] != "" {
 					fmt.Fprintf(&text, "\n%s\n%s", terminal(a.Stdout).Paint("bold", section[0]), section[1])

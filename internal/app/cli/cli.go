@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"runtime/debug"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -65,6 +65,10 @@ func (a *App) Main(ctx context.Context, args []string) (exit int) {
 		}
 	}()
 
+	args, err := expandHome(args)
+	if err != nil {
+		return a.fail(err, bisecting)
+	}
 	root := a.root()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
@@ -75,7 +79,11 @@ func (a *App) Main(ctx context.Context, args []string) (exit int) {
 			if !given || out == "" {
 				out = defaultOut
 			}
-			if asideErr := report.SetAside(out); asideErr != nil && !strings.Contains(err.Error(), asideErr.Error()) {
+			var inputs []string
+			if cmd.Name() == "merge" {
+				inputs = withoutFlag(args, "out")
+			}
+			if asideErr := setAsideSparing(out, inputs); asideErr != nil && !strings.Contains(err.Error(), asideErr.Error()) {
 				err = errors.Join(err, asideErr)
 			}
 		}
@@ -99,22 +107,6 @@ func (a *App) fail(err error, bisecting bool) int {
 		return failed.exit
 	}
 	return verdict.ExitBadInput
-}
-
-// peek finds a flag in arguments that may not parse.
-func peek(args []string, name string) (value string, given bool) {
-	for i, arg := range args {
-		if arg == "--"+name {
-			value, given = "", true
-			if i+1 < len(args) {
-				value = args[i+1]
-			}
-		} else if rest, ok := strings.CutPrefix(arg, "--"+name+"="); ok {
-			on, err := strconv.ParseBool(rest)
-			value, given = rest, name == "out" || err != nil || on
-		}
-	}
-	return value, given
 }
 
 func (a *App) root() *cobra.Command {
@@ -185,6 +177,20 @@ func (a *App) say(format string, args ...any) {
 // print writes a line of the command's result.
 func (a *App) print(format string, args ...any) {
 	_, _ = fmt.Fprintln(a.Stdout, a.cleaner.Text(fmt.Sprintf(format, args...)))
+}
+
+// printVerbatim writes a path or a command that holds only the user's words and ours. Hiding a secret that
+// happens to be spelt like a part of it would only make it useless.
+func (a *App) printVerbatim(line string) {
+	_, _ = fmt.Fprintln(a.Stdout, report.Defuse(line))
+}
+
+// program is the name to give this command in one that is printed. A team's own build has another name, and other checks.
+func program() string {
+	if name := filepath.Base(os.Args[0]); !strings.HasSuffix(name, ".test") {
+		return name
+	}
+	return "thothcheck"
 }
 
 // terminalWidth is 0 when w is not a terminal that can move its cursor.

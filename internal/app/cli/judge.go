@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/catalog"
@@ -14,7 +15,7 @@ import (
 // the checks of every shard.
 func (a *App) judge(ctx context.Context, r *report.Report, t *target, selected []catalog.Check, plan runner.Plan, narrate bool) (*runner.Kept, error) {
 	plan.Profile, plan.Driver, plan.Storages, plan.Seed, plan.Repeat = t.profile, t.driver, r.Storages, r.Seed, r.Repeat
-	planned, total := a.owed(plan, selected)
+	planned, total := a.plannedRuns(plan, selected)
 	began := time.Now()
 	r.Schema, r.Version, r.Started, r.Target = report.Schema, a.Version, began.UTC().Truncate(time.Second), a.describe(ctx, t)
 	a.say("%s: %s, seed %d", r.Target.Name, plural(len(plan.Checks), "check"), r.Seed)
@@ -23,7 +24,7 @@ func (a *App) judge(ctx context.Context, r *report.Report, t *target, selected [
 	if len(plan.Checks) > 0 {
 		live := &progress{app: a, total: total, narrate: narrate, width: terminalWidth(a.Stderr)}
 		var err error
-		outcome, err = a.Run(ctx, plan, live.hear)
+		outcome, err = a.Run(ctx, plan, live.show)
 		live.erase()
 		a.cleaner.Hide(outcome.Secrets...)
 		if err != nil && ctx.Err() == nil {
@@ -34,7 +35,22 @@ func (a *App) judge(ctx context.Context, r *report.Report, t *target, selected [
 
 	r.Seconds, r.Interrupted = time.Since(began).Round(time.Millisecond).Seconds(), ctx.Err() != nil
 	r.Target.Driver, r.Target.Image, r.Target.PiVersion = outcome.Driver, outcome.Image, a.cleaner.Text(outcome.PiVersion)
-	r.Cost = outcome.Cost
+	r.Cost, r.LeftOut = outcome.Cost, a.leftOut(t.profile, r.Storages, selected)
+	if outcome.OpenNetwork {
+		r.Target.Network = "open"
+	} else if outcome.Driver != "" {
+		r.Target.Network = "closed"
+	}
+	if name := program(); name != "thothcheck" {
+		r.Program = name
+	}
+	if r.Shard.Count > 0 {
+		// An interrupted shard can be merged too, so it must say what it ran.
+		var err error
+		if r.Target.Identity, err = t.identify(context.WithoutCancel(ctx), outcome); err != nil {
+			return nil, failure{fmt.Errorf("reading the checkout: %w", err), verdict.ExitInconclusive}
+		}
+	}
 	// Cleaning comes before judging, so that a waiver pins the text that people are shown.
 	for i, result := range outcome.Results {
 		outcome.Results[i] = a.cleaner.Result(result)
@@ -49,13 +65,13 @@ func (a *App) judge(ctx context.Context, r *report.Report, t *target, selected [
 			waiver.Observed[k] = a.cleaner.Text(pin)
 		}
 	}
-	r.Lay(a.Findings, planned, outcome.Results)
+	r.SetResults(a.Findings, planned, outcome.Results)
 	r.Judge()
 	return outcome.Kept, nil
 }
 
-// owed says how many results each selected check is to give in this shard, and their sum.
-func (a *App) owed(plan runner.Plan, selected []catalog.Check) (planned map[string]int, total int) {
+// plannedRuns says how many results each selected check is to give in this shard, and their sum.
+func (a *App) plannedRuns(plan runner.Plan, selected []catalog.Check) (planned map[string]int, total int) {
 	planned = map[string]int{}
 	for _, check := range selected {
 		planned[check.ID] = 0

@@ -32,6 +32,8 @@ func TestNightlyKeepsARegressionRed(t *testing.T) {
 	if err := os.Chmod("command", 0o755); err != nil {
 		t.Fatal(err)
 	}
+	r.write("w.yaml", "waivers: [{id: 3.1/garbage, reason: unbound, expires: 2999-01-01, covers: inconclusive}]")
+	home, _ := os.Getwd()
 	for i, night := range []struct {
 		statuses, args string
 		exit           int
@@ -39,21 +41,26 @@ func TestNightlyKeepsARegressionRed(t *testing.T) {
 	}{
 		{"3.1/garbage=fail", "", 0, "now the baseline"},
 		{"3.1/garbage=fail", "", 0, "  none"},
-		{"G1/guard=fail", "", 1, "that baseline stays"},
-		{"", "G1", 0, "not every check ran"},
+		{"G1/guard=fail", "", 1, "newly fixed          3.1/garbage"},
+		{"G1/guard=fail 3.1/garbage=fail", "", 1, "newly broken         3.1/garbage"}, // Fixed while another was red.
+		{"3.1/garbage=fail", "", 1, "newly broken"},
+		{"", "G1", 0, "no longer run"},
 		{"", "--bogus", 2, "unknown flag"},
-		{"", "", 0, "newly fixed"},
-		{"3.1/garbage=inconclusive", "", 0, "that baseline stays"},
+		{"3.1/stale-cursor=inconclusive 3.1/garbage=inconclusive 3.10/replay=inconclusive G1/guard=inconclusive", "", 3, "INCONCLUSIVE"},
+		{"3.1/garbage=inconclusive", "--waivers w.yaml", 0, "WAIVED"},
 		{"3.1/garbage=fail", "", 1, "newly broken"},
 		{"3.1/garbage=fail", "", 1, "newly broken"},
 		{"", "", 0, "6/6    3.1/stale-cursor"},
 	} {
 		cmd := exec.CommandContext(t.Context(), script)
 		cmd.Env = append(os.Environ(), "SELF="+self, "THOTHCHECK=./command", "TARGET="+defaultProfile, "ARGS="+night.args, "STATUSES="+night.statuses,
-			"OUT=", "BASELINE=", "REPEAT=")
+			"HOME="+home, "OUT=~/night", "BASELINE=~/kept/baseline.json", "REPEAT=")
 		output, _ := cmd.CombinedOutput()
 		if cmd.ProcessState.ExitCode() != night.exit || !strings.Contains(string(output), night.says) {
 			t.Fatalf("night %d: exit %d, want %d and %q:\n%s", i+1, cmd.ProcessState.ExitCode(), night.exit, night.says, output)
 		}
+	}
+	if r.files("kept/baseline.json") == "" {
+		t.Error("the baseline is not under the home folder")
 	}
 }

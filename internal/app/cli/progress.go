@@ -22,7 +22,7 @@ type progress struct {
 	notes   []string
 }
 
-func (p *progress) hear(event runner.Event) {
+func (p *progress) show(event runner.Event) {
 	p.app.cleaner.Hide(event.Secrets...)
 	switch {
 	case event.Result != nil:

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -48,14 +49,36 @@ func (a *App) mergeCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := report.SetAside(out); err != nil {
-				return err
-			}
-			return a.publish(whole, out, paths...)
+			return a.publishMerged(whole, out, paths)
 		},
 	}
 	cmd.Flags().StringVar(&out, "out", defaultOut, "the `folder` for the merged reports")
 	return cmd
+}
+
+// publishMerged writes a merged report. When out is the folder of one of the shards, that shard's record stays
+// beside it, since the merge may have to be done again with another shard rerun.
+func (a *App) publishMerged(whole *report.Report, out string, inputs []string) error {
+	inherit(whole, baselineIn(out))
+	if err := errors.Join(writable(out), setAsideSparing(out, inputs)); err != nil {
+		return err
+	}
+	if record := filepath.Join(out, report.JSONFile); isInput(record, inputs) {
+		aside := record + report.AsideSuffix
+		if isInput(aside, inputs) {
+			return fmt.Errorf("--out: %s holds two of the shards; choose another folder", out)
+		}
+		content, err := os.ReadFile(record)
+		if err == nil {
+			err = os.WriteFile(aside, content, 0o644)
+		}
+		if err != nil {
+			return err
+		}
+		a.say("%s is one of the shards, so a copy of it is kept as %s", record, aside)
+		inputs = append(inputs, aside)
+	}
+	return a.publish(whole, out, inputs...)
 }
 
 func (a *App) diffCommand() *cobra.Command {
@@ -63,22 +86,22 @@ func (a *App) diffCommand() *cobra.Command {
 		Use:   "diff EARLIER LATER",
 		Short: "Show what changed between two reports",
 		Long: "Show the checks that are newly broken, newly fixed, failing differently or no longer run.\n\n" +
-			"Exit codes: 1 when a check that passed now fails, else 3 when one is now inconclusive, else 0.",
+			"Exit codes: 1 when a check that passed now fails, else 3 when one is now inconclusive or was interrupted, else 0.",
 		Args: takes("an earlier report", "a later report"),
 		RunE: func(_ *cobra.Command, paths []string) error {
-			reports, err := readAll(paths)
-			if err != nil {
+			earlier, earlierErr := a.baseline(paths[0])
+			later, laterErr := report.Read(paths[1])
+			if err := errors.Join(earlierErr, laterErr); err != nil {
 				return err
 			}
-			earlier := reports[0].Baseline()
-			changes := verdict.Compare(earlier.Checks, reports[1].Findings)
+			changes := verdict.Compare(earlier.Checks, later.Findings)
 			terminal(a.Stdout).Changes(earlier, changes)
 			for _, change := range changes {
 				if change.Kind == verdict.NewlyBroken {
 					a.exit = verdict.ExitReject
 					break
 				}
-				if change.Before == verdict.Pass && change.After == verdict.Inconclusive {
+				if change.Before == verdict.Pass && (change.After == verdict.Inconclusive || change.After == verdict.NotRun && later.Interrupted) {
 					a.exit = verdict.ExitInconclusive
 				}
 			}
@@ -120,12 +143,7 @@ func (a *App) renderCommand() *cobra.Command {
 // rewrite writes every format of r, which was read from source. Another run's reports in out are set
 // aside rather than lost.
 func rewrite(r *report.Report, source, out string) error {
-	same := func(a, b string) bool {
-		infoA, errA := os.Stat(a)
-		infoB, errB := os.Stat(b)
-		return errA == nil && errB == nil && os.SameFile(infoA, infoB)
-	}
-	if !same(source, out) && !same(source, filepath.Join(out, report.JSONFile)) {
+	if !isInput(filepath.Join(out, report.JSONFile), []string{source}) {
 		if err := report.SetAside(out); err != nil {
 			return err
 		}

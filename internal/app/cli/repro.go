@@ -16,6 +16,7 @@ import (
 type reproFlags struct {
 	target  targetFlags
 	storage string
+	seed    int64
 	keep    bool
 }
 
@@ -30,10 +31,16 @@ func (a *App) reproCommand() *cobra.Command {
 		Example:           "  thothcheck repro 3.1\n  thothcheck repro 4.4/finalized-with-runtime --keep",
 		Args:              takes("a finding or a check"),
 		ValidArgsFunction: a.completeIDs,
-		RunE:              func(cmd *cobra.Command, args []string) error { return a.repro(cmd.Context(), f, args[0]) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if !cmd.Flags().Changed("seed") {
+				f.seed = randomSeed()
+			}
+			return a.repro(cmd.Context(), f, args[0])
+		},
 	}
 	f.target.register(cmd)
 	choiceFlag(cmd, &f.storage, "storage", "the session repository to check", "files", "postgres")
+	cmd.Flags().Int64Var(&f.seed, "seed", 0, "fixes the checks' random choices, as in the command that a report prints (default random)")
 	cmd.Flags().BoolVar(&f.keep, "keep", false, "stop at the first check that does not pass, and leave its stack up")
 	return cmd
 }
@@ -52,7 +59,7 @@ func (a *App) repro(ctx context.Context, f reproFlags, id string) error {
 		return err
 	}
 	defer t.release()
-	r := &report.Report{Seed: randomSeed(), Repeat: 1, Policy: verdict.Policy{Named: named(selected, []string{id})}}
+	r := &report.Report{Seed: f.seed, Repeat: 1, Policy: verdict.Policy{Named: named(selected, []string{id})}}
 	if r.Storages, err = t.storages(f.storage); err != nil {
 		return err
 	}
@@ -78,7 +85,7 @@ func (a *App) repro(ctx context.Context, f reproFlags, id string) error {
 		for _, command := range kept.Commands {
 			a.print("  %s", command)
 		}
-		a.print("\nTo remove it:\n\n  %s", kept.Remove)
+		a.printVerbatim("\nTo remove it:\n\n  " + kept.Remove)
 	} else if f.keep {
 		a.say("\nNo stack was left up.")
 	}

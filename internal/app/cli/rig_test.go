@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -34,6 +36,8 @@ type rig struct {
 	// statuses holds those of the checks that do not pass, and said is what the target says.
 	statuses map[string]verdict.Status
 	said     string
+	// findings come before testFindings in the catalog.
+	findings []catalog.Finding
 	// during is called at the end of a run, and may change its outcome.
 	during func(*runner.Outcome) error
 	plans  []runner.Plan
@@ -62,6 +66,7 @@ func (r *rig) results(plan runner.Plan) (results []verdict.Result) {
 				result := verdict.Result{Check: check.ID, Storage: storage, Repeat: repeat, Status: verdict.Pass}
 				if status, ok := r.statuses[check.ID]; ok {
 					result.Status, result.Expected, result.Observed, result.Reason = status, "all well", r.said, r.said
+					result.Obstacle = verdict.InBinding
 				}
 				result.Timeline = []evidence.Entry{{Lane: evidence.Backend, Text: r.said}}
 				results = append(results, result)
@@ -99,7 +104,7 @@ func (r *rig) stage(_ context.Context, target, _ string) (string, func(), error)
 
 func (r *rig) app(output io.Writer) *App {
 	return &App{
-		Version: "v1.2.3", Findings: testFindings, Stdout: output, Stderr: output,
+		Version: "v1.2.3", Findings: slices.Concat(r.findings, testFindings), Stdout: output, Stderr: output,
 		Run: r.run, Count: func(plan runner.Plan) int { return len(r.results(plan)) },
 		Stage: r.stage, ErrUnknownDefect: errNoDefect, IsReference: func(name string) bool { return strings.HasPrefix(name, referenceName) },
 	}
@@ -131,4 +136,13 @@ func (r *rig) files(pattern string) (all string) {
 		all += string(content)
 	}
 	return all
+}
+
+func (r *rig) git(args ...string) string {
+	r.Helper()
+	output, err := exec.CommandContext(r.Context(), "git", append([]string{"-c", "user.name=t", "-c", "user.email=t@localhost"}, args...)...).CombinedOutput()
+	if err != nil {
+		r.Fatalf("%v: %s", err, output)
+	}
+	return strings.TrimSpace(string(output))
 }

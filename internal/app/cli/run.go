@@ -4,13 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -34,7 +30,7 @@ type runFlags struct {
 	waivers, against, shard string
 	jobs, repeat            int
 	seed                    int64
-	strict, bisect          bool
+	strict, bisect, hold    bool
 }
 
 func (a *App) runCommand() *cobra.Command {
@@ -63,10 +59,11 @@ func (a *App) runCommand() *cobra.Command {
 	flags.IntVar(&f.jobs, "jobs", min(runtime.GOMAXPROCS(0), 4), "how many workers run checks, besides those for long waits")
 	flags.BoolVar(&f.strict, "strict", false, "let hardening checks decide the verdict too")
 	flags.StringVar(&f.waivers, "waivers", "", "a YAML `file` of failures accepted for now")
-	flags.Int64Var(&f.seed, "seed", 0, "fixes the order of the checks (default random)")
+	flags.Int64Var(&f.seed, "seed", 0, "fixes the order of the checks and their random choices (default random)")
 	flags.IntVar(&f.repeat, "repeat", 1, "run each check this many times; one that both passes and fails rejects")
 	flags.StringVar(&f.shard, "shard", "", "run only part `I/N` of the checks")
 	flags.StringVar(&f.against, "against", "", "an earlier `report`; a check that passed there and fails now rejects")
+	flags.BoolVar(&f.hold, "hold-regressions", false, "when this report is the next --against, what is newly broken now rejects again")
 	flags.BoolVar(&f.bisect, "bisect", false, "exit as git bisect run expects: 0 good, 1 bad, 125 cannot tell")
 	_ = cmd.MarkFlagDirname("out")
 	return cmd
@@ -78,11 +75,17 @@ func randomSeed() int64 {
 
 func (a *App) run(ctx context.Context, f runFlags, ids []string) error {
 	// The earlier report is read first, because it may be the one that is about to be set aside.
-	against, againstErr := a.baseline(f.against)
+	var against, replaced *report.Baseline
+	var againstErr error
+	if f.against == "" {
+		replaced = baselineIn(f.out)
+	} else if against, againstErr = a.baseline(f.against); againstErr != nil {
+		againstErr = fmt.Errorf("--against: %w", againstErr)
+	}
 	if err := errors.Join(report.SetAside(f.out), againstErr); err != nil {
 		return err
 	}
-	r := &report.Report{Seed: f.seed, Repeat: f.repeat, Against: against}
+	r := &report.Report{Seed: f.seed, Repeat: f.repeat, Against: against, HoldRegressions: f.hold}
 	selected, err := a.configure(r, f, ids)
 	if err != nil {
 		return err
@@ -106,6 +109,7 @@ func (a *App) run(ctx context.Context, f runFlags, ids []string) error {
 	if _, err := a.judge(ctx, r, t, selected, plan, false); err != nil {
 		return err
 	}
+	inherit(r, replaced)
 	if err := a.publish(r, f.out, f.against); err != nil {
 		return err
 	}
@@ -154,25 +158,6 @@ func named(selected []catalog.Check, ids []string) (names []string) {
 	return names
 }
 
-// baseline reads the report that --against names, or what a run with bad input left of it.
-func (a *App) baseline(path string) (*report.Baseline, error) {
-	if path == "" {
-		return nil, nil
-	}
-	earlier, err := report.Read(path)
-	if missing, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(err, fs.ErrNotExist) {
-		aside := missing.Path + report.AsideSuffix
-		if kept, asideErr := report.Read(aside); asideErr == nil {
-			a.say("%s was set aside by a run that did not finish, so the comparison is with %s", missing.Path, aside)
-			earlier, err = kept, nil
-		}
-	}
-	if err != nil {
-		return nil, fmt.Errorf("--against: %w", err)
-	}
-	return earlier.Baseline(), nil
-}
-
 func (a *App) somethingDecides(policy verdict.Policy, selected []catalog.Check, t *target) error {
 	why := "no selected check decides the verdict; add --strict, lower --fail-on, or name a check by its id"
 	if len(selected) == 0 {
@@ -189,39 +174,4 @@ func (a *App) somethingDecides(policy verdict.Policy, selected []catalog.Check, 
 		why = fmt.Sprintf("every deciding check would be skipped, since %s says that the target lacks %s", t.profile.Where("lacks."+check.Part), check.Part)
 	}
 	return errors.New("nothing to decide: " + why)
-}
-
-// writable finds out now, and not after the run, that the reports cannot be written.
-func writable(dir string) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return fmt.Errorf("--out: %w", err)
-	}
-	trial, err := os.CreateTemp(dir, ".trial-*")
-	if err == nil {
-		_, err = trial.WriteString("trial")
-		err = errors.Join(err, trial.Close(), os.Remove(trial.Name()))
-	}
-	if err != nil {
-		return fmt.Errorf("--out: %w", err)
-	}
-	return nil
-}
-
-// publish shows a judged report, writes its files and takes its exit code. inputs are the files that
-// the command read, which must outlive it.
-func (a *App) publish(r *report.Report, out string, inputs ...string) error {
-	terminal(a.Stdout).Summary(r)
-	if os.Getenv("GITHUB_ACTIONS") == "true" {
-		_ = r.Annotations(a.Stdout)
-	}
-	if err := r.Write(out); err != nil {
-		return fmt.Errorf("the reports were not written to %s: %w", out, err)
-	}
-	wasInput := slices.ContainsFunc(inputs, func(path string) bool { return strings.HasSuffix(path, report.AsideSuffix) })
-	if !r.Interrupted && !wasInput {
-		report.DropAside(out)
-	}
-	a.print("  report    %s", filepath.Join(out, "report.html"))
-	a.exit = r.ExitCode()
-	return nil
 }

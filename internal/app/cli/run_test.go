@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"syscall"
@@ -20,9 +19,9 @@ func TestExitCodes(t *testing.T) {
 	r.statuses["3.1/garbage"], r.statuses["3.10/replay"] = verdict.Fail, verdict.Inconclusive
 	r.want("run", 3, "INCONCLUSIVE mine", "[5/5] pass", "seed ")
 	r.want("run --fail-on medium --seed 0", 0, "ACCEPT mine", "FAIL (does not decide)", "seed 0\n")
-	r.want("run --strict", 1, "thothcheck repro 3.1/garbage --target thothcheck.yaml\n")
+	r.want("run --strict --seed 5", 1, "thothcheck repro 3.1/garbage --target thothcheck.yaml --driver local --seed 5\n")
 	r.want("run 3.1 --strict --tier required", 0)
-	r.want("run 3.1/garbage --driver local", 1, "--target thothcheck.yaml --driver local\n")
+	r.want("run 3.1/garbage --driver local", 1, "--target thothcheck.yaml --driver local --seed")
 	r.want("run 3.1 --shard 3/3", 0, "no deciding check ran; this is only shard 3/3")
 	r.want("run G1 --bisect", 0)
 	r.want("run 3.1/garbage --bisect", 1)
@@ -150,13 +149,6 @@ func TestNoOutputShowsASecret(t *testing.T) {
 
 func TestTheReportNamesTheCommit(t *testing.T) {
 	r := newRig(t)
-	git := func(args ...string) string {
-		output, err := exec.CommandContext(t.Context(), "git", append([]string{"-c", "user.name=t", "-c", "user.email=t@localhost"}, args...)...).CombinedOutput()
-		if err != nil {
-			t.Fatalf("%v: %s", err, output)
-		}
-		return strings.TrimSpace(string(output))
-	}
 	judged := func(flags string) report.Target {
 		r.want("run G1 "+flags, 0)
 		stored, err := report.Read(defaultOut)
@@ -165,13 +157,13 @@ func TestTheReportNamesTheCommit(t *testing.T) {
 		}
 		return stored.Target
 	}
-	git("init", "-q")
-	git("add", ".")
-	git("commit", "-qm", "first")
+	r.git("init", "-q")
+	r.git("add", ".")
+	r.git("commit", "-qm", "first")
 	index := r.files(".git/index")
 	r.write(defaultProfile, plainProfile) // The same text, with a later time.
 	r.write("untracked/p.yaml", plainProfile)
-	if target := judged(""); target.Commit != git("rev-parse", "HEAD") || target.Dirty {
+	if target := judged(""); target.Commit != r.git("rev-parse", "HEAD") || target.Dirty {
 		t.Errorf("clean: %+v", target)
 	}
 	if target := judged("--target untracked/p.yaml"); target.Commit != "" {

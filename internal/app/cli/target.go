@@ -1,16 +1,13 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/exec"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -51,7 +48,7 @@ type target struct {
 	release func()
 }
 
-// open never falls back to the reference: a gate that judged the fixture would accept anything.
+// open never falls back to the reference: a release gate that judged the fixture would accept anything.
 func (a *App) open(ctx context.Context, flags targetFlags) (*target, error) {
 	if flags.name == "" {
 		if !hasDefaultProfile() {
@@ -71,31 +68,13 @@ func (a *App) open(ctx context.Context, flags targetFlags) (*target, error) {
 		}
 	}
 	if t.profile, err = profile.Load(path); err != nil {
-		a.hideVariablesOf(path)
+		a.cleaner.Hide(profile.SecretsIn(path)...)
 		t.release()
 		// Under a bisect the profile may be missing or unfit at this commit alone.
 		return nil, failure{err, verdict.ExitBadInput}
 	}
 	a.cleaner.Hide(t.profile.Secrets()...)
 	return t, nil
-}
-
-var variableName = regexp.MustCompile(`\$\{(\w+)`)
-
-// hideVariablesOf covers a profile that did not load, whose error may quote a variable's value.
-func (a *App) hideVariablesOf(path string) {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return
-	}
-	defer func() { _ = file.Close() }()
-	text, _ := io.ReadAll(io.LimitReader(file, 1<<20))
-	for _, match := range variableName.FindAllSubmatch(bytes.ReplaceAll(text, []byte{0}, nil), -1) {
-		a.cleaner.Hide(os.Getenv(string(match[1])))
-	}
 }
 
 // storages turns the value of --storage into the repositories to run on.
@@ -118,7 +97,7 @@ func (a *App) describe(ctx context.Context, t *target) report.Target {
 		Name:        a.cleaner.Text(t.profile.Name),
 		ProfileHash: t.profile.Hash(),
 		Reference:   t.reference,
-		Flags:       []string{"--target", a.cleaner.Text(t.name)},
+		Flags:       []string{"--target", t.name},
 	}
 	if t.driver != "auto" {
 		record.Flags = append(record.Flags, "--driver", t.driver)

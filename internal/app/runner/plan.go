@@ -46,6 +46,8 @@ type Outcome struct {
 	// Image is the digest of the image that was judged, under Docker.
 	Image     string
 	PiVersion string
+	// NamedImages maps the backend and each service to the id of its image, unless that was built for the run.
+	NamedImages map[string]string
 	// OpenNetwork is set when the target could reach whatever this machine can.
 	OpenNetwork bool
 	// Secrets are the passwords and tokens that the run made up. No output may show them.

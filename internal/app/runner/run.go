@@ -84,7 +84,7 @@ func (r *run) onSite(ctx context.Context, cases []spec.Case) error {
 		return err
 	}
 	r.outcome.Driver, r.outcome.Image, r.outcome.Secrets = site.Driver(), site.Image(), append(r.outcome.Secrets, site.Secrets()...)
-	r.outcome.OpenNetwork = site.OpenNetwork()
+	r.outcome.OpenNetwork, r.outcome.NamedImages = site.OpenNetwork(), site.NamedImages()
 	r.tell(Event{Secrets: site.Secrets()})
 	err = r.work(ctx, site, cases)
 	r.outcome.Cost.Add(site.Cost())

@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/moby/patternmatcher"
+	"github.com/moby/patternmatcher/ignorefile"
+
+	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/internal/app/runner"
+	"github.com/thothcheck/thothcheck/internal/platform/digest"
+	"github.com/thothcheck/thothcheck/internal/platform/hide"
+)
+
+// maxNamedEntries is how many entries at the top of a checkout get a digest each, so that a merge can name them.
+const maxNamedEntries = 200
+
+// identify says what a shard really ran, so that a merge can refuse shards of different builds.
+func (t *target) identify(ctx context.Context, outcome runner.Outcome) (map[string]string, error) {
+	p := t.profile
+	identity := map[string]string{"timeouts": hashOf(p.Timeouts)}
+	if t.reference {
+		return identity, nil // Its name and thothcheck's version say the rest.
+	}
+	for name, value := range p.Settings() {
+		identity["${"+name+"}"] = digest.Secret(portable(value, p.Checkout), p.Hash()+name)
+	}
+	for name, id := range outcome.NamedImages {
+		identity["the image of "+name] = id
+	}
+	if outcome.Driver == "" || outcome.Driver == "docker" && p.Stack.Image != "" {
+		return identity, nil
+	}
+
+	if outcome.Driver == "local" {
+		identity["the files that stack.command names"] = hashOf(commandFiles(p))
+	} else {
+		// It counts even when .dockerignore lists it.
+		identity["the Dockerfile"] = digest.File(filepath.Join(p.Checkout, p.Stack.Dockerfile))
+	}
+	entries, err := digest.Tree(ctx, p.Checkout, notPartOfBuild(p, outcome.Driver))
+	if len(entries) > maxNamedEntries {
+		entries = map[string]string{"files": hashOf(entries)}
+	}
+	for name, sum := range entries {
+		identity["the checkout's "+name] = sum
+	}
+	return identity, err
+}
+
+func hashOf(value any) string {
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, value)))
+}
+
+// portable takes this machine out of a variable's value. A file outside the checkout stands for its content.
+func portable(value, checkout string) string {
+	if absolute, err := filepath.Abs(value); err == nil && absolute == checkout {
+		return "CHECKOUT"
+	}
+	if isOutsideFile(value, checkout) {
+		return digest.File(value)
+	}
+	value = strings.ReplaceAll(value, checkout+"/", "CHECKOUT/")
+	if home, err := os.UserHomeDir(); err == nil {
+		value = strings.ReplaceAll(value, home+"/", "~/")
+	}
+	return value
+}
+
+func isOutsideFile(name, checkout string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.Mode().IsRegular() && filepath.IsAbs(name) && !strings.HasPrefix(name, checkout+"/")
+}
+
+// commandFiles digests the files outside the checkout that start the backend.
+func commandFiles(p *profile.Profile) (digests []string) {
+	for _, template := range p.Stack.Command {
+		// A word that needs the stack's own values names no file outside it.
+		if word, err := (profile.Values{}).Text(template); err == nil && isOutsideFile(word, p.Checkout) {
+			digests = append(digests, digest.File(word))
+		}
+	}
+	return digests
+}
+
+// byproduct matches the names of what differs between honest copies of one build: installed dependencies, which
+// their lock files stand for, caches, logs, editors' files and thothcheck's reports.
+var byproduct = regexp.MustCompile(`^(node_modules|\.?venv|__pycache__|\.cache|\.\w+_cache|\.tox|\.coverage|coverage|\.idea|\.vscode|\.DS_Store|` +
+	`.*\.(egg-info|pyc|log|tsbuildinfo|swp)|(report\.json|report\.html|summary\.md|junit\.xml)(\.previous)?|\.(report|summary|junit)\.\w+-\d+|\.trial-\d+)$`)
+
+// notPartOfBuild leaves out byproducts, the profile, which has a hash of its own, and what never reaches the stack.
+func notPartOfBuild(p *profile.Profile, driver string) digest.Skip {
+	ignored, _ := patternmatcher.New(nil)
+	if file, err := os.Open(filepath.Join(p.Checkout, ".dockerignore")); err == nil {
+		patterns, _ := ignorefile.ReadAll(file)
+		if matcher, err := patternmatcher.New(patterns); err == nil && driver == "docker" {
+			ignored = matcher
+		}
+		_ = file.Close()
+	}
+	own, _ := filepath.Abs(p.Path())
+	own, _ = filepath.Rel(p.Checkout, own)
+	return func(name string, isDir bool) bool {
+		if name == own || byproduct.MatchString(path.Base(name)) || hide.Match(p.Stack.Hide, name, isDir) {
+			return true
+		}
+		// A pattern with ! may let a file back in from an ignored folder.
+		skip, _ := ignored.MatchesOrParentMatches(name)
+		if skip && (!isDir || !ignored.Exclusions()) {
+			return true
+		}
+		return isDir && isVirtualenv(filepath.Join(p.Checkout, name))
+	}
+}
+
+func isVirtualenv(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, "pyvenv.cfg"))
+	return err == nil
+}

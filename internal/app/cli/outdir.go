@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/thothcheck/thothcheck/helpers/report"
+)
+
+// readLatest reads a report, or else what a run that did not finish left of it. aside is then that file's path.
+func readLatest(path string) (r *report.Report, aside string, err error) {
+	r, err = report.Read(path)
+	if missing, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(err, fs.ErrNotExist) {
+		if kept, asideErr := report.Read(missing.Path + report.AsideSuffix); asideErr == nil {
+			return kept, missing.Path + report.AsideSuffix, nil
+		}
+	}
+	return r, "", err
+}
+
+// baseline reads an earlier report to compare with.
+func (a *App) baseline(path string) (*report.Baseline, error) {
+	earlier, aside, err := readLatest(path)
+	if err != nil {
+		return nil, err
+	}
+	if aside != "" {
+		a.say("%s was set aside by a run that did not finish, so the comparison is with %s", strings.TrimSuffix(aside, report.AsideSuffix), aside)
+	}
+	return earlier.Baseline(), nil
+}
+
+// baselineIn is that of the report in an output folder, or nil when there is none that can be read.
+func baselineIn(out string) *report.Baseline {
+	if earlier, _, err := readLatest(filepath.Join(out, report.JSONFile)); err == nil {
+		return earlier.Baseline()
+	}
+	return nil
+}
+
+// inherit lets r, which takes the place of a report of the same target, go on serving as a baseline.
+func inherit(r *report.Report, replaced *report.Baseline) {
+	if r.Against == nil && replaced != nil && replaced.Target == r.Target.Name {
+		r.Replaced = replaced
+	}
+}
+
+// isInput says whether one of the paths is that file, or the folder of a report that is.
+func isInput(file string, paths []string) bool {
+	wanted, err := os.Stat(file)
+	return err == nil && slices.ContainsFunc(paths, func(path string) bool {
+		direct, _ := os.Stat(path)
+		inFolder, _ := os.Stat(filepath.Join(path, report.JSONFile))
+		return os.SameFile(wanted, direct) || os.SameFile(wanted, inFolder)
+	})
+}
+
+// setAsideSparing sets the reports in out aside, unless that would move or overwrite one of the inputs.
+func setAsideSparing(out string, inputs []string) error {
+	record := filepath.Join(out, report.JSONFile)
+	if isInput(record, inputs) || isInput(record+report.AsideSuffix, inputs) {
+		return nil
+	}
+	return report.SetAside(out)
+}
+
+// writable finds out now, and not after the run, that the reports cannot be written.
+func writable(dir string) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return fmt.Errorf("--out: %w", err)
+	}
+	trial, err := os.CreateTemp(dir, ".trial-*")
+	if err == nil {
+		_, err = trial.WriteString("trial")
+		err = errors.Join(err, trial.Close(), os.Remove(trial.Name()))
+	}
+	if err != nil {
+		return fmt.Errorf("--out: %w", err)
+	}
+	return nil
+}
+
+// publish shows a judged report, writes its files and takes its exit code. inputs are the files that
+// the command read, which must outlive it.
+func (a *App) publish(r *report.Report, out string, inputs ...string) error {
+	terminal(a.Stdout).Summary(r)
+	if os.Getenv("GITHUB_ACTIONS") == "true" {
+		_ = r.Annotations(a.Stdout)
+	}
+	if err := r.Write(out); err != nil {
+		return fmt.Errorf("the reports were not written to %s: %w", out, err)
+	}
+	if !r.Interrupted && !isInput(filepath.Join(out, report.JSONFile+report.AsideSuffix), inputs) {
+		report.DropAside(out)
+	}
+	a.printVerbatim("  report    " + filepath.Join(out, "report.html"))
+	a.exit = r.ExitCode()
+	return nil
+}
