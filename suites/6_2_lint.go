@@ -3,6 +3,7 @@ package suites
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 
 	. "github.com/onsi/gomega"
@@ -21,6 +22,17 @@ def test_planted_by_thothcheck():
     planted_unused = 1
     print(f"planted"); print(2)
 `
+
+// unusedNames is well formatted, so that only a linter has a reason to refuse it.
+const unusedNames = `
+
+def test_planted_by_thothcheck():
+    import colorsys as planted_import
+
+    planted_unused = 1
+`
+
+var unusedRules = regexp.MustCompile(`F401|F841|planted_import|planted_unused`)
 
 var plantedRules = []string{"E702", "F401", "F541", "F841"}
 
@@ -67,13 +79,21 @@ var _ = Finding(About{
 		func(ctx context.Context, app *thoth.App) {
 			project := source.Copy(ctx, app)
 			defer project.Remove()
-			Given("the pre-commit command accepts clean tests", func() {
-				dirty := len(project.Lint(ctx)) > 0
-				accepted, output := project.PreCommit(ctx)
-				Prove(accepted || dirty, "lint.pre_commit", "it refuses the checkout as it is: %s", output)
+			Given("the pre-commit command accepts a clean test file in a clean checkout", func() {
+				project.CommitClean(ctx)
+				project.Append(project.NewTestFile(), source.CleanModule)
+				control := project.RunHook(ctx)
+				Prove(control.Accepted, "lint.pre_commit", "it refuses a change that has no lint error, and printed %q", control.Output)
 			})
-			project.Append(project.NewTestFile(), plantedCode)
-			accepted, output := project.PreCommit(ctx)
-			Then("it refuses the planted file", func() { Expect(accepted).To(BeFalse(), Observed("it exited 0 and printed %q", output)) })
+			var hook source.HookRun
+			When("that file gets an unused import and an unused variable", func() {
+				project.Append(project.NewTestFile(), unusedNames)
+				hook = project.RunHook(ctx)
+				Prove(hook.Accepted || hook.CalledRuff || unusedRules.MatchString(hook.Output), "lint.pre_commit",
+					"it failed without calling ruff or naming the errors, and printed %q", hook.Output)
+			})
+			Then("it refuses the planted file", func() {
+				Expect(hook.Accepted).To(BeFalse(), Observed("it exited 0 and printed %q", hook.Output))
+			})
 		}).Offline().Using(profile.PreCommit),
 )

@@ -18,13 +18,19 @@ import (
 // maxCopied leaves out binaries and data, which no linter reads.
 const maxCopied = 2 << 20
 
-var notCopied = []string{".git", "node_modules", ".venv", "venv", "__pycache__", ".ruff_cache"}
+var (
+	virtualenvs = []string{".venv", "venv"}
+	notCopied   = append([]string{".git", "node_modules", "__pycache__", ".ruff_cache"}, virtualenvs...)
+)
 
 // Project is a scratch copy of the checkout, so that planting errors never touches the user's.
 type Project struct {
-	app       *thoth.App
-	top, ruff string
-	ownRuff   bool
+	app *thoth.App
+	// scratch holds the copy, whose top is top, and the wrapper that puts ruff on PATH.
+	scratch, top, ruff string
+	ownRuff            bool
+	// ignored lists what git ignores in the checkout, each folder with a final slash. The names are NUL-separated.
+	ignored string
 }
 
 // Copy makes the copy, once it has found the target's ruff.
@@ -33,10 +39,11 @@ func Copy(ctx context.Context, app *thoth.App) *Project {
 	thoth.Prove(filepath.IsLocal(filepath.Join(settings.Dir, settings.Tests)) && settings.Tests != "", "lint.tests", "lint.dir and lint.tests must name a folder inside the checkout")
 	project := &Project{app: app}
 	project.ruff, project.ownRuff = findRuff(ctx, app)
-	top, err := os.MkdirTemp("", "thothcheck-lint-")
+	scratch, err := os.MkdirTemp("", "thothcheck-lint-")
 	check(err)
-	if project.top, err = filepath.EvalSymlinks(top); err == nil {
-		err = copyTree(checkout, project.top)
+	if project.scratch, err = filepath.EvalSymlinks(scratch); err == nil {
+		project.top = filepath.Join(project.scratch, "checkout")
+		err = errors.Join(project.copyTree(checkout), project.copyIgnores(ctx, checkout), project.wrapRuff(project.scratch, project.ruff))
 	}
 	if err == nil && len(project.TestFiles()) > 0 {
 		return project
@@ -53,8 +60,14 @@ func check(err error) {
 }
 
 // copyTree copies what a link to a file points at, and no link, so that no write can lead back.
-func copyTree(from, to string) error {
+func (p *Project) copyTree(from string) error {
+	to := p.top
 	return fs.WalkDir(os.DirFS(from), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && slices.Contains(virtualenvs, entry.Name()) {
+			if err := p.standInVirtualenv(filepath.Join(from, name), filepath.Join(to, name)); err != nil {
+				return err
+			}
+		}
 		if err != nil || slices.Contains(notCopied, entry.Name()) {
 			if entry != nil && entry.IsDir() {
 				return fs.SkipDir
@@ -78,18 +91,18 @@ func copyTree(from, to string) error {
 
 // Remove deletes the copy.
 func (p *Project) Remove() {
-	_ = os.RemoveAll(p.top) // It is in the run's scratch folder, which goes in any case.
+	_ = os.RemoveAll(p.scratch) // It is in the run's scratch folder, which goes in any case.
 }
 
 func (p *Project) dir() string {
 	return filepath.Join(p.top, p.app.Profile.Lint.Dir)
 }
 
-// TestFiles lists the test modules, relative to the Python project.
+// TestFiles lists the test modules that git does not ignore, relative to the Python project.
 func (p *Project) TestFiles() (names []string) {
 	// A folder that is not there has no test files, which Copy reports.
 	_ = fs.WalkDir(os.DirFS(p.dir()), filepath.Clean(p.app.Profile.Lint.Tests), func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && strings.HasSuffix(name, ".py") && (strings.HasPrefix(entry.Name(), "test_") || strings.HasSuffix(name, "_test.py")) {
+		if err == nil && strings.HasSuffix(name, ".py") && (strings.HasPrefix(entry.Name(), "test_") || strings.HasSuffix(name, "_test.py")) && !p.isIgnored(name) {
 			names = append(names, name)
 		}
 		return err
@@ -112,33 +125,26 @@ func (p *Project) Append(name, code string) {
 	check(os.WriteFile(name, append(content, code...), 0o644))
 }
 
-// PreCommit stages the whole copy in a new repository, and runs the profile's pre-commit command there.
-func (p *Project) PreCommit(ctx context.Context) (accepted bool, output string) {
-	const key = "lint.pre_commit"
-	command := p.app.Profile.Lint.PreCommit
-	thoth.Prove(len(command) > 0, key, "the profile binds no pre-commit command; bind one, or list pre_commit under lacks")
-	for _, git := range [][]string{{"git", "init", "--quiet"}, {"git", "add", "--all"}} {
-		if _, stderr, err := p.run(ctx, p.top, git...); err != nil {
-			panic(&thoth.StackError{Tool: "git", Err: errors.Join(err, errors.New(stderr))})
-		}
+// run is exec, noted on the timeline.
+func (p *Project) run(ctx context.Context, dir string, argv ...string) (stdout, stderr string, err error) {
+	stdout, stderr, err = p.exec(ctx, dir, argv...)
+	ended := "exit status 0"
+	if err != nil {
+		ended = err.Error()
 	}
-	stdout, stderr, err := p.run(ctx, p.top, command...)
-	exit, ran := errors.AsType[*exec.ExitError](err)
-	// A shell reports a command that it cannot run as 126 or 127, and that is no refusal.
-	thoth.Prove(err == nil || (ran && exit.ExitCode() > 0 && exit.ExitCode() < 126), key, "cannot run it: %v %s", err, stderr)
-	return err == nil, p.app.Trail.Clip(stdout + stderr)
+	p.app.Trail.Add(time.Now(), evidence.Client, strings.Join(argv, " ")+" → "+ended+" "+stderr+" "+stdout)
+	return stdout, stderr, err
 }
 
-func (p *Project) run(ctx context.Context, dir string, argv ...string) (stdout, stderr string, err error) {
+func (p *Project) exec(ctx context.Context, dir string, argv ...string) (stdout, stderr string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, p.app.Profile.Timeouts.Step.Duration)
 	defer cancel()
 	var out, errs strings.Builder
-	path := filepath.Dir(p.ruff) + string(filepath.ListSeparator) + os.Getenv("PATH")
+	path := strings.Join([]string{filepath.Join(p.scratch, "bin"), filepath.Dir(p.ruff), os.Getenv("PATH")}, string(filepath.ListSeparator))
 	// env looks the program up on the new PATH. GIT_ variables would aim git at the user's own repository.
 	command := exec.CommandContext(ctx, "env", append([]string{"PATH=" + path, "RUFF_NO_CACHE=true"}, argv...)...)
 	command.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "GIT_") })
 	command.Dir, command.Stdout, command.Stderr, command.WaitDelay = dir, &out, &errs, time.Second
 	err = command.Run()
-	p.app.Trail.Add(time.Now(), evidence.Client, strings.Join(argv, " ")+" → "+command.ProcessState.String()+" "+errs.String()+" "+out.String())
 	return out.String(), errs.String(), err
 }

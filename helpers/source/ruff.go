@@ -40,7 +40,7 @@ func findRuff(ctx context.Context, app *thoth.App) (ruff string, own bool) {
 	}
 	var err error
 	if !chosen {
-		ruff, err = exec.LookPath(filepath.Join(dir, ".venv", "bin", "ruff"))
+		ruff, err = installedRuff(dir, app.Profile.Checkout)
 	}
 	if own = err == nil; !own {
 		ruff, err = tools.Find("ruff")
@@ -62,6 +62,18 @@ func findRuff(ctx context.Context, app *thoth.App) (ruff string, own bool) {
 	return ruff, own
 }
 
+// installedRuff finds ruff in a virtualenv of the first folder that has one.
+func installedRuff(dirs ...string) (ruff string, err error) {
+	for _, dir := range dirs {
+		for _, name := range virtualenvs {
+			if ruff, err = exec.LookPath(filepath.Join(dir, name, "bin", "ruff")); err == nil {
+				return ruff, nil
+			}
+		}
+	}
+	return "", err
+}
+
 // Lint runs ruff on the tests, and fixes nothing.
 func (p *Project) Lint(ctx context.Context) (found []Diagnostic) {
 	tests := p.app.Profile.Lint.Tests
@@ -69,7 +81,11 @@ func (p *Project) Lint(ctx context.Context) (found []Diagnostic) {
 	if len(rules) > 0 {
 		p.app.Trail.Note("the project selects no rules of its own, so ruff runs with %s", strings.Join(rules, " "))
 	}
-	argv := []string{p.ruff, "check", "--no-fix", "--no-fix-only", "--exit-zero", "--force-exclude", "--output-format=json", tests}
+	return p.lint(ctx, tests, rules)
+}
+
+func (p *Project) lint(ctx context.Context, path string, rules []string) (found []Diagnostic) {
+	argv := []string{p.ruff, "check", "--no-fix", "--no-fix-only", "--exit-zero", "--force-exclude", "--output-format=json", path}
 	stdout, stderr, err := p.run(ctx, p.dir(), append(argv, rules...)...)
 	var report []struct {
 		Filename, Code string
@@ -80,7 +96,8 @@ func (p *Project) Lint(ctx context.Context) (found []Diagnostic) {
 	}
 	thoth.Prove(err == nil, "lint.ruff", "ruff did not run: %v: %s", err, p.app.Trail.Clip(stderr))
 	for _, entry := range report {
-		found = append(found, Diagnostic{strings.TrimPrefix(entry.Filename, p.dir()+"/"), entry.Location.Row, entry.Code})
+		file, _ := filepath.Rel(p.dir(), entry.Filename)
+		found = append(found, Diagnostic{file, entry.Location.Row, entry.Code})
 	}
 	return found
 }
