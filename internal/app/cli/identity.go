@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -45,7 +46,11 @@ func (t *target) identify(ctx context.Context, outcome runner.Outcome) (map[stri
 		// It counts even when .dockerignore lists it.
 		identity["the Dockerfile"] = digest.File(filepath.Join(p.Checkout, p.Stack.Dockerfile))
 	}
-	entries, err := digest.Tree(ctx, p.Checkout, notPartOfBuild(p, outcome.Driver))
+	skip, err := notPartOfBuild(ctx, p, outcome.Driver)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := digest.Tree(ctx, p.Checkout, skip)
 	if len(entries) > maxNamedEntries {
 		entries = map[string]string{"files": hashOf(entries)}
 	}
@@ -96,7 +101,16 @@ var byproduct = regexp.MustCompile(`^(node_modules|\.?venv|__pycache__|\.cache|\
 	`.*\.(egg-info|pyc|log|tsbuildinfo|swp)|(report\.json|report\.html|summary\.md|junit\.xml)(\.previous)?|\.(report|summary|junit)\.\w+-\d+|\.trial-\d+)$`)
 
 // notPartOfBuild leaves out byproducts, the profile, which has a hash of its own, and what never reaches the stack.
-func notPartOfBuild(p *profile.Profile, driver string) digest.Skip {
+func notPartOfBuild(ctx context.Context, p *profile.Profile, driver string) (digest.Skip, error) {
+	found, findErr := hide.Find(ctx, p.Checkout, p.Stack.Hide)
+	root, err := filepath.EvalSymlinks(p.Checkout)
+	if err := errors.Join(findErr, err); err != nil {
+		return nil, err
+	}
+	hidden := map[string]bool{}
+	for _, file := range found.Hidden {
+		hidden[strings.TrimPrefix(file, root+"/")] = true
+	}
 	ignored, _ := patternmatcher.New(nil)
 	if file, err := os.Open(filepath.Join(p.Checkout, ".dockerignore")); err == nil {
 		patterns, _ := ignorefile.ReadAll(file)
@@ -108,7 +122,7 @@ func notPartOfBuild(p *profile.Profile, driver string) digest.Skip {
 	own, _ := filepath.Abs(p.Path())
 	own, _ = filepath.Rel(p.Checkout, own)
 	return func(name string, isDir bool) bool {
-		if name == own || byproduct.MatchString(path.Base(name)) || hide.Match(p.Stack.Hide, name, isDir) {
+		if name == own || byproduct.MatchString(path.Base(name)) || hidden[name] {
 			return true
 		}
 		// A pattern with ! may let a file back in from an ignored folder.
@@ -117,7 +131,7 @@ func notPartOfBuild(p *profile.Profile, driver string) digest.Skip {
 			return true
 		}
 		return isDir && isVirtualenv(filepath.Join(p.Checkout, name))
-	}
+	}, nil
 }
 
 func isVirtualenv(dir string) bool {
