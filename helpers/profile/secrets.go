@@ -38,6 +38,7 @@ var (
 	// setting matches a port or a count, a duration, a version, and the words that switches commonly take.
 	setting = regexp.MustCompile(`(?i)^(\d{1,5}|\d+(ms|s|m|h)|v?\d+(\.\d+){1,2}|none|null|auto|localhost|local|docker|files|postgres|` +
 		`dev|development|test|staging|prod|production|trace|debug|info|warn|warning|error)$`)
+	shortCode  = regexp.MustCompile(`^\d{4,5}$`)
 	folderName = regexp.MustCompile(`(?i)(^|_)(dir|root|home|folder)$`)
 )
 
@@ -49,7 +50,9 @@ func (u use) credential() bool {
 func (u use) secret() bool {
 	public := publicKey.MatchString(u.key) || boolean.MatchString(u.value) || setting.MatchString(u.value) || net.ParseIP(u.value) != nil ||
 		existingPath(u.value) || filepath.IsAbs(u.value) && folderName.MatchString(u.name)
-	return !u.fallback && (u.credential() || !public)
+	// In a header, a number that is not named as a port may be an access code.
+	code := strings.Contains(u.key, "headers.") && shortCode.MatchString(u.value) && !machineName.MatchString(u.name)
+	return !u.fallback && (u.credential() || code || !public)
 }
 
 // existingPath says whether the value is an absolute path on this machine, or a list with one, as PATH is.

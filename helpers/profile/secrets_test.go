@@ -23,6 +23,7 @@ func TestWhichVariablesAreSecrets(t *testing.T) {
 		{`  env: {PATH: "${PATH}"}`, "PATH", "/nowhere:" + dir, false, false},
 		{`  env: {DATA: "${DATA_DIR}"}`, "DATA_DIR", "/app/data", false, true},
 		{`headers: {X-Mine: "${MINE}"}`, "MINE", "hunter", true, false},
+		{`headers: {X-Mine: "${MINE}"}`, "MINE", "4821", true, false},
 		{`  env: {COLOUR: "${COLOUR}"}`, "COLOUR", "hunter2", true, true},
 		{`  env: {HOOK: "http://localhost${HOOK_PATH}"}`, "HOOK_PATH", "/hooks/x7Yq", true, true},
 		{`  env: {CODE: "${CODE}"}`, "CODE", "482913", true, true},
