@@ -78,7 +78,7 @@ func TestABackendThatNeverComesUp(t *testing.T) {
 	}
 
 	writeFile(t, filepath.Join(dir, "w.yaml"), "waivers: [{id: 4.5, reason: not bound yet, expires: 2999-01-01, covers: inconclusive}]")
-	judgeIn(t, dir, run+" --waivers w.yaml").want(t, 0, "WAIVED 4.5")
+	judgeIn(t, dir, run+" --waivers w.yaml").want(t, 3, "does not apply")
 }
 
 func TestShardsMergeAndDiff(t *testing.T) {
