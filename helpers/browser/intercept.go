@@ -2,6 +2,7 @@ package browser
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -19,6 +20,15 @@ type rules struct {
 	held    map[string]chan struct{}
 	// origins, when there are any, are the only ones that the page may reach.
 	origins []string
+	// seen holds the requests that have been intercepted.
+	seen []*http.Request
+}
+
+// Requests lists the page's requests for urlPath, with their headers, since it was first confined, blocked or held.
+func (p *Page) Requests(urlPath string) []*http.Request {
+	p.rules.mu.Lock()
+	defer p.rules.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(p.rules.seen), func(request *http.Request) bool { return request.URL.Path != urlPath })
 }
 
 // Confine refuses every request to another origin than these, such as a server of the user's own that
@@ -43,14 +53,14 @@ func (p *Page) Block(ctx context.Context, urlPath string) error {
 
 // Hold makes new requests for urlPath wait until release is called.
 func (p *Page) Hold(ctx context.Context, urlPath string) (release func(), err error) {
-	gate := make(chan struct{})
+	released := make(chan struct{})
 	p.rules.mu.Lock()
 	if p.rules.held == nil {
 		p.rules.held = map[string]chan struct{}{}
 	}
-	p.rules.held[pathOf(urlPath)] = gate
+	p.rules.held[pathOf(urlPath)] = released
 	p.rules.mu.Unlock()
-	return sync.OnceFunc(func() { close(gate) }), p.enableInterception(ctx)
+	return sync.OnceFunc(func() { close(released) }), p.enableInterception(ctx)
 }
 
 func (p *Page) enableInterception(ctx context.Context) error {
@@ -64,7 +74,13 @@ func (p *Page) enableInterception(ctx context.Context) error {
 func (p *Page) intercept(paused *fetch.EventRequestPaused) {
 	path := pathOf(paused.Request.URL)
 	p.rules.mu.Lock()
-	blocked, gate := p.rules.blocked[path], p.rules.held[path]
+	if request, err := http.NewRequest(paused.Request.Method, paused.Request.URL, nil); err == nil && len(p.rules.seen) < maxRequests {
+		for name, value := range paused.Request.Headers {
+			request.Header.Set(name, fmt.Sprint(value))
+		}
+		p.rules.seen = append(p.rules.seen, request)
+	}
+	blocked, released := p.rules.blocked[path], p.rules.held[path]
 	foreign := len(p.rules.origins) > 0 && !slices.ContainsFunc(p.rules.origins, func(origin string) bool {
 		return strings.HasPrefix(paused.Request.URL, origin+"/")
 	})
@@ -74,9 +90,9 @@ func (p *Page) intercept(paused *fetch.EventRequestPaused) {
 		_, _ = chromedp.Call(p.ctx, fetch.FailRequest, fetch.FailRequestParams{RequestID: paused.RequestID, ErrorReason: network.ErrorReasonAddressUnreachable})
 		return
 	}
-	if gate != nil {
+	if released != nil {
 		select {
-		case <-gate:
+		case <-released:
 		case <-p.ctx.Done():
 			return
 		}

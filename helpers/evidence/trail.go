@@ -14,7 +14,6 @@ const (
 	maxText = 400
 	// maxEntries bounds a timeline. Steps and whatever leads up to a failure are always kept.
 	maxEntries = 300
-	keyEntries = 3
 	leadUp     = 40
 	// maxRecent is how many routine entries are held in case a failure follows them.
 	maxRecent = 1000
@@ -30,6 +29,8 @@ type Trail struct {
 	secrets  *strings.Replacer
 	failures []time.Time
 	aliases  []string
+	// routine holds the times of the entries that Routine has added.
+	routine map[time.Time]bool
 	// dropped counts the entries that thin has removed, and thinned is the length that it left.
 	dropped, thinned int
 }
@@ -43,7 +44,7 @@ func NewTrail(secrets []string) *Trail {
 			pairs = append(pairs, secret, "[redacted]")
 		}
 	}
-	return &Trail{secrets: strings.NewReplacer(pairs...)}
+	return &Trail{secrets: strings.NewReplacer(pairs...), routine: map[time.Time]bool{}}
 }
 
 // Clip puts text on one line of bounded length. Secrets go first, since half of one could not be found later.
@@ -92,6 +93,20 @@ func (t *Trail) Add(at time.Time, lane Lane, text string) {
 	if len(t.found.Timeline) > 2*max(t.thinned, maxEntries+maxRecent) {
 		t.thin()
 	}
+}
+
+// Saw appends what the check has concluded from looking, such as the state that a fault left.
+func (t *Trail) Saw(format string, args ...any) {
+	t.Add(time.Now(), Client, fmt.Sprintf(format, args...))
+}
+
+// Routine appends an entry that an excerpt shows only for want of others, such as a read of the stored state.
+func (t *Trail) Routine(lane Lane, text string) {
+	at := time.Now()
+	t.Add(at, lane, text)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.routine[at] = true
 }
 
 // thin drops routine entries that Evidence would leave out, so that a talkative target costs no memory.
@@ -147,10 +162,13 @@ func (t *Trail) Picture(shot Screenshot) {
 }
 
 // Failed records that an expectation has just failed.
-func (t *Trail) Failed() {
+func (t *Trail) Failed() { t.FailedAt(time.Now()) }
+
+// FailedAt records when the target did something wrong that is judged later. The excerpt shows the first failure.
+func (t *Trail) FailedAt(at time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.failures = append(t.failures, time.Now())
+	t.failures = append(t.failures, at)
 }
 
 // Evidence returns what was collected, with the timeline in order and its key entries marked.
@@ -163,7 +181,7 @@ func (t *Trail) Evidence() Evidence {
 	failure := len(timeline)
 	if len(t.failures) > 0 {
 		failure, _ = slices.BinarySearchFunc(timeline, t.failures[0], func(e Entry, at time.Time) int { return e.At.Compare(at) })
-		markKey(timeline[:failure])
+		t.markExcerpt(timeline[:failure])
 	}
 	found.Timeline = nil
 	for i, entry := range timeline {
@@ -175,23 +193,4 @@ func (t *Trail) Evidence() Evidence {
 		found.Notes = append(slices.Clone(found.Notes), fmt.Sprintf("%d routine entries are left out of the timeline", dropped))
 	}
 	return found
-}
-
-// markKey marks the last fault, what first followed the last disturbance, and what came just before the failure.
-func markKey(timeline []Entry) {
-	recent, fault, disturbed := 0, false, false
-	for i, entry := range slices.Backward(timeline) {
-		switch {
-		case entry.Lane == Fault && !fault:
-			fault, timeline[i].Key = true, true
-		case entry.Lane != Step && recent < keyEntries:
-			recent++
-			timeline[i].Key = true
-		case entry.Lane == Step && !disturbed && strings.Contains(": "+entry.Text, ": when "):
-			disturbed = true
-			for next := i + 1; next < min(len(timeline), i+1+keyEntries); next++ {
-				timeline[next].Key = timeline[next].Lane != Step
-			}
-		}
-	}
 }

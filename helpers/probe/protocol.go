@@ -48,6 +48,10 @@ type Record struct {
 	Service  string   `json:"service,omitempty"`
 	Tools    []string `json:"tools,omitempty"`
 	Text     string   `json:"text,omitempty"`
+	// Env is a Pi's environment, which often says whose Pi it is.
+	Env []string `json:"env,omitempty"`
+	// Parameters maps each tool on offer to the paths of its parameters, such as tables[].name.
+	Parameters map[string][]string `json:"parameters,omitempty"`
 }
 
 // Rule disturbs the tht calls, or the RPC commands, that match it. The newest matching rule wins, and
@@ -61,6 +65,8 @@ type Rule struct {
 	Skip int `json:"skip,omitempty"`
 	// Times is how often the rule fires. Zero is no limit.
 	Times int `json:"times,omitempty"`
+	// Lasting narrows the rule, once it has fired, to the subcommand that it caught, so that a retry fails too.
+	Lasting bool `json:"lasting,omitempty"`
 
 	// Delay comes before whatever the call does next: Reply, a standing reply or the real program.
 	Delay time.Duration `json:"delay,omitempty"`

@@ -180,6 +180,7 @@ func (p *Profile) fillDefaults() (err error) {
 	} {
 		limit.Duration = cmp.Or(limit.Duration, seconds*time.Second)
 	}
+	t.Ollama.Duration = cmp.Or(t.Ollama.Duration, max(t.Default.Duration, t.Preview.Duration, t.Search.Duration))
 	return nil
 }
 

@@ -31,7 +31,10 @@ func load(t *testing.T, text string) *Profile {
 func TestBaseBindsEveryVerbAndMarksEachBinding(t *testing.T) {
 	g := NewWithT(t)
 	p := load(t, minimal)
-	for _, verb := range Verbs()[1:] {
+	for _, verb := range Verbs() {
+		if strings.Contains(verb.Does, "(optional") {
+			continue
+		}
 		operation, key := p.Operation(verb.Name, "files")
 		g.Expect(key).NotTo(BeEmpty(), verb.Name)
 		g.Expect(operation.Basis).NotTo(BeEmpty(), verb.Name)

@@ -56,6 +56,9 @@ type Step struct {
 	Answers []any `yaml:"answers"`
 	// Refusal is the answer that turns the review down.
 	Refusal any `yaml:"refusal"`
+	// Partial takes the place of answers in a review that approves some items and rejects others. The default
+	// is answers with the last item of a list left out.
+	Partial []any `yaml:"partial"`
 
 	// Use runs a recipe or another operation.
 	Use string `yaml:"use"`

@@ -141,6 +141,8 @@ type Timeouts struct {
 	Preview Duration `yaml:"preview"`
 	// Search is the target's limit on a search. Default 120s.
 	Search Duration `yaml:"search"`
+	// Ollama is the target's limit on ollama ensure. The default is the longest of default, preview and search.
+	Ollama Duration `yaml:"ollama"`
 	// Configure is how long the target waits for Pi to answer a configure command. Default 60s.
 	Configure Duration `yaml:"configure"`
 	// Grace is added to each of the target's limits. Default 5s.

@@ -16,7 +16,7 @@ var (
 		"json": {"http", "run", "script"}, "body": {"http", "run", "script"},
 		"dir": {"run", "script"}, "env": {"run", "script"},
 		"write": {"file"}, "except": {"file"}, "optional": {"file"},
-		"args": {"tool"}, "answers": {"tool"}, "refusal": {"tool"}, "with": {"use"},
+		"args": {"tool"}, "answers": {"tool"}, "refusal": {"tool"}, "partial": {"tool"}, "with": {"use"},
 		"format": kinds[:6], "ok": kinds[:6], "read": kinds, "subject": kinds,
 	}
 	requestLine = regexp.MustCompile(`^(GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS) +/`)

@@ -41,6 +41,7 @@ func Verbs() []Verb {
 		{"search", "calls the route that searches the vector store", onRoute, nil},
 		{"ollama", "calls the route that ensures ollama is up", nil, []string{"detail"}},
 		{"save_setting", "stores the text as an application setting, through the backend", []string{"text"}, nil},
+		{"save_workspace", "makes the workspace the saved default, through the backend (optional; without it, save_setting is tried with a field named workspace)", onRoute, nil},
 		{"start_session", "creates a session through the backend and sets its agent running", []string{"question", "workspace"}, []string{"session"}},
 		{"resume", "calls the resume route", onSession, []string{"already_active"}},
 		{"start_runtime", "starts Pi for a stored session and sets its agent running", onSession, nil},

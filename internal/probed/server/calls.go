@@ -5,9 +5,11 @@ package server
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -56,6 +58,7 @@ func (s *server) answerShim(conn *net.UnixConn) {
 	c := &call{Stat: p, program: request.Program, owner: owner, args: request.Args, gone: make(chan struct{})}
 	var order shim.Order
 	var fired *rule
+	var inherited []string
 	standing := false
 	spent := cost.Cost{HarnessCPU: request.CPU}
 	if c.program == probe.Pi {
@@ -65,6 +68,8 @@ func (s *server) answerShim(conn *net.UnixConn) {
 		if err != nil {
 			return
 		}
+		environ, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", p.PID)) // A Pi that has gone already has none.
+		inherited = strings.Split(string(environ), "\x00")
 		rpc := isRPC(c.args)
 		order = shim.Order{Env: env, TapStdin: rpc, TapStdout: rpc, Armed: rpc}
 	} else {
@@ -78,7 +83,7 @@ func (s *server) answerShim(conn *net.UnixConn) {
 	s.calls[p.PID] = c
 	s.mu.Unlock()
 	s.log.add(probe.Record{Kind: probe.KindCall, PID: p.PID, Program: c.program, Args: c.args, Dir: request.Dir,
-		Caller: caller, Standing: standing})
+		Caller: caller, Standing: standing, Env: inherited})
 	go s.watchExit(c)
 	if json.NewEncoder(conn).Encode(order) != nil || !order.Armed {
 		return
@@ -105,7 +110,7 @@ func isRPC(args []string) bool {
 // orderFor decides a tht call.
 func (s *server) orderFor(args []string, caller string) (order shim.Order, fired *rule, standing bool) {
 	if caller == probe.ByBackend || caller == probe.ByPi {
-		fired = s.rules.fire(func(r probe.Rule) bool {
+		fired = s.rules.fire(args, func(r probe.Rule) bool {
 			return r.RPC == "" && (r.Caller == "" || r.Caller == caller) && containsInOrder(args, r.Args)
 		})
 	}

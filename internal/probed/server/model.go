@@ -7,7 +7,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -49,7 +51,12 @@ func (s *server) say(_ context.Context, pid int, turn probe.Turn) error {
 // serveModel is the scripted model: OpenAI's chat completions, with a whole reply in one streamed chunk.
 func (s *server) serveModel(w http.ResponseWriter, r *http.Request) {
 	var request struct {
-		Tools []struct{ Function struct{ Name string } }
+		Tools []struct {
+			Function struct {
+				Name       string
+				Parameters any
+			}
+		}
 	}
 	body, _ := io.ReadAll(r.Body)
 	pid, _ := strconv.Atoi(r.Header.Get(piHeader))
@@ -58,9 +65,10 @@ func (s *server) serveModel(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the scripted model serves only chat completions, to a Pi that was started through its shim", http.StatusBadRequest)
 		return
 	}
-	record := probe.Record{Kind: probe.KindModel, PID: pid}
+	record := probe.Record{Kind: probe.KindModel, PID: pid, Parameters: map[string][]string{}}
 	for _, tool := range request.Tools {
 		record.Tools = append(record.Tools, tool.Function.Name)
+		record.Parameters[tool.Function.Name] = parameterPaths("", tool.Function.Parameters)
 	}
 	s.log.add(record)
 	select {
@@ -71,6 +79,20 @@ func (s *server) serveModel(w http.ResponseWriter, r *http.Request) {
 	case <-r.Context().Done():
 	case <-c.gone:
 	}
+}
+
+// parameterPaths lists the properties of a JSON Schema, nested ones included.
+func parameterPaths(at string, schema any) (paths []string) {
+	fields, _ := schema.(object)
+	if items, isList := fields["items"]; isList {
+		return parameterPaths(at+"[]", items)
+	}
+	properties, _ := fields["properties"].(object)
+	for _, name := range slices.Sorted(maps.Keys(properties)) {
+		path := strings.TrimPrefix(at+"."+name, ".")
+		paths = append(append(paths, path), parameterPaths(path, properties[name])...)
+	}
+	return paths
 }
 
 func (s *server) chunk(turn probe.Turn) object {

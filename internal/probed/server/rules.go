@@ -16,7 +16,12 @@ import (
 type rule struct {
 	probe.Rule
 	id, matched int
+	// caught holds the first words of the call that a lasting rule has caught.
+	caught []string
 }
+
+// subcommandWords is how many of a call's first words a lasting rule takes for its subcommand.
+const subcommandWords = 2
 
 // rulebook holds the rules in force, oldest first.
 type rulebook struct {
@@ -58,14 +63,17 @@ func (b *rulebook) clear() {
 }
 
 // fire returns the newest rule that matches and is neither skipping nor spent, or nil.
-func (b *rulebook) fire(matches func(probe.Rule) bool) *rule {
+func (b *rulebook) fire(args []string, matches func(probe.Rule) bool) *rule {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, r := range slices.Backward(b.rules) {
-		if !matches(r.Rule) {
+		if !matches(r.Rule) || !containsInOrder(args, r.caught) {
 			continue
 		}
 		if r.matched++; r.matched > r.Skip && (r.Times == 0 || r.matched <= r.Skip+r.Times) {
+			if r.Lasting && r.caught == nil {
+				r.caught = args[:min(len(args), subcommandWords)]
+			}
 			return r
 		}
 	}

@@ -75,7 +75,7 @@ func (s *server) disturb(c *call, line []byte) []byte {
 	if !bytes.Contains(line, []byte(`"response"`)) || json.Unmarshal(line, &head) != nil || head.Type != "response" {
 		return line
 	}
-	fired := s.rules.fire(func(r probe.Rule) bool { return r.RPC != "" && r.RPC == head.Command })
+	fired := s.rules.fire(nil, func(r probe.Rule) bool { return r.RPC != "" && r.RPC == head.Command })
 	if fired == nil {
 		return line
 	}
