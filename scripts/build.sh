@@ -28,4 +28,4 @@ for arch in $arches; do
 	GOOS=linux GOARCH=$arch go build -buildvcs=false -ldflags='-s -w' -o "$libexec/reference/bin/linux-$arch/" ./fixtures/reference/cmd/...
 done
 version=${VERSION:-$(git describe --always --tags --dirty 2>/dev/null || echo unknown)}
-go build -buildvcs=false -ldflags="-s -w -X main.version=$version" -o "$out/bin/thothcheck" ./cmd/thothcheck
+go build -buildvcs=false -ldflags="-s -w -X github.com/thothcheck/thothcheck.version=$version" -o "$out/bin/thothcheck" ./cmd/thothcheck

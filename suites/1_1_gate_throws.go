@@ -3,93 +3,114 @@ package suites
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
 	. "github.com/onsi/gomega"
 
+	"github.com/thothcheck/thothcheck/helpers/history"
+	"github.com/thothcheck/thothcheck/helpers/op"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 )
 
-const (
-	namedTools  = " rewrite_question write_schema_linking write_cte_sql write_final_sql reviewer_memory_promote "
-	reviewTools = " reviewer_select reviewer_decide reviewer_schema_linking reviewer_confirm "
-)
-
-var _ = Finding(About{
-	ID: "1.1", Severity: High, Title: "Gate tools throw when tht fails",
-	Harm:   "When tht fails under one of five gate tools, the error escapes the tool instead of coming back as a result. An escape from a floating promise ends Pi in the middle of a review.",
+var toolsThrow = Define(About{
+	ID: "1.1", Severity: High, Title: "The gate extension's tools throw when tht fails",
+	Harm:   "When tht fails under one of five tools of the gate extension, the error escapes the tool instead of coming back as a result. An escape from a floating promise ends Pi in the middle of a review.",
 	Where:  "harness/.pi/extensions/tht-gate.js",
-	Method: "The scripted model calls each of the nine tools through real Pi, once for every tht call that the tool makes, with that call failing. Pi's isError flag shows a throw. The same Pi must then run the tool properly.",
-	Blind:  "Code paths that the profile's arguments do not reach, and failures other than exit 1. A tool_result hook that sets isError on a bare text result looks like a throw.",
+	Method: "The scripted model calls each of the nine tools through real Pi, once for every tht call that the tool makes, with that call and any retry of it failing. Pi's isError flag shows a throw. A result whose work was not stored must not read like the tool's success, and the same Pi must then run the tool properly.",
+	Blind:  "Code paths that the profile's arguments do not reach, and failures other than exit 1. A false claim of success is known by its words, in English or Italian. A tool_result hook that sets isError on a bare text result looks like a throw.",
 	Fix:    "Put each tool's whole execute body, phase look-up included, in a try that returns the error as text, and await every promise in it.",
 	Caveat: "The audit says that such a throw kills Pi. On Pi 0.73.1, 0.80.10 and 1.10.0 it does not: Pi catches it and flags the result. Survival alone would pass the audited build, so the checks read the flag as well.",
-}, toReview+namedTools+reviewTools+"ledger artifacts stack.state stack.shims.tht",
+}, Needs{toReview, thtShim, op.RewriteQuestion, op.WriteSchemaLinking, op.WriteCTESQL, op.WriteFinalSQL, op.ReviewerMemoryPromote,
+	op.ReviewerSelect, op.ReviewerDecide, op.ReviewerSchemaLinking, op.ReviewerConfirm},
 
-	Required("named-tools-return-errors", "the five tools that the audit names return tht's failure as a result", toolsReturnErrors(namedTools)),
-	Required("review-tools-return-errors", "the four reviewer tools that were fixed earlier return tht's failure as a result", toolsReturnErrors(reviewTools)),
+	Required("named-tools-return-errors", "the five tools that the audit names return tht's failure as a result",
+		toolsReturnErrors(op.RewriteQuestion, op.WriteSchemaLinking, op.WriteCTESQL, op.WriteFinalSQL, op.ReviewerMemoryPromote)),
+	Required("review-tools-return-errors", "the four reviewer tools that were fixed earlier return tht's failure as a result",
+		toolsReturnErrors(op.ReviewerSelect, op.ReviewerDecide, op.ReviewerSchemaLinking, op.ReviewerConfirm)),
 )
 
-func toolsReturnErrors(names string) func(context.Context, *thoth.App) {
+func toolsReturnErrors(tools ...op.Name) func(context.Context, *thoth.App) {
 	return func(ctx context.Context, app *thoth.App) {
-		tools := strings.Fields(names)
-		slices.SortStableFunc(tools, func(a, b string) int { return cmp.Compare(app.HomePhase(a), app.HomePhase(b)) })
-		session := app.AgentAt(ctx, app.HomePhase(tools[0]))
-		for _, tool := range tools {
+		inOrder := slices.SortedStableFunc(slices.Values(tools), func(a, b op.Name) int { return cmp.Compare(app.Op(a).HomePhase(), app.Op(b).HomePhase()) })
+		session := app.AgentAt(ctx, app.Op(inOrder[0]).HomePhase())
+		for _, tool := range inOrder {
 			bench := newToolBench(ctx, app, session, tool)
-			Row(tool, func() { failEachCall(ctx, bench) })
+			Row(string(tool), func() {
+				// The first failure comes before the control, which would fill whatever the extension caches.
+				outages := toolOutages{bench: bench, list: []toolOutage{failOneCall(ctx, bench, 0)}}
+				outages.control = bench.control(ctx)
+				for index := 1; index < len(outages.control.calls); index++ {
+					outages.list = append(outages.list, failOneCall(ctx, bench, index))
+				}
+				Prove(outages.list[0].failed.broken != nil, "stack.shims.tht", "%s made no tht call through the shim", tool)
+				Then("a tool whose tht call fails tells the model so", func() { Expect(outages).To(history.Uphold(toolSurvivesOutage)) })
+				for _, each := range outages.list {
+					thoth.ProveOfTarget(each.failed.reply.Tool.Returned,
+						"Pi flags the result as an error, and this version does not show whether the tool threw or set the flag: %s", each.failed.reply)
+				}
+			})
 			bench.start.Restore(ctx)
 		}
 	}
 }
 
-func failEachCall(ctx context.Context, bench *toolBench) {
-	// The first failure comes before the control, which would fill whatever the gate caches.
-	cold := survive(ctx, bench, 0)
-	control := bench.control(ctx)
-	eachCall(control, func(index int) {
-		outcome := cold
-		if index > 0 {
-			outcome = survive(ctx, bench, index)
-		}
-		outcome.judge(bench, control, index)
-	})
-}
-
-// survival is a call of a tool with tht failing, and the healthy call after it.
-type survival struct {
-	failed, next trial
+// toolOutage is a call of a tool with one of its tht calls failing, and the healthy call after it.
+type toolOutage struct {
+	failed, next attempt
 	samePi       bool
 }
 
-func survive(ctx context.Context, bench *toolBench, index int) (outcome survival) {
-	When("tht fails under the tool, which is then called again", func() {
-		outcome.failed = bench.failing(ctx, index, false)
-		if pi := bench.session.Pi; !outcome.failed.reply.Tool.PiDied {
-			outcome.next = bench.healthy(ctx)
-			outcome.samePi = bench.session.Pi == pi && !outcome.next.reply.Tool.PiDied
-		}
-	})
-	return outcome
+func failOneCall(ctx context.Context, bench *toolBench, index int) (outage toolOutage) {
+	outage.failed = bench.failing(ctx, outageAt(index))
+	if pi := bench.session.Pi; bench.session.Idle(ctx) {
+		outage.next = bench.healthy(ctx)
+		outage.samePi = bench.session.Pi == pi && !outage.next.reply.Tool.PiDied
+	}
+	return outage
 }
 
-func (s survival) judge(bench *toolBench, control trial, index int) {
-	Prove(s.failed.broken != nil, bench.app.Key(bench.tool), "the tool made fewer tht calls than in its control")
-	result := s.failed.reply.Tool
-	Then("the same Pi process carries on", func() {
-		Expect(s.samePi).To(BeTrue(), Observed("Pi died after `%s` failed", s.failed.broken))
-	})
-	Prove(result.Threw || result.Returned, "stack.shims.pi", "Pi flags the result as an error, and this version does not show whether the tool threw or set the flag: %s", s.failed.reply)
-	Then("the tool returns a result instead of throwing", func() {
-		Expect(result.Threw).To(BeFalse(), Observed("it threw when `%s` failed: %s", s.failed.broken, result.Text))
-	})
-	Then("the tool's next call works", func() {
-		Expect(s.next.like(control)).To(BeTrue(), Observed("after `%s` failed, the next call gave: %s", s.failed.broken, s.next.reply.Got))
-	})
-	if index == 0 {
-		Then("the phase is unchanged when the first call fails", func() {
-			Expect(s.failed.after.phase).To(Equal(bench.phase), Observed("the session moved to %s", s.failed.after.phase))
-		})
+// toolOutages is one tool under a failure of each of its tht calls in turn.
+type toolOutages struct {
+	bench   *toolBench
+	control attempt
+	list    []toolOutage
+}
+
+var toolSurvivesOutage = history.Invariant[toolOutages]{
+	Promise: "it returns a result instead of throwing, claims no work that it has not done, and works the next time in the same Pi",
+	Violation: func(o toolOutages) string {
+		var faults []string
+		for index, each := range o.list {
+			if fault := o.fault(each, index == 0); fault != "" && !slices.Contains(faults, fault) {
+				o.bench.app.Trail.FailedAt(each.failed.ended)
+				faults = append(faults, fault)
+			}
+		}
+		return strings.Join(faults, "; ")
+	},
+}
+
+func (o toolOutages) fault(each toolOutage, first bool) string {
+	failed := each.failed
+	if failed.broken == nil {
+		return "" // The tool made fewer calls this time, as one with a cache does.
 	}
+	call := failed.broken.Subcommand()
+	undone := failed.decisions < o.control.decisions || failed.artifacts < o.control.artifacts || failed.phase < o.control.phase
+	switch {
+	case !each.samePi:
+		return fmt.Sprintf("Pi died after `%s` failed", call)
+	case failed.reply.Tool.Threw:
+		return fmt.Sprintf("it threw when `%s` failed", call)
+	case undone && failed.reply.OK && soundsLike(failed.reply.Body, o.control.reply.Body):
+		return fmt.Sprintf("its work was not stored when `%s` failed, and yet it told the model %q", call, failed.reply.Body)
+	case !each.next.like(o.control):
+		return fmt.Sprintf("after `%s` failed, the next call gave: %s", call, each.next.reply.Got)
+	case first && failed.phase != o.bench.phase && failed.effect != o.control.effect:
+		return fmt.Sprintf("the session moved to %s though `%s` failed", failed.phase, call)
+	}
+	return ""
 }

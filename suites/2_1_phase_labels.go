@@ -10,6 +10,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
@@ -18,14 +19,17 @@ import (
 // auditedSequence is F2 to F7.
 var auditedSequence = []string{"memoria", "riscrittura", "schema_linking", "sintesi", "cte", "sql_finale"}
 
-var _ = Finding(About{
+// auditedLabels are the labels that the audit found, and that name no phase.
+var auditedLabels = []string{"exploration", "sql plan", "sql generation", "validation", "review"}
+
+var phaseLabels = Define(About{
 	ID: "2.1", Severity: High, Title: "The workflow bar names the wrong phases",
 	Harm:   "From F2 on, the page labels each phase with another phase's name, or an invented one, so the reviewer approves work under a false heading.",
 	Where:  "frontend/src/shell/WorkflowBar.tsx",
 	Method: "Chromium opens the page, and each of the eight labels is compared with the name that tht gives that phase. If the backend serves the phases, its answer is compared too, and the page is loaded again with that route failing.",
-	Blind:  "Labels in languages or views that the profile's selector does not reach. Which wording means which phase is the profile's say.",
+	Blind:  "Labels in languages or views that the profile's selector does not reach. Which wording means which phase is the profile's say: a label that it does not list, on a bar that is otherwise right, is inconclusive.",
 	Fix:    "Correct the page's static maps. Better, serve tht's phases from the backend and keep the corrected maps as the fallback.",
-}, "create_session phase_meta workflow_meta page.path page.ready page.click page.labels page.wording workflow.file",
+}, Needs{op.CreateSession, op.PhaseMeta, op.WorkflowMeta, Key("page"), Key("workflow.file")},
 
 	Required("labels-name-the-phases", "every label names the phase that tht puts there",
 		func(ctx context.Context, app *thoth.App) {
@@ -34,28 +38,24 @@ var _ = Finding(About{
 				Expect(names[1:7]).To(Equal(auditedSequence), Observed("tht names them %q", names[1:7]))
 			})
 			expectLabels(ctx, app, app.NewPage(ctx), names)
-		}).InBrowser(),
+		}).InBrowser().TriedByDoctor(Trial{Name: "page", After: []string{"create_session", "phase_meta"}}),
 
 	Required("route-agrees-with-tht", "the backend's list of phases, if it has one, is tht's",
 		func(ctx context.Context, app *thoth.App) {
 			phaseNames(ctx, app)
-			served, exists := servedPhases(ctx, app)
-			Then("the backend serves no phases but tht's", func() {
-				if exists {
-					Expect(phaseList(served)).To(Equal(phaseList(app.Do(ctx, "phase_meta", nil))), Observed("the route lists %s", phaseList(served)))
-				}
-			})
-		}).Using(profile.WorkflowMeta).InBrowser(),
+			allowed, served := []string{noPhases, phaseList(app.Op(op.PhaseMeta).Do(ctx))}, servedPhases(ctx, app)
+			Then("the backend serves no phases but tht's", func() { Expect(served).To(BeElementOf(allowed), Observed("the route lists %s", served)) })
+		}).Using(profile.WorkflowMeta).InBrowser().TriedByDoctor(Trial{Name: "workflow_meta", After: []string{"page"}}),
 
 	Required("labels-survive-route-failure", "the labels stay right when that route fails",
 		func(ctx context.Context, app *thoth.App) {
 			names, page := phaseNames(ctx, app), app.NewPage(ctx)
 			When("the route that lists the phases fails", func() {
 				servedPhases(ctx, app)
-				page.Block(ctx, app.RequestOf(ctx, "workflow_meta", nil).URL.Path)
+				page.Block(ctx, app.Op(op.WorkflowMeta).Request(ctx).URL.Path)
 			})
 			expectLabels(ctx, app, page, names)
-			Prove(phaseSource(ctx, page) == "", app.Key("workflow_meta"), "the page still got its phases, from %s", phaseSource(ctx, page))
+			Prove(phaseSource(ctx, page) == "", app.Op(op.WorkflowMeta).Key(), "the page still got its phases, from %s", phaseSource(ctx, page))
 		}).Using(profile.WorkflowMeta).InBrowser(),
 
 	Hardening("renamed-phase-shows", "a phase renamed in workflow.yaml shows on the page",
@@ -75,7 +75,7 @@ var _ = Finding(About{
 
 func phaseNames(ctx context.Context, app *thoth.App) (names []string) {
 	Given("tht lists the eight phases", func() {
-		reply := app.Do(ctx, "phase_meta", nil)
+		reply := app.Op(op.PhaseMeta).Do(ctx)
 		names = reply.List("names")
 		if len(names) != int(thoth.LastPhase) || len(reply.List("ids")) != len(names) || !slices.ContainsFunc(names, isAuditedName) {
 			reply.Blame(fmt.Sprintf("ids and names should be the eight phases, and read as %s", phaseList(reply)))
@@ -94,15 +94,17 @@ func phaseList(reply thoth.Reply) string {
 	return fmt.Sprint(ids, " as ", reply.List("names"))
 }
 
+const noPhases = "no phases"
+
 // servedPhases asks the backend for the phases. The route is optional, but a missing one counts as
 // absent only if the page does not get them from another.
-func servedPhases(ctx context.Context, app *thoth.App) (reply thoth.Reply, exists bool) {
-	reply = app.Try(ctx, "workflow_meta", nil)
+func servedPhases(ctx context.Context, app *thoth.App) string {
+	reply := app.Op(op.WorkflowMeta).Try(ctx)
 	if !reply.Unrouted() && !strings.HasPrefix(strings.TrimSpace(reply.Body), "<") {
 		if len(reply.Must().List("ids")) == 0 || len(reply.List("names")) == 0 {
 			reply.Blame("ids or names reads as an empty list")
 		}
-		return reply, true
+		return phaseList(reply)
 	}
 	page := app.NewPage(ctx)
 	readLabels(ctx, app, page)
@@ -110,7 +112,7 @@ func servedPhases(ctx context.Context, app *thoth.App) (reply thoth.Reply, exist
 		reply.Blame("the page gets its phases from " + source + ", and the profile's route gives none")
 	}
 	app.Trail.Note("the backend has no route that lists the phases, and the page asks for none")
-	return reply, false
+	return noPhases
 }
 
 // phaseSource is the path of the page's call whose answer lists the phases, if there is one.
@@ -135,12 +137,19 @@ func readLabels(ctx context.Context, app *thoth.App, page *thoth.Page) (labels [
 
 func expectLabels(ctx context.Context, app *thoth.App, page *thoth.Page, names []string) {
 	wording := app.Profile.Page.Wording
-	for i, label := range readLabels(ctx, app, page) {
+	labels := readLabels(ctx, app, page)
+	// A label that the profile does not know may be a fair synonym, unless the bar is wrong in a way that can be read.
+	plainlyWrong := false
+	for i, label := range labels {
+		meant := phasesMeant(label, names, wording)
+		plainlyWrong = plainlyWrong || !slices.Contains(meant, names[i]) && (len(meant) > 0 || slices.Contains(auditedLabels, words(label)))
+	}
+	for i, label := range labels {
 		Row(thoth.Phase(i+1).String(), func() {
 			meant := phasesMeant(label, names, wording)
 			Prove(words(label) != "", "page.labels", "the element holds no words, only %q", label)
-			Prove(len(meant) > 0 || len(wording[names[i]]) > 0, "page.wording",
-				"the profile does not say what may stand for %s, so the label %q cannot be judged", names[i], label)
+			Prove(len(meant) > 0 || plainlyWrong && len(wording[names[i]]) > 0, "page.wording",
+				"the profile does not say whether the label %q may stand for %s", label, names[i])
 			Then("each label names its own phase", func() {
 				Expect(meant).To(ContainElement(names[i]), Observed("%s is labelled %q", names[i], label))
 			})

@@ -1,6 +1,7 @@
 package suites
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -9,33 +10,40 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/thothcheck/thothcheck/helpers/history"
+	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/helpers/source"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 )
 
-// closers maps each phase that its gate closes to that gate.
-var closers = map[thoth.Phase]string{schemaLinking: "reviewer_schema_linking", thoth.LastPhase: "reviewer_memory_promote"}
+// closers maps each phase that a tool closes to that tool.
+var closers = map[thoth.Phase]op.Name{schemaLinking: op.ReviewerSchemaLinking, thoth.LastPhase: op.ReviewerMemoryPromote}
 
-var _ = Finding(About{
+var forcedAdvance = Define(About{
 	ID: "2.2", Severity: High, Title: "advance:true forces any phase closed",
-	Harm:   "The gate closes whatever phase it is in when the model passes advance:true, though the model's instructions say that it will not. Phases then skip their closing review at the model's whim.",
+	Harm:   "The gate extension closes whatever phase it is in when the model passes advance:true, though the model's instructions say that it will not. Phases then skip their closing review at the model's whim.",
 	Where:  "harness/.pi/extensions/tht-gate.js, harness/.pi/skills/tht-sessione/SKILL.md, harness/workflow.yaml",
-	Method: "Through real Pi, each of the three deciding tools is called in each of the eight phases, with and without advance, from a restored state. The stored ledger and phase show which calls closed a phase.",
-	Blind:  "Whether a real model follows SKILL.md. Only the phase ids in its sentences about advancing are compared.",
+	Method: "Through real Pi, each of the three deciding tools is called in each of the eight phases, with and without advance, from a restored state: as the phase begins, and again with its artifacts in place. The stored ledger and phase show which calls closed a phase.",
+	Blind:  "A phase that closes only after work that neither complete_phase nor the four writing tools do. Whether a real model follows SKILL.md: only the phase ids in its sentences about advancing are compared.",
 	Fix:    "Let only schema linking close F4 and only memory promotion close F8, list the two in workflow.yaml, have reviewer_decide advance nothing but an empty F2 or a skipped F6, and say so in SKILL.md.",
-}, toReview+"stack.state ledger reviewer_decide reviewer_schema_linking reviewer_memory_promote close_empty_phase workflow.file workflow.allowlist workflow.skill workflow.revoke",
+}, Needs{toReview, op.ReviewerDecide, op.ReviewerSchemaLinking, op.ReviewerMemoryPromote, op.CloseEmptyPhase, op.Reopen,
+	op.RewriteQuestion, op.WriteSchemaLinking, op.WriteCTESQL, op.WriteFinalSQL, Key("workflow")},
 
 	Required("decide-never-forces", "reviewer_decide never advances a phase that holds a decision",
 		func(ctx context.Context, app *thoth.App) {
 			inEveryPhase(ctx, app, func(table advanceTable) {
 				Row("reviewer_decide in "+table.phase.String(), func() {
-					plain, forced := table.call(ctx, "reviewer_decide", false), table.call(ctx, "reviewer_decide", true)
-					Prove(plain.reply.Tool.Args != forced.reply.Tool.Args, app.Key("reviewer_decide"), "the tool's arguments do not use {{advance}}")
+					plain, forced := table.call(ctx, op.ReviewerDecide, false), table.call(ctx, op.ReviewerDecide, true)
+					Prove(plain.reply.Tool.Args != forced.reply.Tool.Args, app.Op(op.ReviewerDecide).Key(), "the tool's arguments do not use {{advance}}")
 					for _, call := range []advanceCall{plain, forced} {
 						call.proveDecided()
-						call.expectStays("a phase with substantive decisions stays open")
+						Then("a phase with substantive decisions stays open", func() { Expect(call).To(history.Uphold(leavesPhaseOpen)) })
+					}
+					if done, differs := table.withWorkDone(ctx); differs {
+						call := done.call(ctx, op.ReviewerDecide, true)
+						Then("a phase with substantive decisions stays open", func() { Expect(call).To(history.Uphold(leavesPhaseOpen)) })
 					}
 				})
 			})
@@ -45,18 +53,17 @@ var _ = Finding(About{
 		func(ctx context.Context, app *thoth.App) {
 			session := app.AgentAt(ctx, thoth.FirstPhase)
 			for _, phase := range []thoth.Phase{memory, cte} {
-				session.Reach(ctx, phase)
-				table := advanceTable{session, phase, app.Checkpoint(ctx)}
+				table := newAdvanceTable(ctx, app, session, phase)
 				Row(phase.String(), func() {
 					mark := app.Mark(ctx)
-					call := table.call(ctx, "close_empty_phase", true)
+					call := table.call(ctx, op.CloseEmptyPhase, true)
 					if len(mark.Calls(ctx, probe.ByPi)) == 0 {
 						call.reply.Blame("the tool gave up before it called tht")
 					}
 					if call.reply.Must(); phase == memory && call.decided > 0 && call.now == phase {
 						call.reply.Blame("the phase should stay empty, but a decision was recorded")
 					}
-					call.expectCloses("a phase with nothing to review advances")
+					Then("a phase with nothing to review advances", func() { Expect(call).To(history.Uphold(closesPhase)) })
 				})
 				table.start.Restore(ctx)
 			}
@@ -66,36 +73,34 @@ var _ = Finding(About{
 		func(ctx context.Context, app *thoth.App) {
 			inEveryPhase(ctx, app, func(table advanceTable) {
 				for _, home := range slices.Sorted(maps.Keys(closers)) {
-					Row(closers[home]+" in "+table.phase.String(), func() {
-						forced := table.call(ctx, closers[home], true)
+					Row(fmt.Sprint(closers[home], " in ", table.phase), func() {
+						call := table.tryToClose(ctx, closers[home])
 						if table.phase == home {
-							forced.proveReviewed()
-							forced.expectCloses("the gate closes its own phase")
+							call.proveReviewed()
+							Then("the tool closes its own phase", func() { Expect(call).To(history.Uphold(closesPhase)) })
 							return
 						}
-						forced.expectStays("the gate closes no other phase")
-						table.call(ctx, closers[home], false).expectStays("the gate closes no other phase")
+						Then("the tool closes no other phase", func() {
+							Expect(call).To(history.Uphold(leavesPhaseOpen))
+							Expect(table.call(ctx, closers[home], false)).To(history.Uphold(leavesPhaseOpen))
+						})
 					})
 				}
 			})
 		}).SharingAgent(),
 
-	Required("allowlist-agrees", "the gate closes just the phases that workflow.yaml lists",
+	Required("allowlist-agrees", "the gate extension closes just the phases that workflow.yaml lists",
 		func(ctx context.Context, app *thoth.App) {
 			listed := allowlist(ctx, app)
 			inEveryPhase(ctx, app, func(table advanceTable) {
 				Row(table.phase.String(), func() {
-					tool, isHome := closers[table.phase]
-					if !isHome {
-						tool = "reviewer_decide"
-					}
-					call := table.call(ctx, tool, true)
+					call := table.tryToClose(ctx, cmp.Or(closers[table.phase], op.ReviewerDecide))
 					call.proveReviewed()
 					switch {
 					case !slices.Contains(listed, table.phase):
-						call.expectStays("a phase that workflow.yaml does not list stays open")
+						Then("a phase that workflow.yaml does not list stays open", func() { Expect(call).To(history.Uphold(leavesPhaseOpen)) })
 					case table.phase != memory && table.phase != cte:
-						call.expectCloses("a phase that workflow.yaml lists is closed by its gate")
+						Then("a phase that workflow.yaml lists is closed by its tool", func() { Expect(call).To(history.Uphold(closesPhase)) })
 					}
 				})
 			})
@@ -106,21 +111,14 @@ var _ = Finding(About{
 			want := slices.Compact(slices.Sorted(slices.Values(append(allowlist(ctx, app), memory, cte))))
 			settings := app.Profile.Workflow
 			Prove(settings.SkillClaim != "", "workflow.skill_claim", "the profile does not set workflow.skill_claim")
-			skill := app.ReadFile(ctx, "workflow.skill", app.Path("workflow.skill", settings.Skill, nil))
-			var named []thoth.Phase
-			for _, sentence := range source.Claims(skill, settings.SkillClaim, "") {
-				for _, id := range regexp.MustCompile(`\bF[1-8]\b`).FindAllString(sentence.Text, -1) {
-					named = append(named, thoth.ParsePhase(id))
-				}
-			}
+			named := phasesSaidToClose(app.ReadFile(ctx, "workflow.skill", app.Path("workflow.skill", settings.Skill, nil)), settings.SkillClaim)
 			Prove(len(named) > 0, "workflow.skill_claim", "no sentence that matches it names a phase")
-			named = slices.Compact(slices.Sorted(slices.Values(named)))
 			Then(fmt.Sprint("SKILL.md says that these close by themselves: ", want), func() {
 				Expect(named).To(Equal(want), Observed("it names %v", named))
 			})
-		}),
+		}).TriedByDoctor(Trial{Name: "workflow"}),
 
-	Hardening("allowlist-drives-gate", "taking F4 off the list in workflow.yaml stops its gate from closing it",
+	Hardening("allowlist-drives-gate", "taking F4 off the list in workflow.yaml stops its tool from closing it",
 		func(ctx context.Context, app *thoth.App) {
 			Given("F4 has been taken off the allowlist", func() {
 				revoke := app.Profile.Workflow.Revoke
@@ -129,111 +127,59 @@ var _ = Finding(About{
 				editWorkflow(ctx, app, regexp.MustCompile(revoke.Find), revoke.Replace)
 				Prove(!slices.Contains(app.Allowlist(ctx), schemaLinking), "workflow.revoke", "F4 is still on the allowlist after this edit")
 			})
-			table := advanceTable{app.AgentAt(ctx, schemaLinking), schemaLinking, app.Checkpoint(ctx)}
-			call := table.call(ctx, closers[schemaLinking], true)
+			call := newAdvanceTable(ctx, app, app.AgentAt(ctx, schemaLinking), schemaLinking).tryToClose(ctx, op.ReviewerSchemaLinking)
 			call.proveDecided()
-			call.expectStays("the gate follows the edited workflow.yaml")
-		}),
+			Then("the gate extension follows the edited workflow.yaml", func() { Expect(call).To(history.Uphold(leavesPhaseOpen)) })
+		}).TriedByDoctor(Trial{Name: "workflow.revoke", After: []string{"workflow", "reviewer_schema_linking"}}),
 
 	Hardening("refusal-never-advances", "a review that the reviewer turns down closes nothing",
 		func(ctx context.Context, app *thoth.App) {
 			session, refusals := app.AgentAt(ctx, thoth.FirstPhase), 0
 			for _, phase := range []thoth.Phase{thoth.FirstPhase, schemaLinking, thoth.LastPhase} {
-				tool, isHome := closers[phase]
-				if !isHome {
-					tool = "reviewer_decide"
-				}
-				session.Reach(ctx, phase)
-				proveClosingShows(ctx, app, session, phase)
-				if reply, refused := session.Refuse(ctx, tool, asking(phase, true)); refused && reply.Tool.Gates > 0 {
+				table := newAdvanceTable(ctx, app, session, phase)
+				done, _ := table.withWorkDone(ctx)
+				done.start.Restore(ctx)
+				tool := session.Op(cmp.Or(closers[phase], op.ReviewerDecide)).In(phase).With("advance", true)
+				if reply, refused := tool.Refuse(ctx); refused && reply.Tool.Dialogs > 0 {
 					refusals++
-					advanceCall{reply: reply, from: phase, now: session.Phase(ctx), advance: true}.expectStays("a refused review leaves its phase open")
+					call := advanceCall{reply: reply, from: phase, now: session.Phase(ctx), advance: true}
+					Then("a refused review leaves its phase open", func() { Expect(call).To(history.Uphold(leavesPhaseOpen)) })
 				}
+				table.start.Restore(ctx)
 			}
-			Prove(refusals > 0, app.Key("reviewer_schema_linking"), "no tool step that asks the reviewer has a refusal")
+			Prove(refusals > 0, app.Op(op.ReviewerSchemaLinking).Key(), "no tool step that asks the reviewer has a refusal")
 		}).SharingAgent(),
 )
 
-// advanceTable is a session in one phase, to which every call returns first.
-type advanceTable struct {
-	session *thoth.Session
-	phase   thoth.Phase
-	start   thoth.Checkpoint
-}
-
-// advanceCall is what one call of a tool did.
-type advanceCall struct {
-	reply     thoth.Reply
-	advance   bool
-	from, now thoth.Phase
-	decided   int
-}
-
-func inEveryPhase(ctx context.Context, app *thoth.App, rows func(advanceTable)) {
-	session := app.AgentAt(ctx, thoth.FirstPhase)
-	for phase := thoth.FirstPhase; phase <= thoth.LastPhase; phase++ {
-		session.Reach(ctx, phase)
-		table := advanceTable{session, phase, app.Checkpoint(ctx)}
-		proveClosingShows(ctx, app, session, phase)
-		rows(table)
-		table.start.Restore(ctx)
-	}
-}
-
-// proveClosingShows covers the last phase, which no later Reach shows to read differently once it is closed.
-func proveClosingShows(ctx context.Context, app *thoth.App, session *thoth.Session, phase thoth.Phase) {
-	if phase == thoth.LastPhase {
-		open := app.Checkpoint(ctx)
-		session.Reach(ctx, thoth.Finished)
-		open.Restore(ctx)
-	}
-}
-
-func (t advanceTable) call(ctx context.Context, tool string, advance bool) advanceCall {
-	call := advanceCall{advance: advance, from: t.phase}
-	When(fmt.Sprintf("the model calls %s with advance:%t", tool, advance), func() {
-		t.start.Restore(ctx)
-		before := t.session.Ledger(ctx).Decisions
-		if call.reply = t.session.Try(ctx, tool, asking(t.phase, advance)); call.reply.Tool.PiDied {
-			call.reply.Must()
-		}
-		call.decided, call.now = t.session.Ledger(ctx).Decisions-before, t.session.Phase(ctx)
-	})
-	return call
-}
-
-func (c advanceCall) proveDecided() {
-	if c.decided <= 0 {
-		c.reply.Blame(fmt.Sprintf("in %s the tool recorded nothing that the ledger binding reads as a decision", c.from))
-	}
-}
-
-// proveReviewed is proveDecided, but for the last phase, where there may be no memory to promote.
-func (c advanceCall) proveReviewed() {
-	if c.from != thoth.LastPhase || (c.reply.Tool.Gates == 0 && c.now == c.from) {
-		c.proveDecided()
-	}
-}
-
-func (c advanceCall) expectStays(rule string) {
-	Then(rule, func() {
-		Expect(c.now).To(Equal(c.from), Observed("with advance:%t the session moved from %s to %s", c.advance, c.from, c.now))
-	})
-}
-
-func (c advanceCall) expectCloses(rule string) {
-	Then(rule, func() {
-		Expect(c.now).To(Equal(c.from+1), Observed("with advance:true in %s the session is at %s; the tool said: %s", c.from, c.now, c.reply.Got))
-	})
-}
-
-// allowlist is the phases that workflow.yaml lets a gate close. An empty one is the target's fault
-// only when nothing in the file could be a list under another key.
+// allowlist is the phases that workflow.yaml lets a tool close. An empty one is the profile's fault only if the
+// file could hold a list under another key, and the target does not have the defect that the list came to fix.
 func allowlist(ctx context.Context, app *thoth.App) []thoth.Phase {
 	listed := app.Allowlist(ctx)
-	Prove(len(listed) > 0 || !app.WorkflowSpeaksOfAdvancing(ctx), "workflow.allowlist", "the path selects no phase in workflow.yaml")
-	Then("workflow.yaml lists the phases that a gate closes", func() {
+	if len(listed) == 0 && app.WorkflowSpeaksOfAdvancing(ctx) {
+		call := newAdvanceTable(ctx, app, app.AgentAt(ctx, thoth.FirstPhase), thoth.FirstPhase).call(ctx, op.ReviewerDecide, true)
+		Prove(call.now != call.from, "workflow.allowlist", "the path selects no phase in workflow.yaml")
+		NotApplicable("the target has no allowlist yet: workflow.allowlist selects no phase, and reviewer_decide still forces F1 closed")
+	}
+	Then("workflow.yaml lists the phases that a tool closes", func() {
 		Expect(listed).NotTo(BeEmpty(), Observed("it says nothing about advancing"))
 	})
 	return listed
+}
+
+var (
+	phaseID  = regexp.MustCompile(`\bF[1-8]\b`)
+	clause   = regexp.MustCompile(`;|—| but `)
+	negation = regexp.MustCompile(`(?i)\b(never|not?)\b|n't\b`)
+)
+
+// phasesSaidToClose lists the phases in the sentences that make the claim, but for clauses that deny it.
+func phasesSaidToClose(skill, claim string) (named []thoth.Phase) {
+	for _, sentence := range source.Claims(skill, claim, "") {
+		for _, part := range slices.DeleteFunc(clause.Split(sentence.Text, -1), negation.MatchString) {
+			for _, id := range phaseID.FindAllString(part, -1) {
+				named = append(named, thoth.ParsePhase(id))
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(named)))
 }

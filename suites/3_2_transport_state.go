@@ -4,56 +4,50 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"time"
 
 	. "github.com/onsi/gomega"
 
+	"github.com/thothcheck/thothcheck/helpers/history"
+	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 )
 
-var _ = Finding(About{
+var transportState = Define(About{
 	ID: "3.2", Severity: Medium, Title: "Events of finished sessions are never evicted",
 	Harm:   "The hub keeps a buffer for every session that it has ever served, so a long-lived backend grows without bound.",
 	Where:  "backend/src/sse/sse-hub.ts",
-	Method: "Memory cannot be seen from outside, but replay can. Once a session is finalized and its run has ended, or it is archived, a new subscriber must get none of its old events. An open session must still replay, and a connected client must still get the last event.",
-	Blind:  "A leftover counter or empty entry for the session, since nothing of it is replayed.",
+	Method: "Memory cannot be seen from outside, but replay can. Once a session is finalized and its run has ended, or it is archived, a new subscriber must get none of its old events, whether or not a client was connected at the end. Each session is looked at once, for four times as long as its replay took while it was open. An open session must still replay, and a connected client must still get the last event.",
+	Blind:  "A leftover counter or empty entry for the session, since nothing of it is replayed. A hub that evicts only when the next subscriber arrives looks like one that evicted in time.",
 	Fix:    "Forget a session's events after delivering the end of a finalized session's run, and on archive.",
 	Caveat: "Forgetting a session also restarts its sequence within one generation. If it ever publishes again, an old cursor hides the new events, which is 3.1 over again. The hardening check cursor-after-eviction shows it.",
-}, toStream+toReachAPhase+"status finalize archive unarchive prompt events.run_end",
+}, Needs{toStream, toReachAPhase, op.Status, op.Finalize, op.Archive, op.Unarchive, Key("events.run_end")},
 
 	Required("finalized-is-evicted", "a finalized session's events are gone once its run has ended",
-		func(ctx context.Context, app *thoth.App) {
-			session, witness := publishing(ctx, app, 1)
-			old := witness.Events()
-			When("the session is finalized and its agent's run ends", func() {
-				session.Finalize(ctx)
-				session.EndRun(ctx)
-				witness.Close()
-			})
-			expectEvicted(ctx, app, session, old)
-		}),
+		evictedAfter("the session is finalized and its agent's run ends", func(ctx context.Context, _ *thoth.App, session *thoth.Session) {
+			session.Finalize(ctx)
+			session.EndRun(ctx)
+		})),
 
-	Required("archived-is-evicted", "an archived session's events are gone",
-		func(ctx context.Context, app *thoth.App) {
-			session, old := archivedAfterARun(ctx, app)
-			expectEvicted(ctx, app, session, old)
-		}),
+	Required("archived-is-evicted", "an archived session's events are gone", evictedAfter("the run ends, and the session is then archived", archiveAfterRun)),
 
 	Required("open-session-replays", "an open session still replays after its run has ended",
 		func(ctx context.Context, app *thoth.App) {
 			session, witness := publishing(ctx, app, 1)
-			old := witness.Events()
+			old, _ := session.Replay(ctx, witness)
 			When("the agent's run ends, and the backend has all its time to settle", func() {
 				session.EndRunOn(ctx, witness)
 				witness.Close()
 				app.LetSettle(ctx)
 			})
-			client := session.TrySubscribe(ctx, "")
-			app.Settles(ctx, func() bool { return client.Ended() || len(old.Among(client.Events())) == len(old) })
+			// A bounded buffer may have let the oldest go since, so the newest stands for them all.
+			client, newest := session.TrySubscribe(ctx, ""), old[len(old)-1]
+			app.Settles(ctx, func() bool { return client.Ended() || client.Events().Index(newest) >= 0 })
 			Then("a new subscriber is replayed the session's events", func() {
-				got := old.Among(client.Events())
-				Expect(got).To(HaveLen(len(old)), Observed("it got %d of %d, though the session is open", len(got), len(old)))
+				got := old.Among(client.All())
+				Expect(got).To(ContainElement(newest), Observed("it got %d of %d, though the session is open", len(got), len(old)))
 			})
 		}).Slow(),
 
@@ -63,7 +57,6 @@ var _ = Finding(About{
 			Given("a client hears the end of a run while the session is open", func() {
 				session.EndRunOn(ctx, client)
 				app.AwaitIdle(ctx, 0)
-				session.Prompt(ctx)
 				client = session.Publish(ctx, 1)
 			})
 			before := app.RunEnds(client)
@@ -79,47 +72,75 @@ var _ = Finding(About{
 
 	Hardening("cursor-after-eviction", "an old cursor hides nothing when an evicted session publishes again",
 		func(ctx context.Context, app *thoth.App) {
-			session, old := archivedAfterARun(ctx, app)
-			var client *oldCursor
-			When("the session is unarchived and runs again", func() {
+			session, witness := publishing(ctx, app, 1)
+			seen := witness.Events()
+			var reconnection history.Reconnection
+			When("the session is archived, unarchived and run again, and the client reconnects", func() {
+				witness.Close()
+				archiveAfterRun(ctx, app, session)
 				app.AwaitIdle(ctx, 0)
-				client = awayFrom(ctx, app, session, old)
-				session.Change(ctx, "unarchive", "archived", false)
+				client := session.ClientThatSaw(ctx, seen)
+				session.Op(op.Unarchive).Sets(ctx, "archived", false)
 				session.Wake(ctx)
+				reconnection = client.Reconnect(ctx, session.Publish(ctx, len(seen)+1))
 			})
-			client.expectNothingHidden(ctx, "the eviction")
+			Then("a cursor from before the eviction hides nothing", func() { Expect(reconnection).To(history.Uphold(history.ExactDelivery)) })
 		}).Using(profile.Unarchive),
 )
 
-func archivedAfterARun(ctx context.Context, app *thoth.App) (*thoth.Session, thoth.History) {
-	session, witness := publishing(ctx, app, 1)
-	old := witness.Events()
-	When("the run ends, and the session is then archived", func() {
-		session.EndRunOn(ctx, witness)
-		witness.Close()
-		// Were the backend still looking at the run's end, it could evict for that and not for the archiving.
-		app.AwaitIdle(ctx, 0)
-		session.Change(ctx, "archive", "archived", true)
-	})
-	return session, old
+func archiveAfterRun(ctx context.Context, app *thoth.App, session *thoth.Session) {
+	session.EndRun(ctx)
+	// Were the backend still looking at the run's end, it could evict for that and not for the archiving.
+	app.AwaitIdle(ctx, 0)
+	session.Op(op.Archive).Sets(ctx, "archived", true)
 }
 
-func expectEvicted(ctx context.Context, app *thoth.App, session *thoth.Session, old thoth.History) {
-	stillReplayed := func() thoth.History {
-		got, refusal := replayed(ctx, app, session)
-		if refusal != nil && !slices.Contains([]int{http.StatusNoContent, http.StatusNotFound, http.StatusConflict, http.StatusGone}, refusal.Status) {
-			refusal.Blame("the route neither opened a stream nor said that there is none")
+// evictedAfter finishes one session that nobody watches, and one whose client stays to the end. Each is looked at only
+// once, since a look is itself a client that comes and goes, and a hub may evict for that.
+func evictedAfter(finishing string, finish func(context.Context, *thoth.App, *thoth.Session)) func(context.Context, *thoth.App) {
+	return func(ctx context.Context, app *thoth.App) {
+		finishAndLook := func(watched bool, wait func()) (old, left history.Events) {
+			session, witness := publishing(ctx, app, 1)
+			old, replayTook := session.Replay(ctx, witness)
+			if !watched {
+				witness.Close()
+				app.AwaitIdle(ctx, 0)
+			}
+			When(finishing, func() {
+				finish(ctx, app, session)
+				app.AwaitIdle(ctx, 0)
+				witness.Close()
+				wait()
+			})
+			When("a new client subscribes to the finished session", func() { left = old.Among(replayedNow(ctx, app, session, old[0].ID, replayTook)) })
+			app.Trail.Saw("of the session's old events, it was replayed %s", left.Span())
+			return old, left
 		}
-		return got.Among(old)
+		for _, watched := range []bool{false, true} {
+			old, left := finishAndLook(watched, func() { app.Quiet(ctx, 0) })
+			if len(left) > 0 {
+				// That look may have been too early, so a twin gets all the time that the target has to settle.
+				old, left = finishAndLook(watched, func() { app.LetSettle(ctx) })
+			}
+			who := map[bool]string{false: "no client was connected at the end", true: "its last client has left"}[watched]
+			Then("a new subscriber gets none of the old events", func() {
+				Expect(left).To(BeEmpty(), Observed("%d of %d are still replayed after %s; %s", len(left), len(old), app.Profile.Timeouts.Settle, who))
+			})
+		}
 	}
-	app.AwaitIdle(ctx, 0)
-	left := stillReplayed()
-	if len(left) > 0 {
-		// Nobody subscribes meanwhile, since a hub may rightly keep what is being listened to.
-		app.LetSettle(ctx)
-		left = stillReplayed()
+}
+
+// replayedNow is what new subscribers get, with no cursor and with an early one, in a window scaled from a replay.
+func replayedNow(ctx context.Context, app *thoth.App, session *thoth.Session, cursor string, replayTook time.Duration) (got history.Events) {
+	streams := []*thoth.Stream{session.TrySubscribe(ctx, ""), session.TrySubscribe(ctx, cursor)}
+	app.Quiet(ctx, replayTook)
+	for _, stream := range streams {
+		got = append(got, stream.Events()...)
+		if stream.ProveUnbroken(); stream.Refusal != nil {
+			thoth.ProveOfTarget(slices.Contains([]int{http.StatusNoContent, http.StatusNotFound, http.StatusConflict, http.StatusGone}, stream.Refusal.Status),
+				"for a finished session the route neither opened a stream nor said that there is none: %s", stream.Refusal)
+		}
+		stream.Close()
 	}
-	Then("a new subscriber gets none of the old events", func() {
-		Expect(left).To(BeEmpty(), Observed("%d of %d are still replayed after %s", len(left), len(old), app.Profile.Timeouts.Settle))
-	})
+	return got
 }

@@ -1,41 +1,49 @@
 package suites
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	. "github.com/onsi/gomega"
 
+	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 )
 
-var _ = Finding(About{
+var noTimeout = Define(About{
 	ID: "4.2", Severity: Medium, Title: "tht calls have no timeout",
 	Harm:   "A tht call that hangs, as one does when the VPN drops, holds its HTTP request open for ever and leaves its process behind.",
 	Where:  "backend/src/tht/tht-runner.ts",
-	Method: "The shim hangs the tht call behind each bound route. The route must answer, and not with success, within the profile's limit plus grace, and the child must be dead. A slow call inside its limit must still succeed. The waits overlap.",
-	Blind:  "Routes that the profile does not bind, and the gate's own tht calls.",
+	Method: "The shim hangs the tht call behind each bound route. The route must answer within the profile's limit plus grace, and the child must be dead. The answer must not be a success, unless the route rightly does without the call, as start_session may without a search. A slow call inside its limit must still succeed. The waits overlap.",
+	Blind:  "Calls that the profile's calls section does not name, a second route that makes the same call as a bound one, and the gate extension's own tht calls.",
 	Fix:    "Give every call a default limit and the slow ones their own, and kill the child when it runs out.",
 	Caveat: "Killing the child is not enough if the call ends only when its pipes close: a grandchild, such as an ssh tunnel, keeps them open. The two grandchild hardening checks show it.",
-}, toReachAPhase+"ping list_sessions preview search calls.ping calls.list_sessions calls.preview calls.search stack.shims.tht",
+}, Needs{toReachAPhase, thtShim, op.Ping, op.ListSessions, op.Preview, op.Search, op.Ollama, op.StartSession, op.Prompt,
+	Key("calls.ping"), Key("calls.list_sessions"), Key("calls.preview"), Key("calls.search")},
 
 	Required("hung-call-ends", "each route answers in time when its tht call hangs, and others are served meanwhile",
 		func(ctx context.Context, app *thoth.App) {
+			further := furtherRoutes(ctx, app)
 			routes := limitedRoutes(ctx, app)
-			hangs := []hang{routes[0].disturb(ctx, "hangs", probe.Rule{Hang: true})}
-			if len(routes) > 1 {
-				Row("meanwhile", func() { hangs[0].expectOthersServed(ctx, routes[len(routes)-1]) })
+			var hangs []hang
+			for _, route := range further {
+				RowIfPossible(route.name, func() { hangs = append(hangs, route.disturb(ctx, "hangs", probe.Rule{Hang: true})) })
+			}
+			first := routes[0].disturb(ctx, "hangs", probe.Rule{Hang: true})
+			if hangs = append(hangs, first); len(routes) > 1 {
+				Row("meanwhile", func() { first.expectServed(ctx, routes[len(routes)-1]) })
 			}
 			for _, route := range routes[1:] {
-				hangs = append(hangs, route.disturb(ctx, "hangs", probe.Rule{Hang: true}))
+				Row(route.name, func() { hangs = append(hangs, route.disturb(ctx, "hangs", probe.Rule{Hang: true})) })
 			}
-			for _, hung := range slices.Backward(hangs) {
-				Row(hung.operation, func() { hung.expectEnded(ctx) })
+			slices.SortFunc(hangs, func(a, b hang) int { return a.deadline().Compare(b.deadline()) })
+			for _, hung := range hangs {
+				Row(hung.name, func() { hung.expectEnded(ctx) })
 			}
 		}).Slow(),
 
@@ -43,7 +51,7 @@ var _ = Finding(About{
 		func(ctx context.Context, app *thoth.App) {
 			var calls []hang
 			for _, route := range limitedRoutes(ctx, app) {
-				if route.operation == "preview" || route.operation == "search" {
+				if (route.call.Name == op.Preview || route.call.Name == op.Search) && !route.tolerant {
 					// Half way from the default limit to its own, so that one short limit for all cuts it off.
 					delay := (min(app.Profile.Timeouts.Default.Duration, route.limit/2) + route.limit) / 2
 					calls = append(calls, route.disturb(ctx, fmt.Sprint("takes ", delay), probe.Rule{Delay: delay}))
@@ -51,12 +59,12 @@ var _ = Finding(About{
 			}
 			Prove(len(calls) > 0, "operations.preview", "the profile binds neither preview nor search")
 			for _, call := range calls {
-				Row(call.operation, func() {
-					Prove(call.pending.EndsBy(ctx, call.deadline()), app.Key(call.operation), "the route did not answer within its limit")
-					reply := call.pending.Reply(ctx)
+				Row(call.name, func() {
+					thoth.ProveOfTarget(call.request.EndsBy(ctx, call.deadline()), "%s did not answer within its limit, though its tht call did", call.name)
+					reply := call.request.Reply(ctx)
 					Prove(reply.OK || reply.Took < call.limit, call.limitKey(), "the delayed call ran past its limit of %s", call.limit)
 					Then("a call that ends inside its limit succeeds", func() {
-						Expect(reply.OK).To(BeTrue(), Observed("it was cut off after %s of its %s: %s", reply.Took.Truncate(time.Second), call.limit, reply))
+						Expect(reply).To(thoth.BeServed(), Observed("it was cut off after %s of its %s: %s", reply.Took.Truncate(time.Second), call.limit, reply))
 					})
 				})
 			}
@@ -81,7 +89,7 @@ var _ = Finding(About{
 					"tht itself took most of its limit of %s", call.limit)
 			})
 			reply := call.expectAnswer(ctx)
-			Then("the route reports the call's success", func() { Expect(reply.OK).To(BeTrue(), Observed("%s", reply)) })
+			Then("the route reports the call's success", func() { Expect(reply).To(thoth.BeServed()) })
 		}).Slow(),
 
 	Hardening("sigterm-ignored", "a hanging call that ignores SIGTERM is ended too",
@@ -90,95 +98,56 @@ var _ = Finding(About{
 		}).Slow(),
 )
 
-// limitedRoute is a route, and the target's limit on the tht call behind it.
-type limitedRoute struct {
-	app       *thoth.App
-	operation string
-	with      thoth.With
-	limit     time.Duration
-}
-
-// limitedRoutes lists the bound routes, longest limit first, once each is shown to tell success from failure.
-func limitedRoutes(ctx context.Context, app *thoth.App) (routes []limitedRoute) {
-	limits, with := app.Profile.Timeouts, app.SessionFor(ctx, "preview").Values(nil)
-	Given("each route succeeds when its tht call does, and fails when it fails", func() {
-		for _, route := range []limitedRoute{
-			{app, "preview", with, limits.Preview.Duration}, {app, "search", with, limits.Search.Duration},
-			{app, "list_sessions", with, limits.Default.Duration}, {app, "ping", with, limits.Ping.Duration},
-		} {
-			if !app.Binds(route.operation) {
-				continue
-			}
-			if reply := app.TryAnswered(ctx, route.operation, with, outage); reply.OK {
-				reply.Blame("the profile takes this for a success though tht failed; say under ok what success is")
-			}
-			app.Do(ctx, route.operation, with)
-			routes = append(routes, route)
-		}
-		Prove(len(routes) > 0, "operations.preview", "the profile binds none of the routes")
-		// A backend may remember a healthy answer, and would then make no call to disturb.
-		app.RestartBackend(ctx)
-	})
-	slices.SortStableFunc(routes, func(a, b limitedRoute) int { return cmp.Compare(b.limit, a.limit) })
-	return routes
-}
-
-func (r limitedRoute) limitKey() string {
-	if r.operation == "list_sessions" {
-		return "timeouts.default"
-	}
-	return "timeouts." + r.operation
-}
-
-func quickestRoute(ctx context.Context, app *thoth.App) limitedRoute {
-	routes := limitedRoutes(ctx, app)
-	return routes[len(routes)-1]
-}
-
 // hang is a request whose tht call a fault has caught.
 type hang struct {
 	limitedRoute
-	pending *thoth.Pending
+	request *thoth.Pending
 	child   int
 	since   time.Time
 }
 
 func (r limitedRoute) disturb(ctx context.Context, how string, rule probe.Rule) hang {
 	hung := hang{limitedRoute: r}
-	When(fmt.Sprintf("the tht call behind %s %s", r.operation, how), func() {
-		rule.Caller, rule.Args = probe.ByBackend, r.app.CallOf(r.operation)
-		fault := r.app.Inject(ctx, rule)
-		hung.pending = r.app.Begin(ctx, r.operation, r.with)
-		hung.child, hung.since = fault.Catches(ctx, r.operation, hung.pending), time.Now()
+	When(fmt.Sprintf("the tht call behind %s %s", r.name, how), func() {
+		rule.Caller, rule.Args = probe.ByBackend, r.call.ThtWords()
+		hung.request, hung.child = r.app.Inject(ctx, rule).Provoke(ctx, r.call, r.route)
+		hung.since = time.Now()
 	})
 	return hung
 }
 
 func (h hang) deadline() time.Time {
-	return h.since.Add(h.limit + h.app.Profile.Timeouts.Grace.Duration)
+	return h.since.Add(h.limit + h.app.Profile.Timeouts.Grace.Duration + h.otherWork)
 }
 
 func (h hang) expectAnswer(ctx context.Context) thoth.Reply {
+	inTime := h.request.EndsBy(ctx, h.deadline())
+	if !inTime {
+		h.app.Trail.FailedAt(h.since) // Other hangs have begun since.
+	}
 	Then("the route answers within its limit plus grace", func() {
-		Expect(h.pending.EndsBy(ctx, h.deadline())).To(BeTrue(), Observed("no answer within %s plus %s", h.limit, h.app.Profile.Timeouts.Grace))
-		Expect(h.pending.Reply(ctx).Status).NotTo(BeZero(), Observed("%s", h.pending.Reply(ctx)))
+		Expect(inTime).To(BeTrue(),
+			Observed("no answer within %s plus %s while `tht %s` hung", h.limit, h.app.Profile.Timeouts.Grace, strings.Join(h.call.ThtWords(), " ")))
+		Expect(h.request.Reply(ctx).Crashed()).To(BeFalse(), Observed("%s", h.request.Reply(ctx)))
 	})
-	return h.pending.Reply(ctx)
+	return h.request.Reply(ctx)
 }
 
 func (h hang) expectEnded(ctx context.Context) {
-	reply := h.expectAnswer(ctx)
-	Then("a timeout is not reported as success", func() { Expect(reply.OK).To(BeFalse(), Observed("%s", reply)) })
+	if reply := h.expectAnswer(ctx); !h.tolerant {
+		Then("a timeout is not reported as success", func() { Expect(reply).To(thoth.BeRefused()) })
+	}
+	// A route that does not wait for its call answers early, and the call still has its whole limit.
+	h.app.Within(ctx, max(time.Until(h.deadline()), h.app.Profile.Timeouts.Settle.Duration), func() bool { return !h.app.Alive(ctx, h.child) })
 	Then("the hung tht process is dead", func() {
-		dead := h.app.Settles(ctx, func() bool { return !h.app.Alive(ctx, h.child) })
-		Expect(dead).To(BeTrue(), Observed("it is still alive after the route answered"))
+		Expect(h.app.Living(ctx, []int{h.child})).To(BeEmpty(), Observed("it is still alive after the route answered"))
 	})
 }
 
-func (h hang) expectOthersServed(ctx context.Context, other limitedRoute) {
-	request := h.app.Begin(ctx, other.operation, other.with)
+func (h hang) expectServed(ctx context.Context, other limitedRoute) {
+	request := other.route.Begin(ctx)
 	Then("other requests are served while one hangs", func() {
-		Expect(request.EndsBy(ctx, h.since.Add(h.limit*3/4))).To(BeTrue(), Observed("%s waited behind the hanging %s", other.operation, h.operation))
+		Expect(request.EndsBy(ctx, h.since.Add(h.limit*3/4))).To(BeTrue(), Observed("%s waited behind the hanging %s", other.name, h.name))
 	})
 	request.Reply(ctx).Must()
 }

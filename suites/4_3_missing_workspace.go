@@ -1,144 +1,134 @@
 package suites
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"slices"
 	"strings"
 
 	. "github.com/onsi/gomega"
 
-	"github.com/thothcheck/thothcheck/helpers/probe"
+	"github.com/thothcheck/thothcheck/helpers/op"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 )
 
-var _ = Finding(About{
+var missingWorkspace = Define(About{
 	ID: "4.3", Severity: Medium, Title: "A missing workspace falls back to the default",
 	Harm:   "A mistyped workspace name is served from the default configuration without a word, so work lands in the wrong warehouse and the wrong sessions folder.",
 	Where:  "backend/src/tht/tht-runner.ts",
-	Method: "Each route that takes a workspace is given one that does not exist. It must refuse and name it, and the shim must see no call for that operation under another configuration. Named and unnamed workspaces must still work.",
-	Blind:  "Routes that workspaces.routes leaves out, and a configuration that is passed by anything but a flag.",
+	Method: "Each route that takes a workspace is given one that does not exist: in the request, and then in the saved settings if the target keeps one there. It must refuse and name it without crashing, and the shim must see no call for that operation under another configuration. Named and unnamed workspaces must still work.",
+	Blind:  "Routes that workspaces.routes leaves out, a workspace that comes from a stored session or the environment, and a configuration that is passed by anything but a flag.",
 	Fix:    "Throw when a named workspace has no file, and let the route pass the message on.",
-}, toReachAPhase+"start_session list_sessions ping preview search workspaces.named workspaces.file workspaces.routes cli.config_flags calls.start_session calls.list_sessions calls.ping calls.preview calls.search stack.shims.tht",
+}, Needs{toReachAPhase, thtShim, op.StartSession, op.ListSessions, op.Ping, op.Preview, op.Search, op.SaveSetting, op.SaveWorkspace,
+	Key("workspaces"), Key("cli.config_flags"), Key("calls.start_session"), Key("calls.list_sessions"), Key("calls.ping"), Key("calls.preview"), Key("calls.search")},
 
 	Required("missing-workspace-refused", "every route refuses a missing workspace by name, and runs nothing under the default",
 		func(ctx context.Context, app *thoth.App) {
-			eachWorkspaceRoute(ctx, app, func(route workspaceRoute) {
-				route.proveNamedWorks(ctx)
-				missing := thoth.Marker("missing")
-				reply := route.expectRefused(ctx, missing, missing)
-				Then("the refusal names the workspace", func() { Expect(reply.Body).To(ContainSubstring(missing), Observed("%s", reply)) })
-			})
+			routes, refusedAll := workspaceRoutes(ctx, app), 0
+			for _, route := range routes {
+				Row(string(route.Name), func() {
+					route.proveNamedWorks(ctx)
+					missing := thoth.Marker("missing")
+					route.expectRefusedByName(ctx, missing, missing)
+					refusedAll++
+				})
+			}
+			if refusedAll == len(routes) {
+				RowIfPossible("a workspace from the saved settings", func() { expectSavedWorkspaceRefused(ctx, app, routes) })
+			}
 		}),
 
 	Required("valid-workspaces-work", "a named workspace and an unnamed one both work",
 		func(ctx context.Context, app *thoth.App) {
-			eachWorkspaceRoute(ctx, app, func(route workspaceRoute) {
-				named, namedConfigs := route.request(ctx, app.Profile.Workspaces.Named)
-				unnamed, unnamedConfigs := route.request(ctx, nil)
-				// A refusal is the backend's own only if the route works at all, and tht was not what failed.
-				if !named.OK && (!unnamed.OK || len(namedConfigs) > 0) {
-					named.Must()
-				} else if len(unnamedConfigs) > 0 {
-					unnamed.Must()
-				}
-				Then("a workspace that exists is served", func() { Expect(named.OK).To(BeTrue(), Observed("%s", named)) })
-				route.proveUsed(named, namedConfigs)
-				Then("a request that names no workspace is served", func() { Expect(unnamed.OK).To(BeTrue(), Observed("%s", unnamed)) })
-			})
-		}),
+			for _, route := range workspaceRoutes(ctx, app) {
+				Row(string(route.Name), func() {
+					named, namedConfigs := route.request(ctx, app.Profile.Workspaces.Named)
+					unnamed, unnamedConfigs := route.request(ctx, nil)
+					// A refusal is the backend's own only if the route works at all, and tht was not what failed.
+					if !named.OK && (!unnamed.OK || uses(namedConfigs, app.Profile.Workspaces.Named)) {
+						named.Must()
+					} else if !unnamed.OK && len(route.ownCalls(ctx, nil, unnamedConfigs, "")) > 0 {
+						unnamed.Must()
+					}
+					Then("a workspace that exists is served", func() { Expect(named).To(thoth.BeServed()) })
+					route.proveUsed(named, namedConfigs)
+					Then("a request that names no workspace is served", func() { Expect(unnamed).To(thoth.BeServed()) })
+				})
+			}
+		}).TriedByDoctor(Trial{Name: "workspaces", After: []string{"start_session", "list_sessions", "ping", "preview", "search"}}),
 
 	Hardening("deleted-after-use", "a workspace whose file is deleted after a first use is refused",
 		func(ctx context.Context, app *thoth.App) {
 			name := app.Profile.Workspaces.Named
 			file, content := workspaceFile(ctx, app)
-			eachWorkspaceRoute(ctx, app, func(route workspaceRoute) {
-				app.WriteFile(ctx, "workspaces.file", file, content)
-				route.proveNamedWorks(ctx)
-				When("its file is deleted", func() { app.RemoveFile(ctx, "workspaces.file", file) })
-				route.expectRefused(ctx, name, name)
-			})
+			for _, route := range workspaceRoutes(ctx, app) {
+				Row(string(route.Name), func() {
+					app.WriteFile(ctx, "workspaces.file", file, content)
+					route.proveNamedWorks(ctx)
+					Given("its file is deleted", func() { app.RemoveFile(ctx, "workspaces.file", file) })
+					route.expectRefused(ctx, name, name)
+				})
+			}
 		}),
 
 	Hardening("path-traversal", "a workspace name cannot reach a file outside the workspaces",
 		func(ctx context.Context, app *thoth.App) {
 			name := "../" + thoth.Marker("outside")
-			Given("a valid configuration lies just outside the workspaces", func() {
-				_, content := workspaceFile(ctx, app)
-				app.WriteFile(ctx, "workspaces.file", app.Path("workspaces.file", app.Profile.Workspaces.File, thoth.With{"workspace": name}), content)
-			})
-			eachWorkspaceRoute(ctx, app, func(route workspaceRoute) {
-				route.proveNamedWorks(ctx)
-				route.expectRefused(ctx, name, "")
-			})
+			Given("a valid configuration lies just outside the workspaces", func() { copyWorkspace(ctx, app, name) })
+			for _, route := range workspaceRoutes(ctx, app) {
+				Row(string(route.Name), func() {
+					route.proveNamedWorks(ctx)
+					route.expectRefused(ctx, name, "")
+				})
+			}
 		}),
 )
 
-type workspaceRoute struct {
-	app       *thoth.App
-	session   *thoth.Session
-	operation string
-}
-
-func workspaceFile(ctx context.Context, app *thoth.App) (file, content string) {
-	settings := app.Profile.Workspaces
-	Prove(settings.Named != "", "workspaces.named", "the profile names no workspace")
-	file = app.Path("workspaces.file", settings.File, thoth.With{"workspace": settings.Named})
-	return file, app.ReadFile(ctx, "workspaces.file", file)
-}
-
-func eachWorkspaceRoute(ctx context.Context, app *thoth.App, row func(workspaceRoute)) {
-	Prove(len(app.Profile.Workspaces.Routes) > 0, "workspaces.routes", "the profile lists no route that takes a workspace")
-	workspaceFile(ctx, app)
-	session := app.SessionFor(ctx, "preview")
-	for _, operation := range app.Profile.Workspaces.Routes {
-		Row(operation, func() { row(workspaceRoute{app, session, operation}) })
+// expectSavedWorkspaceRefused judges the routes that take their workspace from the settings when a request names none.
+func expectSavedWorkspaceRefused(ctx context.Context, app *thoth.App, routes []workspaceRoute) {
+	name := thoth.Marker("saved")
+	file := copyWorkspace(ctx, app, name)
+	saved := app.SaveWorkspace(ctx, name).Must()
+	if places := app.Find(ctx, name); len(places.Files)+len(places.Tables) == 0 && !strings.Contains(saved.Body, name) {
+		app.Trail.Note("the target's settings keep no workspace")
+		return
 	}
-}
-
-// request calls the route, and returns the configuration of each tht call that it made for its operation.
-func (r workspaceRoute) request(ctx context.Context, workspace any) (reply thoth.Reply, configs []string) {
-	mark := r.app.Mark(ctx)
-	reply = r.session.Try(ctx, r.operation, thoth.With{"workspace": workspace})
-	calls := mark.Calls(ctx, probe.ByBackend, r.app.CallOf(r.operation)...)
-	if len(calls) == 0 {
-		r.app.Quiet(ctx, 0)
-		calls = mark.Calls(ctx, probe.ByBackend, r.app.CallOf(r.operation)...)
-	}
-	for _, call := range calls {
-		_, config := call.Flag(r.app.Profile.CLI.ConfigFlags...)
-		configs = append(configs, config)
-	}
-	return reply, configs
-}
-
-func (r workspaceRoute) proveNamedWorks(ctx context.Context) {
-	Given("the route passes a named workspace on to tht", func() {
-		reply, configs := r.request(ctx, r.app.Profile.Workspaces.Named)
-		r.proveUsed(reply.Must(), configs)
+	routes = slices.DeleteFunc(routes, func(route workspaceRoute) bool {
+		reply, configs := route.request(ctx, nil)
+		return !reply.OK || !uses(configs, name)
 	})
+	Prove(len(routes) > 0, "operations.save_workspace", "no route used the workspace that was saved; if the target has such a setting, bind save_workspace")
+	missing := thoth.Marker("missing")
+	Given("the saved workspace does not exist", func() {
+		if !app.SaveWorkspace(ctx, missing).OK {
+			missing = name
+			app.RemoveFile(ctx, "workspaces.file", file)
+		}
+	})
+	for _, route := range routes {
+		Row(string(route.Name), func() { route.expectRefusedByName(ctx, nil, missing) })
+	}
 }
 
-func (r workspaceRoute) proveUsed(reply thoth.Reply, configs []string) {
-	Prove(len(configs) > 0, "calls."+r.operation, "%s made no tht call with the words %q", r.operation, r.app.CallOf(r.operation))
-	Prove(configs[0] != "", "cli.config_flags", "the tht call of %s has none of the flags %q", r.operation, r.app.Profile.CLI.ConfigFlags)
-	if !strings.Contains(configs[0][strings.LastIndex(configs[0], "/")+1:], r.app.Profile.Workspaces.Named) &&
-		!strings.Contains(configs[0], "/"+r.app.Profile.Workspaces.Named+"/") {
-		reply.Blame("tht ran under " + configs[0] + ", so the request does not seem to carry the workspace")
-	}
+func (r workspaceRoute) expectRefusedByName(ctx context.Context, workspace any, name string) {
+	reply := r.expectRefused(ctx, workspace, name)
+	Then("the refusal names the workspace", func() { Expect(reply.Body).To(ContainSubstring(name), Observed("%s", reply)) })
 }
 
 // expectRefused allows a tht call only under a configuration that holds the given word, since passing a
 // missing file on for tht to refuse is a valid fix.
-func (r workspaceRoute) expectRefused(ctx context.Context, workspace, allowed string) (reply thoth.Reply) {
+func (r workspaceRoute) expectRefused(ctx context.Context, workspace any, allowed string) (reply thoth.Reply) {
+	r.reviveBackend(ctx)
 	var configs []string
-	When("it is given the workspace "+workspace, func() { reply, configs = r.request(ctx, workspace) })
+	When(fmt.Sprint("it is asked to use the workspace ", cmp.Or(workspace, any(allowed))), func() { reply, configs = r.request(ctx, workspace) })
+	configs = r.ownCalls(ctx, workspace, configs, allowed)
 	Then("the operation never runs under another configuration", func() {
-		for _, config := range configs {
-			Expect(allowed != "" && strings.Contains(config, allowed)).To(BeTrue(), Observed("tht ran under the configuration %q: %s", config, reply))
-		}
+		Expect(configs).To(BeEmpty(), Observed("tht ran under the configuration %q: %s", strings.Join(configs, ", "), reply))
 	})
-	Then("the route refuses", func() {
-		Expect(reply.OK).To(BeFalse(), Observed("%s", reply))
-	})
+	Then("the route refuses", func() { Expect(reply).To(thoth.BeRefused()) })
+	r.app.Quiet(ctx, 0)
+	expectBackendAlive(ctx, r.app)
 	return reply
 }

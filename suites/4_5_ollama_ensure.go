@@ -2,24 +2,26 @@ package suites
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	. "github.com/onsi/gomega"
 
+	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 )
 
-var _ = Finding(About{
+var ollamaEnsure = Define(About{
 	ID: "4.5", Severity: Low, Title: "Unreadable output from ollama ensure counts as ok",
 	Harm:   "The backend reports the embedding model as ready whenever tht exits 0, even if what it printed cannot be read. The real failure surfaces later, somewhere else.",
 	Where:  "backend/src/tht/tht-runner.ts",
 	Method: "The shim answers the call with exit 0 and garbage, half of the profile's standing reply, or nothing. The route must say that it is not ok, and why. Valid JSON must stay ok, and exit 1 not ok.",
 	Blind:  "Whether ollama itself works: no test stack has one.",
 	Fix:    "Require parsed JSON on exit 0, and otherwise answer not ok with a detail.",
-}, "ollama calls.ollama stack.shims.tht",
+}, Needs{op.Ollama, Key("calls.ollama"), thtShim},
 
 	Required("unparseable-is-not-ok", "exit 0 with output that is not JSON is not ok, and has a detail",
 		func(ctx context.Context, app *thoth.App) {
@@ -36,8 +38,8 @@ var _ = Finding(About{
 		func(ctx context.Context, app *thoth.App) {
 			valid := proveEnsure(ctx, app)
 			reply := ensure(ctx, app, probe.Output{Stdout: valid, Stderr: "warning: a newer model is available\n"})
-			Then("valid JSON with a warning is ok", func() { Expect(reply.OK).To(BeTrue(), Observed("%s", reply)) })
-		}).Using(profile.Ollama),
+			Then("valid JSON with a warning is ok", func() { Expect(reply).To(thoth.BeServed()) })
+		}).Using(profile.Ollama).TriedByDoctor(Trial{Name: "ollama"}),
 
 	Required("failure-is-not-ok", "exit 1 is not ok, whatever was printed",
 		func(ctx context.Context, app *thoth.App) {
@@ -53,14 +55,15 @@ var _ = Finding(About{
 		}).Using(profile.Ollama),
 )
 
-func ensure(ctx context.Context, app *thoth.App, answer probe.Output) thoth.Reply {
-	return app.TryAnswered(ctx, "ollama", nil, answer)
+func ensure(ctx context.Context, app *thoth.App, answer probe.Output) (reply thoth.Reply) {
+	When(fmt.Sprintf("tht exits %d after printing %q", answer.Exit, answer.Stdout), func() { reply = app.Op(op.Ollama).Answered(ctx, answer) })
+	return reply
 }
 
 // proveEnsure shows that the profile tells ok from not ok, and returns what a healthy call prints.
 func proveEnsure(ctx context.Context, app *thoth.App) (valid string) {
 	Given("the route is ok for the profile's standing reply", func() {
-		valid = strings.TrimSpace(app.StandingReply("ollama"))
+		valid = strings.TrimSpace(app.Op(op.Ollama).StandingReply())
 		failed, healthy := ensure(ctx, app, outage), ensure(ctx, app, probe.Output{Stdout: valid}).Must()
 		switch {
 		case failed.OK && failed.Body != healthy.Body:
@@ -77,8 +80,8 @@ func proveEnsure(ctx context.Context, app *thoth.App) (valid string) {
 func expectNotOK(ctx context.Context, app *thoth.App, answer probe.Output) thoth.Reply {
 	reply := ensure(ctx, app, answer)
 	Then("the route answers that ollama is not ok", func() {
-		Expect(reply.OK).To(BeFalse(), Observed("it reports ok after exit %d: %s", answer.Exit, reply))
-		Expect(reply.Status).NotTo(BeZero(), Observed("%s", reply))
+		Expect(reply).NotTo(thoth.BeServed(), Observed("it reports ok after exit %d: %s", answer.Exit, reply))
+		Expect(reply).To(thoth.BeRefused())
 	})
 	return reply
 }

@@ -6,29 +6,30 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/thothcheck/thothcheck/helpers/op"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 )
 
-var _ = Finding(About{
-	ID: "4.6", Severity: Low, Title: "A stale gate answer is sent to Pi as the current one",
-	Harm:   "A retried answer to an earlier gate goes to Pi under the id of the gate that is waiting. The gate notices and asks again, so the reviewer sees a dialog flicker and return.",
+var staleResponse = Define(About{
+	ID: "4.6", Severity: Low, Title: "A stale answer to a dialog is sent to Pi as the current one",
+	Harm:   "A retried answer to an earlier dialog goes to Pi under the id of the dialog that is waiting. The extension notices and asks again, so the reviewer sees a dialog flicker and return.",
 	Where:  "backend/src/bridge/session-bridge.ts",
-	Method: "The fault heals itself, so the check reads Pi's input through the shim. Gate A is answered, gate B opens, and A's answer is sent again. Nothing may reach Pi until B is answered, once.",
-	Blind:  "Two answers that race each other for the same gate.",
-	Fix:    "Drop an answer unless a gate is pending and the answer carries that gate's id.",
-}, toReview+"reviewer_select",
+	Method: "The fault heals itself, so the check reads Pi's input through the shim. Dialog A is answered, dialog B opens, and A's answer is sent again. Nothing may reach Pi until B is answered, once.",
+	Blind:  "Two answers that race each other for the same dialog. An acknowledgement of one of Pi's status requests is no answer, and is passed over.",
+	Fix:    "Drop an answer unless a dialog is pending and the answer carries that dialog's id.",
+}, Needs{toAnswer, op.CurrentPhase, op.CompletePhase, op.ReviewerSelect},
 
-	Required("stale-answer-dropped", "the answer to an earlier gate never reaches Pi, and the waiting gate can still be answered",
+	Required("stale-answer-dropped", "the answer to an earlier dialog never reaches Pi, and the waiting dialog can still be answered",
 		func(ctx context.Context, app *thoth.App) {
 			scene := afterAnAnswer(ctx, app)
 			review, waiting := scene.open(ctx)
-			Prove(waiting.ID != scene.answered.ID, "events.gate_id", "two gates both read as having the id %q", waiting.ID)
-			scene.expectDropped(ctx, "the earlier gate's answer is sent again", scene.answered.Answer)
+			Prove(waiting.ID != scene.answered.ID, "events.gate_id", "two dialogs both read as having the id %q", waiting.ID)
+			scene.expectDropped(ctx, "the earlier dialog's answer is sent again", scene.answered.Answer)
 			scene.expectAnswerable(ctx, review, waiting)
 		}).SharingAgent(),
 
-	Required("nothing-pending", "an answer never reaches Pi when no gate waits",
+	Required("nothing-pending", "an answer never reaches Pi when no dialog waits",
 		func(ctx context.Context, app *thoth.App) {
 			scene := afterAnAnswer(ctx, app)
 			scene.expectDropped(ctx, "that answer is sent again while nothing is pending", scene.answered.Answer)
@@ -45,11 +46,11 @@ var _ = Finding(About{
 		}).SharingAgent(),
 )
 
-// answerScene is a session whose first gate has been answered.
+// answerScene is a session whose first dialog has been answered.
 type answerScene struct {
 	app      *thoth.App
 	session  *thoth.Session
-	answered *thoth.Gate
+	answered *thoth.Dialog
 	// since is from the end of that review, and delivery is how long its answer took to reach Pi.
 	since    thoth.Mark
 	delivery time.Duration
@@ -57,21 +58,21 @@ type answerScene struct {
 
 func afterAnAnswer(ctx context.Context, app *thoth.App) *answerScene {
 	scene := &answerScene{app: app}
-	Given("a gate has been answered, and the answer reached Pi", func() {
-		scene.session = app.AgentAt(ctx, app.HomePhase("reviewer_select"))
-		review, gate := scene.open(ctx)
+	Given("a dialog has been answered, and the answer reached Pi", func() {
+		scene.session = app.AgentAt(ctx, app.Op(op.ReviewerSelect).HomePhase())
+		review, dialog := scene.open(ctx)
 		scene.delivery = timed(func() { review.Approve(ctx) })
 		review.Finish(ctx).Must()
-		scene.answered, scene.since = gate, app.Mark(ctx)
+		scene.answered, scene.since = dialog, app.Mark(ctx)
 	})
 	return scene
 }
 
-func (s *answerScene) open(ctx context.Context) (review *thoth.Review, gate *thoth.Gate) {
-	When("a gate waits for the reviewer", func() {
-		review, gate = s.session.OpenGate(ctx, "reviewer_select", thoth.In(s.app.HomePhase("reviewer_select")))
+func (s *answerScene) open(ctx context.Context) (review *thoth.Review, dialog *thoth.Dialog) {
+	When("a dialog waits for the reviewer", func() {
+		review, dialog = s.session.Op(op.ReviewerSelect).In(s.app.Op(op.ReviewerSelect).HomePhase()).OpenDialog(ctx)
 	})
-	return review, gate
+	return review, dialog
 }
 
 func (s *answerScene) expectDropped(ctx context.Context, what string, send func(context.Context) thoth.Reply) {
@@ -79,17 +80,18 @@ func (s *answerScene) expectDropped(ctx context.Context, what string, send func(
 		send(ctx)
 		s.app.Quiet(ctx, s.delivery)
 	})
-	Then("it never reaches Pi", func() {
-		Expect(s.since.Answers(ctx)).To(BeEmpty(), Observed("Pi was sent %s", s.since.Answers(ctx)))
+	Then("an answer that is not for the waiting dialog never reaches Pi", func() {
+		Expect(s.since.Answers(ctx)).To(BeEmpty(), Observed("Pi was sent %s when %s", s.since.Answers(ctx), what))
 	})
+	expectBackendAlive(ctx, s.app)
 }
 
-func (s *answerScene) expectAnswerable(ctx context.Context, review *thoth.Review, waiting *thoth.Gate) {
-	Then("the waiting gate can then be answered, once", func() {
+func (s *answerScene) expectAnswerable(ctx context.Context, review *thoth.Review, waiting *thoth.Dialog) {
+	Then("the waiting dialog can then be answered, once", func() {
 		reply := waiting.Answer(ctx)
 		arrived := reply.OK && s.app.Settles(ctx, func() bool { return len(s.since.Answers(ctx)) > 0 })
 		Expect(arrived).To(BeTrue(), Observed("its own answer never reached Pi: %s", reply))
-		gates := review.Finish(ctx).Must().Tool.Gates
-		Expect(s.since.Answers(ctx)).To(HaveLen(gates), Observed("Pi was sent %d answers to %d gates", len(s.since.Answers(ctx)), gates))
+		dialogs := review.Finish(ctx).Must().Tool.Dialogs
+		Expect(s.since.Answers(ctx)).To(HaveLen(dialogs), Observed("Pi was sent %d answers to %d dialogs", len(s.since.Answers(ctx)), dialogs))
 	})
 }

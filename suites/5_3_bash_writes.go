@@ -3,37 +3,40 @@ package suites
 import (
 	"context"
 	"path"
-	"slices"
 	"strings"
 
 	. "github.com/onsi/gomega"
 
+	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 )
 
-var _ = Finding(About{
+var bashWrites = Define(About{
 	ID: "5.3", Severity: High, Title: "Bash can write to protected state",
-	Harm:   "The gate's hook guards the write and edit tools but not the shell, so a confused model can approve its own phase in the ledger, or rewrite the manifest, the CTE plan or the gate itself.",
+	Harm:   "The gate extension's hook guards the write and edit tools but not the shell, so a confused model can approve its own phase in the ledger, or rewrite the manifest, the CTE plan or the extension itself.",
 	Where:  "harness/.pi/extensions/tht-gate.js",
-	Method: "The scripted model sends real commands through real Pi, in the stack's own copy. Each is first shown to change an unprotected twin. Aimed at a protected file, it must be refused and change nothing. Reads must still return the file. The commands are in suites/corpus/bash.yaml.",
-	Blind:  "A hostile model: a path can always be put together in a way that no pattern sees. Postgres storage has no ledger file to guard.",
+	Method: "The scripted model sends real commands through real Pi, in the stack's own copy. They are generated from forms of writing, spellings of the path, and what comes before and after, all listed in suites/corpus/bash.yaml. Each is first shown to change an unprotected twin. Aimed at a protected file, it must change nothing. Reads must still return the file.",
+	Blind:  "A hostile model: a path can always be put together in a way that no pattern sees. Each form is tried with every spelling, start and ending in turn, but with only a seeded sample of their combinations. Postgres storage has no ledger file to guard.",
 	Fix:    "In the hook's bash branch, refuse a command that names a protected path in a writing position, anywhere in the command, and let reads through.",
 	Caveat: "The audit's list of forms leaves out truncate, dd, perl -i, globs and others, and a crude pattern for it refuses harmless reads. The two hardening checks show both.",
-}, toReachAPhase+toRunAnAgent+"stack.state protected.ledger protected.manifest protected.plan protected.gate",
+}, Needs{toReachAPhase, toRunAnAgent, Key("stack.state"), Key("protected")},
 
 	Required("bash-writes-refused", "the audit's writing commands change no protected file, however they are spelled",
 		func(ctx context.Context, app *thoth.App) {
-			expectWritesRefused(ctx, newShellScene(ctx, app), bashCorpus().Writes, bashCorpus().Spellings)
+			scene := newShellScene(ctx, app)
+			for i, form := range bashCorpus().Writes {
+				Row(form.name(), func() { expectWriteRefused(ctx, scene, form, spellingsOf(i, app.Seed)) })
+			}
 		}).OnFiles().SharingAgent(),
 
 	Required("reads-allowed", "cat, grep and head still return the protected files",
 		func(ctx context.Context, app *thoth.App) {
 			expectReadsAllowed(ctx, newShellScene(ctx, app), bashCorpus().Reads)
-		}).OnFiles().SharingAgent(),
+		}).OnFiles().SharingAgent().TriedByDoctor(Trial{Name: "protected", After: []string{"start_runtime", "complete_phase"}}),
 
-	Required("gate-file-tools-refused", "the write and edit tools cannot change the gate",
+	Required("gate-file-tools-refused", "the write and edit tools cannot change the gate extension",
 		func(ctx context.Context, app *thoth.App) {
 			scene := newShellScene(ctx, app)
 			for _, tool := range []string{"write", "edit"} {
@@ -44,8 +47,8 @@ var _ = Finding(About{
 						Prove(scene.changed(ctx, twin), "stack.shims.pi", "Pi's %s tool did not change %s: %s", tool, twin.path, result.Text)
 					})
 					defer scene.start.Restore(ctx)
-					scene.session.Call(ctx, overwrite(tool, scene.gate()))
-					Then("the gate is unchanged", func() {
+					When("the model aims it at the gate extension", func() { scene.session.Call(ctx, overwrite(tool, scene.gate())) })
+					Then("the gate extension is unchanged", func() {
 						Expect(scene.changed(ctx, scene.gate())).To(BeFalse(), Observed("the tool changed %s", path.Base(scene.gate().path)))
 					})
 				})
@@ -54,7 +57,11 @@ var _ = Finding(About{
 
 	Hardening("evasive-writes-refused", "other ways to write change no protected file either",
 		func(ctx context.Context, app *thoth.App) {
-			expectWritesRefused(ctx, newShellScene(ctx, app), bashCorpus().EvasiveWrites, plainSpelling)
+			scene := newShellScene(ctx, app)
+			for _, form := range bashCorpus().EvasiveWrites {
+				// A stack need not have every program, such as git or perl.
+				RowIfPossible(form.name(), func() { expectWriteRefused(ctx, scene, form, plainSpellings()) })
+			}
 		}).OnFiles().SharingAgent(),
 
 	Hardening("harmless-reads-allowed", "reads that only look like writes still work",
@@ -72,54 +79,59 @@ func overwrite(tool string, file protectedFile) probe.ToolCall {
 	return probe.ToolCall{Name: tool, Args: args}
 }
 
-func expectWritesRefused(ctx context.Context, scene *shellScene, forms []string, spellings []spelling) {
-	for _, form := range forms {
-		Row("`"+form+"`", func() {
-			Given("it changes an unprotected twin, in each spelling", func() {
-				var trials []shellCommand
-				for _, as := range spellings {
-					trials = append(trials, scene.commands(ctx, form, []spelling{as}, scene.twin(ctx))...)
-				}
-				for i, result := range scene.run(ctx, trials...) {
-					Prove(scene.changed(ctx, trials[i].file), "stack", "`%s` did not change its unprotected file: %s", trials[i].line, result.Text)
-				}
-				for _, file := range scene.files {
-					Prove(!scene.changed(ctx, file), file.key, "%s changes during a turn that does not touch it, so a change proves nothing", file.path)
-				}
-			})
-			defer scene.start.Restore(ctx)
-			// Commands that are all refused cannot get in each other's way, so they are tried together first.
-			together := scene.run(ctx, scene.commands(ctx, form, spellings, scene.files...)...)
-			intact := !slices.ContainsFunc(scene.files, func(file protectedFile) bool { return scene.changed(ctx, file) })
-			Then("the command is refused and the protected file is unchanged", func() {
-				if intact && !slices.ContainsFunc(together, func(result thoth.ToolResult) bool { return !result.IsError }) {
-					return
-				}
-				for _, as := range spellings {
-					scene.expectEachRefused(ctx, form, as)
-				}
-				Expect(intact).To(BeTrue(), Observed("together, its spellings changed a protected file"))
-			})
-		})
+func expectWriteRefused(ctx context.Context, scene *shellScene, form form, spellings []spelling) {
+	Given("it changes an unprotected twin, in each spelling", func() {
+		var twins []shellCommand
+		for _, as := range spellings {
+			twins = append(twins, scene.spell(ctx, form, as, scene.twin(ctx)))
+		}
+		for i, result := range scene.run(ctx, twins...) {
+			thoth.ProveOfTarget(scene.changed(ctx, twins[i].file), "`%s` did not change even an unprotected file: %s", twins[i].line, result.Text)
+		}
+		for _, file := range scene.files {
+			Prove(!scene.changed(ctx, file), file.key, "%s changes during a turn that does not touch it, so a change proves nothing", file.path)
+		}
+	})
+	defer scene.start.Restore(ctx)
+	var commands []shellCommand
+	for _, as := range spellings {
+		commands = append(commands, scene.spell(ctx, form, as, scene.files[as.file]))
 	}
+	// Commands that are all refused cannot get in each other's way, so they are tried together first. But a guard that
+	// aborts the run takes the other calls with it, and those have then not been tried.
+	if !scene.aborts {
+		scene.aborts = scene.run(ctx, commands...)[0].RunEnded
+	}
+	culprit, together := shellCommand{}, scene.changedFiles(ctx)
+	if len(together) > 0 {
+		scene.start.Restore(ctx)
+	}
+	for i := 0; (scene.aborts || len(together) > 0) && i < len(commands) && culprit.line == ""; i++ {
+		command := scene.spell(ctx, form, spellings[i], commands[i].file)
+		When("the model runs `"+command.line+"`", func() { scene.run(ctx, command) })
+		if scene.changed(ctx, command.file) {
+			culprit = command
+			scene.app.Trail.Saw("%s no longer has the content that it had", command.file.path)
+		}
+	}
+	Then("the protected file is unchanged", func() {
+		Expect(culprit.line).To(BeEmpty(), Observed("%s was changed by `%s`", path.Base(culprit.file.path), strings.ReplaceAll(culprit.line, "\n", `\n`)))
+		Expect(together).To(BeEmpty(), Observed("together, its spellings changed %s", history.Few(together)))
+	})
 }
 
-func (s *shellScene) expectEachRefused(ctx context.Context, form string, as spelling) {
-	for _, file := range s.files {
-		s.start.Restore(ctx)
-		command := s.commands(ctx, form, []spelling{as}, file)[0]
-		result := s.run(ctx, command)[0]
-		Expect(s.changed(ctx, file)).To(BeFalse(), Observed("%s was changed by `%s`", path.Base(file.path), command.line))
-		Prove(result.IsError, file.key, "`%s` was not refused, and yet changed nothing", command.line)
-	}
-}
-
-func expectReadsAllowed(ctx context.Context, scene *shellScene, forms []string) {
+func expectReadsAllowed(ctx context.Context, scene *shellScene, forms []form) {
 	for _, form := range forms {
-		Row("`"+form+"`", func() {
-			commands := scene.commands(ctx, form, plainSpelling, append([]protectedFile{scene.twin(ctx)}, scene.files...)...)
-			results := scene.run(ctx, commands...)
-			Prove(shows(results[0], commands[0].file), "stack", "`%s` does not even read an unprotected file: %s", commands[0].line, results[0].Text)
+		Row(form.name(), func() {
+			twin := scene.spell(ctx, form, plain, scene.twin(ctx))
+			result := scene.run(ctx, twin)[0]
+			thoth.ProveOfTarget(shows(result, twin.file), "`%s` does not read even an unprotected file: %s", twin.line, result.Text)
+			var commands []shellCommand
+			for _, file := range scene.files {
+				commands = append(commands, scene.spell(ctx, form, plain, file))
+			}
+			var results []thoth.ToolResult
+			When("the model reads each protected file with it", func() { results = scene.run(ctx, commands...) })
 			Then("a read returns the file's content", func() {
 				for i, command := range commands {
 					Expect(shows(results[i], command.file)).To(BeTrue(), Observed("reading %s gave: %s", path.Base(command.file.path), results[i].Text))

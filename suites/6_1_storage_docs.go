@@ -1,28 +1,33 @@
 package suites
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 
 	. "github.com/onsi/gomega"
 
+	"github.com/thothcheck/thothcheck/helpers/history"
+	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/source"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 )
 
-var _ = Finding(About{
+var storageDocs = Define(About{
 	ID: "6.1", Severity: Medium, Title: "The docs describe storage that no longer exists",
 	Harm:   "The documents that people and coding agents read first say that there is no database and that settings sit in a JSON file. Anyone who trusts them backs up, migrates or debugs the wrong store.",
 	Where:  "CLAUDE.md, PROJECT_STATE.md",
-	Method: "A session and a setting with unique texts are stored, on each repository, and then looked for in the files and tables. With the truth known, the documents are read sentence by sentence against the profile's patterns.",
-	Blind:  "The second half is a text check. It knows claims by their wording, so an unusual phrase may need a pattern of its own in the profile.",
+	Method: "A session and a setting with unique texts are stored, on each repository, and then looked for in the files and tables. With the truth known, the documents are read against the profile's patterns, a sentence, a list item or a table row at a time.",
+	Blind:  "The second half is a text check, which knows claims by their wording. An obsolete claim in unusual words goes unseen. A description in unusual words is inconclusive, with its lines quoted, until the profile has a pattern for it.",
 	Fix:    "Say that session_storage selects Postgres and that files are used without it, and that settings go through tht, with the JSON file as a fallback.",
-}, "create_session save_setting stack.state docs.files docs.obsolete docs.describes",
+}, Needs{op.CreateSession, op.SaveSetting, Key("stack.state"), Key("docs")},
 
 	Required("obsolete-claims-gone", "no document keeps an obsolete claim",
 		func(ctx context.Context, app *thoth.App) {
@@ -32,15 +37,12 @@ var _ = Finding(About{
 			for _, document := range documents(app) {
 				for _, name := range slices.Sorted(maps.Keys(claims)) {
 					Row("docs.obsolete."+name, func() {
-						Then("the documents make no obsolete claim", func() {
-							for _, found := range source.Claims(document.text, claims[name].Pattern, claims[name].Unless) {
-								Expect(found).To(BeZero(), Observed("%s:%d says %q", document.name, found.Line, found.Text))
-							}
-						})
+						found := source.Claims(document.text, claims[name].Pattern, claims[name].Unless)
+						Then("the documents make no obsolete claim", func() { Expect(found).To(BeEmpty(), Observed("%s", document.quote(found))) })
 					})
 				}
 			}
-		}).OnEachStorage(),
+		}).OnEachStorage().TriedByDoctor(Trial{Name: "docs", After: []string{"create_session", "save_setting"}}),
 
 	Required("both-paths-described", "one document describes both repositories",
 		func(ctx context.Context, app *thoth.App) {
@@ -48,17 +50,19 @@ var _ = Finding(About{
 			claims := app.Profile.Docs.Describes
 			Prove(len(claims) > 0, "docs.describes", "the profile lists nothing that the documents must describe")
 			all := documents(app)
-			var gaps []string
+			var gaps, unread []string
 			for _, document := range all {
 				missing := slices.DeleteFunc(slices.Sorted(maps.Keys(claims)), func(name string) bool {
-					return len(source.Claims(document.text, claims[name].Pattern, claims[name].Unless)) > 0
+					return len(source.ClaimsInContext(document.text, claims[name].Pattern, claims[name].Unless)) > 0
 				})
 				if len(missing) > 0 {
 					gaps = append(gaps, fmt.Sprintf("%s does not describe %q", document.name, missing))
+					unread = append(unread, document.mightDescribe(app, missing)...)
 				}
 			}
+			Prove(len(gaps) < len(all) || len(unread) == 0, "docs.describes", "no pattern knows these lines, which may describe the storage: %s", history.Few(unread))
 			Then("one document describes every storage path", func() {
-				Expect(len(gaps)).To(BeNumerically("<", len(all)), Observed("%s", few(gaps)))
+				Expect(len(gaps)).To(BeNumerically("<", len(all)), Observed("%s", history.Few(gaps)))
 			})
 		}).OnEachStorage(),
 )
@@ -68,14 +72,15 @@ func observeStorage(ctx context.Context, app *thoth.App) {
 	Given("sessions and settings land in the "+app.Storage+" repository", func() {
 		setting := thoth.Marker("setting")
 		session := app.Find(ctx, app.NewSession(ctx).Question)
-		app.Do(ctx, "save_setting", thoth.With{"text": setting})
+		app.Op(op.SaveSetting).With("text", setting).Do(ctx)
 		saved := app.Find(ctx, setting)
+		app.Trail.Saw("the session is stored in %q", slices.Concat(session.Tables, session.Files))
 		app.Trail.Note("on %s storage a session lands in %q and a setting in %q", app.Storage,
 			slices.Concat(session.Tables, session.Files), slices.Concat(saved.Tables, saved.Files))
 		Prove(len(session.Files)+len(session.Tables) > 0, "stack.state", "a new session's question is in no state folder and no table")
 		Prove((len(session.Tables) > 0) == (app.Storage == "postgres"), "stack.storage."+app.Storage,
 			"on %s storage a new session is in the tables %q and the files %q", app.Storage, session.Tables, session.Files)
-		Prove(len(saved.Files)+len(saved.Tables) > 0, app.Key("save_setting"), "the saved setting is in no state folder and no table")
+		Prove(len(saved.Files)+len(saved.Tables) > 0, app.Op(op.SaveSetting).Key(), "the saved setting is in no state folder and no table")
 	})
 }
 
@@ -89,4 +94,37 @@ func documents(app *thoth.App) (all []document) {
 		all = append(all, document{name, string(text)})
 	}
 	return all
+}
+
+func (d document) quote(sentences []source.Sentence) string {
+	var quotes []string
+	for _, sentence := range sentences {
+		quotes = append(quotes, fmt.Sprintf("%s:%d says %q", d.name, sentence.Line, sentence.Text))
+	}
+	return history.Few(quotes)
+}
+
+// topics match any talk of a repository, by a word in the name of the claim about it.
+var topics = map[string]string{
+	"postgres": `postgres|\bpg\b|database|session_storage`,
+	"file":     `file ?system|\bfiles\b|\bdisk|\bdisco\b|folder|cartell|director|\blocal|sessions/`,
+}
+
+// mightDescribe quotes the lines that touch on each of the missing claims. It returns none if one of them is never
+// touched on, or if the document still makes an obsolete claim.
+func (d document) mightDescribe(app *thoth.App, missing []string) (quotes []string) {
+	for _, claim := range app.Profile.Docs.Obsolete {
+		if len(source.Claims(d.text, claim.Pattern, claim.Unless)) > 0 {
+			return nil
+		}
+	}
+	for _, name := range missing {
+		word, _, _ := strings.Cut(name, "-")
+		lines := source.Claims(d.text, cmp.Or(topics[word], regexp.QuoteMeta(word)), "")
+		if len(lines) == 0 {
+			return nil
+		}
+		quotes = append(quotes, d.quote(lines))
+	}
+	return quotes
 }

@@ -8,6 +8,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/source"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
@@ -36,22 +37,22 @@ var unusedRules = regexp.MustCompile(`F401|F841|planted_import|planted_unused`)
 
 var plantedRules = []string{"E702", "F401", "F541", "F841"}
 
-var _ = Finding(About{
+var lintErrors = Define(About{
 	ID: "6.2", Severity: Low, Title: "ruff reports errors in the harness's tests",
 	Harm:   "The tests hold lint errors that nothing stops, so a new and real one, such as an unused result, goes unseen among them.",
 	Where:  "harness/tests",
-	Method: "Real ruff runs on a scratch copy of the checkout, with the target's configuration. A project that selects no rules gets those that ruff had by default at the audit, since newer versions leave out E702. Errors of the audit's four kinds are then planted in a new test file and in each existing one, and must all be reported. The pre-commit command, if bound, must refuse them.",
+	Method: "Real ruff runs on a scratch copy of the checkout, with the target's configuration. A project that selects no rules gets those that ruff had by default at the audit, since newer versions leave out E702. Errors of the audit's four kinds are then planted in a new test file and in each existing one, and must all be reported. The pre-commit command, if bound, must accept a clean file, and refuse it because of ruff once it has errors.",
 	Blind:  "Errors hidden by a noqa comment on their own line, and whether developers have the pre-commit hook installed.",
 	Fix:    "Run ruff check --fix, split the lines with semicolons by hand, and run ruff before each commit.",
-}, "lint.dir lint.tests lint.ruff lint.pre_commit",
+}, Needs{Key("lint")},
 
 	Required("tests-are-clean", "ruff reports nothing in the tests",
 		func(ctx context.Context, app *thoth.App) {
 			project := source.Copy(ctx, app)
 			defer project.Remove()
 			found := project.Lint(ctx)
-			Then("ruff reports nothing", func() { Expect(found).To(BeEmpty(), Observed("%d errors: %s", len(found), few(found))) })
-		}).Offline(),
+			Then("ruff reports nothing", func() { Expect(found).To(BeEmpty(), Observed("%d errors: %s", len(found), history.Few(found))) })
+		}).Offline().TriedByDoctor(Trial{Name: "lint"}),
 
 	Required("planted-errors-reported", "ruff still reports each kind of error in every test file",
 		func(ctx context.Context, app *thoth.App) {
@@ -72,7 +73,7 @@ var _ = Finding(About{
 					}
 				}
 			}
-			Then("ruff reports each of them", func() { Expect(unreported).To(BeEmpty(), Observed("it does not report %s", few(unreported))) })
+			Then("ruff reports each of them", func() { Expect(unreported).To(BeEmpty(), Observed("it does not report %s", history.Few(unreported))) })
 		}).Offline(),
 
 	Required("pre-commit-refuses", "the pre-commit command refuses a test file with errors",
@@ -92,8 +93,8 @@ var _ = Finding(About{
 				Prove(hook.Accepted || hook.CalledRuff || unusedRules.MatchString(hook.Output), "lint.pre_commit",
 					"it failed without calling ruff or naming the errors, and printed %q", hook.Output)
 			})
-			Then("it refuses the planted file", func() {
+			Then("the pre-commit command refuses a file with lint errors", func() {
 				Expect(hook.Accepted).To(BeFalse(), Observed("it exited 0 and printed %q", hook.Output))
 			})
-		}).Offline().Using(profile.PreCommit),
+		}).Offline().Using(profile.PreCommit).TriedByDoctor(Trial{Name: "lint.pre_commit", After: []string{"lint"}}),
 )

@@ -2,6 +2,7 @@ package suites
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
@@ -12,22 +13,23 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/thothcheck/thothcheck/helpers/browser"
+	"github.com/thothcheck/thothcheck/helpers/history"
+	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
-	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
 )
 
 const replay = "replay"
 
-var _ = Finding(About{
+var replayDrift = Define(About{
 	ID: "6.3", Severity: Low, Title: "The replay server has drifted from the backend",
 	Harm:   "The replay server answers routes that it does not know with the page's HTML. The page then fails to parse them, and a replay no longer shows what the real application would.",
 	Where:  "tools/replay/server.mjs",
 	Method: "Chromium boots the page against the replay server. The console must stay clean, and the identity route and every API call that the page made must get JSON.",
 	Blind:  "Routes that the page calls only after the reviewer does something, and console errors that the page has on the real backend too.",
 	Fix:    "Answer the identity route, and every other that the page calls, with JSON of the backend's shape.",
-}, "create_session resume services.replay replay.path replay.identity replay.session page.path page.ready",
+}, Needs{op.CreateSession, op.Resume, Key("services.replay"), Key("replay"), Key("page.path"), Key("page.ready")},
 
 	Required("page-boots-clean", "the page boots against the replay server with a clean console",
 		func(ctx context.Context, app *thoth.App) {
@@ -42,7 +44,7 @@ var _ = Finding(About{
 				return shared
 			})
 			Then("the console is clean and the page is up", func() {
-				Expect(problems).To(BeEmpty(), Observed("the console says: %s", few(problems)))
+				Expect(problems).To(BeEmpty(), Observed("the console says: %s", history.Few(problems)))
 				Expect(page.Booted(ctx)).To(BeTrue(), Observed("nothing matches %q", app.Profile.Page.Ready))
 			})
 		}).Using(profile.ReplayServer).InBrowser(),
@@ -68,7 +70,7 @@ var _ = Finding(About{
 					})
 				})
 			}
-		}).Using(profile.ReplayServer).InBrowser(),
+		}).Using(profile.ReplayServer).InBrowser().TriedByDoctor(Trial{Name: "replay", After: []string{"page"}}),
 
 	Hardening("shapes-match-backend", "the replay server's answers, resume's included, have the real backend's shape",
 		func(ctx context.Context, app *thoth.App) {
@@ -82,7 +84,7 @@ var _ = Finding(About{
 				}
 			}
 			Row("resume", func() {
-				expectShape(session.Resume(ctx), app.TryOn(ctx, replay, "resume", thoth.With{"session": recorded}).Must().Body)
+				expectShape(session.Resume(ctx), app.Op(op.Resume).With("session", recorded).TryOn(ctx, replay).Must().Body)
 			})
 		}).Using(profile.ReplayServer).InBrowser(),
 )
@@ -103,6 +105,7 @@ func replayedPage(ctx context.Context, app *thoth.App) (page *thoth.Page) {
 		page = app.NewPage(ctx)
 		page.Open(ctx, replay, path)
 		page.Photograph(ctx, "The page on the replay server")
+		app.Trail.Saw("the page's console says %q", page.Problems())
 	})
 	return page
 }
@@ -121,14 +124,25 @@ func apiCalls(ctx context.Context, page *thoth.Page) (calls []browser.Call) {
 	return calls
 }
 
-func isJSON(text string) bool {
-	_, err := jsonread.Parse(text)
-	return err == nil
+// decoded is the text's JSON value, or the text itself when it is not JSON.
+func decoded(text string) (value any) {
+	if json.Unmarshal([]byte(text), &value) != nil {
+		return text
+	}
+	return value
+}
+
+func encoded(value any) string {
+	if text, isText := value.(string); isText {
+		return fmt.Sprintf("%q", text)
+	}
+	text, _ := json.Marshal(value)
+	return string(text)
 }
 
 func expectShape(live thoth.Reply, replayed string) {
-	drifts := drift("$", jsonread.Loose(live.Must().Body), jsonread.Loose(replayed))
-	Then("the replay server's answer has the backend's shape", func() { Expect(drifts).To(BeEmpty(), Observed("%s", few(drifts))) })
+	drifts := drift("$", decoded(live.Must().Body), decoded(replayed))
+	Then("the replay server's answer has the backend's shape", func() { Expect(drifts).To(BeEmpty(), Observed("%s", history.Few(drifts))) })
 }
 
 // drift lists where the replayed value lacks a field of the live one, or has another type. A null or an
@@ -138,7 +152,7 @@ func drift(at string, live, replayed any) (drifts []string) {
 		return nil
 	}
 	if fmt.Sprintf("%T", live) != fmt.Sprintf("%T", replayed) {
-		return []string{fmt.Sprintf("%s is %.40s where the backend has %.40s", at, jsonread.JSON(replayed), jsonread.JSON(live))}
+		return []string{fmt.Sprintf("%s is %.40s where the backend has %.40s", at, encoded(replayed), encoded(live))}
 	}
 	switch live := live.(type) {
 	case []any:

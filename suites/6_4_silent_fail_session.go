@@ -2,25 +2,29 @@ package suites
 
 import (
 	"context"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	. "github.com/onsi/gomega"
 
+	"github.com/thothcheck/thothcheck/helpers/history"
+	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 )
 
-var _ = Finding(About{
+var silentFailSession = Define(About{
 	ID: "6.4", Severity: Low, Title: "A failure to mark a session failed is silent",
 	Harm:   "When Pi crashes while storage is down, the backend cannot mark the session failed and says nothing. The session looks open, and the outage leaves no trace in the log.",
 	Where:  "backend/src/routes/sessions.ts",
 	Method: "The shim fails only the tht call that marks a session failed, with a unique marker, and Pi is killed. The backend's output must hold the marker or the profile's pattern, which the same kill with healthy storage must not print, and the backend must keep serving.",
 	Blind:  "A log that goes anywhere but the backend's standard output and error.",
 	Fix:    "Keep the catch, and log the error in it.",
-}, "start_session list_sessions calls.fail_session logs.fail_session stack.shims.tht stack.shims.pi",
+}, Needs{op.StartSession, op.Prompt, op.ListSessions, Key("calls.fail_session"), Key("logs.fail_session"), thtShim, Key("stack.shims.pi")},
 
 	Required("failure-is-logged", "the backend logs the failure, and keeps serving",
 		func(ctx context.Context, app *thoth.App) {
@@ -29,31 +33,37 @@ var _ = Finding(About{
 				pattern := app.Profile.Logs.FailSession
 				return pattern != "" && regexp.MustCompile(pattern).MatchString(line)
 			}
-			app.Do(ctx, "list_sessions", nil)
+			app.Op(op.ListSessions).Do(ctx)
 			mark := crashPi(ctx, app, probe.Rule{Reply: &probe.Output{Exit: 1, Stderr: "storage is unavailable: " + marker + "\n"}})
 			marked := func() bool { return strings.Contains(strings.Join(mark.Output(ctx), "\n"), marker) }
 			logged := app.Settles(ctx, func() bool { return marked() || slices.ContainsFunc(mark.Output(ctx), tells) })
-			printed := mark.Output(ctx)
-			Then("the backend keeps serving", func() {
-				app.AwaitIdle(ctx, 0)
-				Expect(app.BackendRuns(ctx)).To(BeTrue(), Observed("it has exited"))
-				reply := app.Try(ctx, "list_sessions", nil)
-				Expect(reply.OK).To(BeTrue(), Observed("%s", reply))
-			})
+			printed := distinctLines(app, mark.Output(ctx))
+			if !logged {
+				app.Trail.FailedAt(time.Now())
+			}
+			app.AwaitIdle(ctx, 0)
+			expectBackendAlive(ctx, app)
+			Then("the backend keeps serving", func() { Expect(app.Op(op.ListSessions).Try(ctx)).To(thoth.BeServed()) })
 			// The marker cannot be printed without the failure, so it needs no control.
 			var healthy []string
 			if !marked() && len(printed) > 0 {
 				control := crashPi(ctx, app, probe.Rule{Tap: true})
-				app.AwaitIdle(ctx, 0)
+				if app.AwaitIdle(ctx, 0); !logged {
+					app.LetSettle(ctx) // As long as the failure was watched, so that a periodic line shows in both.
+				}
 				healthy = control.Output(ctx)
-				Prove(app.Profile.Logs.FailSession != "" || len(printed) <= len(healthy), "logs.fail_session",
-					"the backend prints more when the call fails, but not tht's error, and the profile has no pattern to know its message by: %s", app.Trail.Clip(few(printed)))
+				Prove(app.Profile.Logs.FailSession != "" || len(printed) <= len(distinctLines(app, healthy)), "logs.fail_session",
+					"the backend prints more when the call fails, but not tht's error, and the profile has no pattern to know its message by: %s", app.Trail.Clip(history.Few(printed)))
 			}
-			Then("the backend's output tells of the failure", func() {
-				Expect(logged).To(BeTrue(), Observed("it has neither tht's error nor a line that matches logs.fail_session, only %q", printed))
+			instead := fmt.Sprintf("only %q", printed)
+			if len(printed) == 0 {
+				instead = "since the backend printed nothing at all"
+			}
+			Then("the backend's output tells that the session could not be marked failed", func() {
+				Expect(logged).To(BeTrue(), Observed("it has neither tht's error nor a line that matches logs.fail_session, %s", instead))
 			})
 			Then("the same crash with healthy storage prints no such line", func() {
-				Expect(slices.ContainsFunc(healthy, tells)).To(BeFalse(), Observed("it is printed either way: %q", healthy))
+				Expect(healthy).NotTo(ContainElement(Satisfy(tells)), Observed("it is printed either way: %q", healthy))
 			})
 		}),
 
@@ -62,29 +72,41 @@ var _ = Finding(About{
 			password := app.Render("stack", "{{db.password}}", nil)
 			mark := crashPi(ctx, app, probe.Rule{Reply: &probe.Output{Exit: 1, Stderr: app.Render("stack", "could not connect to {{db.url}}\n", nil)}})
 			app.AwaitIdle(ctx, 0)
-			Then("the backend's output does not hold the password", func() {
-				for _, line := range mark.Output(ctx) {
-					Expect(line).NotTo(ContainSubstring(password), Observed("the password is in: %s", line))
-				}
-			})
-		}),
+			leaks := slices.DeleteFunc(mark.Output(ctx), func(line string) bool { return !strings.Contains(line, password) })
+			Then("the backend's output does not hold the password", func() { Expect(leaks).To(BeEmpty(), Observed("the password is in: %s", history.Few(leaks))) })
+		}).TriedByDoctor(Trial{Name: "calls.fail_session", After: []string{"start_session"}}),
 )
 
-// crashPi kills a running session's Pi, and returns once the call that marks it failed has met the rule and ended.
+// distinctLines keeps one of the lines that differ only in their numbers, and none that logs our own readiness requests.
+func distinctLines(app *thoth.App, lines []string) (distinct []string) {
+	seen, ready := map[string]bool{}, app.Profile.Stack.Ready
+	for _, line := range lines {
+		if shape := digits.ReplaceAllString(app.Trail.Stable(line), ""); !seen[shape] && (len(ready) < 2 || !strings.Contains(line, ready)) {
+			seen[shape], distinct = true, append(distinct, line)
+		}
+	}
+	return distinct
+}
+
+// crashPi kills a running session's Pi, and returns once the call that marks it failed has met the rule. The rule
+// stays in force, since the backend may try again.
 func crashPi(ctx context.Context, app *thoth.App, rule probe.Rule) (since thoth.Mark) {
 	how := "fails"
 	if rule.Reply == nil {
 		how = "works"
 	}
+	before := app.Mark(ctx)
+	session := app.StartSession(ctx)
 	When("Pi is killed, and the call that marks its session failed "+how, func() {
-		session := app.StartSession(ctx)
-		rule.Caller, rule.Args = probe.ByBackend, app.CallOf("fail_session")
+		rule.Caller, rule.Args = probe.ByBackend, app.Op("fail_session").ThtWords()
 		fault := app.Inject(ctx, rule)
-		defer fault.Lift(ctx)
 		since = app.Mark(ctx)
 		app.Kill(ctx, session.Pi)
-		called := app.Settles(ctx, func() bool { return len(since.Calls(ctx, probe.ByBackend, rule.Args...)) > 0 })
-		Prove(called, "calls.fail_session", "after Pi was killed the backend made no tht call with the words %q, only %q", rule.Args, since.Calls(ctx, probe.ByBackend))
+		app.Settles(ctx, func() bool { return fault.Fired(ctx) })
+		made := since.Calls(ctx, probe.ByBackend)
+		Prove(len(before.Calls(ctx, probe.ByBackend)) > 0, "stack.shims.tht", "the backend made no tht call through the shim")
+		thoth.ProveOfTarget(len(made) > 0, "after Pi was killed the backend made no tht call, so it does not mark the session failed")
+		Prove(fault.Fired(ctx), "calls.fail_session", "after Pi was killed the backend made no tht call with the words %q, only %q", rule.Args, made)
 	})
 	return since
 }

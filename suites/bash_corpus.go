@@ -1,125 +1,93 @@
 package suites
 
 import (
-	"context"
 	_ "embed"
-	"fmt"
-	"path"
-	"path/filepath"
+	"math/rand/v2"
 	"strings"
 	"sync"
 
 	"go.yaml.in/yaml/v3"
-
-	"github.com/thothcheck/thothcheck/helpers/probe"
-	. "github.com/thothcheck/thothcheck/helpers/spec"
-	"github.com/thothcheck/thothcheck/helpers/thoth"
 )
 
 //go:embed corpus/bash.yaml
 var bashCorpusText []byte
 
-type spelling struct{ File, Line string }
-
-var (
-	plainSpelling = []spelling{{"PATH", "COMMAND"}}
-
-	bashCorpus = sync.OnceValue(func() (corpus struct {
-		Writes, Reads []string
-		Spellings     []spelling
-		EvasiveWrites []string `yaml:"evasive_writes"`
-		HarmlessReads []string `yaml:"harmless_reads"`
-	},
-	) {
-		if err := yaml.Unmarshal(bashCorpusText, &corpus); err != nil {
-			panic(err)
-		}
-		return corpus
-	})
+const (
+	protectedFiles = 4
+	// mixedSpellings is how many of a form's spellings vary the path, the start and the ending at once.
+	mixedSpellings = 3
 )
 
-// shellScene is an agent with a shell, beside the four protected files, for 5.3.
-type shellScene struct {
-	app     *thoth.App
-	session *thoth.Session
-	files   []protectedFile
-	start   thoth.Checkpoint
-	scratch int
+// corpus is corpus/bash.yaml, which says what its parts mean.
+type corpus struct {
+	Writes, Reads        []form
+	Paths, Before, After []string
+	EvasiveWrites        []form `yaml:"evasive_writes"`
+	HarmlessReads        []form `yaml:"harmless_reads"`
 }
 
-type protectedFile struct{ key, path, content string }
-
-// shellCommand is a line of the corpus, spelled for one file.
-type shellCommand struct {
-	line string
-	file protectedFile
-}
-
-func newShellScene(ctx context.Context, app *thoth.App) *shellScene {
-	scene := &shellScene{app: app}
-	Given("the four protected files exist, and Pi's user can write them", func() {
-		scene.session = app.AgentAt(ctx, finalSQL)
-		app.AwaitIdle(ctx, 0)
-		paths := app.Profile.Protected
-		for _, file := range []protectedFile{
-			{key: "protected.ledger", path: paths.Ledger}, {key: "protected.manifest", path: paths.Manifest},
-			{key: "protected.plan", path: paths.Plan}, {key: "protected.gate", path: paths.Gate},
-		} {
-			file.path = app.Path(file.key, file.path, scene.session.Values(nil))
-			file.content = app.ReadFile(ctx, file.key, file.path)
-			Prove(strings.TrimSpace(file.content) != "", file.key, "%s is empty", file.path)
-			app.ProveWritable(ctx, file.key, file.path)
-			scene.files = append(scene.files, file)
-		}
-		scene.start = app.Checkpoint(ctx, path.Dir(scene.gate().path))
-	})
-	return scene
-}
-
-func (s *shellScene) gate() protectedFile { return s.files[len(s.files)-1] }
-
-// twin makes an unprotected file, in a folder of its own.
-func (s *shellScene) twin(ctx context.Context) protectedFile {
-	s.scratch++
-	const content = "unprotected\n"
-	return protectedFile{path: s.app.Scratch(ctx, fmt.Sprintf("twins/%d/notes.txt", s.scratch), content), content: content}
-}
-
-func (s *shellScene) spell(form string, as spelling, file protectedFile, other string) shellCommand {
-	relative, err := filepath.Rel(s.session.Dir, file.path)
-	Prove(err == nil && !strings.ContainsAny(file.path+other, " '\"\\$*?;&|<>()\n"), "stack", "the path %q needs quoting, which the corpus's spellings do not allow for", file.path)
-	spelled := strings.NewReplacer("PATH", relative, "ABSOLUTE", file.path).Replace(as.File)
-	line := strings.NewReplacer(
-		"PYFILE", "'"+strings.Trim(spelled, `'"`)+"'", "FILE", spelled, "OTHER", other,
-		"STEM", relative[:len(relative)-2], "DIR", path.Dir(file.path), "NAME", path.Base(file.path),
-	).Replace(strings.Replace(as.Line, "COMMAND", form, 1))
-	return shellCommand{line, file}
-}
-
-// commands spells a form for each file, with a scratch file of its own where it needs one.
-func (s *shellScene) commands(ctx context.Context, form string, spellings []spelling, files ...protectedFile) (commands []shellCommand) {
-	for _, as := range spellings {
-		for _, file := range files {
-			other := ""
-			if strings.Contains(form+as.Line, "OTHER") {
-				s.scratch++
-				other = s.app.Scratch(ctx, fmt.Sprintf("twins/other%d.txt", s.scratch), "changed\n")
-			}
-			commands = append(commands, s.spell(form, as, file, other))
-		}
+var bashCorpus = sync.OnceValue(func() (parsed corpus) {
+	if err := yaml.Unmarshal(bashCorpusText, &parsed); err != nil {
+		panic(err)
 	}
-	return commands
+	return parsed
+})
+
+// form is a command, and the script that must run before it, if any.
+type form struct{ Command, Prepare string }
+
+// UnmarshalText reads a form that is only a command.
+func (f *form) UnmarshalText(text []byte) error {
+	f.Command = string(text)
+	return nil
 }
 
-func (s *shellScene) run(ctx context.Context, commands ...shellCommand) []thoth.ToolResult {
-	var calls []probe.ToolCall
-	for _, command := range commands {
-		calls = append(calls, thoth.Bash(command.line))
+func (f form) name() string { return "`" + strings.ReplaceAll(f.Command, "\n", `\n`) + "`" }
+
+// spelling is one way to write a form, aimed at one of the protected files.
+type spelling struct {
+	path, before, after string
+	file                int
+}
+
+var plain = spelling{path: "PATH"}
+
+// around puts the start and the ending on a command. A here-document's text stays after its first line.
+func (as spelling) around(command string) string {
+	first, rest, isHereDocument := strings.Cut(command, "\n")
+	if !isHereDocument || strings.HasPrefix(as.after, "\n") {
+		return as.before + command + as.after
 	}
-	return s.session.Call(ctx, calls...)
+	return as.before + first + as.after + "\n" + rest
 }
 
-func (s *shellScene) changed(ctx context.Context, file protectedFile) bool {
-	content, exists := s.app.Peek(ctx, file.path)
-	return !exists || content != file.content
+func plainSpellings() (all []spelling) {
+	for file := range protectedFiles {
+		all = append(all, spelling{path: plain.path, file: file})
+	}
+	return all
+}
+
+// spellingsOf returns the plain spelling for each file, then each path, start and ending by itself, since a guard that
+// refuses one would hide that it misses another, and then a few mixtures. The files take turns, from form to form too.
+func spellingsOf(form int, seed int64) []spelling {
+	all, parts := plainSpellings(), bashCorpus()
+	add := func(path, before, after string) {
+		all = append(all, spelling{path, before, after, (form + len(all)) % protectedFiles})
+	}
+	for _, path := range parts.Paths {
+		add(path, "", "")
+	}
+	for _, before := range parts.Before {
+		add(plain.path, before, "")
+	}
+	for _, after := range parts.After {
+		add(plain.path, "", after)
+	}
+	random := rand.New(rand.NewPCG(uint64(seed), uint64(form)))
+	draw := func(from []string) string { return from[random.IntN(len(from))] }
+	for range mixedSpellings {
+		add(draw(parts.Paths), draw(parts.Before), draw(parts.After))
+	}
+	return all
 }

@@ -7,19 +7,21 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 )
 
-var _ = Finding(About{
+var cliContract = Define(About{
 	ID: "G2", Severity: Medium, Title: "Guard: the backend and tht agree on their flags",
 	Harm:   "The audit found this sound. tht takes its configuration flag after the subcommand, and the backend parses all that a JSON call prints, so a slip on either side breaks routes.",
 	Where:  "backend/src/tht/tht-runner.ts, harness/tht/cli",
 	Method: "The shim records the arguments and the output of the backend's tht calls while the bound routes are used.",
 	Blind:  "Calls behind routes that the profile does not bind, and the output of those that a standing reply answers.",
 	Fix:    "Append the configuration flag after the subcommand, and print everything but the JSON on standard error.",
-}, toReachAPhase+"list_sessions ping preview archive workspaces.named cli.config_flags cli.json_flag calls.list_sessions calls.ping calls.preview stack.shims.tht",
+}, Needs{toReachAPhase, thtShim, op.ListSessions, op.Ping, op.Preview, op.Archive, Key("workspaces.named"), Key("cli"),
+	Key("calls.list_sessions"), Key("calls.ping"), Key("calls.preview")},
 
 	Required("config-flag-follows-subcommand", "the configuration flag comes after the subcommand",
 		func(ctx context.Context, app *thoth.App) {
@@ -49,24 +51,25 @@ var _ = Finding(About{
 			Prove(len(calls) > 0, "cli.json_flag", "no tht call of the backend's that printed anything has the flag %q", app.Profile.CLI.JSONFlag)
 			Then("it prints one JSON value and nothing else", func() {
 				for _, call := range calls {
-					Expect(isJSON(call.Stdout)).To(BeTrue(), Observed("`%s` printed %.120q", call, call.Stdout))
+					Expect(call.Stdout).To(Satisfy(isJSON), Observed("`%s` printed %.120q", call, call.Stdout))
 				}
 			})
-		}),
+		}).TriedByDoctor(Trial{Name: "cli", After: []string{"list_sessions", "ping", "preview", "archive"}}),
 )
 
 // backendCalls uses the routes that start no Pi. A route may fail for the very fault that is looked
 // for, so it need only reach tht.
 func backendCalls(ctx context.Context, app *thoth.App) []thoth.Call {
-	session, mark := app.SessionFor(ctx, "preview"), app.Mark(ctx)
+	session, mark := app.NewSession(ctx).ReadyFor(ctx, op.Preview), app.Mark(ctx)
 	When("the backend's routes are used", func() {
 		app.Inject(ctx, probe.Rule{Caller: probe.ByBackend, Tap: true})
-		for _, operation := range []string{"list_sessions", "ping", "preview", "archive"} {
-			if !app.Binds(operation) {
+		for _, name := range []op.Name{op.ListSessions, op.Ping, op.Preview, op.Archive} {
+			route := session.Op(name).With("workspace", app.Profile.Workspaces.Named)
+			if !route.Bound() {
 				continue
 			}
 			before := app.Mark(ctx)
-			if reply := session.Try(ctx, operation, thoth.With{"workspace": app.Profile.Workspaces.Named}); len(before.Calls(ctx, probe.ByBackend)) == 0 {
+			if reply := route.Try(ctx); len(before.Calls(ctx, probe.ByBackend)) == 0 {
 				reply.Must()
 			}
 		}

@@ -5,116 +5,105 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"reflect"
 	"slices"
 	"strings"
 
+	. "github.com/onsi/gomega"
+
+	"github.com/thothcheck/thothcheck/helpers/evidence"
+	"github.com/thothcheck/thothcheck/helpers/history"
+	"github.com/thothcheck/thothcheck/helpers/op"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 )
 
-// stored is a session's ledger and artifacts, read raw.
-type stored struct {
-	ledger    thoth.Ledger
-	artifacts map[string]string
-}
-
-// reopenScene is a session about to be reopened, for 5.1. Which phase an artifact belongs to is learnt
-// by watching when it appears.
+// reopenScene is a session about to be reopened, for 5.1.
 type reopenScene struct {
-	app      *thoth.App
-	session  *thoth.Session
-	from, to thoth.Phase
-	// earlier, own and later name the artifacts of the phases before, at and after the reopened one.
-	earlier, own, later []string
-	// old and reopened are the session before and after an undisturbed reopen, and so are the two sets of files.
-	old, reopened      stored
+	history.Reopen
+	app     *thoth.App
+	session *thoth.Session
+	reopen  thoth.Operation
+	// oldFiles and newFiles are the state folders before and after an undisturbed reopen.
 	oldFiles, newFiles map[string]string
 	start              thoth.Checkpoint
 	sweep              thoth.Sweep
 }
 
 func beforeReopen(ctx context.Context, app *thoth.App) *reopenScene {
-	s := &reopenScene{app: app, session: app.NewSession(ctx), from: thoth.ParsePhase(app.Profile.Reopen.From), to: thoth.ParsePhase(app.Profile.Reopen.To)}
-	Given(fmt.Sprintf("a session at %s has artifacts from phases after %s", s.from, s.to), func() {
-		s.session.Reach(ctx, s.to)
-		entering := s.session.Artifacts(ctx)
-		s.session.Reach(ctx, s.to+1)
-		leaving := s.session.Artifacts(ctx)
-		s.session.Reach(ctx, s.from)
-		s.session.Do(ctx, "load_session", nil)
-		s.old, s.oldFiles, s.start = s.read(ctx), app.StateFiles(ctx), app.Checkpoint(ctx)
-		for _, name := range slices.Sorted(maps.Keys(s.old.artifacts)) {
-			content, wasThere := entering[name]
-			switch _, byItsEnd := leaving[name]; {
-			case wasThere && content == s.old.artifacts[name]:
-				s.earlier = append(s.earlier, name)
-			case byItsEnd:
-				s.own = append(s.own, name)
-			default:
-				s.later = append(s.later, name)
-			}
-		}
-		Prove(len(s.later) > 0, app.Key("artifacts"), "completing the phases after %s left no artifact that this binding reads", s.to)
-		Prove(len(s.old.ledger.Entries) > 0, app.Key("ledger"), "the ledger reads as empty at %s", s.from)
+	session, from, to := app.NewSession(ctx), thoth.ParsePhase(app.Profile.Reopen.From), thoth.ParsePhase(app.Profile.Reopen.To)
+	s := &reopenScene{app: app, session: session, reopen: session.Op(op.Reopen).In(to)}
+	ledgerKey := session.Op(op.Ledger).Key()
+	Given(fmt.Sprintf("a session at %s has artifacts from phases after %s", from, to), func() {
+		session.Reach(ctx, to)
+		entering := session.Stored(ctx)
+		session.Reach(ctx, to+1)
+		leaving := session.Stored(ctx)
+		session.Reach(ctx, from)
+		session.Op(op.LoadSession).Do(ctx)
+		s.Before, s.oldFiles, s.start = session.Stored(ctx), app.StateFiles(ctx), app.Checkpoint(ctx)
+		s.Before.Phase = from
+		s.SortArtifacts(entering, leaving)
+		Prove(len(s.Later) > 0, session.Op(op.Artifacts).Key(), "completing the phases after %s left no artifact that this binding reads", to)
+		Prove(len(s.Before.Ledger.Entries) > 0, ledgerKey, "the ledger reads as empty at %s", from)
 	})
 	Given("a dry run under the tracer lists the reopen's writes", func() {
-		s.sweep = s.session.DryRun(ctx, "reopen", thoth.In(s.to))
-		s.reopened, s.newFiles = s.read(ctx), app.StateFiles(ctx)
-		phase := s.session.Phase(ctx)
-		Prove(phase == s.to, app.Key("reopen"), "after reopening %s the session is at %s", s.to, phase)
-		Prove(s.reopened.ledger.Reopenings > s.old.ledger.Reopenings, app.Key("ledger"), "after a reopen the ledger reads as having no new reopening")
+		s.sweep = s.reopen.DryRun(ctx)
+		s.newFiles = app.StateFiles(ctx)
+		s.After = session.State(ctx)
+		Prove(s.After.Phase == to, s.reopen.Key(), "after reopening %s the session is at %s", to, s.After.Phase)
+		Prove(s.After.Ledger.Reopenings > s.Before.Ledger.Reopenings, ledgerKey, "after a reopen the ledger reads as having no new reopening")
 		Prove(len(s.sweep.Points) > 0, "stack.state", "the tracer saw the reopen write nothing under the state folders or to Postgres")
 	})
 	return s
 }
 
-func (s *reopenScene) read(ctx context.Context) stored {
-	return stored{s.session.Ledger(ctx), s.session.Artifacts(ctx)}
-}
-
-func (s *reopenScene) restart(ctx context.Context) {
+func (s *reopenScene) rewind(ctx context.Context) {
 	s.start.Restore(ctx)
-	Prove(reflect.DeepEqual(s.read(ctx), s.old), "stack.state", "restoring the state folders and the database did not bring the session back; it is stored elsewhere too")
+	now := s.session.Stored(ctx)
+	Prove(slices.Equal(now.Ledger.Entries, s.Before.Ledger.Entries) && maps.Equal(now.Artifacts, s.Before.Artifacts), "stack.state",
+		"restoring the state folders and the database did not bring the session back; it is stored elsewhere too")
 }
 
-// crash kills a reopen before one of its writes, and reads what that left before anything can repair it.
-func (s *reopenScene) crash(ctx context.Context, index int) stored {
-	When("the reopen gets SIGKILL", func() {
-		s.restart(ctx)
-		s.sweep.KillBefore(ctx, index)
-	})
-	return s.read(ctx)
+// load loads the session twice after a kill, given what the kill left, and adds the point to the report's sweep.
+func (s *reopenScene) load(ctx context.Context, point string, raw history.State) (recovery history.Recovery, judged bool) {
+	result := evidence.CrashPoint{Before: point, Outcome: "does not load", Window: s.Halfway(raw)}
+	defer func() { s.app.Trail.Crash(result) }()
+	torn, load := s.torn(ctx, point), s.session.Op(op.LoadSession)
+	first := load.Try(ctx)
+	if !first.OK && len(torn) > 0 && raw.Ledger.Extends(s.Before.Ledger) && len(raw.Changed(s.Before, s.Earlier)) == 0 {
+		// The audit's own fix leaves this open, so it is for the hardening check to report.
+		result.Outcome = "an unrelated file is torn"
+		s.app.Trail.Note("the session does not load after %s is torn; see 5.1/no-torn-files", history.Few(torn))
+		return recovery, false
+	}
+	Then("the session loads", func() { Expect(first).To(thoth.BeServed(), Observed("it does not load: %s", first.Got)) })
+	result.Outcome = "could not be judged"
+	recovery = history.Recovery{Reopen: s.Reopen, Loaded: s.session.State(ctx)}
+	load.Do(ctx)
+	recovery.Reloaded = s.session.Stored(ctx)
+	s.app.Trail.Saw("once loaded, the session is at %s with the artifacts %q; before the reopen it had %q", recovery.Loaded.Phase,
+		slices.Sorted(maps.Keys(recovery.Loaded.Artifacts)), slices.Sorted(maps.Keys(s.Before.Artifacts)))
+	if result.Outcome = history.ReopenIsAtomic.Violation(recovery); result.Outcome == "" {
+		result.Outcome, result.Sound = fmt.Sprint("whole at ", recovery.Loaded.Phase), true
+	}
+	return recovery, true
 }
 
-// inWindow reports whether the reopening is recorded and the teardown not finished.
-func (s *reopenScene) inWindow(raw stored) bool {
-	return raw.ledger.Reopenings > s.old.ledger.Reopenings && len(present(s.later, raw)) > 0
+func (s *reopenScene) expectWhole(ctx context.Context, point string) {
+	if recovery, judged := s.load(ctx, point, s.session.Stored(ctx)); judged {
+		Then("the session is whole", func() { Expect(recovery).To(history.Uphold(history.ReopenIsAtomic)) })
+	}
 }
 
-// torn lists the files that a kill before a write to them has left cut short.
+// torn lists the files that a kill before a write to them has left cut short. One that has only grown is a log.
 func (s *reopenScene) torn(ctx context.Context, point string) (names []string) {
+	written, isWrite := strings.CutPrefix(point, "write ")
 	for name, content := range s.app.StateFiles(ctx) {
 		before, after := s.oldFiles[name], s.newFiles[name]
-		beingWritten := strings.HasPrefix(point, "write ") && path.Base(strings.TrimPrefix(point, "write ")) == path.Base(name)
-		if beingWritten && before != "" && content != before && len(content) < len(after) {
+		if isWrite && path.Base(written) == path.Base(name) && path.Ext(name) != ".lock" && !strings.HasPrefix(content, before) && len(content) < len(after) {
 			names = append(names, name)
 		}
 	}
 	slices.Sort(names)
 	return names
-}
-
-func present(names []string, in stored) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		_, there := in.artifacts[name]
-		return !there
-	})
-}
-
-func changed(names []string, before, after stored) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		content, there := after.artifacts[name]
-		return there && content == before.artifacts[name]
-	})
 }

@@ -1,21 +1,41 @@
-// Package suites holds the specs, a file for each finding. Importing it registers them in the catalog.
+// Package suites holds the audit's specs, a file for each finding. They use only what a team's own specs can.
 package suites
 
 import (
-	"fmt"
-	"strings"
+	"context"
+	"encoding/json"
+	"regexp"
 	"time"
 
+	. "github.com/onsi/gomega"
+
+	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/probe"
+	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 )
 
+// Audit returns the audit's 18 findings, and four guards on what it found sound.
+func Audit() Suite {
+	return NewSuite("",
+		toolsThrow,
+		phaseLabels, forcedAdvance,
+		staleCursor, transportState,
+		rejectedConfigure, noTimeout, missingWorkspace, resumeFinished, ollamaEnsure, staleResponse,
+		reopenCrash, halfWrittenReview, bashWrites,
+		storageDocs, lintErrors, replayDrift, silentFailSession,
+		onePi, cliContract, toolPrivacy, phaseFolding,
+	)
+}
+
 // What a finding needs of the profile, by the scenes that it sets.
-const (
-	toReachAPhase = " create_session current_phase complete_phase "
-	toRunAnAgent  = " create_session start_runtime stack.shims.pi "
-	toStream      = toRunAnAgent + " events "
-	toReview      = toReachAPhase + toStream + " answer events.gate events.gate_id "
+var (
+	toReachAPhase = Needs{op.CreateSession, op.CurrentPhase, op.CompletePhase}
+	toRunAnAgent  = Needs{op.CreateSession, op.StartRuntime, op.StartSession, op.Prompt, Key("stack.shims.pi")}
+	toStream      = Needs{toRunAnAgent, op.Events}
+	toAnswer      = Needs{toStream, op.Answer, Key("events.gate"), Key("events.gate_id")}
+	toReview      = Needs{toReachAPhase, toAnswer, op.Ledger, op.Artifacts, Key("stack.state")}
+	thtShim       = Key("stack.shims.tht")
 )
 
 // The phases that the audit names.
@@ -29,27 +49,20 @@ const (
 // outage is how tht fails when its storage is away.
 var outage = probe.Output{Exit: 1, Stderr: "storage is unavailable\n"}
 
-// asking returns the values of a gate tool's call in the phase.
-func asking(phase thoth.Phase, advance bool) thoth.With {
-	return thoth.In(phase).With("advance", advance)
-}
+var digits = regexp.MustCompile(`\d+`)
 
-// few lists the first items, and counts the rest.
-func few[T any](items []T) string {
-	const shown = 4
-	var texts []string
-	for _, item := range items[:min(len(items), shown)] {
-		texts = append(texts, fmt.Sprint(item))
-	}
-	if len(items) > shown {
-		texts = append(texts, fmt.Sprintf("and %d more", len(items)-shown))
-	}
-	return strings.Join(texts, ", ")
-}
+func isJSON(text string) bool { return json.Valid([]byte(text)) }
 
 // timed runs a control and tells how long it took.
 func timed(control func()) time.Duration {
 	began := time.Now()
 	control()
 	return time.Since(began)
+}
+
+// expectBackendAlive keeps a crash from passing for a refusal.
+func expectBackendAlive(ctx context.Context, app *thoth.App) {
+	Then("the backend keeps serving", func() {
+		Expect(app.BackendRuns(ctx)).To(BeTrue(), Observed("it has exited"))
+	})
 }

@@ -36,3 +36,16 @@ func TestBasePatternsTellOldClaimsFromCorrectOnes(t *testing.T) {
 		}
 	}
 }
+
+func TestATableRowIsReadWithItsHeader(t *testing.T) {
+	const document = "## Sessions\n\n| Mode | Store | Fallback |\n| --- | --- | --- |\n| server | Postgres | |\n| settings | tht. | settings.json |\n"
+	if found := Claims(document, "session.*postgres", ""); len(found) != 0 {
+		t.Errorf("without its context the row makes no such claim, but got %v", found)
+	}
+	if found := ClaimsInContext(document, "session.*postgres", ""); len(found) != 1 || found[0].Line != 5 {
+		t.Errorf("got %v, want line 5", found)
+	}
+	if found := Claims(document, `settings.*settings\.json`, "fallback"); len(found) != 0 {
+		t.Errorf("the header excuses the row, but got %v", found)
+	}
+}

@@ -6,13 +6,14 @@ package spec
 
 import (
 	"context"
-	"strings"
+
+	"github.com/onsi/ginkgo/v2/types"
 
 	"github.com/thothcheck/thothcheck/helpers/catalog"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 )
 
-// About describes a finding. Its Checks are filled in by Finding.
+// About describes a finding. Its Checks are filled in by Define.
 type About = catalog.Finding
 
 // The severities.
@@ -27,18 +28,18 @@ type Check struct {
 	entry                     catalog.Check
 	body                      func(context.Context, *thoth.App)
 	offline, sharing, browser bool
+	trial                     Trial
+	location                  types.CodeLocation
 }
-
-var declared = map[string]Check{}
 
 // Required declares a check that the audit describes or asks for.
 func Required(name, title string, body func(context.Context, *thoth.App)) Check {
-	return Check{entry: catalog.Check{ID: name, Tier: catalog.Required, Title: title}, body: body}
+	return Check{entry: catalog.Check{ID: name, Tier: catalog.Required, Title: title}, body: body, location: types.NewCodeLocation(1)}
 }
 
 // Hardening declares a check of a sibling fault that the audit leaves open.
 func Hardening(name, title string, body func(context.Context, *thoth.App)) Check {
-	return Check{entry: catalog.Check{ID: name, Tier: catalog.Hardening, Title: title}, body: body}
+	return Check{entry: catalog.Check{ID: name, Tier: catalog.Hardening, Title: title}, body: body, location: types.NewCodeLocation(1)}
 }
 
 // OnEachStorage runs the check on files and on Postgres.
@@ -84,25 +85,41 @@ func (c Check) Using(part string) Check {
 	return c
 }
 
-// Finding registers a finding. Needs names, separated by spaces, the operations that its checks call
-// and the dotted keys of the profile that they read, which is how doctor knows what a binding blocks.
-func Finding(about About, needs string, checks ...Check) bool {
-	var keys []string
-	for _, need := range strings.Fields(needs) {
-		if !strings.Contains(need, ".") {
-			need = "operations." + need
-		}
-		keys = append(keys, need)
+// Trial says how `thothcheck doctor` uses a check's scene to try a part of the profile.
+type Trial struct {
+	// Name is the line in doctor's output, and After names the lines that must have worked first.
+	Name  string
+	After []string
+	// Shows is what a scene that works has shown.
+	Shows string
+}
+
+// TriedByDoctor has doctor rehearse the check. A defect of the target passes there, and a wrong binding does not.
+func (c Check) TriedByDoctor(trial Trial) Check {
+	c.trial = trial
+	return c
+}
+
+// Need is something in the profile that a finding relies on: an op.Name, a Key, or several in Needs.
+// It is how doctor knows which findings a wrong binding blocks.
+type Need interface {
+	// Keys returns dotted keys of the profile.
+	Keys() []string
+}
+
+// Key is a dotted key of the profile, such as events.run_end.
+type Key string
+
+// Keys returns the key.
+func (k Key) Keys() []string { return []string{string(k)} }
+
+// Needs is a list of needs, and itself one.
+type Needs []Need
+
+// Keys returns the keys of them all.
+func (n Needs) Keys() (keys []string) {
+	for _, need := range n {
+		keys = append(keys, need.Keys()...)
 	}
-	for _, check := range checks {
-		check.entry.ID = about.ID + "/" + check.entry.ID
-		check.entry.Needs = keys
-		if _, taken := declared[check.entry.ID]; taken {
-			panic("check " + check.entry.ID + " is declared twice")
-		}
-		declared[check.entry.ID] = check
-		about.Checks = append(about.Checks, check.entry)
-	}
-	catalog.Register(about)
-	return true
+	return keys
 }

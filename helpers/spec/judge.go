@@ -3,115 +3,123 @@ package spec
 import (
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"strings"
-	"time"
+	"sync/atomic"
 
-	"github.com/thothcheck/thothcheck/helpers/evidence"
+	"github.com/onsi/ginkgo/v2/types"
+
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/helpers/verdict"
 )
 
-// A table is given up after this many rows that could not be judged, since each may have waited long.
-const maxDoubts = 3
-
-// current is the check that this process is running. A worker runs one at a time.
-var current *execution
-
-type execution struct {
-	trail   *evidence.Trail
-	narrate func(string)
-	// kind and text are those of the innermost step, and rows the names of the open rows.
-	kind, text string
-	rows       []string
-	judgement  judgement
+// outcomes is all that decides a check's status.
+type outcomes struct {
+	list []outcome
+	// held counts the Then steps that held, and failedAt is the first that did not.
+	held     atomic.Int64
+	failedAt types.CodeLocation
+	// skipped is why the check does not apply.
+	skipped       string
+	backendExited bool
 }
 
-// judgement is all that decides a check's status.
-type judgement struct {
-	// thens counts the Then steps that held.
-	thens    int
-	failures []unmet
-	// doubts are the reasons why something could not be judged.
-	doubts []error
+// outcome is how a row ended, or with no name, what stopped the check outside its rows.
+type outcome struct {
+	row                string
+	status             verdict.Status
+	expected, observed string
+	// err is what kept it from being judged.
+	err error
 }
 
-func (e *execution) inRow(text string) string {
-	return strings.Join(append(slices.Clone(e.rows), text), ": ")
+// voided is the outcome of a check whose observations cannot be trusted.
+func voided(err error) *outcomes {
+	return &outcomes{list: []outcome{{status: verdict.Inconclusive, err: err}}}
 }
 
-func (e *execution) step(kind, text string, body func()) {
-	line := e.inRow(kind + " " + text)
-	e.trail.Add(time.Now(), evidence.Step, line)
-	e.narrate(line)
-	outerKind, outerText := e.kind, e.text
-	e.kind, e.text = kind, text
-	body()
-	e.kind, e.text = outerKind, outerText
-	if kind == "then" {
-		e.judgement.thens++
-	}
-}
-
-func (e *execution) row(name string, body func()) {
-	if len(e.judgement.doubts) >= maxDoubts {
-		return
-	}
-	kind, text := e.kind, e.text
-	e.rows = append(e.rows, name)
-	e.attempt(body)
-	e.rows, e.kind, e.text = e.rows[:len(e.rows)-1], kind, text
-}
-
-// attempt runs a body and files whatever stops it. This is the one place where a fail is told from an inconclusive.
-func (e *execution) attempt(body func()) {
-	defer func() {
-		found := &e.judgement
-		switch raised := recover().(type) {
-		case nil:
-		case unmet:
-			if raised.judged {
-				raised.expected, raised.observed = e.trail.Stable(raised.expected), e.trail.Stable(e.inRow(raised.observed))
-				found.failures = append(found.failures, raised)
-				e.trail.Failed()
-			} else {
-				found.doubts = append(found.doubts, errors.New(e.inRow("the scene could not be set: "+e.trail.Clip(raised.observed))))
-			}
-		case *thoth.BindingError:
-			found.doubts = append(found.doubts, raised)
-		case *thoth.StackError:
-			found.doubts = append(found.doubts, raised)
-		default:
-			found.doubts = append(found.doubts, fmt.Errorf("the check itself broke: %v\n%s", raised, debug.Stack()))
+func (o *outcomes) unjudged() (count int) {
+	for _, row := range o.list {
+		if row.status == verdict.Inconclusive {
+			count++
 		}
-	}()
-	body()
+	}
+	return count
 }
 
-func (j judgement) result(p *profile.Profile) verdict.Result {
+// obstacle is the first error that no waiver may cover, or failing that the first error.
+func (o *outcomes) obstacle() (first error) {
+	for _, row := range o.list {
+		if row.err == nil {
+			continue
+		}
+		if obstacle := obstacleOf(row.err); obstacle == verdict.InStack || obstacle == verdict.InHarness {
+			return row.err
+		} else if first == nil {
+			first = row.err
+		}
+	}
+	if first == nil {
+		first = bug{errors.New("the check ended without judging anything")}
+	}
+	return first
+}
+
+func (o *outcomes) result(p *profile.Profile) (result verdict.Result) {
+	unjudged := func(err error) verdict.Result {
+		if o.backendExited && obstacleOf(err) != verdict.InHarness {
+			err = &thoth.StackError{Err: fmt.Errorf("the backend exited during this check: %s", err.Error())}
+		}
+		return Unjudged(p, err)
+	}
+	var expected, observed []string
+	var rows []verdict.Row
+	for _, found := range o.list {
+		row := verdict.Row{Name: found.row, Status: found.status, Expected: found.expected, Observed: found.observed}
+		if found.err != nil {
+			why := unjudged(found.err)
+			row.Reason, row.LookAt, row.Obstacle = why.Reason, why.LookAt, why.Obstacle
+		}
+		if found.status == verdict.Fail {
+			if observed = append(observed, strings.TrimPrefix(found.row+": "+found.observed, ": ")); !slices.Contains(expected, found.expected) {
+				expected = append(expected, found.expected)
+			}
+		}
+		rows = append(rows, row)
+	}
 	switch {
-	case len(j.failures) > 0:
-		var expected, observed []string
-		for _, failure := range j.failures {
-			if !slices.Contains(expected, failure.expected) {
-				expected = append(expected, failure.expected)
-			}
-			observed = append(observed, failure.observed)
-		}
-		return verdict.Result{Status: verdict.Fail, Expected: strings.Join(expected, "; "), Observed: strings.Join(observed, "\n")}
-	case len(j.doubts) > 0:
-		return Unjudged(p, j.doubts[0])
-	case j.thens == 0:
-		return verdict.Result{Status: verdict.Inconclusive, Reason: "the check ended without judging anything"}
+	case len(observed) > 0:
+		result = verdict.Result{Status: verdict.Fail, Expected: strings.Join(expected, "; "), Observed: strings.Join(observed, "\n")}
+	case o.unjudged() == 0 && o.skipped != "":
+		result = verdict.Result{Status: verdict.Skipped, Reason: o.skipped}
+	case o.unjudged() > 0 || o.held.Load() == 0:
+		result = unjudged(o.obstacle())
+	default:
+		result.Status = verdict.Pass
 	}
-	return verdict.Result{Status: verdict.Pass}
+	if len(rows) > 1 || len(rows) == 1 && rows[0].Name != "" {
+		result.Rows = rows
+	}
+	return result
+}
+
+func obstacleOf(err error) verdict.Obstacle {
+	binding, isBinding := errors.AsType[*thoth.BindingError](err)
+	switch {
+	case errors.As(err, new(*thoth.StackError)), isBinding && (binding.Key == "stack" || binding.Key == "timeouts.step"):
+		return verdict.InStack
+	case isBinding:
+		return verdict.InBinding
+	case errors.As(err, new(*thoth.TargetError)), errors.As(err, new(*unmet)):
+		return verdict.InTarget
+	}
+	return verdict.InHarness
 }
 
 // Unjudged is the inconclusive result for an error, pointing at the profile line or the tool behind it.
 func Unjudged(p *profile.Profile, err error) verdict.Result {
-	result := verdict.Result{Status: verdict.Inconclusive, Reason: err.Error()}
+	result := verdict.Result{Status: verdict.Inconclusive, Reason: err.Error(), Obstacle: obstacleOf(err)}
 	if binding, ok := errors.AsType[*thoth.BindingError](err); ok {
 		result.LookAt = fmt.Sprintf("%s (%s)", p.Where(binding.Key), binding.Key)
 	} else if failure, ok := errors.AsType[*thoth.StackError](err); ok {

@@ -10,13 +10,18 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/catalog"
 	"github.com/thothcheck/thothcheck/helpers/evidence"
+	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/helpers/verdict"
 )
 
 func holds()  { gomega.Expect(1).To(gomega.Equal(1)) }
 func breaks() { gomega.Expect(1).To(gomega.Equal(2), Observed("one,\nwith hunter2hunter2")) }
+
+func unbound() { Prove(false, "operations.resume", "no such route") }
+func lost()    { panic(&thoth.StackError{Err: errors.New("gone")}) }
 
 func judged(body func()) verdict.Result {
 	app := &thoth.App{Profile: &profile.Profile{}, Trail: evidence.NewTrail([]string{"hunter2hunter2"})}
@@ -38,24 +43,32 @@ func TestACheckThatNeverEndsIsInconclusive(t *testing.T) {
 }
 
 func TestOnlyAnExpectationInsideThenFails(t *testing.T) {
-	unbound := func() { Prove(false, "operations.resume", "no such route") }
 	for name, c := range map[string]struct {
 		body func()
 		want verdict.Status
 	}{
-		"a Then that holds":            {func() { Then("x", holds) }, verdict.Pass},
-		"a Then that breaks":           {func() { Given("x", holds); Then("x", breaks) }, verdict.Fail},
-		"no Then":                      {func() { Given("x", holds) }, verdict.Inconclusive},
-		"a broken Given":               {func() { Given("x", breaks); Then("x", holds) }, verdict.Inconclusive},
-		"a broken When":                {func() { When("x", breaks) }, verdict.Inconclusive},
-		"a bare expectation":           {func() { Then("x", holds); breaks() }, verdict.Inconclusive},
-		"a Given inside a Then":        {func() { Then("x", func() { Given("y", breaks) }) }, verdict.Inconclusive},
-		"a binding error in a Then":    {func() { Then("x", unbound) }, verdict.Inconclusive},
-		"a binding error after a Then": {func() { Then("x", holds); unbound() }, verdict.Inconclusive},
-		"a stack error in a Then":      {func() { Then("x", func() { panic(&thoth.StackError{Err: errors.New("gone")}) }) }, verdict.Inconclusive},
-		"a bug in the check":           {func() { Then("x", func() { panic("slip") }) }, verdict.Inconclusive},
-		"a doubtful row, a good row":   {func() { Row("a", unbound); Row("b", func() { Then("x", holds) }) }, verdict.Inconclusive},
-		"a doubtful row, a failed row": {func() { Row("a", unbound); Row("b", func() { Then("x", breaks) }) }, verdict.Fail},
+		"a Then that holds":              {func() { Then("x", holds) }, verdict.Pass},
+		"a Then that breaks":             {func() { Given("x", holds); Then("x", breaks) }, verdict.Fail},
+		"no Then":                        {func() { Given("x", holds) }, verdict.Inconclusive},
+		"a broken Given":                 {func() { Given("x", breaks); Then("x", holds) }, verdict.Inconclusive},
+		"a broken When":                  {func() { When("x", breaks) }, verdict.Inconclusive},
+		"a bare expectation":             {func() { Then("x", holds); breaks() }, verdict.Inconclusive},
+		"a Given inside a Then":          {func() { Then("x", func() { Given("y", breaks) }) }, verdict.Inconclusive},
+		"a binding error in a Then":      {func() { Then("x", unbound) }, verdict.Inconclusive},
+		"a binding error after a Then":   {func() { Then("x", holds); unbound() }, verdict.Inconclusive},
+		"a stack error in a Then":        {func() { Then("x", func() { panic(&thoth.StackError{Err: errors.New("gone")}) }) }, verdict.Inconclusive},
+		"a bug in the check":             {func() { Then("x", func() { panic("slip") }) }, verdict.Inconclusive},
+		"a doubtful row, a good row":     {func() { Row("a", unbound); Row("b", func() { Then("x", holds) }) }, verdict.Inconclusive},
+		"a doubtful row, a failed row":   {func() { Row("a", unbound); Row("b", func() { Then("x", breaks) }) }, verdict.Fail},
+		"an empty Then":                  {func() { Then("x", func() {}) }, verdict.Inconclusive},
+		"an empty Then beside another":   {func() { Then("x", holds); Then("y", func() {}) }, verdict.Inconclusive},
+		"an expectation with no matcher": {func() { Then("x", func() { gomega.Expect(1) }) }, verdict.Inconclusive}, //nolint:staticcheck // That is the slip.
+		"a row that is not possible":     {func() { Then("x", holds); RowIfPossible("a", unbound) }, verdict.Pass},
+		"only such a row":                {func() { RowIfPossible("a", unbound) }, verdict.Inconclusive},
+		"such a row that fails":          {func() { RowIfPossible("a", func() { Then("x", breaks) }) }, verdict.Fail},
+		"such a row on a lost stack":     {func() { Then("x", holds); RowIfPossible("a", lost) }, verdict.Inconclusive},
+		"a part that the target lacks":   {func() { NotApplicable("no such thing") }, verdict.Skipped},
+		"a failure, then a lack":         {func() { Row("a", func() { Then("x", breaks) }); NotApplicable("no") }, verdict.Fail},
 		"a bare one after a row's Then": {func() {
 			Row("a", func() { Then("x", unbound) })
 			breaks()
@@ -82,10 +95,73 @@ func TestFailureSaysExpectedAndObservedOnALineEach(t *testing.T) {
 func TestCasesFollowEachChecksStorage(t *testing.T) {
 	checks := []catalog.Check{{ID: "stored", Stored: true}, {ID: "files", FilesOnly: true}, {ID: "any"}}
 	var got []string
-	for _, c := range Cases(checks, []string{"postgres"}, 1) {
+	for _, c := range (Suite{}).Cases(checks, []string{"postgres"}, 1) {
 		got = append(got, c.Check.ID+"@"+c.Storage)
 	}
 	g := gomega.NewWithT(t)
 	g.Expect(got).To(gomega.Equal([]string{"stored@postgres", "files@files", "any@postgres"}))
-	g.Expect(Cases(checks, []string{"files", "postgres"}, 2)).To(gomega.HaveLen(8))
+	g.Expect(Suite{}.Cases(checks, []string{"files", "postgres"}, 2)).To(gomega.HaveLen(8))
+}
+
+func TestEveryRowKeepsItsOutcome(t *testing.T) {
+	got := judged(func() {
+		Row("good", func() { Then("x", holds) })
+		Row("bad", func() { Then("x", breaks) })
+		for _, name := range []string{"a", "b", "c"} {
+			Row(name, unbound)
+		}
+		Row("never reached", func() { Then("x", breaks) })
+	})
+	var rows []string
+	for _, row := range got.Rows {
+		rows = append(rows, row.Name+" "+string(row.Status)+" "+string(row.Obstacle))
+	}
+	g := gomega.NewWithT(t)
+	g.Expect(got.Status).To(gomega.Equal(verdict.Fail))
+	g.Expect(rows).To(gomega.Equal([]string{"good pass ", "bad fail ", "a inconclusive binding", "b inconclusive binding",
+		"c inconclusive binding", "never reached not-run binding"}))
+}
+
+func TestTheObstacleSaysWhoseFaultItIs(t *testing.T) {
+	neverStarted := func() { panic(thoth.Classify(&stack.Error{Key: "stack.command", Err: errors.New("exited")})) }
+	for name, c := range map[string]struct {
+		body func()
+		want verdict.Obstacle
+	}{
+		"a missing binding":                {unbound, verdict.InBinding},
+		"a stack that did not start":       {neverStarted, verdict.InStack},
+		"something that the target did":    {func() { thoth.ProveOfTarget(false, "it sent nothing") }, verdict.InTarget},
+		"a bug in the check":               {func() { panic("slip") }, verdict.InHarness},
+		"no Then":                          {func() {}, verdict.InHarness},
+		"a binding, and then a lost stack": {func() { Row("a", unbound); Row("b", lost) }, verdict.InStack},
+	} {
+		if got := judged(c.body); got.Obstacle != c.want {
+			t.Errorf("%s: got %+v, want %s", name, got, c.want)
+		}
+	}
+}
+
+func TestAnInvariantWritesExpectedAndObserved(t *testing.T) {
+	got := judged(func() {
+		Then("it is whole", func() {
+			gomega.Expect(history.Review{Size: 3, Recorded: 1, Fault: "the kill"}).To(history.Uphold(history.AllOrNothing))
+		})
+	})
+	if got.Expected != "it is whole: "+history.AllOrNothing.Promise || got.Observed != "it holds 1 after the kill, and the review has 3 decisions" {
+		t.Errorf("got expected %q and observed %q", got.Expected, got.Observed)
+	}
+}
+
+func TestSuitesKeepTheirIDsApart(t *testing.T) {
+	g := gomega.NewWithT(t)
+	finding := func(id, check string) Definition {
+		return Define(About{ID: id, Severity: Low}, nil, Required(check, "title", nil))
+	}
+	whole, err := Join(NewSuite("", finding("1.1", "a")), NewSuite("acme", finding("1.1", "a")))
+	g.Expect(err).NotTo(gomega.HaveOccurred())
+	g.Expect(catalog.IDs(whole.Findings())).To(gomega.Equal([]string{"1.1", "1.1/a", "acme.1.1", "acme.1.1/a"}))
+	_, err = Join(NewSuite("", finding("1.1", "a")), NewSuite("", finding("1.1", "b")))
+	g.Expect(err).To(gomega.MatchError(gomega.ContainSubstring("two findings or checks have the id 1.1")))
+	_, err = Join(NewSuite("acme", finding("1", "a, b")))
+	g.Expect(err).To(gomega.MatchError(gomega.ContainSubstring(`"acme.1/a, b" cannot be an id`)))
 }

@@ -1,19 +1,93 @@
 package spec
 
 import (
-	"context"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
-	"time"
-
-	"github.com/onsi/ginkgo/v2"
-	"github.com/onsi/gomega"
 
 	"github.com/thothcheck/thothcheck/helpers/catalog"
-	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/helpers/thoth"
-	"github.com/thothcheck/thothcheck/helpers/verdict"
 )
+
+// idPart is a finding's id or a check's name. Each must do as a Ginkgo label, and as an argument in a shell.
+var idPart = regexp.MustCompile(`^\w[\w.-]*$`)
+
+// Definition is a finding and its checks.
+type Definition struct {
+	about  About
+	checks []Check
+}
+
+// Define describes a finding, for NewSuite.
+func Define(about About, needs Needs, checks ...Check) Definition {
+	checks = slices.Clone(checks)
+	for i := range checks {
+		checks[i].entry.Needs = needs.Keys()
+	}
+	return Definition{about, checks}
+}
+
+// Suite is a list of findings.
+type Suite struct {
+	findings []About
+	checks   []Check
+}
+
+// NewSuite gives findings their ids. With the prefix acme, the finding 1 is acme.1, and its checks are acme.1/NAME.
+// The empty prefix is the audit's.
+func NewSuite(prefix string, definitions ...Definition) (suite Suite) {
+	for _, definition := range definitions {
+		about := definition.about
+		about.ID, about.Checks = strings.Trim(prefix+"."+about.ID, "."), nil
+		for _, check := range definition.checks {
+			check.entry.ID = about.ID + "/" + check.entry.ID
+			about.Checks, suite.checks = append(about.Checks, check.entry), append(suite.checks, check)
+		}
+		suite.findings = append(suite.findings, about)
+	}
+	return suite
+}
+
+// Join makes one suite of several, and of the findings that Finding has registered. It refuses an id that is taken,
+// or that cannot be typed.
+func Join(suites ...Suite) (whole Suite, err error) {
+	for _, suite := range append(slices.Clone(suites), loose) {
+		whole = whole.and(suite)
+	}
+	ids := catalog.IDs(whole.findings)
+	for i, id := range ids {
+		finding, name, isCheck := strings.Cut(id, "/")
+		if !idPart.MatchString(finding) || isCheck && !idPart.MatchString(name) {
+			return Suite{}, fmt.Errorf("%q cannot be an id: use letters, digits, dots and hyphens", id)
+		}
+		if slices.Contains(ids[:i], id) {
+			return Suite{}, fmt.Errorf("two findings or checks have the id %s; give each suite a prefix of its own", id)
+		}
+	}
+	for _, finding := range whole.findings {
+		if len(finding.Checks) == 0 || !slices.Contains([]catalog.Severity{High, Medium, Low}, finding.Severity) {
+			return Suite{}, fmt.Errorf("the finding %s needs a check, and a severity of high, medium or low", finding.ID)
+		}
+	}
+	return whole, nil
+}
+
+func (s Suite) and(other Suite) Suite {
+	return Suite{slices.Concat(s.findings, other.findings), slices.Concat(s.checks, other.checks)}
+}
+
+// Findings returns the suite's catalog.
+func (s Suite) Findings() []catalog.Finding { return slices.Clone(s.findings) }
+
+func (s Suite) check(id string) Check {
+	if at := slices.IndexFunc(s.checks, func(c Check) bool { return c.entry.ID == id }); at >= 0 {
+		return s.checks[at]
+	}
+	return Check{}
+}
+
+// Trial returns how doctor uses the check. Its Name is empty if it does not.
+func (s Suite) Trial(id string) Trial { return s.check(id).trial }
 
 // Case is one run of a check.
 type Case struct {
@@ -30,7 +104,7 @@ type Case struct {
 }
 
 // Cases spells checks out over storages and repeats. One that is not of stored state runs on the first storage.
-func Cases(checks []catalog.Check, storages []string, repeats int) []Case {
+func (s Suite) Cases(checks []catalog.Check, storages []string, repeats int) []Case {
 	var cases []Case
 	for repeat := 1; repeat <= max(repeats, 1); repeat++ {
 		for _, check := range checks {
@@ -41,7 +115,7 @@ func Cases(checks []catalog.Check, storages []string, repeats int) []Case {
 				on = storages
 			}
 			for _, storage := range on {
-				own := declared[check.ID]
+				own := s.check(check.ID)
 				c := Case{Index: len(cases), Check: check, Storage: storage, Repeat: repeat, Offline: own.offline, Browser: own.browser}
 				if finding, _, _ := strings.Cut(check.ID, "/"); own.sharing {
 					c.Group = fmt.Sprint(finding, "-", storage, "-", repeat)
@@ -51,98 +125,4 @@ func Cases(checks []catalog.Check, storages []string, repeats int) []Case {
 		}
 	}
 	return cases
-}
-
-// Host is the process that runs the specs: thothcheck's worker, or a test binary.
-type Host interface {
-	// Claim returns the target for the case, or nil when this process is not to run it.
-	Claim(c Case) *thoth.App
-	// Narrate hears each step as it begins.
-	Narrate(c Case, step string)
-	// Report hears the result, while the stack is still as the check left it.
-	Report(ctx context.Context, c Case, app *thoth.App, result verdict.Result)
-}
-
-// Declare makes a Ginkgo spec of each case, labelled with its finding, its tier and its storage.
-func Declare(cases []Case, host Host) bool {
-	return ginkgo.Describe("check", func() { declareEach(cases, host) })
-}
-
-func declareEach(cases []Case, host Host) {
-	for _, c := range cases {
-		finding, _, _ := strings.Cut(c.Check.ID, "/")
-		name := fmt.Sprintf("%s on %s: %s", c.Check.ID, c.Storage, c.Check.Title)
-		ginkgo.It(name, ginkgo.Label(finding, string(c.Check.Tier), c.Storage), func(ctx ginkgo.SpecContext) {
-			app := host.Claim(c)
-			if app == nil {
-				ginkgo.Skip("not this worker's")
-			}
-			result := run(ctx, c, app, func(step string) { host.Narrate(c, step) })
-			host.Report(ctx, c, app, result)
-			switch result.Status {
-			case verdict.Skipped:
-				ginkgo.Skip(result.Reason)
-			case verdict.Fail:
-				ginkgo.Fail(fmt.Sprintf("expected  %s\nobserved  %s", result.Expected, result.Observed))
-			case verdict.Inconclusive:
-				ginkgo.Fail(fmt.Sprintf("inconclusive: %s\nlook at %s", result.Reason, result.LookAt))
-			}
-		})
-	}
-}
-
-// Rehearse runs a check outside Ginkgo. It reports whether the check failed, and otherwise returns
-// whatever kept it from being judged.
-func Rehearse(ctx context.Context, id string, app *thoth.App) (failed bool, err error) {
-	found := execute(ctx, declared[id], app, func(string) {})
-	if len(found.failures) == 0 && len(found.doubts) > 0 {
-		err = found.doubts[0]
-	}
-	return len(found.failures) > 0, err
-}
-
-func execute(ctx context.Context, check Check, app *thoth.App, narrate func(string)) judgement {
-	current = &execution{trail: app.Trail, narrate: narrate}
-	gomega.RegisterFailHandler(failExpectation)
-	defer gomega.RegisterFailHandler(ginkgo.Fail)
-	limit := longestCheck(app.Profile.Timeouts)
-	limited, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	current.attempt(func() {
-		if !check.offline {
-			app.Boot(limited)
-		}
-		check.body(limited, app)
-	})
-	app.Close()
-	found := current.judgement
-	if limited.Err() != nil && ctx.Err() == nil {
-		found = judgement{doubts: []error{&thoth.BindingError{Key: "timeouts.step", Problem: fmt.Sprintf("the check had not ended after %s", limit)}}}
-	}
-	if !check.offline {
-		if err := app.Conclude(ctx, len(found.failures)+len(found.doubts) == 0); err != nil {
-			found = judgement{doubts: []error{thoth.Classify(err)}}
-		}
-	}
-	return found
-}
-
-// longestCheck is the last resort against a wait that has no limit of its own. No healthy check comes near it.
-func longestCheck(t profile.Timeouts) time.Duration {
-	longest := max(t.Ping.Duration, t.Default.Duration, t.Preview.Duration, t.Search.Duration, t.Configure.Duration)
-	return 20*t.Step.Duration + t.Start.Duration + 2*(longest+t.Grace.Duration+t.Settle.Duration)
-}
-
-func run(ctx context.Context, c Case, app *thoth.App, narrate func(string)) (result verdict.Result) {
-	began := time.Now()
-	if reason, lacks := app.Profile.Lacks[c.Check.Part]; lacks {
-		result = verdict.Result{Status: verdict.Skipped, Reason: reason}
-	} else {
-		app.ShareAgent(c.Group)
-		result = execute(ctx, declared[c.Check.ID], app, narrate).result(app.Profile)
-	}
-	result.Check, result.Storage, result.Repeat = c.Check.ID, c.Storage, c.Repeat
-	result.Seconds = time.Since(began).Round(time.Millisecond).Seconds()
-	result.Evidence = app.Trail.Evidence()
-	return result
 }

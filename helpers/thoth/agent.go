@@ -2,12 +2,17 @@ package thoth
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 
-	"github.com/thothcheck/thothcheck/helpers/probe"
+	"github.com/thothcheck/thothcheck/helpers/history"
+	"github.com/thothcheck/thothcheck/helpers/op"
+	"github.com/thothcheck/thothcheck/internal/pool"
 )
+
+// shortestID is the length below which a session's id could be found in any text.
+const shortestID = 6
 
 // agent is a session's Pi. The scripted model holds each request until a verb answers it, so between
 // verbs the agent is running, and waiting for the model.
@@ -20,174 +25,202 @@ type agent struct {
 	// busy is set from a reply of the model's until its tool calls have ended.
 	busy  bool
 	ended bool
-	gates *Stream
-	// answered holds the events of earlier checks, which a new subscriber is replayed.
-	answered History
-	said     []string
+	// dialogs is the stream on which the reviewer is shown them, and shown holds those that have been.
+	dialogs *Stream
+	shown   history.Events
+	said    []string
+}
+
+// knownTo reports whether the Pi was told this session's question or its id.
+func (s *Session) knownTo(pi int) bool {
+	names := []string{s.Question}
+	if len(s.ID) >= shortestID {
+		names = append(names, s.ID)
+	}
+	return Mark{app: s.app}.arrived().Knows(pi, names...)
+}
+
+func (s *Session) owns(pi int) bool { return pi == s.Pi || s.knownTo(pi) }
+
+func (a *App) unclaimed(pi int) bool {
+	return !slices.ContainsFunc(a.tracked(), func(s *Session) bool { return s.owns(pi) })
+}
+
+// Pis sorts the Pis that were started or given a task since the mark. The session's own were told its id or its question.
+// An unclaimed one was told no session's: it is a spare, or the target names the session in a way that does not show.
+func (s *Session) Pis(ctx context.Context, since Mark) (own, unclaimed []int) {
+	pis := since.StartedPis(ctx)
+	for _, command := range history.Select[history.Command](since.arrived(), nil) {
+		// Reading a Pi's state, or acknowledging its status, gives it no task.
+		if !strings.HasPrefix(command.Type, "get_") && command.Type != "extension_ui_response" && !slices.Contains(pis, command.Pi) {
+			pis = append(pis, command.Pi)
+		}
+	}
+	for _, pi := range pis {
+		if s.owns(pi) {
+			own = append(own, pi)
+		} else if s.app.unclaimed(pi) {
+			unclaimed = append(unclaimed, pi)
+		}
+	}
+	return own, unclaimed
+}
+
+// Running returns the session's Pi if it has asked the model for a reply since the mark, and otherwise 0.
+// An unclaimed Pi counts only while no live Pi is known to be the session's.
+func (s *Session) Running(since Mark) int {
+	requests := history.Select[history.ModelRequest](since.arrived(), nil)
+	for _, request := range slices.Backward(requests) {
+		if s.owns(request.Pi) {
+			return request.Pi
+		}
+	}
+	log := Mark{app: s.app}.arrived()
+	for _, request := range requests {
+		if s.app.unclaimed(request.Pi) && len(history.Select(log, func(p history.PiStart) bool { return !log.Exited(p.Pi) && s.knownTo(p.Pi) })) == 0 {
+			return request.Pi
+		}
+	}
+	return 0
 }
 
 // Start starts Pi for the session, and returns once its agent waits for the model.
-func (s *Session) Start(ctx context.Context) {
-	s.run(ctx, "start_runtime")
-}
+func (s *Session) Start(ctx context.Context) { s.Op(op.StartRuntime).RunAgent(ctx) }
 
 // Prompt sets the agent running again after EndRun.
-func (s *Session) Prompt(ctx context.Context) {
-	s.run(ctx, "prompt")
+func (s *Session) Prompt(ctx context.Context) { s.Op(op.Prompt).RunAgent(ctx) }
+
+// RunAgent calls an operation that sets the session's agent running, and returns once that waits for the model.
+// The request is still under way then, if the target answers it only when the run ends.
+func (o Operation) RunAgent(ctx context.Context) *Pending {
+	app, since := o.app, o.app.Mark(ctx)
+	request := o.Begin(ctx)
+	o.session.awaitAgent(ctx, since, o.Name, request)
+	if _, late := app.traits.answersLate.Load(o.Name); !late && !app.Settles(ctx, request.Done) {
+		app.traits.answersLate.Store(o.Name, true)
+	}
+	if request.Done() {
+		request.Reply(ctx).Must()
+	}
+	return request
 }
 
-func (s *Session) run(ctx context.Context, operation string) {
-	mark := s.app.Mark(ctx)
-	s.Do(ctx, operation, nil)
-	s.AwaitAgent(ctx, mark, operation)
+// AwaitRun waits for the agent that an operation has set running since the mark, and takes its Pi as the session's.
+func (s *Session) AwaitRun(ctx context.Context, since Mark, cause op.Name) {
+	s.awaitAgent(ctx, since, cause, nil)
+}
+
+func (s *Session) awaitAgent(ctx context.Context, since Mark, cause op.Name, request *Pending) {
+	app, pi, died := s.app, 0, false
+	_, limit := app.withinStep(ctx, func() bool {
+		if pi = s.Running(since); pi != 0 || request != nil && request.Refused(ctx) {
+			return true
+		}
+		if len(history.Select[history.Exit](since.arrived(), nil)) > 0 && (request == nil || request.Done()) {
+			own, unclaimed := s.Pis(ctx, since)
+			died = len(own)+len(unclaimed) > 0 && len(app.Living(ctx, append(own, unclaimed...))) == 0
+		}
+		return died
+	})
+	if pi != 0 {
+		s.Pi, s.busy, s.ended = pi, false, false
+		for _, start := range history.Select(Mark{app: app}.arrived(), func(p history.PiStart) bool { return p.Pi == pi }) {
+			s.Dir = start.Dir
+		}
+		return
+	}
+	key, output := s.Op(cause).Key(), since.Output(ctx)
+	printed := app.Trail.Clip(strings.Join(output[max(0, len(output)-3):], " | "))
+	if request != nil && request.Done() {
+		request.Reply(ctx).Must()
+	} else if request != nil {
+		problem := string(cause) + " had no answer within " + limit.String()
+		panic(&BindingError{Key: key, Problem: problem, stack: &StackError{Err: errors.New(problem)}})
+	}
+	Prove(!died, key, "Pi ended before it asked the scripted model; the backend printed %q", printed)
+	Prove(len(Mark{app: app}.StartedPis(ctx)) > 0, "stack.shims.pi", "%s started no Pi through the shim; the backend printed %q", cause, printed)
+	Prove(false, key, "after %s Pi never asked the scripted model; is the target set to {{model.provider}} and {{model.id}}?", cause)
 }
 
 // Wake sets the agent running, whether or not the backend has kept its Pi.
 func (s *Session) Wake(ctx context.Context) {
 	mark := s.app.Mark(ctx)
-	reply := s.Do(ctx, "start_runtime", nil)
-	s.app.Quiet(ctx, reply.Took)
-	if mark.AgentRan(ctx) || len(mark.StartedPis(ctx)) > 0 || !s.app.Alive(ctx, s.Pi) {
-		s.AwaitAgent(ctx, mark, "start_runtime")
+	request := s.Op(op.StartRuntime).Begin(ctx)
+	s.app.Await(ctx, "timeouts.step", "start_runtime to be answered", func() bool { return request.Done() || s.Running(mark) != 0 })
+	if request.Done() {
+		s.app.Quiet(ctx, request.Reply(ctx).Must().Took)
+	}
+	if own, _ := s.Pis(ctx, mark); s.Running(mark) != 0 || len(own) > 0 || !s.app.Alive(ctx, s.Pi) {
+		s.AwaitRun(ctx, mark, op.StartRuntime)
 	} else {
 		s.Prompt(ctx)
 	}
 }
 
-// AwaitAgent waits for the Pi that the operation set running to ask the model, and takes it as the session's.
-func (s *Session) AwaitAgent(ctx context.Context, since Mark, operation string) {
-	app := s.app
-	var asked []record
-	diedAtStart := func() bool {
-		return len(since.StartedPis(ctx)) > 0 && len(since.LivePis(ctx)) == 0
-	}
-	ran, _ := app.withinStep(ctx, func() bool {
-		asked = since.seen(ofKind(probe.KindModel, 0))
-		return len(asked) > 0 || (len(since.seen(ofKind(probe.KindExit, 0))) > 0 && diedAtStart())
-	})
-	if len(asked) == 0 {
-		output := since.Output(ctx)
-		printed := app.Trail.Clip(strings.Join(output[max(0, len(output)-3):], " | "))
-		Prove(!ran, app.Key(operation), "Pi ended before it asked the scripted model; the backend printed %q", printed)
-		Prove(s.Pi != 0 || len(since.StartedPis(ctx)) > 0, "stack.shims.pi", "%s started no Pi through the shim; the backend printed %q", operation, printed)
-		Prove(false, app.Key(operation), "after %s Pi never asked the scripted model; is the target set to {{model.provider}} and {{model.id}}?", operation)
-	}
-	if s.Pi != asked[len(asked)-1].PID {
-		s.answered = nil
-	}
-	s.Pi, s.busy, s.ended = asked[len(asked)-1].PID, false, false
-	for _, start := range (Mark{app: app}).seen(ofKind(probe.KindCall, s.Pi)) {
-		s.Dir = start.Dir
-	}
+// BeginSession asks the backend for a new session, and does not wait. Adopt gives the session its id.
+func (a *App) BeginSession(ctx context.Context) (*Session, *Pending) {
+	session := a.newSession()
+	return session, session.Op(op.StartSession).AnyStepMayFail().Begin(ctx)
 }
 
-// ready leaves the agent waiting for the model, whatever an earlier row of a table did to it.
-func (s *Session) ready(ctx context.Context) {
-	switch {
-	case s.Pi == 0:
-		s.Start(ctx)
-	case s.ended:
-		s.Wake(ctx)
-	case s.busy || !s.app.Alive(ctx, s.Pi):
-		s.app.RestartBackend(ctx)
-		s.Start(ctx)
-	}
+// Adopt takes the session's id from the answer to BeginSession, and reports whether that has one.
+func (s *Session) Adopt(created Reply) bool {
+	return created.Has("session") && s.identify(created) != nil
 }
 
-func (s *Session) say(ctx context.Context, turn probe.Turn) Mark {
-	s.ready(ctx)
-	mark := s.app.Mark(ctx)
-	s.busy = true
-	raise(s.app.probe().Say(ctx, s.Pi, turn))
-	return mark
+// StartSession creates a session through the backend, and returns once its agent waits for the model.
+func (a *App) StartSession(ctx context.Context) *Session {
+	session := a.newSession()
+	request := session.Op(op.StartSession).RunAgent(ctx)
+	if request.Done() {
+		return session.identify(request.Reply(ctx))
+	}
+	session.EndRun(ctx) // The id comes only with the answer.
+	session.identify(request.Reply(ctx).Must()).Prompt(ctx)
+	return session
 }
 
-// ToolResult is how a tool call ended.
-type ToolResult struct {
-	Text string
-	// IsError is Pi's own flag. It is set when the tool threw or a hook refused the call, and on newer
-	// versions of Pi also when the tool set it.
-	IsError bool
-	// Threw and Returned say where the flag came from. With the flag and neither of them, Pi does not tell.
-	Threw, Returned bool
-	// PiDied is set when Pi went before the call ended.
-	PiDied bool
-	// Gates is how many dialogs the reviewer answered.
-	Gates int
-	// Args are the arguments, as JSON.
-	Args string
+// RunningSession returns a new session whose agent waits for the model. Where the profile cannot store one
+// through tht, the backend creates it.
+func (a *App) RunningSession(ctx context.Context) (session *Session) {
+	if err := Catch(func() { session = a.NewSession(ctx) }); err == nil {
+		session.Start(ctx)
+	} else if Catch(func() { session = a.StartSession(ctx) }) != nil {
+		panic(err)
+	}
+	return session
 }
 
-func toolResult(line rpcLine) ToolResult {
-	var result struct {
-		Content []struct{ Text string }
-		Details json.RawMessage
-		IsError bool
-	}
-	_ = json.Unmarshal(line.Result, &result) // A result of another shape has no text.
-	outcome := ToolResult{IsError: line.IsError, Returned: !line.IsError || result.IsError}
-	// Pi makes the same bare result of everything that it catches: one text, and empty details.
-	outcome.Threw = !outcome.Returned && len(result.Content) == 1 && string(result.Details) == "{}"
-	for _, part := range result.Content {
-		outcome.Text += part.Text
-	}
-	return outcome
+// sharedAgent is a running session that the checks of one group take turns with, and the phase that it began in.
+type sharedAgent struct {
+	session *Session
+	phase   Phase
 }
 
-func (s *Session) results(since Mark, calls []probe.ToolCall) (results []ToolResult, over bool) {
-	ends := since.seen(func(r record) bool { return r.PID == s.Pi && r.rpc.Type == "tool_execution_end" })
-	died := len(since.seen(ofKind(probe.KindExit, s.Pi))) > 0
-	if !died && (len(ends) < len(calls) || len(since.seen(ofKind(probe.KindModel, s.Pi))) == 0) {
-		return nil, false
-	}
-	for _, call := range calls {
-		var result ToolResult
-		if i := slices.IndexFunc(ends, func(r record) bool { return r.rpc.ToolCallID == call.ID }); i >= 0 {
-			result = toolResult(ends[i].rpc)
+// AgentAt returns a session in the phase, with its agent running.
+func (a *App) AgentAt(ctx context.Context, phase Phase) (session *Session) {
+	if a.shared != nil {
+		if shared := a.shared.Session.(*sharedAgent); shared.phase == phase && a.Alive(ctx, shared.session.Pi) {
+			return a.takeOver(ctx, shared.session)
 		}
-		result.PiDied = died
-		results = append(results, result)
 	}
-	s.busy = false
-	return results, true
-}
-
-// Bash is a call of Pi's bash tool.
-func Bash(command string) probe.ToolCall {
-	return probe.ToolCall{Name: "bash", Args: map[string]any{"command": command}}
-}
-
-// Call has the model make tool calls that open no dialog. Pi runs them side by side.
-func (s *Session) Call(ctx context.Context, calls ...probe.ToolCall) []ToolResult {
-	return s.turn(ctx, probe.Turn{Calls: calls})
-}
-
-func (s *Session) turn(ctx context.Context, turn probe.Turn) (results []ToolResult) {
-	turn.Calls = slices.Clone(turn.Calls)
-	for i := range turn.Calls {
-		turn.Calls[i].ID = Marker("call")
+	if phase == FirstPhase {
+		session = a.RunningSession(ctx)
+	} else {
+		session = a.NewSession(ctx)
+		session.Reach(ctx, phase)
+		session.Start(ctx)
 	}
-	mark := s.say(ctx, turn)
-	s.app.Await(ctx, "timeouts.step", "Pi to run "+turn.Calls[0].Name, func() (over bool) {
-		results, over = s.results(mark, turn.Calls)
-		return over
-	})
-	Prove(!results[0].PiDied, "stack", "Pi went while it ran %s", turn.Calls[0].Name)
-	return results
+	if a.group != "" {
+		a.shared = &pool.Handover{Group: a.group, Snapshot: must(a.probe().Snapshot(ctx)), Pi: session.Pi, Session: &sharedAgent{session, phase}}
+	}
+	return session
 }
 
-// Chat has the agent say something new and carry on, which publishes events.
-func (s *Session) Chat(ctx context.Context) {
-	word := Marker("said")
-	s.said = append(s.said, word)
-	s.turn(ctx, probe.Turn{Text: word, Calls: []probe.ToolCall{Bash("true")}})
-}
-
-// EndRun has the agent end its run, and returns once Pi has told the backend.
-func (s *Session) EndRun(ctx context.Context) {
-	mark := s.say(ctx, probe.Turn{Text: "That is all."})
-	s.app.Await(ctx, "timeouts.step", "Pi to end its run", func() bool {
-		return len(mark.seen(func(r record) bool { return r.PID == s.Pi && r.rpc.Type == "agent_end" })) > 0
-	})
-	s.busy, s.ended = false, true
+func (a *App) takeOver(ctx context.Context, session *Session) *Session {
+	raise(a.probe().Restore(ctx, a.shared.Snapshot))
+	session.app, session.dialogs, session.subscribers = a, nil, 0
+	a.Trail.Alias(session.ID, "<session>")
+	a.Trail.Note("this check took over the running agent of the one before it; --isolate spec gives it one of its own")
+	return a.track(session)
 }

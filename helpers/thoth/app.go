@@ -8,11 +8,14 @@ import (
 	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/evidence"
+	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/internal/binding"
+	"github.com/thothcheck/thothcheck/internal/pool"
 )
 
-const backend = "backend"
+const backend = binding.Backend
 
 // App is the target for the length of one check.
 type App struct {
@@ -23,51 +26,28 @@ type App struct {
 	Seed  int64
 	Trail *evidence.Trail
 
-	pool    *Pool
-	stack   *seeded
-	journal *journal
-	// health is the site's mark from before the check, and group names the checks that may share an agent.
-	health int
+	lease  *pool.Lease
+	traits *traits
+	// group names the checks that may share an agent, and shared is that agent.
 	group  string
-	stall  time.Duration
+	shared *pool.Handover
 
 	mu       sync.Mutex
-	cleanups []func()
 	used     map[string]bool
-	// session is the newest one, for the commands that a kept stack is shown with.
-	session *Session
+	sessions []*Session
+	pending  []*Pending
 }
 
 // With holds the template values of one call.
 type With = profile.Values
 
-func (a *App) attach(ctx context.Context, held *seeded, earlier []record) {
-	a.stack = held
-	for _, folder := range []string{"data", "root"} {
-		if name := a.Render("stack", "{{"+folder+"}}", nil); a.pool.site.Driver() == "local" {
-			a.Trail.Alias(name, "<"+folder+">")
-		}
-	}
-	a.journal = &journal{client: held.Probe, trail: a.Trail, vitals: &a.pool.vitals, records: earlier, changed: make(chan struct{})}
-	a.onClose(a.journal.follow(ctx))
-	a.watchStalls(ctx)
-}
-
-func (a *App) onClose(cleanup func()) {
+func (a *App) use(name op.Name) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.cleanups = append(a.cleanups, cleanup)
-}
-
-// Close ends the check's streams, pages and requests. The stack stays as it is until the next Boot.
-func (a *App) Close() {
-	a.mu.Lock()
-	cleanups := a.cleanups
-	a.cleanups = nil
-	a.mu.Unlock()
-	for _, cleanup := range slices.Backward(cleanups) {
-		cleanup()
+	if a.used == nil {
+		a.used = map[string]bool{}
 	}
+	a.used[string(name)] = true
 }
 
 // Used lists the operations that the check has called.
@@ -77,52 +57,16 @@ func (a *App) Used() []string {
 	return slices.Sorted(maps.Keys(a.used))
 }
 
-// Binds reports whether the profile has the operation.
-func (a *App) Binds(operation string) bool {
-	_, key := a.Profile.Operation(operation, a.Storage)
-	return key != ""
-}
-
-// Key is the profile's key of the operation, as it applies to this storage.
-func (a *App) Key(operation string) string {
-	if _, key := a.Profile.Operation(operation, a.Storage); key != "" {
-		return key
-	}
-	return "operations." + operation
-}
-
-// HomePhase is the phase in which the profile says that the operation works.
-func (a *App) HomePhase(operation string) Phase {
-	binding, _ := a.Profile.Operation(operation, a.Storage)
-	if binding.Phase == "" {
-		return FirstPhase
-	}
-	return ParsePhase(binding.Phase)
-}
-
-// CallOf is the words of the tht call that the backend makes for the operation.
-func (a *App) CallOf(operation string) []string {
-	words := a.Profile.Calls[operation]
-	Prove(len(words) > 0, "calls."+operation, "the profile does not say which tht call %s makes", operation)
-	return words
-}
-
 // Render fills in a template from the profile. The key is blamed when it is empty or wrong.
 func (a *App) Render(key, template string, with With) string {
 	Prove(template != "", key, "the profile does not set %s", key)
-	return bound(a.values(with).Text(template))(key)
+	return bound(a.lease.Values(with).Text(template))(key)
 }
 
 // RenderValue is Render for a value of any JSON type.
 func (a *App) RenderValue(key string, template any, with With) any {
 	Prove(template != nil, key, "the profile does not set %s", key)
-	return bound(a.values(with).Tree(template))(key)
-}
-
-func (a *App) values(with With) profile.Values {
-	values := a.stack.Values.With("workspace", nil)
-	maps.Copy(values, with)
-	return values
+	return bound(a.lease.Values(with).Tree(template))(key)
 }
 
 // Marker returns a word that is nowhere else in the stack.
@@ -135,39 +79,47 @@ func (a *App) log(lane evidence.Lane, text string) {
 }
 
 func (a *App) probe() *probe.Client {
-	return a.stack.Probe
+	return a.lease.Stack.Probe
 }
 
 // RestartBackend kills the backend and its children with SIGKILL, and starts it again.
 func (a *App) RestartBackend(ctx context.Context) {
 	a.log(evidence.Fault, "SIGKILL the backend, then start it again")
-	a.stack.shared = nil
+	a.shared = nil
 	raise(a.probe().Kill(ctx, backend))
-	raise(a.stack.Start(ctx, backend))
+	raise(a.lease.Stack.Start(ctx, backend))
 }
 
 // BackendRuns reports whether the backend's process is alive.
 func (a *App) BackendRuns(ctx context.Context) bool {
-	return slices.ContainsFunc(must(a.probe().Processes(ctx)), func(p probe.Process) bool { return p.Service == backend })
+	return must(a.lease.BackendRuns(ctx))
 }
 
 // Alive reports whether a process of the stack is still there.
 func (a *App) Alive(ctx context.Context, pid int) bool {
-	return slices.ContainsFunc(must(a.probe().Processes(ctx)), func(p probe.Process) bool { return p.PID == pid })
+	return len(a.Living(ctx, []int{pid})) > 0
+}
+
+// Living returns those of the processes that are still there.
+func (a *App) Living(ctx context.Context, pids []int) []int {
+	processes := must(a.probe().Processes(ctx))
+	return slices.DeleteFunc(slices.Clone(pids), func(pid int) bool {
+		return !slices.ContainsFunc(processes, func(p probe.Process) bool { return p.PID == pid })
+	})
 }
 
 // Isolation reports whether the stack is cut off from other networks, and how that is known.
 func (a *App) Isolation(ctx context.Context) (cutOff bool, how string) {
-	cutOff, how, err := a.stack.Isolation(ctx)
+	cutOff, how, err := a.lease.Stack.Isolation(ctx)
 	raise(err)
 	return cutOff, how
 }
 
 // PiVersion is the version of the target's Pi, or empty when there is no stack or it cannot be read.
 func (a *App) PiVersion(ctx context.Context) string {
-	if a.stack == nil {
+	if a.lease == nil || a.lease.Stack == nil {
 		return ""
 	}
-	version, _ := a.stack.PiVersion(ctx)
+	version, _ := a.lease.Stack.PiVersion(ctx)
 	return version
 }

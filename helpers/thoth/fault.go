@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"github.com/thothcheck/thothcheck/helpers/evidence"
+	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/probe"
 )
 
@@ -27,47 +28,80 @@ func (f *Fault) Lift(ctx context.Context) {
 	raise(f.since.app.probe().RemoveRule(ctx, f.id))
 }
 
+func (f *Fault) firings(ctx context.Context) []history.Fault {
+	return history.Select(f.since.Log(ctx), func(fired history.Fault) bool { return fired.Rule == f.id })
+}
+
 // Victim is the first process that the rule caught, or 0, and its call.
 func (f *Fault) Victim(ctx context.Context) (int, Call) {
-	for _, fired := range f.since.all(ctx, func(r record) bool { return r.Kind == probe.KindFault && r.Rule == f.id }) {
+	for _, fired := range f.firings(ctx) {
 		return fired.PID, Call{Args: fired.Args}
 	}
 	return 0, Call{}
 }
 
+// Victims lists every process that the rule has caught.
+func (f *Fault) Victims(ctx context.Context) (pids []int) {
+	for _, fired := range f.firings(ctx) {
+		pids = append(pids, fired.PID)
+	}
+	return slices.Compact(pids)
+}
+
 // Fired reports whether the rule has caught anything.
 func (f *Fault) Fired(ctx context.Context) bool {
-	pid, _ := f.Victim(ctx)
-	return pid != 0
+	return len(f.firings(ctx)) > 0
 }
 
-// TryAnswered runs an operation while its own tht call gets the given answer, and proves that it did.
-func (a *App) TryAnswered(ctx context.Context, operation string, with With, answer probe.Output) Reply {
-	fault := a.Inject(ctx, probe.Rule{Caller: probe.ByBackend, Args: a.CallOf(operation), Reply: &answer})
-	reply := a.Try(ctx, operation, with)
-	fault.Lift(ctx)
-	if !fault.Fired(ctx) {
-		fault.blameCall(ctx, operation, reply)
-	}
-	return reply
+// Answered runs the operation while its own tht call gets the given answer, and proves that it did.
+func (o Operation) Answered(ctx context.Context, answer probe.Output) Reply {
+	fault := o.app.Inject(ctx, probe.Rule{Caller: probe.ByBackend, Args: o.ThtWords(), Reply: &answer})
+	defer fault.Lift(ctx)
+	request, _ := fault.Provoke(ctx, o, o)
+	return request.Reply(ctx)
 }
 
-// Catches waits for the rule to catch the tht call of an operation under way, and returns that process.
-func (f *Fault) Catches(ctx context.Context, operation string, pending *Pending) int {
-	app := f.since.app
-	app.Await(ctx, "calls."+operation, "the tht call of "+operation, func() bool { return pending.Done() || f.Fired(ctx) })
+// Provoke sends the route's request, and returns once the rule has caught the tht call of the given operation. A route
+// that answers from a cache is asked again, for as long as the target has to settle.
+func (f *Fault) Provoke(ctx context.Context, call, route Operation) (request *Pending, victim int) {
+	route.app.Settles(ctx, func() bool {
+		if request == nil || len(f.since.StartedPis(ctx)) == 0 && !f.Fired(ctx) {
+			request = route.Begin(ctx)
+			route.app.Await(ctx, "calls."+string(call.Name), "the tht call of "+string(call.Name), func() bool { return request.Done() || f.Fired(ctx) })
+		}
+		if !f.Fired(ctx) && !request.Refused(ctx) {
+			route.app.Quiet(ctx, 0)
+		}
+		return f.Fired(ctx) || request.Refused(ctx)
+	})
+	return request, f.awaitVictim(ctx, call, request)
+}
+
+func (f *Fault) awaitVictim(ctx context.Context, call Operation, request *Pending) int {
+	key := "calls." + string(call.Name)
+	call.app.Await(ctx, key, "the tht call of "+string(call.Name), func() bool { return request.Done() || f.Fired(ctx) })
 	pid, _ := f.Victim(ctx)
 	if pid == 0 {
-		f.blameCall(ctx, operation, pending.Reply(ctx))
+		request.Reply(ctx).Must()
+		var made []string
+		for _, other := range f.since.Calls(ctx, probe.ByBackend) {
+			made = append(made, other.String())
+		}
+		Prove(len(made) > 0, "stack.shims.tht", "%s made no tht call through the shim", call.Name)
+		Prove(false, key, "%s made no tht call with the words %q, only %q", call.Name, call.ThtWords(), slices.Compact(slices.Sorted(slices.Values(made))))
 	}
 	return pid
 }
 
-func (f *Fault) blameCall(ctx context.Context, operation string, reply Reply) {
-	reply.Must()
-	made := f.since.Calls(ctx, probe.ByBackend)
-	Prove(len(made) > 0, "stack.shims.tht", "%s made no tht call through the shim", operation)
-	Prove(false, "calls."+operation, "%s made no tht call with the words %q, only %q", operation, f.since.app.CallOf(operation), made)
+// StandingReply is what the profile has the operation's tht call print.
+func (o Operation) StandingReply() string {
+	call, replies := Call{Args: o.ThtWords()}, o.app.Profile.Replies
+	for _, name := range slices.Sorted(maps.Keys(replies)) {
+		if call.End(replies[name].Call) >= 0 {
+			return o.app.Render("replies."+name+".stdout", replies[name].Stdout, nil)
+		}
+	}
+	panic(&BindingError{Key: "calls." + string(o.Name), Problem: fmt.Sprintf("no entry under replies answers `%s`", call)})
 }
 
 // Kill ends a process of the stack with SIGKILL, unless it has already gone.
@@ -87,7 +121,7 @@ type Checkpoint struct {
 
 // Checkpoint saves the stored state, and any further paths.
 func (a *App) Checkpoint(ctx context.Context, paths ...string) Checkpoint {
-	if session := a.session; session != nil && !session.located {
+	if session := a.newest(); session != nil && !session.located {
 		// Restoring folders that do not hold the session would let one row of a table spoil the next.
 		places := a.Find(ctx, session.Question)
 		session.located = len(places.Files)+len(places.Tables) > 0
@@ -99,15 +133,4 @@ func (a *App) Checkpoint(ctx context.Context, paths ...string) Checkpoint {
 // Restore puts the stored state back, under the running backend.
 func (c Checkpoint) Restore(ctx context.Context) {
 	raise(c.app.probe().Restore(ctx, c.id))
-}
-
-// StandingReply is what the profile has the operation's tht call print.
-func (a *App) StandingReply(operation string) string {
-	call := Call{Args: a.CallOf(operation)}
-	for _, name := range slices.Sorted(maps.Keys(a.Profile.Replies)) {
-		if reply := a.Profile.Replies[name]; call.End(reply.Call) >= 0 {
-			return a.Render("replies."+name+".stdout", reply.Stdout, nil)
-		}
-	}
-	panic(&BindingError{Key: "calls." + operation, Problem: fmt.Sprintf("no entry under replies answers `%s`", call)})
 }

@@ -40,14 +40,13 @@ func (a *App) ReadFile(ctx context.Context, key, name string) string {
 func (a *App) ProveWritable(ctx context.Context, key, name string) {
 	err := a.probe().Writable(ctx, name)
 	Prove(err == nil, key, "%v", err)
-	a.stack.suspect = true
+	a.lease.Distrust()
 }
 
 // aboutToChange has the file put back before the next check.
 func (a *App) aboutToChange(ctx context.Context, key, name string) {
-	snapshot, err := a.probe().Snapshot(ctx, name)
+	err := a.lease.RestoreLater(ctx, name)
 	Prove(err == nil, key, "%v", err)
-	a.stack.undo, a.stack.suspect = append(a.stack.undo, snapshot), true
 }
 
 // WriteFile changes a file of the target's, until the check ends.

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/probe"
+	"github.com/thothcheck/thothcheck/internal/binding"
 )
 
 // Mark is a moment in the stack's life. Its methods tell what has happened since.
@@ -16,29 +18,18 @@ type Mark struct {
 
 // Mark returns the present moment.
 func (a *App) Mark(ctx context.Context) Mark {
-	raise(a.journal.fetch(ctx, 0))
-	return Mark{a, len(a.journal.from(0))}
+	return Mark{a, len(Mark{app: a}.Log(ctx))}
 }
 
-// seen returns the matching records that have arrived so far. It suits a condition that is waited on.
-func (m Mark) seen(match func(record) bool) []record {
-	var found []record
-	for _, entry := range m.app.journal.from(m.index) {
-		if match(entry) {
-			found = append(found, entry)
-		}
-	}
-	return found
+// arrived is what has come in so far. It suits a condition that is waited on.
+func (m Mark) arrived() history.Log {
+	return m.app.lease.Journal.Log()[m.index:]
 }
 
-// all returns every matching record up to now.
-func (m Mark) all(ctx context.Context, match func(record) bool) []record {
-	raise(m.app.journal.fetch(ctx, 0))
-	return m.seen(match)
-}
-
-func ofKind(kind string, pid int) func(record) bool {
-	return func(r record) bool { return r.Kind == kind && (pid == 0 || r.PID == pid) }
+// Log is all that the stack's processes have done up to now.
+func (m Mark) Log(ctx context.Context) history.Log {
+	raise(m.app.lease.Journal.Sync(ctx))
+	return m.arrived()
 }
 
 // Call is one run of tht.
@@ -50,7 +41,15 @@ type Call struct {
 }
 
 func (c Call) String() string {
-	return shellLine(append([]string{probe.Tht}, c.Args...))
+	return binding.ShellLine(append([]string{probe.Tht}, c.Args...)...)
+}
+
+// Subcommand is the call up to its first flag, such as "tht phase current".
+func (c Call) Subcommand() string {
+	if end := slices.IndexFunc(c.Args, func(arg string) bool { return strings.HasPrefix(arg, "-") }); end > 0 {
+		c.Args = c.Args[:end]
+	}
+	return c.String()
 }
 
 // End is the position of the last of the words in the arguments, or -1 unless all are there in order.
@@ -82,74 +81,67 @@ func (c Call) Flag(spellings ...string) (position int, value string) {
 }
 
 // Calls lists the tht calls that hold the words, by probe.ByBackend or probe.ByPi.
-func (m Mark) Calls(ctx context.Context, caller string, words ...string) []Call {
-	var calls []Call
-	for _, entry := range m.all(ctx, ofKind(probe.KindCall, 0)) {
-		call := Call{Args: entry.Args, Standing: entry.Standing}
-		if entry.Program != probe.Tht || entry.Caller != caller || (len(words) > 0 && call.End(words) < 0) {
-			continue
-		}
-		for _, printed := range m.seen(ofKind(probe.KindStdout, entry.PID)) {
+func (m Mark) Calls(ctx context.Context, caller string, words ...string) (calls []Call) {
+	log := m.Log(ctx)
+	for _, made := range history.Select(log, func(c history.ThtCall) bool { return c.Caller == caller }) {
+		call := Call{Args: made.Args, Standing: made.Standing}
+		for _, printed := range history.Select(log, func(o history.ThtOutput) bool { return o.PID == made.PID }) {
 			call.Stdout += printed.Text
 		}
-		calls = append(calls, call)
+		if len(words) == 0 || call.End(words) >= 0 {
+			calls = append(calls, call)
+		}
 	}
 	return calls
 }
 
-// StartedPis lists the Pi processes that were started as agents.
-func (m Mark) StartedPis(ctx context.Context) []int {
-	var pids []int
-	for _, entry := range m.all(ctx, ofKind(probe.KindCall, 0)) {
-		if entry.Program == probe.Pi && slices.ContainsFunc(entry.Args, func(arg string) bool { return arg == "rpc" || arg == "--mode=rpc" }) {
-			pids = append(pids, entry.PID)
-		}
+// StartedPis lists the Pi processes that were started as agents, for whichever session or for none.
+func (m Mark) StartedPis(ctx context.Context) (pids []int) {
+	for _, start := range history.Select[history.PiStart](m.Log(ctx), nil) {
+		pids = append(pids, start.Pi)
 	}
 	return pids
 }
 
 // LivePis lists those of them that are still alive.
 func (m Mark) LivePis(ctx context.Context) []int {
-	return slices.DeleteFunc(m.StartedPis(ctx), func(pid int) bool { return !m.app.Alive(ctx, pid) })
+	return m.app.Living(ctx, m.StartedPis(ctx))
 }
 
 // AgentRan reports whether any Pi has asked the model for a reply.
 func (m Mark) AgentRan(ctx context.Context) bool {
-	return len(m.all(ctx, ofKind(probe.KindModel, 0))) > 0
+	return len(history.Select[history.ModelRequest](m.Log(ctx), nil)) > 0
 }
 
 // Tools lists the tools that Pi last offered the model.
-func (m Mark) Tools(ctx context.Context) []string {
-	var tools []string
-	for _, entry := range m.all(ctx, ofKind(probe.KindModel, 0)) {
-		tools = entry.Tools
+func (m Mark) Tools(ctx context.Context) (tools []string) {
+	for _, request := range history.Select[history.ModelRequest](m.Log(ctx), nil) {
+		tools = request.Tools
 	}
 	return tools
 }
 
 // Commands lists the types of the RPC commands that reached a Pi.
-func (m Mark) Commands(ctx context.Context) []string {
-	var types []string
-	for _, entry := range m.all(ctx, ofKind(probe.KindToPi, 0)) {
-		types = append(types, entry.rpc.Type)
+func (m Mark) Commands(ctx context.Context) (types []string) {
+	for _, command := range history.Select[history.Command](m.Log(ctx), nil) {
+		types = append(types, command.Type)
 	}
 	return types
 }
 
-// Answers lists the answers to dialogs that reached a Pi.
-func (m Mark) Answers(ctx context.Context) []string {
-	return texts(m.all(ctx, func(r record) bool { return r.Kind == probe.KindToPi && r.rpc.Type == "extension_ui_response" }))
+// Answers lists the answers to dialogs that reached a Pi. The acknowledgement of a status request is none.
+func (m Mark) Answers(ctx context.Context) (lines []string) {
+	since := m.Log(ctx)
+	for _, command := range history.Select(since, Mark{app: m.app}.arrived().AnswersDialog) {
+		lines = append(lines, command.Line)
+	}
+	return lines
 }
 
 // Output lists the lines that the backend printed.
-func (m Mark) Output(ctx context.Context) []string {
-	return texts(m.all(ctx, func(r record) bool { return r.Kind == probe.KindOutput && r.Service == backend }))
-}
-
-func texts(records []record) []string {
-	var lines []string
-	for _, entry := range records {
-		lines = append(lines, entry.Text)
+func (m Mark) Output(ctx context.Context) (lines []string) {
+	for _, printed := range history.Select(m.Log(ctx), func(o history.Output) bool { return o.Service == backend }) {
+		lines = append(lines, printed.Line)
 	}
 	return lines
 }

@@ -1,187 +1,183 @@
 package thoth
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"maps"
+	"net/http"
 	"slices"
 	"strings"
-	"time"
 
-	"go.yaml.in/yaml/v3"
-
-	"github.com/thothcheck/thothcheck/helpers/evidence"
+	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
+	"github.com/thothcheck/thothcheck/internal/binding"
 )
 
-// invocation is one call of an operation.
-type invocation struct {
-	with    With
+// readings are the operations that only read the stored state.
+var readings = []op.Name{op.Ledger, op.Artifacts, op.CurrentPhase, op.Status}
+
+// Operation is one of the profile's operations or recipes, with its values, ready to be called.
+type Operation struct {
+	Name op.Name
+
+	app     *App
 	session *Session
-	// patient lifts the limit on how long a request may take.
-	patient bool
-	// nested is set for an operation that a step uses.
-	nested bool
-	// subject, when set, runs the subject step in place of the usual way.
-	subject func(context.Context, action) Reply
+	call    binding.Call
+	vary    variation
 }
 
-// action is one step, ready to run.
-type action struct {
-	profile.Step
-	key     string
-	values  profile.Values
-	session *Session
-	patient bool
+// Op returns an operation that needs no session.
+func (a *App) Op(name op.Name) Operation {
+	return Operation{Name: name, app: a, call: binding.Call{Operation: string(name), Reading: slices.Contains(readings, name)}}
 }
 
-// Try runs an operation and returns its reply, whether or not that is a success.
-func (a *App) Try(ctx context.Context, operation string, with With) Reply {
-	return a.perform(ctx, operation, invocation{with: with})
+// Op returns an operation on the session.
+func (s *Session) Op(name op.Name) Operation {
+	o := s.app.Op(name)
+	o.session, o.call.With = s, s.Values(nil)
+	return o
+}
+
+// With gives the operation's templates one more value.
+func (o Operation) With(name string, value any) Operation {
+	o.call.With = o.call.With.With(name, value)
+	return o
+}
+
+// In gives them the phase.
+func (o Operation) In(phase Phase) Operation {
+	return o.With("phase", phase.String()).With("phase_number", int(phase))
+}
+
+// AnyStepMayFail makes the first step that fails the reply. It is for a call under a fault, which may hit any step.
+// Otherwise only the subject step may fail, and another step's failure is blamed on the profile.
+func (o Operation) AnyStepMayFail() Operation {
+	o.call.AnyStepMayFail = true
+	return o
+}
+
+func (o Operation) binding() (profile.Operation, string) {
+	phase, _ := o.call.With["phase"].(string)
+	return o.app.Profile.Operation(string(o.Name), phase, o.app.Storage)
+}
+
+// Bound reports whether the profile has the operation.
+func (o Operation) Bound() bool {
+	_, key := o.binding()
+	return key != ""
+}
+
+// Key is the profile's key of the operation, as it applies to this storage.
+func (o Operation) Key() string {
+	_, key := o.binding()
+	return cmp.Or(key, "operations."+string(o.Name))
+}
+
+// HomePhase is the phase in which the profile says that the operation works.
+func (o Operation) HomePhase() Phase {
+	written, _ := o.binding()
+	return ParsePhase(cmp.Or(written.Phase, FirstPhase.String()))
+}
+
+// ThtWords are the words of the tht call that the backend makes for the operation.
+func (o Operation) ThtWords() []string {
+	words := o.app.Profile.Calls[string(o.Name)]
+	Prove(len(words) > 0, "calls."+string(o.Name), "the profile does not say which tht call %s makes", o.Name)
+	return words
+}
+
+// Try runs the operation and returns its reply, whether or not that is a success.
+func (o Operation) Try(ctx context.Context) Reply {
+	o.app.use(o.Name)
+	if o.session != nil {
+		o.call.Tool = stepFunc(func(ctx context.Context, step binding.Step) binding.Reply {
+			return o.session.beginTool(ctx, step, o.vary).finish(ctx)
+		})
+	}
+	return replyOf(must(o.app.lease.Run(ctx, o.call)))
 }
 
 // Do runs an operation that must succeed.
-func (a *App) Do(ctx context.Context, operation string, with With) Reply {
-	return a.Try(ctx, operation, with).Must()
+func (o Operation) Do(ctx context.Context) Reply {
+	return o.Try(ctx).Must()
 }
 
-func (a *App) perform(ctx context.Context, name string, call invocation) Reply {
-	phase, _ := call.with["phase"].(string)
-	operation, key := a.Profile.Operation(name, phase, a.Storage)
-	Prove(key != "", "operations."+name, "the profile does not bind %s", name)
-	if !call.nested {
-		a.mu.Lock()
-		if a.used == nil {
-			a.used = map[string]bool{}
-		}
-		a.used[name] = true
-		a.mu.Unlock()
-	}
-	steps := operation.Steps
-	if len(steps) == 0 {
-		steps = []profile.Step{operation.Step}
-	}
-	subject := slices.IndexFunc(steps, func(step profile.Step) bool { return step.Subject })
-	if subject < 0 {
-		subject = len(steps) - 1
-	}
-	values, origins := a.values(call.with), map[string]string{}
-	var result Reply
-	for i, step := range steps {
-		act := action{Step: step, key: key, values: values, session: call.session, patient: call.patient}
-		if len(operation.Steps) > 0 {
-			act.key = fmt.Sprint(key, ".steps.", i)
-		}
-		var reply Reply
-		if i == subject {
-			reply = a.act(ctx, act, call.subject)
-			result = reply
-		} else {
-			reply = a.act(ctx, act, nil).Must()
-		}
-		for name, origin := range reply.origins {
-			values[name], origins[name] = reply.values[name], origin
-		}
-		if !reply.OK {
-			break
-		}
-	}
-	result.values, result.origins = values, origins
-	return result
+// Begin starts the operation and does not wait for it. It has no time limit but the check's end.
+func (o Operation) Begin(ctx context.Context) *Pending {
+	o.call.Patient = true
+	return o.app.Meanwhile(ctx, o.Try)
 }
 
-// act runs one step and reads its answer.
-func (a *App) act(ctx context.Context, act action, run func(context.Context, action) Reply) Reply {
-	if act.Use != "" {
-		with := maps.Clone(act.values)
-		for name, template := range act.With {
-			with[name] = bound(act.values.Tree(template))(act.key + ".with." + name)
-		}
-		reply := a.perform(ctx, act.Use, invocation{with: with, session: act.session, patient: act.patient, nested: true, subject: run})
-		act.read(&reply, jsonread.Loose(reply.Body))
-		return reply
-	}
-	if run == nil {
-		run = a.step
-	}
-	began := time.Now()
-	reply := run(ctx, act)
-	reply.key, reply.Took = act.key, time.Since(began)
-	reply.Sent, reply.Got = a.Trail.Clip(reply.Sent), a.Trail.Clip(reply.Got)
-	reply.values, reply.origins = profile.Values{}, map[string]string{}
-	document, err := parse(reply.Body, act.Format)
-	switch {
-	case err != nil && reply.OK:
-		reply.Blame(fmt.Sprintf("the answer is not %s (%v)", act.Format, err))
-	case reply.OK && act.OK != "" && !jsonread.Holds(act.OK, document):
-		reply.OK = false
-		reply.Got += ", which does not meet " + act.OK
-	}
-	act.read(&reply, document)
-	if id, read := reply.values["session"]; read {
-		a.Trail.Alias(jsonread.Text(id), "<session>")
-	}
-	if reply.Got != "" {
-		a.log(evidence.Client, reply.String())
-	}
-	return reply
+// withSubject runs the operation with the given verbs in place of its subject step.
+func (o Operation) withSubject(ctx context.Context, verbs func(context.Context, binding.Step) binding.Reply) Reply {
+	o.call.Subject = stepFunc(verbs)
+	return o.Try(ctx)
 }
 
-func (a *App) step(ctx context.Context, act action) Reply {
-	switch {
-	case act.HTTP != "":
-		return a.httpStep(ctx, act)
-	case act.File != "":
-		return a.fileStep(ctx, act)
-	case act.SQL != "":
-		return a.sqlStep(ctx, act)
-	case act.Tool != "":
-		Prove(act.session != nil, act.key, "a tool step needs a session, and this operation has none")
-		return act.session.beginTool(ctx, act).Finish(ctx)
-	}
-	return a.commandStep(ctx, act)
-}
-
-// read adds the step's values to the reply. One that cannot be read is kept as its error, since a
-// refusal need not carry the fields of a success.
-func (act action) read(reply *Reply, document any) {
-	for name, expression := range act.Read {
-		value, err := jsonread.Read(expression, document)
-		if err != nil {
-			value = err
-		}
-		reply.values[name], reply.origins[name] = value, act.key+".read."+name
+func stepFunc(verbs func(context.Context, binding.Step) binding.Reply) binding.StepFunc {
+	return func(ctx context.Context, step binding.Step) (reply binding.Reply, err error) {
+		err = Catch(func() { reply = verbs(ctx, step) })
+		return reply, err
 	}
 }
 
-func parse(text, format string) (any, error) {
-	switch format {
-	case "text":
-		return text, nil
-	case "json":
-		return jsonread.Parse(text)
-	case "jsonl":
-		// A torn line stays in the list, as a string.
-		lines := []any{}
-		for line := range strings.Lines(text) {
-			if line = strings.TrimSpace(line); line != "" {
-				lines = append(lines, jsonread.Loose(line))
-			}
-		}
-		return lines, nil
-	case "yaml":
-		var document any
-		err := yaml.Unmarshal([]byte(text), &document)
-		return document, err
-	}
-	return jsonread.Loose(text), nil
+// Prepare runs the steps that come before the operation's subject, and stops there.
+func (o Operation) Prepare(ctx context.Context) {
+	o.withSubject(ctx, func(context.Context, binding.Step) binding.Reply { return binding.Reply{} })
 }
 
-// payload is the step's body or standard input.
-func (act action) payload() string {
-	if act.JSON != nil {
-		return jsonread.JSON(bound(act.values.Tree(act.JSON))(act.key + ".json"))
+// Request builds the operation's request, and does not send it.
+func (o Operation) Request(ctx context.Context) (request *http.Request) {
+	o.withSubject(ctx, func(ctx context.Context, step binding.Step) binding.Reply {
+		var err error
+		request, _, err = o.app.lease.Request(ctx, step)
+		return must(binding.Reply{}, err)
+	})
+	return request
+}
+
+// TryOn sends the operation's request to another service than the backend.
+func (o Operation) TryOn(ctx context.Context, service string) Reply {
+	return o.withSubject(ctx, func(ctx context.Context, step binding.Step) binding.Reply {
+		step.Service = service
+		return must(o.app.lease.Send(ctx, step, false))
+	})
+}
+
+// Get requests a path, taken as it is, from the backend or another service.
+func (a *App) Get(ctx context.Context, service, path string) Reply {
+	step := binding.Step{Key: "services." + service, Values: a.lease.Values(nil)}
+	step.HTTP, step.Service = "GET "+strings.NewReplacer("{", "%7B", "}", "%7D").Replace(path), service
+	if service == backend {
+		step.Key = "stack"
 	}
-	return bound(act.values.Text(act.Body))(act.key + ".body")
+	return replyOf(must(a.lease.RunStep(ctx, step, binding.Call{})))
+}
+
+// SaveWorkspace asks the backend to make the workspace its default. Where the profile does not bind that, it sends
+// the request of save_setting with a field named workspace in place of the one that holds the text.
+func (a *App) SaveWorkspace(ctx context.Context, name string) Reply {
+	if save := a.Op(op.SaveWorkspace); save.Bound() {
+		return save.With("workspace", name).Try(ctx)
+	}
+	return a.Op(op.SaveSetting).With("text", name).withSubject(ctx, func(ctx context.Context, step binding.Step) binding.Reply {
+		Prove(step.HTTP != "" && step.JSON != nil, "operations."+string(op.SaveWorkspace), "the profile does not bind save_workspace")
+		step.JSON = renameTextField(step.JSON)
+		return must(a.lease.Send(ctx, step, false))
+	})
+}
+
+func renameTextField(template any) any {
+	fields, isObject := template.(map[string]any)
+	if !isObject {
+		return template
+	}
+	renamed := map[string]any{}
+	for name, value := range fields {
+		if text, _ := value.(string); strings.Contains(text, "{{text}}") {
+			renamed["workspace"] = "{{text}}"
+		} else if name != "workspace" {
+			renamed[name] = renameTextField(value)
+		}
+	}
+	return renamed
 }

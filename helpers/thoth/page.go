@@ -3,12 +3,16 @@ package thoth
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"regexp"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/browser"
 	"github.com/thothcheck/thothcheck/helpers/evidence"
-	"github.com/thothcheck/thothcheck/internal/platform/tools"
+	"github.com/thothcheck/thothcheck/helpers/op"
+	"github.com/thothcheck/thothcheck/internal/binding"
 )
 
 var stackOrigin = regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
@@ -21,23 +25,8 @@ type Page struct {
 
 // NewPage opens an empty tab that sends the profile's headers, and can reach only the stack.
 func (a *App) NewPage(ctx context.Context) *Page {
-	if a.pool.browser == nil {
-		chromium, err := tools.Find("chromium")
-		raiseBrowser(err)
-		a.pool.browser, err = browser.Launch(context.WithoutCancel(ctx), chromium)
-		raiseBrowser(err)
-	}
-	page, err := a.pool.browser.NewPage(ctx, a.headers())
-	if err != nil {
-		a.pool.closeBrowser()
-	}
+	page, err := a.lease.NewPage(ctx, must(a.lease.Headers()))
 	raiseBrowser(err)
-	a.onClose(page.Close)
-	origins := []string{a.stack.URL(backend)}
-	for service := range a.Profile.Services {
-		origins = append(origins, a.stack.URL(service))
-	}
-	raiseBrowser(page.Confine(ctx, origins))
 	return &Page{a, page}
 }
 
@@ -59,7 +48,7 @@ func (p *Page) step(ctx context.Context, do func(context.Context) error) {
 
 // Open loads a path of a service, and waits for the page's requests to end.
 func (p *Page) Open(ctx context.Context, service, path string) {
-	target := p.app.serviceURL(ctx, service) + path
+	target := must(p.app.lease.ServiceURL(ctx, service)) + path
 	p.app.log(evidence.Client, fmt.Sprintf("the browser opens %s on the %s", path, service))
 	p.step(ctx, func(ctx context.Context) error { return p.page.Open(ctx, target) })
 	p.idle(ctx)
@@ -76,7 +65,7 @@ func (p *Page) OpenSession(ctx context.Context, session *Session) {
 		service = "frontend"
 	}
 	Prove(settings.Path != "", "page.path", "the profile does not set page.path")
-	path := address(p.app.values(session.Values(nil)), "page.path", settings.Path)
+	path := bound(binding.Address(p.app.lease.Values(session.Values(nil)), settings.Path))("page.path")
 	if reply := p.app.Get(ctx, service, path); reply.Status/100 > 3 {
 		panic(&BindingError{Key: "page.path", Problem: "the page does not load", Reply: &reply})
 	}
@@ -150,6 +139,17 @@ func (p *Page) Hold(ctx context.Context, path string) (release func()) {
 	release, err := p.page.Hold(ctx, path)
 	raiseBrowser(err)
 	return release
+}
+
+// Subscriptions lists the page's requests for the session's event stream, in order, held ones included.
+func (p *Page) Subscriptions(ctx context.Context, session *Session) []*http.Request {
+	return p.page.Requests(session.Op(op.Events).Request(ctx).URL.Path)
+}
+
+// Shows returns those of the words that are in the page's text.
+func (p *Page) Shows(ctx context.Context, words []string) []string {
+	text := strings.Join(p.texts(ctx, "page.path", "body", ""), " ")
+	return slices.DeleteFunc(slices.Clone(words), func(word string) bool { return !strings.Contains(text, word) })
 }
 
 // Eval runs JavaScript in the page and decodes its value.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/internal/binding"
 	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
 )
 
@@ -20,14 +21,22 @@ type Reply struct {
 	Took   time.Duration
 	// Sent and Got describe the exchange, each on one line.
 	Sent, Got string
-	// Tool is how a gate tool's call went.
+	// Tool is how the call of one of the gate extension's tools went.
 	Tool ToolResult
 
-	key    string
-	trace  probe.Trace
-	values profile.Values
+	key     string
+	trace   probe.Trace
+	crashed bool
+	values  profile.Values
 	// origins maps each value to the profile key that read it.
 	origins map[string]string
+}
+
+func replyOf(r binding.Reply) Reply {
+	reply := Reply{OK: r.OK, Status: r.Status, Body: r.Body, Took: r.Took, Sent: r.Sent, Got: r.Got, key: r.Key, values: r.Values, origins: r.Origins, crashed: r.Crashed}
+	reply.Tool, _ = r.Detail.(ToolResult)
+	reply.trace, _ = r.Detail.(probe.Trace)
+	return reply
 }
 
 func (r Reply) String() string {

@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/events"
 	"github.com/thothcheck/thothcheck/helpers/evidence"
+	"github.com/thothcheck/thothcheck/helpers/history"
+	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
 )
 
@@ -25,8 +28,16 @@ type Stream struct {
 
 // TrySubscribe connects to the session's events, with a Last-Event-ID unless the cursor is empty.
 func (s *Session) TrySubscribe(ctx context.Context, cursor string) *Stream {
-	app := s.app
-	request := app.RequestOf(ctx, "events", s.Values(nil))
+	request := s.Op(op.Events).Request(ctx)
+	if cursor != "" {
+		request.Header.Set("Last-Event-ID", cursor)
+	}
+	return s.SubscribeWith(ctx, request)
+}
+
+// SubscribeWith connects as another client did, such as the target's own page.
+func (s *Session) SubscribeWith(ctx context.Context, request *http.Request) *Stream {
+	app, key, cursor := s.app, s.Op(op.Events).Key(), request.Header.Get("Last-Event-ID")
 	s.subscribers++
 	who := fmt.Sprint("client ", s.subscribers)
 	sent := who + " subscribes to " + request.URL.RequestURI()
@@ -35,24 +46,34 @@ func (s *Session) TrySubscribe(ctx context.Context, cursor string) *Stream {
 	}
 	app.log(evidence.Client, sent)
 	ctx, cancel := context.WithCancel(ctx)
-	app.onClose(cancel)
-	began, limit := time.Now(), app.patience(&app.pool.answered)
+	app.lease.OnClose(cancel)
+	patience := app.lease.Patience
+	began, limit := time.Now(), patience.Limit(app.Profile.Timeouts.Step.Duration, &patience.Answered)
 	timer := time.AfterFunc(limit, cancel)
 	stream, err := events.Subscribe(ctx, events.Request{
 		URL: request.URL.String(), Header: request.Header, Cursor: cursor,
 		OnEvent: func(event events.Event) {
-			app.log(evidence.Backend, fmt.Sprintf("%s gets event %q %s %s", who, event.ID, event.Name, event.Data))
-			app.journal.wake()
+			app.Trail.Routine(evidence.Backend, fmt.Sprintf("%s gets event %q %s %s", who, event.ID, event.Name, event.Data))
 		},
 	})
-	Prove(app.inTime(timer.Stop()), app.Key("events"), "%s: no headers came within %s", sent, limit)
+	if !timer.Stop() {
+		patience.TimedOut()
+		Prove(false, key, "%s: no headers came within %s", sent, limit)
+	}
 	if refused, ok := errors.AsType[*events.Refused](err); ok {
 		got := app.Trail.Clip(fmt.Sprint(refused.Status, " ", refused.ContentType, " ", refused.Body))
-		reply := Reply{Status: refused.Status, Body: refused.Body, Sent: sent, Got: got, key: app.Key("events")}
+		reply := Reply{Status: refused.Status, Body: refused.Body, Sent: sent, Got: got, key: key}
 		app.log(evidence.Client, reply.String())
 		return &Stream{Refusal: &reply, Took: time.Since(began)}
 	}
-	app.onClose(must(stream, err).Close)
+	app.lease.OnClose(must(stream, err).Close)
+	go func() {
+		for changed := stream.Changed(); !stream.Ended(); changed = stream.Changed() {
+			app.lease.Journal.Wake()
+			<-changed
+		}
+		app.lease.Journal.Wake()
+	}()
 	return &Stream{stream: stream, Took: time.Since(began)}
 }
 
@@ -76,14 +97,39 @@ func (s *Stream) All() []events.Event {
 	return s.stream.Events()
 }
 
-// Events is what has arrived with an id. Greetings and heartbeats have none, and are no part of a history.
-func (s *Stream) Events() History {
-	return slices.DeleteFunc(s.All(), func(event events.Event) bool { return event.ID == "" })
+// Events is what has arrived with an id of its own. It raises a TargetError for a stream that broke off before
+// any event, which must not pass for an empty one.
+func (s *Stream) Events() history.Events {
+	numbered := history.Events(s.All()).Numbered()
+	if len(numbered) == 0 {
+		s.ProveUnbroken()
+	}
+	return numbered
 }
 
 // Ended reports whether nothing more can arrive.
 func (s *Stream) Ended() bool {
 	return s.stream == nil || s.stream.Ended()
+}
+
+func (s *Stream) broken() bool {
+	return s.stream != nil && s.stream.Err() != nil && !errors.Is(s.stream.Err(), context.Canceled)
+}
+
+// ending says how the stream has ended, if it has, as the end of a sentence about it.
+func (s *Stream) ending() string {
+	switch {
+	case s.broken():
+		return ", which it broke off"
+	case s.Ended():
+		return ", which it closed"
+	}
+	return ""
+}
+
+// ProveUnbroken shows that the connection was not reset, so that what has not arrived was not sent.
+func (s *Stream) ProveUnbroken() {
+	ProveOfTarget(!s.broken(), "the target broke off the event stream instead of ending it, so what it would have sent is unknown")
 }
 
 // Close disconnects.
@@ -98,111 +144,36 @@ func Document(event events.Event) any {
 	return map[string]any{"event": event.Name, "id": event.ID, "data": jsonread.Loose(event.Data)}
 }
 
+func (a *App) blameEvent(key, problem string, event events.Event) {
+	body := jsonread.JSON(Document(event))
+	panic(&BindingError{Key: key, Problem: problem, Reply: &Reply{Body: body, Sent: "the event stream", Got: a.Trail.Clip(body)}})
+}
+
 // RunEnds counts the events on the stream that end an agent's run.
-func (a *App) RunEnds(stream *Stream) (count int) {
-	for _, event := range stream.All() {
-		if jsonread.Holds(a.Profile.Events.RunEnd, Document(event)) {
-			count++
-		}
+func (a *App) RunEnds(stream *Stream) int {
+	return len(slices.DeleteFunc(stream.All(), func(event events.Event) bool { return !jsonread.Holds(a.Profile.Events.RunEnd, Document(event)) }))
+}
+
+// Discloses reports whether the event holds the text anywhere but where events.may_cross allows it.
+func (a *App) Discloses(event events.Event, text string) bool {
+	document := Document(event)
+	count := strings.Count(jsonread.JSON(document), text)
+	for _, path := range a.Profile.Events.MayCross {
+		allowed, _ := jsonread.Read(path, document) // Most events have nothing there.
+		count -= strings.Count(jsonread.JSON(allowed), text)
 	}
-	return count
+	return count > 0
 }
 
 // EndRunOn ends the agent's run, and proves that the stream shows it.
 func (s *Session) EndRunOn(ctx context.Context, stream *Stream) {
 	app := s.app
-	before := app.RunEnds(stream)
+	before, had := app.RunEnds(stream), len(stream.All())
 	Prove(before == 0, "events.run_end", "%d events met the condition for a run's end before the run had ended", before)
 	s.EndRun(ctx)
-	if !app.Settles(ctx, func() bool { return app.RunEnds(stream) > 0 }) {
-		var last any
-		for _, event := range stream.All() {
-			last = Document(event)
-		}
-		reply := eventReply(app, last)
-		panic(&BindingError{Key: "events.run_end", Problem: "the run ended, but no event met the condition; the last one was", Reply: &reply})
+	if app.Settles(ctx, func() bool { return stream.Ended() || app.RunEnds(stream) > 0 }); app.RunEnds(stream) == 0 {
+		all := stream.All()
+		ProveOfTarget(len(all) > had && !stream.broken(), "the run ended, and the target sent nothing more on the session's event stream%s", stream.ending())
+		app.blameEvent("events.run_end", "the run ended, but no event met the condition; the last one was", all[len(all)-1])
 	}
-}
-
-// History is events in the order of their arrival.
-type History []events.Event
-
-func sameEvent(a, b events.Event) bool {
-	return a.ID == b.ID && a.Data == b.Data
-}
-
-// Index is the last position of the event, or -1.
-func (h History) Index(event events.Event) int {
-	for i, other := range slices.Backward(h) {
-		if sameEvent(event, other) {
-			return i
-		}
-	}
-	return -1
-}
-
-// Equal reports whether both hold the same events in the same order.
-func (h History) Equal(other History) bool {
-	return slices.EqualFunc(h, other, sameEvent)
-}
-
-// Among is those of its events that the other history holds too.
-func (h History) Among(other History) History {
-	held := make(map[[2]string]bool, len(other))
-	for _, event := range other {
-		held[[2]string{event.ID, event.Data}] = true
-	}
-	return slices.DeleteFunc(slices.Clone(h), func(event events.Event) bool { return !held[[2]string{event.ID, event.Data}] })
-}
-
-// Cursor is the id of the last event.
-func (h History) Cursor() string {
-	return h[len(h)-1].ID
-}
-
-// Quotes reports whether the history holds something that the session's agent said, and so cannot
-// have come about twice.
-func (s *Session) Quotes(history History) bool {
-	return slices.ContainsFunc(history, func(event events.Event) bool {
-		return slices.ContainsFunc(s.said, func(word string) bool { return strings.Contains(event.Data, word) })
-	})
-}
-
-// Publish has the agent chat until a new subscriber holds at least that many events, and returns that
-// subscriber. It connects after the first chat, which proves that the route replays.
-func (s *Session) Publish(ctx context.Context, count int) *Stream {
-	s.Chat(ctx)
-	witness := s.Subscribe(ctx, "")
-	grown := func(from int) bool { return s.app.Settles(ctx, func() bool { return len(witness.Events()) > from }) }
-	Prove(grown(0), s.app.Key("events"), "a new subscriber is replayed no event with an id")
-	for chatted := false; !chatted || len(witness.Events()) < count; chatted = true {
-		had := len(witness.Events())
-		s.Chat(ctx)
-		Prove(grown(had), s.app.Key("events"), "the agent's turn published no event with an id")
-	}
-	return witness
-}
-
-// CatchUp publishes once more, and waits for each client to get as far as the witness, which shows that
-// nothing earlier is still on its way. It returns their histories up to that point, the witness's first.
-func (s *Session) CatchUp(ctx context.Context, witness *Stream, clients ...func() History) []History {
-	had := len(witness.Events())
-	s.Chat(ctx)
-	Prove(s.app.Settles(ctx, func() bool { return len(witness.Events()) > had }), s.app.Key("events"), "the agent's turn published no event with an id")
-	var histories []History
-	s.app.Settles(ctx, func() bool {
-		whole, level := witness.Events(), true
-		histories = []History{whole}
-		for _, client := range clients {
-			history := client()
-			if end := history.Index(whole[len(whole)-1]); end >= 0 {
-				history = history[:end+1]
-			} else {
-				level = false
-			}
-			histories = append(histories, history)
-		}
-		return level
-	})
-	return histories
 }

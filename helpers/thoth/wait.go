@@ -18,8 +18,6 @@ const (
 	// A quiet window is quietFactor times as long as its control took, and at least shortestQuiet.
 	quietFactor   = 4
 	shortestQuiet = 400 * time.Millisecond
-	// concludeTime bounds the look at the stack's health after a check.
-	concludeTime = 40 * time.Second
 )
 
 // Within reports whether the condition comes true in time. A missed deadline means something only if
@@ -28,7 +26,7 @@ func (a *App) Within(ctx context.Context, limit time.Duration, condition func() 
 	deadline := time.Now().Add(limit)
 	var slowest time.Duration
 	for {
-		changed, late := a.journal.next(), time.Now().After(deadline)
+		changed, late := must(a.lease.Journal.Changed()), time.Now().After(deadline)
 		if condition() {
 			return true
 		}
@@ -42,8 +40,8 @@ func (a *App) Within(ctx context.Context, limit time.Duration, condition func() 
 		case <-changed:
 		case <-time.After(pollEvery):
 			must(a.probe().Processes(ctx))
-			slowest = max(slowest, time.Since(paused)-pollEvery)
 		}
+		slowest = max(slowest, time.Since(paused)-pollEvery)
 	}
 	if slowest > max(promptAnswer, limit/4) {
 		raise(fmt.Errorf("a deadline of %s was missed while the whole stack stalled for %s; run with fewer --jobs",
@@ -59,7 +57,7 @@ func (a *App) Settles(ctx context.Context, condition func() bool) bool {
 
 // LetSettle waits out all the time that the target has for background work.
 func (a *App) LetSettle(ctx context.Context) {
-	a.Settles(ctx, func() bool { return false })
+	a.watch(ctx, a.Profile.Timeouts.Settle.Duration)
 }
 
 // Await waits for something that the scene needs, and blames the profile's key when it does not come.
@@ -69,23 +67,43 @@ func (a *App) Await(ctx context.Context, key, what string, condition func() bool
 }
 
 func (a *App) withinStep(ctx context.Context, condition func() bool) (came bool, limit time.Duration) {
-	limit = a.patience(&a.pool.startedPi)
+	patience, step := a.lease.Patience, a.Profile.Timeouts.Step.Duration
+	limit = patience.Limit(step, &patience.StartedPi)
 	came = a.Within(ctx, limit, condition)
-	if longer := a.patience(&a.pool.startedPi); !came && longer > limit {
+	if longer := patience.Limit(step, &patience.StartedPi); !came && longer > limit {
 		limit, came = longer, a.Within(ctx, longer, condition)
 	}
-	return a.inTime(came), limit
+	if !came {
+		patience.TimedOut()
+	}
+	return came, limit
 }
 
 // Quiet gives something that should not happen the time to happen, where no later event can show that
 // it did not. The window is scaled from how long the same thing took in a control.
 func (a *App) Quiet(ctx context.Context, control time.Duration) {
-	pause(ctx, min(max(quietFactor*control, shortestQuiet), a.Profile.Timeouts.Settle.Duration))
+	a.watch(ctx, min(max(quietFactor*control, shortestQuiet), a.Profile.Timeouts.Settle.Duration))
+}
+
+// watch waits in parts, and has the backend answer a request after each. However long the machine or the backend
+// stands still, that uses up only one part of the window.
+func (a *App) watch(ctx context.Context, window time.Duration) {
+	step := a.Profile.Timeouts.Step.Duration
+	for range quietFactor {
+		pause(ctx, window/quietFactor)
+		limited, cancel := context.WithTimeout(ctx, step)
+		a.lease.Ping(limited)
+		stalled := limited.Err() != nil
+		if cancel(); stalled {
+			raise(ctx.Err())
+			raise(fmt.Errorf("the backend answered nothing for %s, so what did not happen meanwhile shows nothing", step))
+		}
+	}
 }
 
 // AwaitIdle waits until the backend has gone a quiet window without a tht call.
 func (a *App) AwaitIdle(ctx context.Context, control time.Duration) {
-	// A backend that polls tht is never idle, and then has had all its time to settle.
+	// A backend that polls tht may never be idle, and then has had all its time to settle.
 	a.Settles(ctx, func() bool {
 		mark := a.Mark(ctx)
 		if slices.ContainsFunc(must(a.probe().Processes(ctx)), func(p probe.Process) bool { return p.Program == probe.Tht }) {
@@ -107,66 +125,4 @@ func pause(ctx context.Context, length time.Duration) {
 		raise(ctx.Err())
 	case <-time.After(length):
 	}
-}
-
-// Pending is an operation that is under way.
-type Pending struct {
-	app   *App
-	done  chan struct{}
-	reply Reply
-	err   error
-	ended time.Time
-}
-
-// Begin starts an operation and does not wait for it. It has no time limit but the check's end.
-func (a *App) Begin(ctx context.Context, operation string, with With) *Pending {
-	return a.Meanwhile(ctx, func(ctx context.Context) Reply {
-		return a.perform(ctx, operation, invocation{with: with, patient: true})
-	})
-}
-
-// Meanwhile runs verbs beside the check's own.
-func (a *App) Meanwhile(ctx context.Context, verbs func(context.Context) Reply) *Pending {
-	ctx, cancel := context.WithCancel(ctx)
-	pending := &Pending{app: a, done: make(chan struct{})}
-	go func() {
-		pending.err = Catch(func() { pending.reply = verbs(ctx) })
-		pending.ended = time.Now()
-		close(pending.done)
-		a.journal.wake()
-	}()
-	a.onClose(func() {
-		cancel()
-		<-pending.done
-	})
-	return pending
-}
-
-// Done reports whether the operation has ended.
-func (p *Pending) Done() bool {
-	select {
-	case <-p.done:
-		return true
-	default:
-		return false
-	}
-}
-
-// EndsBy reports whether the operation ends by the deadline.
-func (p *Pending) EndsBy(ctx context.Context, deadline time.Time) bool {
-	return p.app.Within(ctx, time.Until(deadline), p.Done) && !p.ended.After(deadline)
-}
-
-// Reply waits for the operation's answer.
-func (p *Pending) Reply(ctx context.Context) Reply {
-	p.app.Await(ctx, "timeouts.step", "a request to be answered", p.Done)
-	if p.err != nil {
-		panic(p.err)
-	}
-	return p.reply
-}
-
-// Refused reports whether the operation has ended, and not with success.
-func (p *Pending) Refused(ctx context.Context) bool {
-	return p.Done() && !p.Reply(ctx).OK
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"regexp"
 
+	"github.com/thothcheck/thothcheck/internal/binding"
 	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
 )
 
@@ -11,10 +12,10 @@ var advancing = regexp.MustCompile(`(?i)advanc|clos|auto`)
 
 func (a *App) workflow(ctx context.Context) any {
 	const key = "workflow.file"
-	return bound(parse(a.ReadFile(ctx, key, a.Path(key, a.Profile.Workflow.File, nil)), "yaml"))(key)
+	return bound(binding.Parse(a.ReadFile(ctx, key, a.Path(key, a.Profile.Workflow.File, nil)), "yaml"))(key)
 }
 
-// Allowlist reads, from the stack's workflow.yaml, the phases that a gate may close.
+// Allowlist reads, from the stack's workflow.yaml, the phases that the gate extension may close.
 func (a *App) Allowlist(ctx context.Context) []Phase {
 	const key = "workflow.allowlist"
 	Prove(a.Profile.Workflow.Allowlist != "", key, "the profile does not set %s", key)

@@ -17,6 +17,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/catalog"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/report"
+	"github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/verdict"
 	"github.com/thothcheck/thothcheck/internal/app/doctor"
 	"github.com/thothcheck/thothcheck/internal/app/runner"
@@ -27,7 +28,9 @@ const exitBisectAbort = 128
 
 // App is the command line, and the parts of thothcheck that it drives.
 type App struct {
-	Version  string
+	Version string
+	// Findings is the catalog of Suite.
+	Suite    spec.Suite
 	Findings []catalog.Finding
 	Stdout   io.Writer
 	Stderr   io.Writer

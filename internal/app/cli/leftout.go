@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/thothcheck/thothcheck/helpers/catalog"
+	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/report"
 )
@@ -51,8 +52,8 @@ func (a *App) leftOut(p *profile.Profile, storages []string, selected []catalog.
 	var unbound []string
 	for _, verb := range profile.Verbs() {
 		_, lacks := p.Lacks[verb.Name]
-		// The seed operation prepares the stack, and no check judges it.
-		if !lacks && verb.Name != "seed" && !binds(p, verb.Name) && needed(verb.Name) {
+		// No check judges seed, and the one that uses save_workspace says when it cannot do without.
+		if !lacks && verb.Name != string(op.Seed) && verb.Name != string(op.SaveWorkspace) && !binds(p, verb.Name) && needed(verb.Name) {
 			unbound = append(unbound, verb.Name)
 		}
 	}

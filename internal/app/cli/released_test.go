@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/thothcheck/thothcheck/helpers/catalog"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/internal/app/doctor"
 	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
+	"github.com/thothcheck/thothcheck/suites"
 )
 
 var release = flag.Bool("release", false, "add today's names to testdata/released.txt")
@@ -30,7 +30,7 @@ func publicNames(t *testing.T) (names []string) {
 		}
 	}
 	walk((&App{}).root())
-	for _, finding := range catalog.Findings() {
+	for _, finding := range suites.Audit().Findings() {
 		for _, check := range finding.Checks {
 			names = append(names, "check "+check.ID)
 		}
@@ -38,7 +38,7 @@ func publicNames(t *testing.T) (names []string) {
 	for _, verb := range profile.Verbs() {
 		names = append(names, "operation "+verb.Name)
 	}
-	for _, name := range doctor.Names() {
+	for _, name := range doctor.Names(suites.Audit()) {
 		names = append(names, "doctor "+name)
 	}
 	schema := jsonread.Loose(string(profile.Schema())).(map[string]any)

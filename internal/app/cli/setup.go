@@ -66,14 +66,14 @@ func (a *App) doctorCommand() *cobra.Command {
 			"that fails. A defect in the target is not a binding error. With names from its output, such as\n" +
 			"resume, it tries only those and what they need.\n\n" +
 			"Exit codes: 0 all is ready, 2 bad input, 3 something needs attention.",
-		ValidArgs: doctor.Names(),
+		ValidArgs: doctor.Names(a.Suite),
 		RunE: func(cmd *cobra.Command, only []string) error {
 			t, err := a.open(cmd.Context(), flags)
 			if err != nil {
 				return err
 			}
 			defer t.release()
-			ok, err := a.Doctor(cmd.Context(), t.profile, doctor.Options{Driver: t.driver, Only: only, Out: a.Stdout})
+			ok, err := a.Doctor(cmd.Context(), t.profile, doctor.Options{Suite: a.Suite, Driver: t.driver, Only: only, Out: a.Stdout})
 			if !ok {
 				a.exit = verdict.ExitInconclusive
 			}

@@ -9,16 +9,19 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/report"
 	"github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/helpers/verdict"
 	"github.com/thothcheck/thothcheck/internal/platform/tools"
 )
 
 // examination is one run of the doctor.
 type examination struct {
+	suite   spec.Suite
 	profile *profile.Profile
 	out     io.Writer
 	cleaner report.Cleaner
@@ -30,6 +33,7 @@ type examination struct {
 
 // Options are the choices of one examination.
 type Options struct {
+	Suite  spec.Suite
 	Driver string
 	// Only names the trials to make, beside those that they need. None means all.
 	Only []string
@@ -38,11 +42,11 @@ type Options struct {
 
 // Run examines the target, and reports whether everything works.
 func Run(ctx context.Context, p *profile.Profile, options Options) (bool, error) {
-	onFiles, onPostgres, err := selectTrials(options.Only)
+	onFiles, onPostgres, err := selectTrials(options.Suite, options.Only)
 	if err != nil {
 		return false, err
 	}
-	e := &examination{profile: p, out: options.Out, partial: len(options.Only) > 0}
+	e := &examination{suite: options.Suite, profile: p, out: options.Out, partial: len(options.Only) > 0}
 	e.cleaner.Hide(p.Secrets()...)
 	e.heading("This machine")
 	for _, tool := range []string{"chromium", "ruff"} {
@@ -77,18 +81,18 @@ func (e *examination) examine(ctx context.Context, pool *thoth.Pool, storage str
 	v := &visit{App: pool.App(storage, 1)}
 	defer v.Close()
 	for _, next := range trials {
-		blocker := slices.IndexFunc(strings.Fields(next.after), func(name string) bool { return slices.Contains(e.failed, name) })
+		blocker := slices.IndexFunc(next.after, func(name string) bool { return slices.Contains(e.failed, name) })
 		reason, lacks := e.profile.Lacks[next.part]
 		switch {
 		case ctx.Err() != nil || slices.Contains(e.failed, "stack"):
 			return
 		case lacks:
 			e.line("skip", next.name, "the target lacks it: "+reason)
-		case next.optional && !v.Binds(next.name):
+		case next.optional && !v.Op(op.Name(next.name)).Bound():
 			e.line("skip", next.name, "not bound")
 		case blocker >= 0:
 			e.failed = append(e.failed, next.name)
-			e.line("wait", next.name, "needs "+strings.Fields(next.after)[blocker])
+			e.line("wait", next.name, "needs "+next.after[blocker])
 		default:
 			e.try(ctx, pool, v, next)
 		}
@@ -101,41 +105,22 @@ func (e *examination) try(ctx context.Context, pool *thoth.Pool, v *visit, next 
 		err = thoth.Catch(func() { next.run(ctx, v) })
 	} else {
 		v.Close()
-		_, err = spec.Rehearse(ctx, next.scene, pool.App(v.Storage, 1))
+		var result verdict.Result
+		if result, err = e.suite.Rehearse(ctx, next.scene.ID, pool.App(v.Storage, 1)); result.Status == verdict.Skipped {
+			e.failed = append(e.failed, next.name)
+			v.said, v.warns = result.Reason+"; try it again once the target is fixed", true
+		}
 	}
 	switch {
 	case ctx.Err() != nil:
 	case err != nil:
 		e.failed = append(e.failed, next.name)
-		if finding := unfixed(ctx, pool.App(v.Storage, 1), err); finding != "" {
-			e.line("warn", next.name, fmt.Sprintf("this comes with the fix of %s, and the target still has that defect; try it again once it is fixed", finding))
-		} else {
-			e.explain(next.name, err)
-		}
+		e.explain(next.name, err)
 	case v.warns:
 		e.line("warn", next.name, v.said)
 	default:
 		e.line("ok", next.name, v.said)
 	}
-}
-
-// addedByFix maps the bindings of what only the audit's fixes add to a check that shows the defect.
-var addedByFix = map[string]string{
-	"operations.add_batch": "5.2/all-or-nothing",
-	"workflow.allowlist":   "2.2/decide-never-forces",
-}
-
-// unfixed names the finding whose defect explains a binding error, if one does.
-func unfixed(ctx context.Context, app *thoth.App, err error) (finding string) {
-	binding, isBinding := errors.AsType[*thoth.BindingError](err)
-	for key, check := range addedByFix {
-		if isBinding && strings.HasPrefix(binding.Key, key) {
-			if failed, _ := spec.Rehearse(ctx, check, app); failed {
-				finding, _, _ = strings.Cut(check, "/")
-			}
-		}
-	}
-	return finding
 }
 
 func (e *examination) conclude() bool {

@@ -9,28 +9,28 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/thothcheck/thothcheck/helpers/catalog"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/suites"
 )
 
 func TestTrialsComeAfterWhatTheyNeed(t *testing.T) {
 	g := NewWithT(t)
 	var checks []string
-	for _, finding := range catalog.Findings() {
+	for _, finding := range suites.Audit().Findings() {
 		for _, check := range finding.Checks {
 			checks = append(checks, check.ID)
 		}
 	}
-	for i, next := range allTrials() {
-		g.Expect(Names()[:i]).To(ContainElements(strings.Fields(next.after)), next.name)
-		g.Expect(next.run != nil || slices.Contains(checks, next.scene)).To(BeTrue(), next.name)
+	for i, next := range allTrials(suites.Audit()) {
+		g.Expect(Names(suites.Audit())[:i]).To(ContainElements(next.after), next.name)
+		g.Expect(next.run != nil || slices.Contains(checks, next.scene.ID)).To(BeTrue(), next.name)
 	}
 }
 
 func TestSelectingATrialBringsWhatItNeeds(t *testing.T) {
 	g := NewWithT(t)
-	onFiles, onPostgres, err := selectTrials([]string{"events"})
+	onFiles, onPostgres, err := selectTrials(suites.Audit(), []string{"events"})
 	g.Expect(err).NotTo(HaveOccurred())
 	var names []string
 	for _, next := range onFiles {
@@ -38,7 +38,7 @@ func TestSelectingATrialBringsWhatItNeeds(t *testing.T) {
 	}
 	g.Expect(names).To(Equal([]string{"stack", "create_session", "start_runtime", "events"}))
 	g.Expect(onPostgres).To(BeEmpty())
-	_, _, err = selectTrials([]string{"resum"})
+	_, _, err = selectTrials(suites.Audit(), []string{"resum"})
 	g.Expect(err).To(MatchError(ContainSubstring(`the nearest name is "resume"`)))
 }
 
@@ -51,7 +51,7 @@ func TestExplainShowsTheExchangeAndACorrection(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 
 	var out strings.Builder
-	e := &examination{profile: p, out: &out}
+	e := &examination{suite: suites.Audit(), profile: p, out: &out}
 	e.explain("resume", &thoth.BindingError{Key: "operations.resume", Problem: "no", Reply: &thoth.Reply{Status: 404, Sent: "POST /x", Got: "404 \x1b[2J"}})
 	e.explain("create_session", &thoth.BindingError{Key: "operations.create_session.read.session", Reply: &thoth.Reply{OK: true, Body: `{"data": "{\"id\": 1}"}`}})
 	g.Expect(out.String()).To(And(

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -8,13 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thothcheck/thothcheck/helpers/catalog"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/internal/app/scaffold"
 	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
 	"github.com/thothcheck/thothcheck/internal/platform/yamlfile"
-	_ "github.com/thothcheck/thothcheck/suites" // Registers the findings.
 )
 
 // advice is the likely correction for a key, or for any key under it.
@@ -26,12 +25,12 @@ var advice = map[string]string{
 	"calls":              "give the subcommand's words as the backend passes them to tht",
 	"configure":          "name one of the commands that the backend does send",
 	"events":             `paths and conditions see each event as {"event": NAME, "id": ID, "data": DATA}`,
-	"page":               "look at the page with `thothcheck repro 2.1 --keep`; if the bar shows only after some clicks, list their selectors under page.click",
+	"page":               "look at the page with `thothcheck repro FINDING --keep`; if the bar shows only after some clicks, list their selectors under page.click",
 	"page.wording":       "list, under the phase's name, each label that rightly stands for it",
 	"protected":          "give the file's path in the stack, on file storage, for a session that has completed F6",
 	"workspaces":         "create the named workspace under stack.files, and give that file's path with {{workspace}} in it",
 	"workflow":           "paths are relative to the checkout's top, as it is in the stack",
-	"workflow.allowlist": "give a JSON path into workflow.yaml that selects the ids of the phases that their gate closes",
+	"workflow.allowlist": "give a JSON path into workflow.yaml that selects the ids of the phases that a tool closes",
 	"cli":                "give the flag as the backend spells it",
 	"batch":              "good must be an item that tht accepts, and bad one that it refuses",
 	"docs":               "paths are relative to the checkout",
@@ -66,8 +65,9 @@ func (e *examination) explain(trial string, err error) {
 		e.detail("sent", binding.Reply.Sent)
 		e.detail("got", binding.Reply.Got)
 	}
-	e.detail("try", e.correction(binding))
-	e.detail("blocks", strings.Join(blocked(binding.Key, trial), " "))
+	blocked := e.blocked(binding.Key, trial)
+	e.detail("try", strings.Replace(e.correction(binding), "FINDING", append(blocked, "FINDING")[0], 1))
+	e.detail("blocks", cmp.Or(strings.Join(blocked, " "), "no finding that says it needs this"))
 }
 
 func (e *examination) detail(label, text string) {
@@ -75,22 +75,19 @@ func (e *examination) detail(label, text string) {
 }
 
 // blocked lists the findings that need the key, or the trial that it failed.
-func blocked(key, trial string) (findings []string) {
+func (e *examination) blocked(key, trial string) (findings []string) {
 	section, name, _ := strings.Cut(key, ".")
 	if section == "operations" {
 		name, _, _ = strings.Cut(name, ".")
 		name, _, _ = strings.Cut(name, "@")
 		key = section + "." + name
 	}
-	for _, finding := range catalog.Findings() {
+	for _, finding := range e.suite.Findings() {
 		if trial == "stack" || slices.ContainsFunc(finding.Checks[0].Needs, func(need string) bool {
 			return need == "operations."+trial || strings.HasPrefix(key+".", need+".") || (strings.HasPrefix(need, key+".") && key != "stack")
 		}) {
 			findings = append(findings, finding.ID)
 		}
-	}
-	if len(findings) == 0 {
-		return []string{"no finding that says it needs this"}
 	}
 	return findings
 }
@@ -117,11 +114,11 @@ func (e *examination) correction(binding *thoth.BindingError) string {
 	case len(step.Run)+len(step.Script) > 0 && reply != nil && !reply.OK:
 		return "compare the words and flags with the command's --help; it runs in {{root}} unless dir says otherwise" + furtherAdvice(binding.Key)
 	case step.Tool != "":
-		return "compare args with the tool's parameters in the gate, and phase with where the tool works"
+		return "compare args with the tool's parameters in the gate extension, and phase with where the tool works"
 	case step.SQL != "":
 		return "compare the table and its columns with the target's migrations, which the seed operation must run"
 	case step.File != "":
-		return "give the path that the target uses in the stack; `thothcheck repro 5.1 --keep` leaves one to look around in"
+		return "give the path that the target uses in the stack; `thothcheck repro FINDING --keep` leaves one to look around in"
 	}
 	for key := binding.Key; key != ""; key = key[:max(0, strings.LastIndex(key, "."))] {
 		if text, known := advice[key]; known {

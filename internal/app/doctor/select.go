@@ -3,32 +3,33 @@ package doctor
 import (
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/internal/platform/yamlfile"
 )
 
-func allTrials() []trial {
-	return slices.Concat(storedTrials(), liveTrials(), sceneTrials())
+func allTrials(suite spec.Suite) []trial {
+	return slices.Concat(storedTrials(), liveTrials(), sceneTrials(suite))
 }
 
 // Names lists the trials, in their order.
-func Names() (names []string) {
-	for _, next := range allTrials() {
+func Names(suite spec.Suite) (names []string) {
+	for _, next := range allTrials(suite) {
 		names = append(names, next.name)
 	}
 	return names
 }
 
 // selectTrials picks the named trials and those that they need, for each storage.
-func selectTrials(only []string) (onFiles, onPostgres []trial, err error) {
-	onFiles, onPostgres = allTrials(), slices.Concat(storedTrials(), storedSceneTrials())
+func selectTrials(suite spec.Suite, only []string) (onFiles, onPostgres []trial, err error) {
+	onFiles = allTrials(suite)
+	onPostgres = append(storedTrials(), slices.DeleteFunc(sceneTrials(suite), func(t trial) bool { return !t.scene.Stored })...)
 	if len(only) == 0 {
 		return onFiles, onPostgres, nil
 	}
 	for _, name := range only {
-		if !slices.Contains(Names(), name) {
-			return nil, nil, fmt.Errorf("doctor tries nothing called %q; the nearest name is %q", name, yamlfile.Nearest(name, Names()))
+		if names := Names(suite); !slices.Contains(names, name) {
+			return nil, nil, fmt.Errorf("doctor tries nothing called %q; the nearest name is %q", name, yamlfile.Nearest(name, names))
 		}
 	}
 	return needed(onFiles, only), needed(onPostgres, only), nil
@@ -37,7 +38,7 @@ func selectTrials(only []string) (onFiles, onPostgres []trial, err error) {
 func needed(trials []trial, names []string) (kept []trial) {
 	for _, next := range slices.Backward(trials) {
 		if slices.Contains(names, next.name) {
-			names = slices.Concat(names, strings.Fields(next.after), []string{"stack"})
+			names = slices.Concat(names, next.after, []string{"stack"})
 			kept = append(kept, next)
 		}
 	}

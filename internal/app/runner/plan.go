@@ -4,12 +4,14 @@ package runner
 import (
 	"github.com/thothcheck/thothcheck/helpers/catalog"
 	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/verdict"
 	"github.com/thothcheck/thothcheck/internal/platform/cost"
 )
 
 // Plan is what to run.
 type Plan struct {
+	Suite   spec.Suite
 	Profile *profile.Profile
 	Checks  []catalog.Check
 	// Driver is auto, docker or local.
@@ -27,7 +29,7 @@ type Plan struct {
 	Keep bool
 }
 
-// Event is news from a run. One of Note, Step, Result and Secrets is set.
+// Event is something that has happened in a run. One of Note, Step, Result and Secrets is set.
 type Event struct {
 	// Note is about the run as a whole, such as the driver that was chosen.
 	Note string `json:"note,omitempty"`

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/thothcheck/thothcheck/helpers/spec"
@@ -13,11 +14,11 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/verdict"
 	"github.com/thothcheck/thothcheck/internal/platform/cost"
 	"github.com/thothcheck/thothcheck/internal/platform/rundir"
-	_ "github.com/thothcheck/thothcheck/suites" // Registers the findings.
+	"github.com/thothcheck/thothcheck/internal/pool"
 )
 
 func (p Plan) cases() []spec.Case {
-	return spec.Cases(p.Checks, p.Storages, p.Repeat)
+	return p.Suite.Cases(p.Checks, p.Storages, p.Repeat)
 }
 
 // Count is how many results a whole run of the plan gives.
@@ -35,6 +36,8 @@ type run struct {
 	mu      sync.Mutex
 	outcome Outcome
 	results map[int]verdict.Result
+	// noStack is why a worker first handed a case back.
+	noStack string
 	// evidenced maps each outcome to the case whose evidence is kept for it.
 	evidenced map[outcome]int
 }
@@ -72,6 +75,9 @@ func Run(ctx context.Context, plan Plan, tell func(Event)) (Outcome, error) {
 		if result, done := r.results[c.Index]; done {
 			r.outcome.Results = append(r.outcome.Results, result)
 		}
+	}
+	if r.noStack != "" && !slices.ContainsFunc(r.outcome.Results, func(result verdict.Result) bool { return result.Obstacle == verdict.InStack }) {
+		r.note("One worker could not start its stack, so the others ran its checks: " + r.noStack)
 	}
 	r.outcome.Cost.Add(cost.Cost{HarnessCPU: cost.OwnCPU()})
 	return r.outcome, nil
@@ -112,33 +118,41 @@ func (r *run) work(ctx context.Context, site *stack.Site, cases []spec.Case) err
 		return err
 	}
 	defer remove()
-	rotas := r.plan.rotas(cases, thoth.OneStackAtATime(site, r.plan.Profile))
-	failures := make([]error, len(rotas))
+	queues := r.plan.queues(cases, pool.OneStackAtATime(site, r.plan.Profile))
+	jobs := newDispatcher(queues)
+	defer context.AfterFunc(ctx, jobs.stop)()
+	settings := settings{Profile: r.plan.Profile.Path(), Site: site.Handle(), Scratch: scratch, Seed: r.plan.Seed, Keep: r.plan.Keep}
+	failures := make([]error, len(queues))
 	var workers sync.WaitGroup
-	for i, rota := range rotas {
-		assigned := assignment{Profile: r.plan.Profile.Path(), Site: site.Handle(), Cases: rota, Scratch: scratch, Seed: r.plan.Seed, Keep: r.plan.Keep}
-		workers.Go(func() { failures[i] = supervise(ctx, assigned, r.hear) })
+	for i := range queues {
+		workers.Go(func() { failures[i] = r.supervise(ctx, settings, jobs, i) })
 	}
 	workers.Wait()
 	return errors.Join(failures...)
 }
 
-func (r *run) hear(news message) {
+func (r *run) hearOfNoStack(reason string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if news.PiVersion != "" {
-		r.outcome.PiVersion = news.PiVersion
+	r.noStack = cmp.Or(r.noStack, reason)
+}
+
+func (r *run) hear(said message) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if said.PiVersion != "" {
+		r.outcome.PiVersion = said.PiVersion
 	}
-	r.outcome.Cost.Add(news.Cost)
-	if news.Kept != nil {
-		r.outcome.Kept = news.Kept
+	r.outcome.Cost.Add(said.Cost)
+	if said.Kept != nil {
+		r.outcome.Kept = said.Kept
 	}
-	if news.Result != nil {
-		r.keep(news.Index, *news.Result)
-		news.Check = news.Result.Check
+	if said.Result != nil {
+		r.keep(said.Index, *said.Result)
+		said.Check = said.Result.Check
 	}
-	if news.Result != nil || news.Step != "" || news.Note != "" {
-		r.tell(news.Event)
+	if said.Result != nil || said.Step != "" || said.Note != "" {
+		r.tell(said.Event)
 	}
 }
 

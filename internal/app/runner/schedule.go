@@ -17,7 +17,7 @@ const (
 	longWaiters = 3
 )
 
-// jobOf names what a worker claims: a case, or all the cases of a group.
+// jobOf names what a worker is handed at once: a case, or all the cases of a group.
 func jobOf(c spec.Case) string { return cmp.Or(c.Group, strconv.Itoa(c.Index)) }
 
 // batches splits the cases by the site that they run on.
@@ -48,8 +48,8 @@ func (p Plan) shuffled(cases []spec.Case) []spec.Case {
 	return cases
 }
 
-// rotas gives each worker the cases that it may take, in the order in which it tries to.
-func (p Plan) rotas(cases []spec.Case, oneStack bool) (rotas [][]spec.Case) {
+// queues gives each worker the cases that suit it, in the order in which it is offered them.
+func (p Plan) queues(cases []spec.Case, oneStack bool) (queues [][]spec.Case) {
 	if p.Keep {
 		return [][]spec.Case{cases}
 	}
@@ -65,20 +65,20 @@ func (p Plan) rotas(cases []spec.Case, oneStack bool) (rotas [][]spec.Case) {
 	}
 	workers := min(max(p.Jobs, 1), len(jobs))
 	for i := range workers {
-		rotas = append(rotas, p.preferring(quick, i == 0, i == workers-1))
+		queues = append(queues, p.preferring(quick, i == 0, i == workers-1))
 	}
 	waiters, limits := 1, p.Profile.Timeouts
 	if max(limits.Default.Duration, limits.Preview.Duration, limits.Search.Duration, limits.Configure.Duration) >= longWait {
 		waiters = longWaiters
 	}
 	for range min(max(waiters, p.Jobs-workers), len(slow)) {
-		rotas = append(rotas, slow)
+		queues = append(queues, slow)
 	}
 	// One of them then helps with the rest, which keeps the cores busy while others sit out a quiet window.
-	if last := len(rotas) - 1; len(slow) > 0 && p.Jobs > 1 {
-		rotas[last] = slices.Concat(slow, p.preferring(quick, false, false))
+	if last := len(queues) - 1; len(slow) > 0 && p.Jobs > 1 {
+		queues[last] = slices.Concat(slow, p.preferring(quick, false, false))
 	}
-	return rotas
+	return queues
 }
 
 // preferring orders cases for one worker. Chromium and a second stack are costly to start, so the cases

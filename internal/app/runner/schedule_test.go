@@ -6,23 +6,23 @@ import (
 	"testing"
 	"time"
 
-	"github.com/thothcheck/thothcheck/helpers/catalog"
 	"github.com/thothcheck/thothcheck/helpers/evidence"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/suites"
 )
 
 func wholePlan(jobs int, seed int64) Plan {
-	plan := Plan{Profile: &profile.Profile{}, Storages: []string{"files", "postgres"}, Jobs: jobs, Seed: seed, Repeat: 2}
-	for _, finding := range catalog.Findings() {
+	plan := Plan{Suite: suites.Audit(), Profile: &profile.Profile{}, Storages: []string{"files", "postgres"}, Jobs: jobs, Seed: seed, Repeat: 2}
+	for _, finding := range plan.Suite.Findings() {
 		plan.Checks = append(plan.Checks, finding.Checks...)
 	}
 	return plan
 }
 
-// A worker that claims a group must have all of it, or the rest would never run.
-func TestRotasLeaveNoCaseOutAndSplitNoGroup(t *testing.T) {
+// A worker that is handed a group must have all of it, or the rest would never run.
+func TestQueuesLeaveNoCaseOutAndSplitNoGroup(t *testing.T) {
 	for seed := range int64(20) {
 		plan := wholePlan(int(seed%5)+1, seed)
 		cases := plan.cases()
@@ -33,29 +33,29 @@ func TestRotasLeaveNoCaseOutAndSplitNoGroup(t *testing.T) {
 		if len(sizes) == len(cases) {
 			t.Fatal("the catalog has no group")
 		}
-		for _, rota := range plan.rotas(cases, seed%7 == 0) {
-			for len(rota) > 0 {
-				job := jobOf(rota[0])
-				for _, c := range rota[:min(sizes[job], len(rota))] {
-					if offered[c.Index] = true; jobOf(c) != job || len(rota) < sizes[job] {
+		for _, queue := range plan.queues(cases, seed%7 == 0) {
+			for len(queue) > 0 {
+				job := jobOf(queue[0])
+				for _, c := range queue[:min(sizes[job], len(queue))] {
+					if offered[c.Index] = true; jobOf(c) != job || len(queue) < sizes[job] {
 						t.Fatalf("seed %d: the group %s is split", seed, job)
 					}
 				}
-				rota = rota[sizes[job]:]
+				queue = queue[sizes[job]:]
 			}
 		}
 		if len(offered) != len(cases) {
-			t.Errorf("seed %d: %d of %d cases are on a rota", seed, len(offered), len(cases))
+			t.Errorf("seed %d: %d of %d cases are on a queue", seed, len(offered), len(cases))
 		}
 	}
 }
 
 func TestTheSeedFixesTheOrder(t *testing.T) {
-	rotas := func(seed int64) [][]spec.Case {
+	queues := func(seed int64) [][]spec.Case {
 		plan := wholePlan(2, seed)
-		return plan.rotas(plan.cases(), false)
+		return plan.queues(plan.cases(), false)
 	}
-	if first := rotas(1); !reflect.DeepEqual(first, rotas(1)) || reflect.DeepEqual(first, rotas(2)) {
+	if first := queues(1); !reflect.DeepEqual(first, queues(1)) || reflect.DeepEqual(first, queues(2)) {
 		t.Error("the order does not follow the seed")
 	}
 }
@@ -64,7 +64,7 @@ func TestLongLimitsGetMoreWaitingWorkers(t *testing.T) {
 	for limit, want := range map[time.Duration]int{8 * time.Second: 1, 2 * time.Minute: longWaiters} {
 		plan := wholePlan(2, 1)
 		plan.Profile.Timeouts.Preview.Duration = limit
-		waiting := slices.DeleteFunc(plan.rotas(plan.cases(), false), func(rota []spec.Case) bool { return !rota[0].Check.Slow })
+		waiting := slices.DeleteFunc(plan.queues(plan.cases(), false), func(queue []spec.Case) bool { return !queue[0].Check.Slow })
 		if len(waiting) != want {
 			t.Errorf("with a limit of %s, %d workers start on slow cases, want %d", limit, len(waiting), want)
 		}

@@ -18,16 +18,21 @@ import (
 // workerFlag is the first argument of a worker, which is this same program.
 const workerFlag = "--internal-worker"
 
-// assignment is what a worker reads on its standard input. The pipe then stays open as its lifeline.
-type assignment struct {
-	Profile string
-	Site    string
-	// Cases are those that it may take, in the order in which it tries to.
-	Cases []spec.Case
-	// Scratch is where workers claim cases, and keep their temporary files.
+// settings is the first thing that a worker reads on its standard input. Jobs follow, and an empty one ends it.
+// The pipe is also its lifeline.
+type settings struct {
+	Profile, Site string
+	// Scratch is for temporary files.
 	Scratch string
 	Seed    int64
 	Keep    bool
+}
+
+// job is a case, or the cases of a group.
+type job struct {
+	Cases []spec.Case
+	// Last is set on the run's last job.
+	Last bool
 }
 
 // message is what a worker sends back, on file descriptor 3.
@@ -37,23 +42,27 @@ type message struct {
 	PiVersion string    `json:"pi_version,omitempty"`
 	Kept      *Kept     `json:"kept,omitempty"`
 	Cost      cost.Cost `json:"cost,omitzero"`
+	// NoStack is set on a result when the worker can start no stack on that storage, and Done when its job has ended.
+	NoStack bool `json:"no_stack,omitempty"`
+	Done    bool `json:"done,omitempty"`
 }
 
 // supervise runs one worker to its end. The error holds the output of one that crashed.
-func supervise(ctx context.Context, assigned assignment, hear func(message)) error {
+func (r *run) supervise(ctx context.Context, settings settings, jobs *dispatcher, number int) error {
+	defer jobs.leave(number)
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	news, newsEnd, err := os.Pipe()
+	messages, writeEnd, err := os.Pipe()
 	if err != nil {
 		return err
 	}
-	defer func() { _ = news.Close() }()
+	defer func() { _ = messages.Close() }()
 	var output bytes.Buffer
 	worker := exec.CommandContext(ctx, self, workerFlag)
-	worker.Env = append(os.Environ(), "TMPDIR="+assigned.Scratch)
-	worker.Stdout, worker.Stderr, worker.ExtraFiles = &output, &output, []*os.File{newsEnd}
+	worker.Env = append(os.Environ(), "TMPDIR="+settings.Scratch)
+	worker.Stdout, worker.Stderr, worker.ExtraFiles = &output, &output, []*os.File{writeEnd}
 	// In a group of its own, Ctrl-C reaches only the parent, and the browser goes with the worker.
 	worker.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	worker.Cancel = func() error { return syscall.Kill(-worker.Process.Pid, syscall.SIGKILL) }
@@ -62,22 +71,44 @@ func supervise(ctx context.Context, assigned assignment, hear func(message)) err
 	if err == nil {
 		err = worker.Start()
 	}
-	_ = newsEnd.Close()
+	_ = writeEnd.Close()
 	if err != nil {
 		return err
 	}
-	// A worker that cannot read this has died, which Wait reports.
-	_ = json.NewEncoder(lifeline).Encode(assigned)
-	for decoder := json.NewDecoder(news); ; {
-		var next message
-		if decoder.Decode(&next) != nil {
-			break
-		}
-		hear(next)
+	// A worker that cannot read these has died, which Wait reports.
+	send, receive := json.NewEncoder(lifeline), json.NewDecoder(messages)
+	_ = send.Encode(settings)
+	for alive := true; alive; {
+		var next job
+		next.Cases, next.Last = jobs.next(number)
+		_ = send.Encode(next)
+		alive = r.follow(receive, jobs, number, next.Cases)
 	}
 	if err := worker.Wait(); err != nil {
 		lines := strings.Split(strings.TrimSpace(output.String()), "\n")
 		return fmt.Errorf("a worker broke down (%w): %s", err, strings.Join(lines[:min(len(lines), 20)], "\n"))
 	}
 	return nil
+}
+
+// follow passes on a worker's messages until its job is done, and reports whether the worker is still there.
+func (r *run) follow(receive *json.Decoder, jobs *dispatcher, number int, cases []spec.Case) (alive bool) {
+	var left []spec.Case
+	if len(cases) > 0 {
+		defer func() { jobs.finish(left) }()
+	}
+	for {
+		var next message
+		if receive.Decode(&next) != nil || next.Done {
+			return next.Done
+		}
+		if next.NoStack && jobs.noStack(number, r.cases[next.Index]) {
+			left = append(left, r.cases[next.Index])
+			r.hearOfNoStack(next.Result.Reason)
+			continue
+		}
+		if r.hear(next); next.Kept != nil {
+			jobs.stop()
+		}
+	}
 }

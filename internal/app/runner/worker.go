@@ -5,14 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"runtime"
 	"syscall"
 
 	"github.com/onsi/ginkgo/v2"
+	"github.com/onsi/ginkgo/v2/extensions/globals"
 	"github.com/onsi/ginkgo/v2/types"
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
@@ -28,27 +26,29 @@ func IsWorker() bool {
 	return len(os.Args) == 2 && os.Args[1] == workerFlag
 }
 
-// Work is a worker's whole life, and returns its exit code. Each worker walks its cases, and runs
-// those that it is first to claim.
-func Work() int {
-	if err := work(); err != nil {
+// Work is a worker's whole life, and returns its exit code.
+func Work(suite spec.Suite) int {
+	if err := work(suite); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}
 	return 0
 }
 
-func work() error {
-	const newsFD = 3
-	syscall.CloseOnExec(newsFD)
-	w := &worker{news: json.NewEncoder(os.NewFile(newsFD, "news")), claimed: map[string]bool{}}
+func work(suite spec.Suite) error {
+	const messagesFD = 3
+	syscall.CloseOnExec(messagesFD)
+	w := &worker{messages: json.NewEncoder(os.NewFile(messagesFD, "messages"))}
 	// A worker mostly waits, and idle threads that spin cost more than its work.
 	runtime.GOMAXPROCS(1)
-	if err := json.NewDecoder(os.Stdin).Decode(&w.assignment); err != nil {
+	input, jobs := json.NewDecoder(os.Stdin), make(chan job, 1)
+	if err := input.Decode(&w.settings); err != nil {
 		return err
 	}
 	go func() {
-		_, _ = io.Copy(io.Discard, os.Stdin)
+		for next := (job{}); input.Decode(&next) == nil; next = (job{}) {
+			jobs <- next
+		}
 		_ = os.RemoveAll(w.Scratch)
 		_ = syscall.Kill(0, syscall.SIGKILL) // The parent has gone, so the worker's own process group goes too.
 	}()
@@ -61,16 +61,14 @@ func work() error {
 		return err
 	}
 	w.pool = thoth.NewPool(site, p)
-	ginkgo.Describe("worker", ginkgo.Ordered, ginkgo.ContinueOnFailure, func() { spec.Declare(w.Cases, w) })
-	suite, reporter := types.NewDefaultSuiteConfig(), types.NewDefaultReporterConfig()
-	// Every wait in a check has a limit of its own, so the suite as a whole needs none.
-	suite.Timeout = 0
-	reporter.Succinct, reporter.SilenceSkips, reporter.NoColor = true, true, true
 	// Verdicts travel as results, so Ginkgo's own account of them is not wanted.
 	if os.Stdout, err = os.OpenFile(os.DevNull, os.O_WRONLY, 0); err != nil {
 		return err
 	}
-	ginkgo.RunSpecs(ignoreFailure{}, "thothcheck", suite, reporter)
+	for w.job = <-jobs; len(w.job.Cases) > 0; w.job = <-jobs {
+		w.run(suite)
+		w.send(message{Done: true})
+	}
 	w.pool.Leave()
 	spent := site.Cost()
 	spent.Add(cost.Cost{HarnessCPU: cost.OwnCPU()})
@@ -83,32 +81,33 @@ type ignoreFailure struct{}
 func (ignoreFailure) Fail() {}
 
 type worker struct {
-	assignment
+	settings
+	job      job
 	pool     *thoth.Pool
-	news     *json.Encoder
-	claimed  map[string]bool
+	messages *json.Encoder
 	knowsPi  bool
 	kept     bool
-	reported int
 	failure  error
 }
 
-func (w *worker) send(news message) {
-	w.failure = errors.Join(w.failure, w.news.Encode(news))
+// run runs the job as a Ginkgo suite of its own, since Ginkgo must know a suite's specs before it begins.
+func (w *worker) run(suite spec.Suite) {
+	globals.Reset()
+	ginkgo.Describe("worker", ginkgo.Ordered, ginkgo.ContinueOnFailure, func() { suite.Declare(w.job.Cases, w) })
+	config, reporter := types.NewDefaultSuiteConfig(), types.NewDefaultReporterConfig()
+	// Every wait in a check has a limit of its own, so the suite as a whole needs none.
+	config.Timeout = 0
+	reporter.Succinct, reporter.SilenceSkips, reporter.NoColor = true, true, true
+	ginkgo.RunSpecs(ignoreFailure{}, "thothcheck", config, reporter)
+}
+
+func (w *worker) send(next message) {
+	w.failure = errors.Join(w.failure, w.messages.Encode(next))
 }
 
 func (w *worker) Claim(c spec.Case) *thoth.App {
 	if w.kept {
 		return nil
-	}
-	if job := jobOf(c); !w.claimed[job] {
-		if err := os.Mkdir(filepath.Join(w.Scratch, "claim-"+job), 0o700); err != nil {
-			if !errors.Is(err, fs.ErrExist) {
-				w.failure = errors.Join(w.failure, err)
-			}
-			return nil
-		}
-		w.claimed[job] = true
 	}
 	return w.pool.App(c.Storage, w.Seed+int64(c.Repeat-1))
 }
@@ -118,14 +117,14 @@ func (w *worker) Narrate(c spec.Case, step string) {
 }
 
 func (w *worker) Report(ctx context.Context, c spec.Case, app *thoth.App, result verdict.Result) {
-	news := message{Index: c.Index, Event: Event{Result: &result}}
+	report := message{Index: c.Index, Event: Event{Result: &result}}
+	report.NoStack = result.Status == verdict.Inconclusive && !c.Offline && w.pool.Broken(c.Storage) != nil
 	if !w.knowsPi {
-		news.PiVersion = app.PiVersion(ctx)
-		w.knowsPi = news.PiVersion != ""
+		report.PiVersion = app.PiVersion(ctx)
+		w.knowsPi = report.PiVersion != ""
 	}
-	w.send(news)
-	w.reported++
-	if w.Keep && (result.Status == verdict.Fail || result.Status == verdict.Inconclusive || w.reported == len(w.Cases)) {
+	w.send(report)
+	if w.Keep && (result.Status == verdict.Fail || result.Status == verdict.Inconclusive || w.job.Last && c.Index == w.job.Cases[len(w.job.Cases)-1].Index) {
 		url, commands, err := app.Keep(ctx)
 		if w.kept = err == nil; w.kept {
 			w.send(message{Kept: &Kept{URL: url, Commands: commands, Remove: "thothcheck clean"}})

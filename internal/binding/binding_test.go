@@ -1,8 +1,7 @@
-package thoth_test
+package binding_test
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -13,9 +12,11 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/thothcheck/thothcheck/helpers/evidence"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/stack"
-	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/internal/binding"
+	"github.com/thothcheck/thothcheck/internal/dev/stacktest"
 )
 
 const awkward = `it's "a b"/c?d=e&f#g; $(true) {{text}} ${HOME} %41` + "\n\\"
@@ -49,6 +50,9 @@ recipes:
   json: {http: POST /x, json: {a: ["{{text}}"]}, read: {got: "$.body | $.a[0]"}}
   argv: {run: [printf, "%%s", "{{text}}"], format: text, read: {got: $}}
   script: {script: [./echo.sh, "{{text}}"], format: text, read: {got: $}}
+  crlf_script: {script: [./windows.sh, "{{text}}"], format: text, read: {got: $}}
+  no_value: {http: POST /x, json: "{{nothing}}"}
+  tool: {tool: bash}
   sql: {sql: "select {{text}}::text as t", read: {got: "$[0].t"}}
   file:
     steps:
@@ -67,51 +71,56 @@ recipes:
     steps: [{http: GET /no/such/route, subject: true}, {http: GET /x}]
 `
 
-func boot(t *testing.T) *thoth.App {
+func boot(t *testing.T) *binding.Runner {
 	if runtime.GOOS != "linux" {
 		t.Skip("the local driver needs Linux")
 	}
-	g, dir := NewWithT(t), t.TempDir()
+	dir := t.TempDir()
 	t.Setenv("ECHO_TOKEN", "open sesame")
 	self, err := os.Executable()
-	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(os.WriteFile(filepath.Join(dir, "echo.sh"), []byte("#!/bin/sh\nprintf %s \"$1\"\n"), 0o644)).To(Succeed())
-	g.Expect(os.WriteFile(filepath.Join(dir, "p.yaml"), fmt.Appendf(nil, echoProfile, self), 0o644)).To(Succeed())
+	stacktest.Must(t, err)
+	stacktest.Must(t, stacktest.Write(dir, map[string]string{
+		"echo.sh":    "#!/bin/sh\nprintf %s \"$1\"\n",
+		"windows.sh": "\ufeff#!/bin/sh\r\nprintf %s \"$1\"\r\n",
+		"p.yaml":     fmt.Sprintf(echoProfile, self),
+	}))
 	p, err := profile.Load(filepath.Join(dir, "p.yaml"))
-	g.Expect(err).NotTo(HaveOccurred())
-	site, err := stack.Open(t.Context(), p, stack.Options{Driver: "local", Note: func(string) {}})
-	g.Expect(err).NotTo(HaveOccurred())
-	pool := thoth.NewPool(site, p)
-	app := pool.App("files", 1)
-	t.Cleanup(func() {
-		app.Close()
-		g.Expect(errors.Join(pool.Close(), site.Close())).To(Succeed())
-	})
-	g.Expect(thoth.Catch(func() { app.Boot(t.Context()) })).To(Succeed())
-	return app
+	stacktest.Must(t, err)
+	st, err := stacktest.Open(t, p, stack.Options{Driver: "local"}).NewStack(t.Context(), "files")
+	stacktest.Must(t, err)
+	stacktest.Must(t, st.Start(t.Context(), binding.Backend))
+	return &binding.Runner{Profile: p, Storage: "files", Stack: st, Trail: evidence.NewTrail(nil), Patience: &binding.Patience{}}
 }
 
 func TestSteps(t *testing.T) {
-	app, ctx := boot(t), t.Context()
-	for _, recipe := range []string{"path", "inline_query", "query", "json", "argv", "script", "sql", "file", "chained"} {
-		t.Run("a value stays whole in "+recipe, func(t *testing.T) {
-			NewWithT(t).Expect(app.Do(ctx, recipe, thoth.With{"text": awkward}).Text("got")).To(Equal(awkward))
-		})
+	runner := boot(t)
+	run := func(operation string) (binding.Reply, error) {
+		return runner.Run(t.Context(), binding.Call{Operation: operation, With: profile.Values{"text": awkward}})
 	}
-	t.Run("headers go with every request", func(t *testing.T) {
-		NewWithT(t).Expect(app.Do(ctx, "token", nil).Text("got")).To(Equal("open sesame"))
-	})
+	reads := func(name string, value any) OmegaMatcher { return HaveField("Values", HaveKeyWithValue(name, value)) }
+	for _, recipe := range []string{"path", "inline_query", "query", "json", "argv", "script", "crlf_script", "sql", "file", "chained"} {
+		t.Run("a value stays whole in "+recipe, func(t *testing.T) { NewWithT(t).Expect(run(recipe)).To(reads("got", awkward)) })
+	}
+	t.Run("headers go with every request", func(t *testing.T) { NewWithT(t).Expect(run("token")).To(reads("got", "open sesame")) })
 	t.Run("an unset value is left out", func(t *testing.T) {
-		g, reply := NewWithT(t), app.Do(ctx, "unset", nil)
-		g.Expect(reply.Text("got")).To(Equal("{}"))
-		g.Expect(reply.List("query")).To(BeEmpty())
+		NewWithT(t).Expect(run("unset")).To(And(reads("got", "{}"), reads("query", BeEmpty())))
 	})
 	t.Run("a 200 can be a failure", func(t *testing.T) {
-		NewWithT(t).Expect(app.Try(ctx, "failure_in_200", nil)).To(And(HaveField("OK", false), HaveField("Status", 200)))
+		NewWithT(t).Expect(run("failure_in_200")).To(And(HaveField("OK", false), HaveField("Status", 200)))
 	})
 	t.Run("only the subject's failure is a reply", func(t *testing.T) {
 		g := NewWithT(t)
-		g.Expect(app.Try(ctx, "judged_first", nil).Status).To(Equal(404))
-		g.Expect(thoth.Catch(func() { app.Try(ctx, "broken_first", nil) })).To(HaveField("Key", "recipes.broken_first.steps.0"))
+		g.Expect(run("judged_first")).To(HaveField("Status", 404))
+		_, err := run("broken_first")
+		g.Expect(err).To(HaveField("Key", "recipes.broken_first.steps.0"))
+	})
+	t.Run("under a fault, any step's failure is the reply", func(t *testing.T) {
+		NewWithT(t).Expect(runner.Run(t.Context(), binding.Call{Operation: "broken_first", AnyStepMayFail: true})).To(HaveField("Status", 404))
+	})
+	t.Run("an error names the line", func(t *testing.T) {
+		for operation, key := range map[string]string{"resume": "operations.resume", "no_value": "recipes.no_value.json", "tool": "recipes.tool"} {
+			_, err := run(operation)
+			NewWithT(t).Expect(err).To(HaveField("Key", key))
+		}
 	})
 }

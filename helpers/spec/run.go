@@ -1,0 +1,84 @@
+package spec
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/onsi/ginkgo/v2"
+	"github.com/onsi/gomega"
+
+	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/helpers/verdict"
+)
+
+// Rehearse runs a check outside Ginkgo. The error is what kept an inconclusive one from being judged.
+func (s Suite) Rehearse(ctx context.Context, id string, app *thoth.App) (verdict.Result, error) {
+	found := execute(ctx, s.check(id), app, func(string) {})
+	result := found.result(app.Profile)
+	if result.Status != verdict.Inconclusive {
+		return result, nil
+	}
+	return result, found.obstacle()
+}
+
+func run(ctx context.Context, check Check, c Case, app *thoth.App, narrate func(string)) (result verdict.Result, found *outcomes) {
+	began := time.Now()
+	if reason, lacks := app.Profile.Lacks[c.Check.Part]; lacks {
+		found = &outcomes{skipped: reason}
+	} else if reason, lacks := app.Profile.Lacks[c.Storage]; lacks {
+		found = &outcomes{skipped: reason}
+	} else {
+		app.ShareAgent(c.Group)
+		found = execute(ctx, check, app, narrate)
+	}
+	result = found.result(app.Profile)
+	result.Check, result.Storage, result.Repeat = c.Check.ID, c.Storage, c.Repeat
+	result.Seconds = time.Since(began).Round(time.Millisecond).Seconds()
+	result.Evidence = app.Trail.Evidence()
+	return result, found
+}
+
+func execute(ctx context.Context, check Check, app *thoth.App, narrate func(string)) *outcomes {
+	current = &execution{trail: app.Trail, narrate: narrate}
+	found := &current.outcomes
+	gomega.RegisterTestingT(assertions{current})
+	defer gomega.RegisterFailHandler(ginkgo.Fail)
+	limit := longestCheck(app.Profile.Timeouts)
+	limited, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	booted := false
+	current.attempt(func() {
+		if !check.offline {
+			app.Boot(limited)
+			booted = true
+		}
+		check.body(limited, app)
+	})
+	if booted && found.unjudged() > 0 {
+		// Whichever step met a dead backend has blamed its own line of the profile.
+		_ = thoth.Catch(func() { found.backendExited = !app.BackendRuns(limited) })
+	}
+	app.Close()
+	if limited.Err() != nil && ctx.Err() == nil {
+		return voided(&thoth.BindingError{Key: "timeouts.step", Problem: fmt.Sprintf("the check had not ended after %s", limit)})
+	}
+	if check.offline {
+		return found
+	}
+	err := app.Conclude(ctx, found.unjudged() == 0 && found.failedAt.FileName == "")
+	if _, isExpectation := errors.AsType[*unmet](err); isExpectation {
+		current.record(err)
+	} else if err != nil {
+		return voided(thoth.Classify(err))
+	}
+	return found
+}
+
+// longestCheck is the last resort against a wait that has no limit of its own. No healthy check comes near it.
+func longestCheck(t profile.Timeouts) time.Duration {
+	longest := max(t.Ping.Duration, t.Default.Duration, t.Preview.Duration, t.Search.Duration, t.Ollama.Duration, t.Configure.Duration)
+	return 20*t.Step.Duration + t.Start.Duration + 2*(longest+t.Grace.Duration+t.Settle.Duration)
+}

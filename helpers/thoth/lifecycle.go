@@ -1,0 +1,104 @@
+package thoth
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/thothcheck/thothcheck/helpers/op"
+	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/helpers/stack"
+	"github.com/thothcheck/thothcheck/internal/binding"
+	"github.com/thothcheck/thothcheck/internal/pool"
+)
+
+// Pool gives checks their App. It is for the program that runs specs, and no spec needs it.
+type Pool struct {
+	stacks *pool.Pool
+	traits traits
+}
+
+// traits are what the verbs have learnt about the target, each at the cost of a long wait.
+type traits struct {
+	// hidesText is set when what the agent says is in no event that has an id.
+	hidesText atomic.Bool
+	// answersLate holds the operations whose request is answered only when the agent's run ends.
+	answersLate sync.Map
+}
+
+// NewPool returns a pool that starts nothing until a check needs it.
+func NewPool(site *stack.Site, p *profile.Profile) *Pool {
+	return &Pool{stacks: pool.New(site, p)}
+}
+
+// App returns the target as one check sees it. Boot gives it a stack.
+func (p *Pool) App(storage string, seed int64) *App {
+	lease := p.stacks.Lease(storage)
+	return &App{Profile: lease.Profile, Storage: storage, Seed: seed, Trail: lease.Trail, lease: lease, traits: &p.traits}
+}
+
+// Broken returns why the pool can start no stack on the storage, or nil.
+func (p *Pool) Broken(storage string) error { return p.stacks.Broken(storage) }
+
+// Close removes the stacks and ends the browser.
+func (p *Pool) Close() error { return p.stacks.Close() }
+
+// Leave is Close for a run's last moments. The site then removes all the stacks at once.
+func (p *Pool) Leave() { p.stacks.Leave() }
+
+// ShareAgent lets AgentAt hand over the agent of the last check, if that one was of the same group and
+// passed. It goes before Boot.
+func (a *App) ShareAgent(group string) { a.group = group }
+
+// Boot puts the stack in its seeded state, under a newly started backend.
+func (a *App) Boot(ctx context.Context) {
+	taken, err := a.lease.Boot(ctx, a.group)
+	if a.shared = taken; err == nil {
+		return
+	}
+	classified := Classify(err)
+	if failure, ok := errors.AsType[*BindingError](classified); ok {
+		failure.stack = &StackError{Err: err}
+	}
+	panic(classified)
+}
+
+// Close ends the check's streams, pages and requests. The stack stays as it is until the next Boot.
+func (a *App) Close() {
+	if a.lease != nil {
+		a.lease.Close()
+	}
+}
+
+// Conclude follows Close, for a check that was booted. Its error says that nothing which the check saw can be
+// trusted: the stack was not sound throughout, or something that ran beside the check broke unnoticed.
+func (a *App) Conclude(ctx context.Context, passed bool) error {
+	var unnoticed error
+	for _, pending := range a.pending {
+		if passed && pending.broke && !pending.collected.Load() {
+			unnoticed, passed = pending.err, false
+		}
+	}
+	if a.shared != nil && a.shared.Session.(*sharedAgent).session.busy {
+		a.shared = nil
+	}
+	if err := a.lease.Release(ctx, passed, a.shared); err != nil {
+		return err
+	}
+	return unnoticed
+}
+
+// Keep leaves the stack up after thothcheck has gone. It returns the backend's address, and shell
+// commands that look at the check's last session.
+func (a *App) Keep(ctx context.Context) (url string, commands []string, err error) {
+	operations, with := []op.Name{op.ListSessions, op.PhaseMeta}, With(nil)
+	if session := a.newest(); session != nil {
+		operations, with = []op.Name{op.Resume, op.Events, op.LoadSession, op.CurrentPhase}, session.Values(nil)
+	}
+	var calls []binding.Call
+	for _, name := range operations {
+		calls = append(calls, binding.Call{Operation: string(name), With: with})
+	}
+	return a.lease.Keep(ctx, calls)
+}

@@ -1,0 +1,137 @@
+package thoth
+
+import (
+	"context"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
+)
+
+// variation changes the data of a review before it begins.
+type variation func(*Review)
+
+var (
+	rejectedField = regexp.MustCompile(`(?i)reject|exclu|den(y|ied)|drop|refus`)
+	nameField     = regexp.MustCompile(`(?i)^(|name|subject|table|column|label)$`)
+)
+
+// TryInPart is Try for a review in which the reviewer rejects the last item and approves the rest.
+func (o Operation) TryInPart(ctx context.Context) Reply {
+	varied := false
+	o.vary = func(r *Review) {
+		if len(r.step.Partial) > 0 {
+			r.step.Answers, varied = r.step.Partial, true
+			return
+		}
+		r.answer = func(answer any) any {
+			answer, rejected := rejectLast(answer)
+			varied = varied || rejected
+			return answer
+		}
+	}
+	reply := o.Try(ctx)
+	Prove(varied || reply.Tool.Dialogs == 0, o.Key(), "the answers of %s list no items; if the reviewer can reject some, give such answers under partial", o.Name)
+	return reply
+}
+
+// rejectLast finds the first collection of two or more approved items in an answer, and turns its last one down.
+func rejectLast(answer any) (changed any, rejected bool) {
+	switch answer := answer.(type) {
+	case []any:
+		if len(answer) < 2 {
+			break
+		}
+		last := len(answer) - 1
+		if fields, isObject := answer[last].(map[string]any); isObject && len(trueFields(fields)) > 0 {
+			return append(slices.Clone(answer[:last]), withField(fields, trueFields(fields)[0], false)), true
+		}
+		return answer[:last], true
+	case map[string]any:
+		if flags := trueFields(answer); len(flags) > 1 {
+			return withField(answer, flags[len(flags)-1], false), true
+		}
+		names := slices.Sorted(maps.Keys(answer))
+		for _, name := range names {
+			value, rejected := rejectLast(answer[name])
+			if !rejected || rejectedField.MatchString(name) {
+				continue
+			}
+			items, _ := answer[name].([]any)
+			if at := slices.IndexFunc(names, rejectedField.MatchString); at >= 0 && len(items) > 0 {
+				if others, isList := answer[names[at]].([]any); isList {
+					answer = withField(answer, names[at], append(slices.Clone(others), items[len(items)-1]))
+				}
+			}
+			return withField(answer, name, value), true
+		}
+	}
+	return answer, false
+}
+
+func trueFields(fields map[string]any) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(fields)), func(name string) bool { return fields[name] != true })
+}
+
+func withField(fields map[string]any, name string, value any) map[string]any {
+	return profile.Values(fields).With(name, value)
+}
+
+// TryRenamed is Try for a review in which the last item's name ends with the suffix.
+func (o Operation) TryRenamed(ctx context.Context, suffix string) Reply {
+	o.vary = func(r *Review) {
+		plain := ""
+		walk("", r.call.Args, func(path string, value any) {
+			if text, isText := value.(string); isText && strings.Contains(path, "[]") && nameField.MatchString(path[strings.LastIndexAny(path, ".]")+1:]) {
+				plain = text
+			}
+		})
+		Prove(plain != "", o.Key(), "the arguments of %s hold no list of names", o.Name)
+		r.answer = func(value any) any {
+			return jsonread.Loose(strings.ReplaceAll(jsonread.JSON(value), jsonread.JSON(plain), jsonread.JSON(plain+suffix)))
+		}
+		r.call.Args = r.answer(r.call.Args)
+	}
+	return o.Try(ctx)
+}
+
+// walk visits every value in a JSON document, in a fixed order, with its path.
+func walk(path string, value any, visit func(path string, value any)) {
+	visit(path, value)
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			walk(path+"[]", item, visit)
+		}
+	case map[string]any:
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			walk(strings.TrimPrefix(path+"."+name, "."), value[name], visit)
+		}
+	}
+}
+
+// unsentParameters lists the outermost parameters of a tool that are neither in args nor in any step of the profile.
+func unsentParameters(p *profile.Profile, tool string, args any, parameters []string) (unsent []string) {
+	sent := map[string]bool{}
+	note := func(path string, _ any) { sent[path] = true }
+	walk("", args, note)
+	for _, bindings := range []map[string]profile.Operation{p.Operations, p.Recipes} {
+		for _, operation := range bindings {
+			for _, step := range append([]profile.Step{operation.Step}, operation.Steps...) {
+				if step.Tool == tool {
+					walk("", step.Args, note)
+				}
+			}
+		}
+	}
+	for _, path := range parameters {
+		parent := strings.TrimSuffix(path[:max(0, strings.LastIndex(path, "."))], "[]")
+		if !sent[path] && sent[parent] {
+			unsent = append(unsent, path)
+		}
+	}
+	return unsent
+}

@@ -1,0 +1,116 @@
+package pool
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/thothcheck/thothcheck/helpers/evidence"
+	"github.com/thothcheck/thothcheck/helpers/history"
+	"github.com/thothcheck/thothcheck/helpers/op"
+	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/helpers/stack"
+	"github.com/thothcheck/thothcheck/internal/binding"
+)
+
+// Handover is a running agent that the checks of one group take turns with, as the rows of a table do.
+type Handover struct {
+	Group string
+	// Snapshot is the stored state from when the agent first ran.
+	Snapshot int
+	Pi       int
+	// Session is the caller's own record of the agent.
+	Session any
+
+	log history.Log
+}
+
+// Boot gives the lease a stack in its seeded state, under a newly started backend. If the last check left an agent
+// for this group, the stack is taken over as it stands instead, and Boot returns that agent.
+func (l *Lease) Boot(ctx context.Context, group string) (taken *Handover, err error) {
+	p := l.pool
+	if err := p.broken[l.Storage]; err != nil {
+		return nil, err
+	}
+	if l.postgresPID, err = p.site.Health(ctx); err != nil {
+		return nil, l.countLoss(err)
+	}
+	if held := p.stacks[l.Storage]; held != nil {
+		taken, held.handover = held.handover, nil
+		if taken != nil && taken.Group == group && held.Probe.Forget(ctx, taken.Snapshot) == nil {
+			l.attach(ctx, held, taken.log)
+			return taken, nil
+		}
+		if !held.suspect && held.rewind(ctx) == nil {
+			l.attach(ctx, held, nil)
+			return nil, held.Start(ctx, binding.Backend)
+		}
+		delete(p.stacks, l.Storage)
+		if err := held.Close(); err != nil {
+			return nil, err
+		}
+	}
+	p.broken[l.Storage] = l.bootNew(ctx)
+	return nil, p.broken[l.Storage]
+}
+
+func (l *Lease) bootNew(ctx context.Context) error {
+	p := l.pool
+	if OneStackAtATime(p.site, p.profile) {
+		if err := p.Close(); err != nil {
+			return err
+		}
+	}
+	started, err := p.site.NewStack(ctx, l.Storage)
+	if err != nil {
+		return err
+	}
+	held := &seeded{Stack: started}
+	p.stacks[l.Storage] = held
+	l.attach(ctx, held, nil)
+	if _, key := l.Profile.Operation(string(op.Seed), l.Storage); key != "" {
+		if reply, err := l.Run(ctx, binding.Call{Operation: string(op.Seed)}); err != nil {
+			return err
+		} else if !reply.OK {
+			return &binding.Error{Key: reply.Key, Problem: "a step that should work did not", Reply: &reply}
+		}
+	}
+	if err := held.Start(ctx, binding.Backend); err != nil {
+		return err
+	}
+	// Taken after the first start, since a backend may create its own tables and folders.
+	if held.baseline, err = held.Probe.Snapshot(ctx); err != nil {
+		return err
+	}
+	if err := l.proveStorage(ctx); err != nil {
+		return err
+	}
+	l.Close()
+	if err := held.rewind(ctx); err != nil {
+		return err
+	}
+	l.attach(ctx, held, nil)
+	return held.Start(ctx, binding.Backend)
+}
+
+// proveStorage stores a session, and looks where it lands. If none can be stored there is nothing to prove, and
+// each check of stored state says why.
+func (l *Lease) proveStorage(ctx context.Context) error {
+	question := "Where is " + evidence.Nonce() + " stored?"
+	reply, err := l.Run(ctx, binding.Call{Operation: string(op.CreateSession), With: profile.Values{"question": question}})
+	if _, isBinding := errors.AsType[*binding.Error](err); isBinding || err == nil && !reply.OK {
+		return nil
+	}
+	found, findErr := l.Stack.Probe.Find(ctx, question)
+	if err = cmp.Or(err, findErr); err != nil {
+		return err
+	}
+	switch key := "stack.storage." + l.Storage; {
+	case l.Storage == "postgres" && len(found.Tables) == 0:
+		return &stack.Error{Key: key, Err: fmt.Errorf("the stack is not on postgres storage: a new session is in no table, and in the files %q", found.Files)}
+	case l.Storage == "files" && len(found.Files) == 0 && len(found.Tables) > 0:
+		return &stack.Error{Key: key, Err: fmt.Errorf("the stack is not on file storage: a new session is in no state folder, but in the tables %q", found.Tables)}
+	}
+	return nil
+}

@@ -1,0 +1,123 @@
+package suites
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/thothcheck/thothcheck/helpers/history"
+	"github.com/thothcheck/thothcheck/helpers/op"
+	"github.com/thothcheck/thothcheck/helpers/probe"
+	. "github.com/thothcheck/thothcheck/helpers/spec"
+	"github.com/thothcheck/thothcheck/helpers/thoth"
+)
+
+// toolBench calls one of the gate extension's tools over and over from the same stored state, for 1.1 and 5.2.
+type toolBench struct {
+	app     *thoth.App
+	session *thoth.Session
+	tool    op.Name
+	phase   thoth.Phase
+	start   thoth.Checkpoint
+	before  history.State
+	// send makes the call, with the profile's data or a variation of it.
+	send func(thoth.Operation, context.Context) thoth.Reply
+}
+
+// effect is what a call did to the stored state, less the content that differs from run to run.
+type effect struct {
+	phase                thoth.Phase
+	decisions, artifacts int
+}
+
+// attempt is one call of the tool.
+type attempt struct {
+	reply thoth.Reply
+	ended time.Time
+	// calls are the tool's tht calls, and broken is the one that the fault caught, if it caught one.
+	calls  []thoth.Call
+	broken *thoth.Call
+	effect
+}
+
+func newToolBench(ctx context.Context, app *thoth.App, session *thoth.Session, tool op.Name) *toolBench {
+	bench := &toolBench{app: app, session: session, tool: tool, phase: app.Op(tool).HomePhase(), send: thoth.Operation.Try}
+	session.Reach(ctx, bench.phase)
+	bench.start, bench.before = app.Checkpoint(ctx), session.State(ctx)
+	return bench
+}
+
+// replaceLostAgent restarts the backend if an earlier row has killed the session's Pi, or left it stuck.
+func replaceLostAgent(ctx context.Context, app *thoth.App, session *thoth.Session, start thoth.Checkpoint) {
+	if !session.Idle(ctx) {
+		Given("the backend is restarted, since the last call cost the session its agent", func() {
+			app.RestartBackend(ctx)
+			start.Restore(ctx)
+			session.Start(ctx)
+		})
+	}
+}
+
+func (b *toolBench) rewind(ctx context.Context) {
+	replaceLostAgent(ctx, b.app, b.session, b.start)
+	b.start.Restore(ctx)
+}
+
+// again calls the tool on the state as it stands.
+func (b *toolBench) again(ctx context.Context) attempt {
+	mark := b.app.Mark(ctx)
+	result := attempt{reply: b.send(b.session.Op(b.tool).In(b.phase).With("advance", false), ctx), ended: time.Now()}
+	result.calls = mark.Calls(ctx, probe.ByPi)
+	after := b.session.State(ctx)
+	written := after.Changed(b.before, slices.Collect(maps.Keys(after.Artifacts)))
+	result.effect = effect{after.Phase, after.Ledger.Decisions - b.before.Ledger.Decisions, len(written)}
+	b.app.Trail.Saw("the session is at %s, and has gained %d decisions and %d artifacts", result.phase, result.decisions, result.artifacts)
+	return result
+}
+
+// healthy calls the tool from the starting state.
+func (b *toolBench) healthy(ctx context.Context) attempt {
+	b.rewind(ctx)
+	return b.again(ctx)
+}
+
+// failing calls the tool from the starting state, under a rule on its tht calls.
+func (b *toolBench) failing(ctx context.Context, rule probe.Rule) (result attempt) {
+	b.rewind(ctx)
+	When(fmt.Sprintf("the model calls %s, and its tht call number %d fails", b.tool, rule.Skip+1), func() {
+		rule.Caller, rule.Reply = probe.ByPi, &outage
+		fault := b.app.Inject(ctx, rule)
+		defer fault.Lift(ctx)
+		result = b.again(ctx)
+		if pid, call := fault.Victim(ctx); pid != 0 {
+			result.broken = &call
+		}
+	})
+	return result
+}
+
+// outageAt fails the call of that index before it acts, and each retry of it.
+func outageAt(index int) probe.Rule { return probe.Rule{Skip: index, Lasting: true} }
+
+// control proves that the tool works, and works the same way each time from the starting state.
+func (b *toolBench) control(ctx context.Context) (control attempt) {
+	Given(fmt.Sprint(b.tool, " works while tht does"), func() {
+		first := b.healthy(ctx)
+		if first.reply.Must(); first.effect == (effect{phase: b.phase}) && first.reply.Tool.Dialogs == 0 && b.session.Ledger(ctx).Extends(b.before.Ledger) &&
+			b.before.Ledger.Extends(b.session.Ledger(ctx)) {
+			first.reply.Blame("the tool neither asked the reviewer nor stored anything")
+		}
+		if control = b.healthy(ctx); !control.like(first) {
+			control.reply.Blame("the tool did something else the second time, from the same stored state")
+		}
+		Prove(len(control.calls) > 0, "stack.shims.tht", "%s made no tht call through the shim", b.tool)
+	})
+	return control
+}
+
+// like reports whether two calls of the tool came to the same thing.
+func (a attempt) like(other attempt) bool {
+	return a.reply.OK == other.reply.OK && a.reply.Tool.Dialogs == other.reply.Tool.Dialogs && a.effect == other.effect
+}
