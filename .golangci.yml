@@ -17,7 +17,7 @@ linters:
           deny:
             - pkg: github.com/thothcheck/thothcheck/fixtures
               desc: suites and helpers must know nothing of the reference
-            - pkg: github.com/thothcheck/thothcheck/internal/app/reference
+            - pkg: github.com/thothcheck/thothcheck/internal/reference
               desc: suites and helpers must know nothing of the reference
         # Imports run one way. Each rule names a layer, and denies it those above. docs/architecture.md has the picture.
         suites:
@@ -36,7 +36,7 @@ linters:
             - {pkg: "github.com/thothcheck/thothcheck/internal/dev", desc: the benchmark and the tests' helpers are no part of the product}
         below-the-app:
           list-mode: lax
-          files: ["**/helpers/**", "**/internal/pool/**", "**/internal/binding/**", "**/internal/platform/**", "**/internal/probed/**", "!$test"]
+          files: ["**/helpers/**", "**/internal/pool/**", "**/internal/binding/**", "**/internal/platform/**", "**/internal/cost/**", "**/internal/probed/**", "!$test"]
           deny:
             - {pkg: "github.com/thothcheck/thothcheck/internal/app", desc: the command's own packages are above this layer}
         verbs:
@@ -68,7 +68,7 @@ linters:
             - {pkg: "github.com/thothcheck/thothcheck/helpers/stack", desc: invariants do no I/O}
         platform:
           list-mode: lax
-          files: ["**/internal/platform/**", "!$test"]
+          files: ["**/internal/platform/**", "**/internal/cost/**", "!$test"]
           deny:
             - {pkg: "github.com/thothcheck/thothcheck/helpers", desc: the platform knows nothing of checks}
             - {pkg: "github.com/thothcheck/thothcheck/internal/pool", desc: the platform knows nothing of checks}

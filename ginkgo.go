@@ -16,7 +16,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/helpers/verdict"
-	"github.com/thothcheck/thothcheck/internal/app/reference"
+	"github.com/thothcheck/thothcheck/internal/reference"
 )
 
 // Test runs the suites' checks as a Ginkgo suite, from a test function. The target is THOTHCHECK_TARGET, by default

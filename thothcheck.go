@@ -13,9 +13,9 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/verdict"
 	"github.com/thothcheck/thothcheck/internal/app/cli"
 	"github.com/thothcheck/thothcheck/internal/app/doctor"
-	"github.com/thothcheck/thothcheck/internal/app/reference"
 	"github.com/thothcheck/thothcheck/internal/app/runner"
 	"github.com/thothcheck/thothcheck/internal/platform/deps"
+	"github.com/thothcheck/thothcheck/internal/reference"
 )
 
 // version is set by the linker. Without that, Go's own record of the build is used.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/thothcheck/thothcheck/internal/app/reference"
+	"github.com/thothcheck/thothcheck/internal/reference"
 )
 
 // These two start no Pi. The first fails on reference:4.5, and the second passes there.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/thothcheck/thothcheck/internal/app/reference"
+	"github.com/thothcheck/thothcheck/internal/reference"
 )
 
 // The statuses wanted here are those of the reference itself: everything passes on the correct build,

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/thothcheck/thothcheck/internal/app/reference"
+	"github.com/thothcheck/thothcheck/internal/reference"
 )
 
 func TestFaultAnotherRunAndCleanDisturbNothing(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/thothcheck/thothcheck/internal/app/reference"
+	"github.com/thothcheck/thothcheck/internal/reference"
 )
 
 // stageBuild lays out a build of the reference with those defects, and returns the path of its profile.

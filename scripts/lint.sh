@@ -1,17 +1,29 @@
 #!/bin/sh
-# Runs every linter. Usage: lint.sh [go] [js] [workflows]
+# Runs every linter. Usage: lint.sh [go] [api] [js] [workflows]
 set -eu
 cd "$(dirname "$0")/.."
 . scripts/tools.sh
 export CGO_ENABLED=0
 
 lint_go() {
-	unformatted=$(go list -tags e2e -f '{{.Dir}}' ./... | while read -r dir; do gofmt -l "$dir"/*.go; done)
+	unformatted=$(go list -tags e2e -f '{{.Dir}}' ./... | while read -r dir; do gofmt -l "$dir"/*.go; done; gofmt -l examples)
 	[ -z "$unformatted" ] || { printf 'gofmt would change:\n%s\n' "$unformatted" >&2; exit 1; }
 	go vet ./...
 	go vet -tags e2e,soak ./e2e/...
 	need golangci-lint 2.12.2
 	golangci-lint run
+	# The example is a module of its own, with no sums. A workspace lends it the checkout's.
+	workspace=$(mktemp -d)
+	trap 'rm -rf "$workspace"' EXIT
+	GOWORK=$workspace/go.work go work init "$PWD" "$PWD/examples/team"
+	GOWORK=$workspace/go.work go vet ./examples/team/...
+	GOWORK=$workspace/go.work golangci-lint run ./examples/team/...
+}
+
+# Every exported name of the last release must still work. docs/extending.md says how to store a new release's.
+lint_api() {
+	broken=$(go tool apidiff -m -incompatible api/released.export github.com/thothcheck/thothcheck 2>&1) || { echo "$broken" >&2; exit 1; }
+	! printf '%s\n' "$broken" | grep '^- ' >&2 || { echo "These changes break programs written against the last release." >&2; exit 1; }
 }
 
 lint_js() {
@@ -32,5 +44,5 @@ lint_workflows() {
 	actionlint examples/github/*.yml
 }
 
-[ $# -gt 0 ] || set -- go js workflows
+[ $# -gt 0 ] || set -- go api js workflows
 for part; do "lint_$part"; done

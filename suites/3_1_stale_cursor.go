@@ -31,7 +31,7 @@ var staleCursor = Define(About{
 			var seen history.Events
 			var client *thoth.Client
 			var reconnection history.Reconnection
-			Given("a client has seen some of the session's events", func() { seen = session.Publish(ctx, 4).Events() })
+			Given("a client has seen some of the session's events", func() { seen = session.Publish(ctx, 4).Numbered() })
 			Given("the backend is killed and restarted, and the session publishes more events than before", func() {
 				app.RestartBackend(ctx)
 				client = session.ClientThatSaw(ctx, seen)
@@ -70,7 +70,7 @@ var staleCursor = Define(About{
 	Hardening("garbage-cursor", "a cursor that the backend never gave out replays from the start",
 		func(ctx context.Context, app *thoth.App) {
 			session, witness := publishing(ctx, app, 4)
-			for _, reconnection := range session.Reconnect(ctx, witness, "not-a-cursor", "x:y:z", "-3", "99999999999999999999", witness.Events().Cursor()+"999") {
+			for _, reconnection := range session.Reconnect(ctx, witness, "not-a-cursor", "x:y:z", "-3", "99999999999999999999", witness.Numbered().Cursor()+"999") {
 				Row(fmt.Sprintf("cursor %q", reconnection.Cursor), func() {
 					Then("an unknown cursor hides nothing", func() { Expect(reconnection).To(history.Uphold(history.ExactDelivery)) })
 				})
@@ -91,9 +91,9 @@ var staleCursor = Define(About{
 				})
 				for !flow.Done() {
 					client := session.Subscribe(ctx, got.Cursor())
-					fresh := func() history.Events { return client.Events().Among(witness.Events()) }
+					fresh := func() history.Events { return client.Numbered().Among(witness.Numbered()) }
 					// Staying for two events past the replay crosses the seam between it and the live ones.
-					owed := len(witness.Events().After(got[len(got)-1])) + 2
+					owed := len(witness.Numbered().After(got[len(got)-1])) + 2
 					app.Await(ctx, "timeouts.step", "more events", func() bool { return flow.Done() || len(fresh()) >= owed })
 					client.Close()
 					got = append(got, fresh()...)
@@ -102,7 +102,7 @@ var staleCursor = Define(About{
 				flow.Reply(ctx)
 			})
 			last := session.Subscribe(ctx, got.Cursor())
-			whole := session.Compare(ctx, witness, func() history.Events { return slices.Concat(got, last.Events()) })[0]
+			whole := session.Compare(ctx, witness, func() history.Events { return slices.Concat(got, last.Numbered()) })[0]
 			whole.Cursor = cursorAtFault(whole, cursors)
 			Then("the connections together carry the whole history", func() { Expect(whole).To(history.Uphold(history.ExactDelivery)) })
 		}),
@@ -132,14 +132,14 @@ var staleCursor = Define(About{
 			}
 			Given("an EventSource in Chromium has had the same events", func() {
 				page.Open(ctx, "backend", app.Profile.Stack.Ready)
-				page.Eval(ctx, fmt.Sprintf(openEventSource, route.RequestURI())+listenFor(witness.Events()), nil)
-				session.CatchUp(ctx, witness, received)
-				Prove(len(received().Among(witness.Events())) > 0, app.Op(op.Events).Key(), "the browser's EventSource gets no events from this route")
+				page.Eval(ctx, fmt.Sprintf(openEventSource, route.RequestURI())+listenFor(witness.Numbered()), nil)
+				compared := session.Compare(ctx, witness, received)[0]
+				Prove(len(compared.Got.Among(compared.Published)) > 0, app.Op(op.Events).Key(), "the browser's EventSource gets no events from this route")
 			})
 			release := page.Hold(ctx, route.Path)
-			client, witness := restartAndOutrun(ctx, app, session, witness.Events())
+			client, witness := restartAndOutrun(ctx, app, session, witness.Numbered())
 			When("the browser's own reconnect gets through", func() {
-				page.Eval(ctx, listenFor(witness.Events())+"; window.received = []; window.opened = false", nil)
+				page.Eval(ctx, listenFor(witness.Numbered())+"; window.received = []; window.opened = false", nil)
 				release()
 				app.Await(ctx, app.Op(op.Events).Key(), "the browser to reconnect", func() (opened bool) {
 					page.Eval(ctx, "window.opened || window.source.readyState === EventSource.CLOSED", &opened)

@@ -44,7 +44,7 @@ var transportState = Define(About{
 			})
 			// A bounded buffer may have let the oldest go since, so the newest stands for them all.
 			client, newest := session.TrySubscribe(ctx, ""), old[len(old)-1]
-			app.Settles(ctx, func() bool { return client.Ended() || client.Events().Index(newest) >= 0 })
+			app.Settles(ctx, func() bool { return client.Ended() || client.Numbered().Index(newest) >= 0 })
 			Then("a new subscriber is replayed the session's events", func() {
 				got := old.Among(client.All())
 				Expect(got).To(ContainElement(newest), Observed("it got %d of %d, though the session is open", len(got), len(old)))
@@ -73,7 +73,7 @@ var transportState = Define(About{
 	Hardening("cursor-after-eviction", "an old cursor hides nothing when an evicted session publishes again",
 		func(ctx context.Context, app *thoth.App) {
 			session, witness := publishing(ctx, app, 1)
-			seen := witness.Events()
+			seen := witness.Numbered()
 			var reconnection history.Reconnection
 			When("the session is archived, unarchived and run again, and the client reconnects", func() {
 				witness.Close()
@@ -135,7 +135,7 @@ func replayedNow(ctx context.Context, app *thoth.App, session *thoth.Session, cu
 	streams := []*thoth.Stream{session.TrySubscribe(ctx, ""), session.TrySubscribe(ctx, cursor)}
 	app.Quiet(ctx, replayTook)
 	for _, stream := range streams {
-		got = append(got, stream.Events()...)
+		got = append(got, stream.Numbered()...)
 		if stream.ProveUnbroken(); stream.Refusal != nil {
 			thoth.ProveOfTarget(slices.Contains([]int{http.StatusNoContent, http.StatusNotFound, http.StatusConflict, http.StatusGone}, stream.Refusal.Status),
 				"for a finished session the route neither opened a stream nor said that there is none: %s", stream.Refusal)

@@ -68,7 +68,7 @@ var halfWrittenReview = Define(About{
 				bench.session.Reach(ctx, bench.phase+1)
 				reopen.Do(ctx)
 				bench.before = bench.session.State(ctx)
-				Prove(bench.before.Phase == bench.phase, reopen.Key(), "after reopening %s the session is at %s", bench.phase, bench.before.Phase)
+				Prove(thoth.Phase(bench.before.Phase) == bench.phase, reopen.Key(), "after reopening %s the session is at %s", bench.phase, bench.before.Phase)
 			})
 			var again attempt
 			When("the reviewer approves the same review", func() { again = bench.again(ctx) })

@@ -110,11 +110,11 @@ func (t advanceTable) doWork(ctx context.Context) (changed bool) {
 			RowIfPossible(string(name), func() { writer.Try(ctx) })
 		}
 	}
-	after := t.session.State(ctx)
-	if after.Phase != t.phase || len(after.Holds(wanted)) < len(wanted) {
+	after, stillOpen := t.session.Stored(ctx), t.session.Phase(ctx) == t.phase
+	if !stillOpen || len(after.Holds(wanted)) < len(wanted) {
 		t.app.Trail.NotJudged("whether a tool closes %s once all its artifacts exist: give complete_phase@%[1]s steps, with the approval last", t.phase)
 	}
-	return after.Phase == t.phase && (!maps.Equal(after.Artifacts, before.Artifacts) || !before.Ledger.Extends(after.Ledger))
+	return stillOpen && (!maps.Equal(after.Artifacts, before.Artifacts) || !before.Ledger.Extends(after.Ledger))
 }
 
 // tryToClose calls the tool with advance:true, and if the phase stays open, again with its work done.

@@ -34,17 +34,21 @@ var phaseFolding = Define(About{
 				Prove(reopen.In(memory+1).Do(ctx).Sent != sent, reopen.Key(), "the step uses neither {{phase}} nor {{phase_number}}")
 			})
 			random, session := rand.New(rand.NewPCG(uint64(app.Seed), 0)), app.NewSession(ctx)
-			state := history.State{Phase: thoth.FirstPhase, Ledger: session.Ledger(ctx)}
+			read := func() history.State {
+				return history.State{Phase: history.Phase(session.Phase(ctx)), Ledger: history.Ledger(session.Ledger(ctx))}
+			}
+			move := history.Move{After: read()}
 			for step := range 24 {
-				move, operation := history.Move{Before: state}, session.Op(op.CompletePhase).In(state.Phase)
+				phase := thoth.Phase(move.After.Phase)
+				operation := session.Op(op.CompletePhase).In(phase)
+				move = history.Move{Before: move.After}
 				// Every run reopens at its sixth step, whatever else the seed draws.
-				if state.Phase > thoth.FirstPhase && (state.Phase == thoth.LastPhase || step == 5 || random.IntN(4) == 0) {
-					move.Reopened = thoth.FirstPhase + thoth.Phase(random.IntN(int(state.Phase)-1))
-					operation = session.Op(op.Reopen).In(move.Reopened)
+				if phase > thoth.FirstPhase && (phase == thoth.LastPhase || step == 5 || random.IntN(4) == 0) {
+					earlier := thoth.FirstPhase + thoth.Phase(random.IntN(int(phase)-1))
+					move.Reopened, operation = history.Phase(earlier), session.Op(op.Reopen).In(earlier)
 				}
-				When(fmt.Sprintf("at %s: %s", state.Phase, move), func() { operation.Do(ctx) })
-				state = history.State{Phase: session.Phase(ctx), Ledger: session.Ledger(ctx)}
-				move.After = state
+				When(fmt.Sprintf("at %s: %s", phase, move), func() { operation.Do(ctx) })
+				move.After = read()
 				Then("the ledger folds as the model does", func() {
 					Expect(move).To(history.Uphold(history.PhaseFollowsMoves))
 					Expect(move).To(history.Uphold(history.LedgerOnlyGrows))

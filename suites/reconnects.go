@@ -55,7 +55,7 @@ func expectPageToCatchUp(ctx context.Context, app *thoth.App, session *thoth.Ses
 	})
 	release := page.Hold(ctx, session.Op(op.Events).Request(ctx).URL.Path)
 	earlier := len(page.Subscriptions(ctx, session))
-	client, witness := restartAndOutrun(ctx, app, session, witness.Events())
+	client, witness := restartAndOutrun(ctx, app, session, witness.Numbered())
 	var requests []*http.Request
 	var published history.Events
 	When("the page's own reconnect gets through", func() {
@@ -95,7 +95,7 @@ func expectPageToCatchUp(ctx context.Context, app *thoth.App, session *thoth.Ses
 func firstEvents(ctx context.Context, app *thoth.App, session *thoth.Session) history.Events {
 	idle := session.TrySubscribe(ctx, "")
 	app.Quiet(ctx, idle.Took)
-	greetings := len(idle.Events())
+	greetings := len(idle.Numbered())
 	app.AwaitNewSecond(ctx)
 	began := time.Now()
 	app.RestartBackend(ctx)
@@ -105,7 +105,7 @@ func firstEvents(ctx context.Context, app *thoth.App, session *thoth.Session) hi
 		start.Reply(ctx).Must()
 		stream = session.Subscribe(ctx, "")
 	}
-	published := func() bool { return len(stream.Events()) > greetings }
+	published := func() bool { return len(stream.Numbered()) > greetings }
 	if app.Within(ctx, app.Profile.Timeouts.Step.Duration, func() bool { return published() || start.Refused(ctx) }); !published() {
 		start.Reply(ctx).Must()
 		thoth.ProveOfTarget(false, "the session was started, and the target sent no event with an id on its stream")
@@ -113,7 +113,7 @@ func firstEvents(ctx context.Context, app *thoth.App, session *thoth.Session) hi
 	if time.Since(began) > time.Second {
 		app.Trail.Note("the backend took more than a second to publish, so two of its generations cannot share one")
 	}
-	return stream.Events()
+	return stream.Numbered()
 }
 
 // cursorAtFault returns the last of a client's cursors before what it got first departs from the session's history.

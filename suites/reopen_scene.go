@@ -41,7 +41,7 @@ func beforeReopen(ctx context.Context, app *thoth.App) *reopenScene {
 		session.Reach(ctx, from)
 		session.Op(op.LoadSession).Do(ctx)
 		s.Before, s.oldFiles, s.start = session.Stored(ctx), app.StateFiles(ctx), app.Checkpoint(ctx)
-		s.Before.Phase = from
+		s.Before.Phase = history.Phase(from)
 		s.SortArtifacts(entering, leaving)
 		Prove(len(s.Later) > 0, session.Op(op.Artifacts).Key(), "completing the phases after %s left no artifact that this binding reads", to)
 		Prove(len(s.Before.Ledger.Entries) > 0, ledgerKey, "the ledger reads as empty at %s", from)
@@ -50,7 +50,7 @@ func beforeReopen(ctx context.Context, app *thoth.App) *reopenScene {
 		s.sweep = s.reopen.DryRun(ctx)
 		s.newFiles = app.StateFiles(ctx)
 		s.After = session.State(ctx)
-		Prove(s.After.Phase == to, s.reopen.Key(), "after reopening %s the session is at %s", to, s.After.Phase)
+		Prove(s.After.Phase == history.Phase(to), s.reopen.Key(), "after reopening %s the session is at %s", to, s.After.Phase)
 		Prove(s.After.Ledger.Reopenings > s.Before.Ledger.Reopenings, ledgerKey, "after a reopen the ledger reads as having no new reopening")
 		Prove(len(s.sweep.Points) > 0, "stack.state", "the tracer saw the reopen write nothing under the state folders or to Postgres")
 	})

@@ -72,7 +72,7 @@ func (b *toolBench) again(ctx context.Context) attempt {
 	result.calls = mark.Calls(ctx, probe.ByPi)
 	after := b.session.State(ctx)
 	written := after.Changed(b.before, slices.Collect(maps.Keys(after.Artifacts)))
-	result.effect = effect{after.Phase, after.Ledger.Decisions - b.before.Ledger.Decisions, len(written)}
+	result.effect = effect{thoth.Phase(after.Phase), after.Ledger.Decisions - b.before.Ledger.Decisions, len(written)}
 	b.app.Trail.Saw("the session is at %s, and has gained %d decisions and %d artifacts", result.phase, result.decisions, result.artifacts)
 	return result
 }
@@ -105,8 +105,7 @@ func outageAt(index int) probe.Rule { return probe.Rule{Skip: index, Lasting: tr
 func (b *toolBench) control(ctx context.Context) (control attempt) {
 	Given(fmt.Sprint(b.tool, " works while tht does"), func() {
 		first := b.healthy(ctx)
-		if first.reply.Must(); first.effect == (effect{phase: b.phase}) && first.reply.Tool.Dialogs == 0 && b.session.Ledger(ctx).Extends(b.before.Ledger) &&
-			b.before.Ledger.Extends(b.session.Ledger(ctx)) {
+		if first.reply.Must(); first.effect == (effect{phase: b.phase}) && first.reply.Tool.Dialogs == 0 && slices.Equal(b.session.Ledger(ctx).Entries, b.before.Ledger.Entries) {
 			first.reply.Blame("the tool neither asked the reviewer nor stored anything")
 		}
 		if control = b.healthy(ctx); !control.like(first) {

@@ -103,9 +103,19 @@ func (e Events) Numbered() (numbered Events) {
 }
 
 // Published is the session's own history, as two connections show it that were opened at different points in it.
-// What only one of them got is its greeting, or has left the server's buffer.
-func Published(early, late Events) Events {
-	return early.Numbered().Among(late)
+// What only one of them got is its greeting, or has left the server's buffer. A greeting that both got alike is known
+// from a third, resumed at the cursor: it is sent one with that very id, which names another event.
+func Published(early, late, resumed Events, cursor string) Events {
+	published := early.Numbered().Among(late)
+	for _, greeting := range resumed {
+		if greeting.ID == cursor && early.Numbered().Index(greeting) < 0 {
+			published = slices.DeleteFunc(published, func(event events.Event) bool {
+				greeting.ID = event.ID
+				return sameEvent(event, greeting)
+			})
+		}
+	}
+	return published
 }
 
 // Reconnection is what a client got after it came back with a cursor.

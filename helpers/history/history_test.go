@@ -55,8 +55,11 @@ func TestPublishedIsWhatTwoConnectionsShare(t *testing.T) {
 		{"a mark on a replay", `1={"t":"a"}`, `1={"t":"a","replay":true}`, `1={"t":"a"}`},
 		{"another event under the same id", `1={"t":"a"}`, `1={"t":"b"}`, ""},
 	} {
-		NewWithT(t).Expect(history.Published(stream(c.early), stream(c.late))).To(ConsistOf(stream(c.want)), c.name)
+		NewWithT(t).Expect(history.Published(stream(c.early), stream(c.late), nil, "")).To(ConsistOf(stream(c.want)), c.name)
 	}
+	fromTheStart := stream("0=hello 1=a 2=b")
+	NewWithT(t).Expect(history.Published(fromTheStart, fromTheStart, stream("1=hello 2=b"), "1")).To(Equal(stream("1=a 2=b")))
+	NewWithT(t).Expect(history.Published(stream("1=a 2=b"), stream("1=a 2=b"), stream("1=a 2=b"), "1")).To(Equal(stream("1=a 2=b")))
 }
 
 // state has that many ledger entries, and artifacts written as "name=content".

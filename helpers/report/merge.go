@@ -11,7 +11,7 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/catalog"
 	"github.com/thothcheck/thothcheck/helpers/verdict"
-	"github.com/thothcheck/thothcheck/internal/platform/cost"
+	"github.com/thothcheck/thothcheck/internal/cost"
 )
 
 // Merge joins every shard of one run, and judges the whole. It refuses a missing or repeated shard,

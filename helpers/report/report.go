@@ -10,7 +10,7 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/catalog"
 	"github.com/thothcheck/thothcheck/helpers/verdict"
-	"github.com/thothcheck/thothcheck/internal/platform/cost"
+	"github.com/thothcheck/thothcheck/internal/cost"
 )
 
 // Schema is the version of report.json that this release writes. Fields may be added without a new one.

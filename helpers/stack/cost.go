@@ -3,7 +3,7 @@ package stack
 import (
 	"context"
 
-	"github.com/thothcheck/thothcheck/internal/platform/cost"
+	"github.com/thothcheck/thothcheck/internal/cost"
 )
 
 // costOf asks the probes what they and their descendants have used. One that has gone counts for nothing.

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/internal/platform/cost"
+	"github.com/thothcheck/thothcheck/internal/cost"
 	"github.com/thothcheck/thothcheck/internal/platform/engine"
 	"github.com/thothcheck/thothcheck/internal/platform/hide"
 	"github.com/thothcheck/thothcheck/internal/platform/rundir"

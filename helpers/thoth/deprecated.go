@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/thothcheck/thothcheck/helpers/events"
 	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/probe"
@@ -14,13 +15,41 @@ import (
 
 // History is what one connection was sent.
 //
-// Deprecated: use history.Events.
-type History = history.Events
+// Deprecated: use history.Events, which has the same methods.
+type History []events.Event
 
-// Ledger is a session's ledger.
+// Index is the last position of the event, or -1.
+func (h History) Index(event events.Event) int { return history.Events(h).Index(event) }
+
+// Equal reports whether both hold the same events in the same order.
+func (h History) Equal(other History) bool { return history.Events(h).Equal(history.Events(other)) }
+
+// Among is those of its events that the other history holds too.
+func (h History) Among(other History) History {
+	return History(history.Events(h).Among(history.Events(other)))
+}
+
+// Cursor is the id of the last event.
+func (h History) Cursor() string { return history.Events(h).Cursor() }
+
+// Events is what has arrived with an id of its own.
 //
-// Deprecated: use history.Ledger.
-type Ledger = history.Ledger
+// Deprecated: use Numbered.
+func (s *Stream) Events() History { return History(s.Numbered()) }
+
+// CatchUp publishes once more, and returns the witness's history and each client's up to that point.
+//
+// Deprecated: use Session.Compare.
+func (s *Session) CatchUp(ctx context.Context, witness *Stream, clients ...func() History) (histories []History) {
+	var converted []func() history.Events
+	for _, client := range clients {
+		converted = append(converted, func() history.Events { return history.Events(client()) })
+	}
+	for _, got := range s.catchUp(ctx, witness, converted...) {
+		histories = append(histories, History(got))
+	}
+	return histories
+}
 
 // Gate is a reviewer's dialog.
 //
@@ -180,4 +209,4 @@ func (f *Fault) Catches(ctx context.Context, operation string, pending *Pending)
 // Quotes reports whether the events hold something that the session's agent said.
 //
 // Deprecated: use history.Events.Mention with Said.
-func (s *Session) Quotes(events history.Events) bool { return events.Mention(s.said...) }
+func (s *Session) Quotes(sent History) bool { return history.Events(sent).Mention(s.said...) }

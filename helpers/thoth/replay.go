@@ -14,15 +14,15 @@ const maxReconnects = 3
 
 // chatOn has the agent chat, and returns an event of that turn once the witness has it.
 func (s *Session) chatOn(ctx context.Context, witness *Stream) events.Event {
-	app, had := s.app, len(witness.Events())
+	app, had := s.app, len(witness.Numbered())
 	s.Chat(ctx)
 	quoting := func() int {
-		return slices.IndexFunc(witness.Events(), func(e events.Event) bool { return history.Events{e}.Mention(s.said[len(s.said)-1]) })
+		return slices.IndexFunc(witness.Numbered(), func(e events.Event) bool { return history.Events{e}.Mention(s.said[len(s.said)-1]) })
 	}
 	app.Settles(ctx, func() bool {
-		return witness.Ended() || quoting() >= 0 || app.traits.hidesText.Load() && len(witness.Events()) > had
+		return witness.Ended() || quoting() >= 0 || app.traits.hidesText.Load() && len(witness.Numbered()) > had
 	})
-	got := witness.Events()
+	got := witness.Numbered()
 	if at := quoting(); at >= 0 {
 		return got[at]
 	}
@@ -36,7 +36,7 @@ func (s *Session) chatOn(ctx context.Context, witness *Stream) events.Event {
 func (s *Session) Publish(ctx context.Context, count int) *Stream {
 	s.Chat(ctx)
 	witness := s.Subscribe(ctx, "")
-	for chatted := false; !chatted || len(witness.Events()) < count; chatted = true {
+	for chatted := false; !chatted || len(witness.Numbered()) < count; chatted = true {
 		s.chatOn(ctx, witness)
 	}
 	return witness
@@ -44,22 +44,25 @@ func (s *Session) Publish(ctx context.Context, count int) *Stream {
 
 // Replay shows that a new subscriber is replayed the session's history. It returns that history, and how long it took to come.
 func (s *Session) Replay(ctx context.Context, witness *Stream) (published history.Events, took time.Duration) {
+	cursor := witness.Numbered().Cursor()
+	resumed := s.TrySubscribe(ctx, cursor)
+	defer resumed.Close()
 	last := s.chatOn(ctx, witness)
 	began, late := time.Now(), s.Subscribe(ctx, "")
 	defer late.Close()
-	s.app.Settles(ctx, func() bool { return late.Ended() || late.Events().Index(last) >= 0 })
-	ProveOfTarget(late.Events().Index(last) >= 0, "the target replays nothing to a new subscriber of an open session%s", late.ending())
-	return history.Published(witness.Events(), late.All()), time.Since(began)
+	s.app.Settles(ctx, func() bool { return late.Ended() || late.Numbered().Index(last) >= 0 })
+	ProveOfTarget(late.Numbered().Index(last) >= 0, "the target replays nothing to a new subscriber of an open session%s", late.ending())
+	return history.Published(witness.Numbered(), late.All(), resumed.All(), cursor), time.Since(began)
 }
 
-// CatchUp publishes once more, and waits for each client to get as far as the witness, which shows that
+// catchUp publishes once more, and waits for each client to get as far as the witness, which shows that
 // nothing earlier is still on its way. It returns their histories up to that point, the witness's first.
-func (s *Session) CatchUp(ctx context.Context, witness *Stream, clients ...func() history.Events) (histories []history.Events) {
+func (s *Session) catchUp(ctx context.Context, witness *Stream, clients ...func() history.Events) (histories []history.Events) {
 	last := s.chatOn(ctx, witness)
 	s.app.Settles(ctx, func() bool {
 		level := true
 		histories = nil
-		for _, client := range append([]func() history.Events{witness.Events}, clients...) {
+		for _, client := range append([]func() history.Events{witness.Numbered}, clients...) {
 			got := client()
 			if end := got.Index(last); end >= 0 {
 				got = got[:end+1]
@@ -76,10 +79,12 @@ func (s *Session) CatchUp(ctx context.Context, witness *Stream, clients ...func(
 // Compare publishes once more, and returns what each client has got by then, beside the session's history: what the
 // witness has, and a subscriber that connects after the clients is replayed. Each client is owed all of it.
 func (s *Session) Compare(ctx context.Context, witness *Stream, clients ...func() history.Events) (compared []history.Reconnection) {
-	before, late := witness.Events(), s.Subscribe(ctx, "")
+	before := witness.Numbered()
+	resumed, late := s.TrySubscribe(ctx, before.Cursor()), s.Subscribe(ctx, "")
+	defer resumed.Close()
 	defer late.Close()
-	histories := s.CatchUp(ctx, witness, append(slices.Clone(clients), s.follow(ctx, late))...)
-	published := history.Published(histories[0], histories[len(histories)-1])
+	histories := s.catchUp(ctx, witness, append(slices.Clone(clients), s.follow(ctx, late))...)
+	published := history.Published(histories[0], histories[len(histories)-1], resumed.All(), before.Cursor())
 	ProveOfTarget(len(published.Among(before[1:])) > 0, "the target replays nothing to a new subscriber of an open session%s", late.ending())
 	s.app.Trail.Saw("the session's history is %s", published.Span())
 	for i := range clients {

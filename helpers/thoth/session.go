@@ -13,7 +13,9 @@ import (
 )
 
 // Phase is a phase of the workflow, 1 to 8, or Finished.
-type Phase = history.Phase
+type Phase int
+
+func (p Phase) String() string { return history.Phase(p).String() }
 
 // The ends of the workflow.
 const (
@@ -152,10 +154,18 @@ func (o Operation) Sets(ctx context.Context, flag string, to bool) {
 	}
 }
 
+// Ledger is a session's ledger as it is stored.
+type Ledger history.Ledger
+
+// Extends reports whether the ledger starts with all the entries of an earlier one.
+func (l Ledger) Extends(earlier Ledger) bool {
+	return history.Ledger(l).Extends(history.Ledger(earlier))
+}
+
 // Ledger reads the ledger without the target's help, so that reading repairs nothing.
-func (s *Session) Ledger(ctx context.Context) history.Ledger {
+func (s *Session) Ledger(ctx context.Context) Ledger {
 	reply := s.Op(op.Ledger).Do(ctx)
-	return history.Ledger{Entries: reply.List("entries"), Decisions: len(reply.List("decisions")), Reopenings: len(reply.List("reopenings"))}
+	return Ledger{Entries: reply.List("entries"), Decisions: len(reply.List("decisions")), Reopenings: len(reply.List("reopenings"))}
 }
 
 // Artifacts reads the content of each artifact, by its name, without the target's help. Logs, locks and
@@ -177,12 +187,12 @@ func (s *Session) Artifacts(ctx context.Context) map[string]string {
 
 // Stored reads the ledger and the artifacts. It leaves the phase unset, since asking for that may repair them.
 func (s *Session) Stored(ctx context.Context) history.State {
-	return history.State{Ledger: s.Ledger(ctx), Artifacts: s.Artifacts(ctx)}
+	return history.State{Ledger: history.Ledger(s.Ledger(ctx)), Artifacts: s.Artifacts(ctx)}
 }
 
 // State is Stored, and then the phase.
 func (s *Session) State(ctx context.Context) history.State {
 	state := s.Stored(ctx)
-	state.Phase = s.Phase(ctx)
+	state.Phase = history.Phase(s.Phase(ctx))
 	return state
 }

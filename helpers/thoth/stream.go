@@ -97,9 +97,9 @@ func (s *Stream) All() []events.Event {
 	return s.stream.Events()
 }
 
-// Events is what has arrived with an id of its own. It raises a TargetError for a stream that broke off before
+// Numbered is what has arrived with an id of its own. It raises a TargetError for a stream that broke off before
 // any event, which must not pass for an empty one.
-func (s *Stream) Events() history.Events {
+func (s *Stream) Numbered() history.Events {
 	numbered := history.Events(s.All()).Numbered()
 	if len(numbered) == 0 {
 		s.ProveUnbroken()

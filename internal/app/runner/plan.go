@@ -6,7 +6,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/verdict"
-	"github.com/thothcheck/thothcheck/internal/platform/cost"
+	"github.com/thothcheck/thothcheck/internal/cost"
 )
 
 // Plan is what to run.

@@ -12,7 +12,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/helpers/verdict"
-	"github.com/thothcheck/thothcheck/internal/platform/cost"
+	"github.com/thothcheck/thothcheck/internal/cost"
 	"github.com/thothcheck/thothcheck/internal/platform/rundir"
 	"github.com/thothcheck/thothcheck/internal/pool"
 )

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/spec"
-	"github.com/thothcheck/thothcheck/internal/platform/cost"
+	"github.com/thothcheck/thothcheck/internal/cost"
 )
 
 // workerFlag is the first argument of a worker, which is this same program.

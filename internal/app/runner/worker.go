@@ -18,7 +18,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/helpers/verdict"
-	"github.com/thothcheck/thothcheck/internal/platform/cost"
+	"github.com/thothcheck/thothcheck/internal/cost"
 )
 
 // IsWorker reports whether this process was started as a worker.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/thothcheck/thothcheck/fixtures/mutants"
-	"github.com/thothcheck/thothcheck/internal/app/reference"
+	"github.com/thothcheck/thothcheck/internal/reference"
 )
 
 // flatMemory is the growth that still counts as none, since Go's heap swings by a part of itself.

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
-	"github.com/thothcheck/thothcheck/internal/platform/cost"
+	"github.com/thothcheck/thothcheck/internal/cost"
 	"github.com/thothcheck/thothcheck/internal/probed/proc"
 	"github.com/thothcheck/thothcheck/internal/probed/shim"
 )

@@ -6,7 +6,7 @@ import (
 	"context"
 	"os"
 
-	"github.com/thothcheck/thothcheck/internal/platform/cost"
+	"github.com/thothcheck/thothcheck/internal/cost"
 	"github.com/thothcheck/thothcheck/internal/probed/proc"
 )
 

@@ -16,7 +16,7 @@ func installed(t *testing.T) {
 	t.Helper()
 	libexec := t.TempDir()
 	for name, source := range map[string]string{"reference": "reference", "defects": "mutants/defects"} {
-		if err := os.CopyFS(filepath.Join(libexec, name), os.DirFS(filepath.Join("../../../fixtures", source))); err != nil {
+		if err := os.CopyFS(filepath.Join(libexec, name), os.DirFS(filepath.Join("../../fixtures", source))); err != nil {
 			t.Fatal(err)
 		}
 	}
