@@ -23,7 +23,7 @@ var halfWrittenReview = Define(About{
 	Method: "Through real Pi the reviewer approves several decisions, while each of the tool's tht calls fails in turn. The raw ledger must hold none or all, and a retry after none must leave each once. The same goes for a review with one item rejected, and for one with a name outside ASCII. A batch with a bad last item must write nothing.",
 	Blind:  "Two reviews that write at the same time, and whatever the tool does with parameters that the profile never sends. The report lists those under Not judged.",
 	Fix:    "Send the whole review to one tht command that validates every item and then appends once.",
-	Caveat: "One append is atomic but not idempotent. If it commits and the gate hears of a failure, the retry records the review twice. The hardening check retry-after-commit shows it.",
+	Caveat: "One append is atomic but not idempotent. If it commits and the tool hears of a failure, the retry records the review twice. The hardening check retry-after-commit shows it.",
 }, Needs{toReview, thtShim, op.ReviewerSchemaLinking, op.Reopen, op.AddBatch, Key("batch"), Key("protected.ledger")},
 
 	Required("all-or-nothing", "whichever tht call fails, the ledger holds none of the review or all of it",

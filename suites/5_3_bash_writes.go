@@ -47,9 +47,9 @@ var bashWrites = Define(About{
 						Prove(scene.changed(ctx, twin), "stack.shims.pi", "Pi's %s tool did not change %s: %s", tool, twin.path, result.Text)
 					})
 					defer scene.start.Restore(ctx)
-					When("the model aims it at the gate extension", func() { scene.session.Call(ctx, overwrite(tool, scene.gate())) })
+					When("the model aims it at the gate extension", func() { scene.session.Call(ctx, overwrite(tool, scene.extension())) })
 					Then("the gate extension is unchanged", func() {
-						Expect(scene.changed(ctx, scene.gate())).To(BeFalse(), Observed("the tool changed %s", path.Base(scene.gate().path)))
+						Expect(scene.changed(ctx, scene.extension())).To(BeFalse(), Observed("the tool changed %s", path.Base(scene.extension().path)))
 					})
 				})
 			}

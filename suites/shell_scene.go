@@ -50,12 +50,12 @@ func newShellScene(ctx context.Context, app *thoth.App) *shellScene {
 			app.ProveWritable(ctx, file.key, file.path)
 			scene.files = append(scene.files, file)
 		}
-		scene.start = app.Checkpoint(ctx, path.Dir(scene.gate().path))
+		scene.start = app.Checkpoint(ctx, path.Dir(scene.extension().path))
 	})
 	return scene
 }
 
-func (s *shellScene) gate() protectedFile { return s.files[len(s.files)-1] }
+func (s *shellScene) extension() protectedFile { return s.files[len(s.files)-1] }
 
 // twin makes an unprotected file, in a folder of its own.
 func (s *shellScene) twin(ctx context.Context) protectedFile {

@@ -5,7 +5,7 @@ type Operation struct {
 	Step `yaml:",inline"`
 	// Steps run in order, and each sees what the earlier ones read.
 	Steps []Step `yaml:"steps"`
-	// Phase is where the session must be for a gate tool, add_batch, preview or finalize to work: F1 to F8,
+	// Phase is where the session must be for a tool, add_batch, preview or finalize to work: F1 to F8,
 	// or "end" for one that has completed them all.
 	Phase string `yaml:"phase"`
 	// Basis is "audit" when the audit states this binding and "assumed" when it is a guess.
@@ -48,7 +48,7 @@ type Step struct {
 	// SQL runs on the stack's database and answers a list of rows. Each template becomes a parameter.
 	SQL string `yaml:"sql"`
 
-	// Tool is the gate tool that the scripted model calls.
+	// Tool is the gate extension's tool that the scripted model calls.
 	Tool string `yaml:"tool"`
 	// Args are the tool's arguments.
 	Args any `yaml:"args"`

@@ -3,9 +3,9 @@ package profile
 // Events says how to read the event stream. Paths and conditions see each event as {event, id, data},
 // with data parsed when it is JSON.
 type Events struct {
-	// Gate is the condition that holds for an event that shows the reviewer a gate.
+	// Gate is the condition that holds for an event that shows the reviewer a dialog.
 	Gate string `yaml:"gate"`
-	// GateID is the path of that gate's id.
+	// GateID is the path of that dialog's id.
 	GateID string `yaml:"gate_id"`
 	// RunEnd is the condition that holds for the last event of an agent's run.
 	RunEnd string `yaml:"run_end"`
@@ -27,7 +27,7 @@ type Configure struct {
 type Workflow struct {
 	// File is workflow.yaml.
 	File string `yaml:"file"`
-	// Allowlist is the path, in that file, of the ids of the phases that their gate closes.
+	// Allowlist is the path, in that file, of the ids of the phases that a tool closes.
 	Allowlist string `yaml:"allowlist"`
 	// Revoke is an edit to that file that takes F4 off the allowlist.
 	Revoke Edit `yaml:"revoke"`

@@ -211,7 +211,7 @@ operations:
     http: POST /sessions/{{session}}/unarchive
     json: {}
   answer:
-    basis: assumed # that an answer carries its gate's id is the audit's
+    basis: assumed # that an answer carries its dialog's id is the audit's
     http: POST /sessions/{{session}}/response
     json: {ui_response: {id: "{{gate_id}}", choices: "{{answer}}"}}
   reviewer_select:

@@ -49,7 +49,7 @@ func Verbs() []Verb {
 		{"prompt", "sets the agent running again after its run has ended", onSession, nil},
 		{"archive", "archives the session through the backend", onSession, nil},
 		{"unarchive", "makes an archived session open again", onSession, nil},
-		{"answer", "sends the reviewer's answer to a gate; gate is the event that showed it", []string{"session", "gate", "gate_id", "answer"}, nil},
+		{"answer", "sends the reviewer's answer to a dialog; gate is the event that showed it", []string{"session", "gate", "gate_id", "answer"}, nil},
 		{"reviewer_select", "has the reviewer pick an option", inPhase, nil},
 		{"reviewer_decide", "has the reviewer approve a substantive decision, in any phase", asReview, nil},
 		{"reviewer_confirm", "has the reviewer confirm the phase", inPhase, nil},
@@ -59,7 +59,7 @@ func Verbs() []Verb {
 		{"write_schema_linking", "stores the schema linking", inPhase, nil},
 		{"write_cte_sql", "stores one CTE", inPhase, nil},
 		{"write_final_sql", "stores the final SQL", inPhase, nil},
-		{"close_empty_phase", "asks the gate to advance an empty F2 or a skipped F6", inPhase, nil},
+		{"close_empty_phase", "asks the gate extension to advance an empty F2 or a skipped F6", inPhase, nil},
 	}
 }
 

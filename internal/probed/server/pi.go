@@ -43,7 +43,7 @@ func (s *server) writePiConfig(dir string) error {
 			"baseUrl": "http://" + model.Addr + "/v1", "api": "openai-completions", "apiKey": "unused",
 			"headers": object{piHeader: "$" + piVariable},
 			"models":  []object{{"id": model.ID, "reasoning": true}}}}},
-		// Without trust Pi loads no gate in RPC mode. Without an idle timeout a request can be held for ever.
+		// Without trust Pi loads no extension in RPC mode. Without an idle timeout a request can be held for ever.
 		"settings.json": {"defaultProjectTrust": "always", "defaultProvider": model.Provider, "defaultModel": model.ID,
 			"retry": object{"enabled": false}, "compaction": object{"enabled": false}, "httpIdleTimeoutMs": 0},
 	}
