@@ -1,4 +1,6 @@
 PREFIX ?= /usr/local
+# zsh leaves the tilde in PREFIX=~/.local alone.
+prefix = $(if $(filter ~ ~/%,$(firstword $(PREFIX))),$(HOME)$(patsubst ~%,%,$(PREFIX)),$(PREFIX))
 # The Linux architectures that get a probe and a reference. An image of another one needs its own.
 ARCHES ?= $(shell go env GOHOSTARCH)
 NEWEST_PI ?= 1.10.0
@@ -25,7 +27,8 @@ gate: need-target deps
 	bin/thothcheck run --target "$(TARGET)" $(ARGS)
 
 nightly: need-target deps
-	TARGET="$(TARGET)" scripts/nightly.sh $(ARGS)
+	$(or $(THOTHCHECK),bin/thothcheck) nightly --target "$(TARGET)" $(if $(REPEAT),--repeat "$(REPEAT)") $(if $(BASELINE),--baseline "$(BASELINE)") \
+		$(ARGS) $(if $(OUT),--out "$(OUT)")
 
 test: deps
 	go test $$(go list ./... | grep -v '/suites$$')
@@ -65,10 +68,10 @@ compose-down:
 	scripts/compose.sh down --volumes
 
 install: build
-	mkdir -p "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/libexec"
-	rm -rf "$(DESTDIR)$(PREFIX)/libexec/thothcheck"
-	cp -R libexec/thothcheck "$(DESTDIR)$(PREFIX)/libexec/"
-	install -m 755 bin/thothcheck "$(DESTDIR)$(PREFIX)/bin/"
+	mkdir -p "$(DESTDIR)$(prefix)/bin" "$(DESTDIR)$(prefix)/libexec"
+	rm -rf "$(DESTDIR)$(prefix)/libexec/thothcheck"
+	cp -R libexec/thothcheck "$(DESTDIR)$(prefix)/libexec/"
+	install -m 755 bin/thothcheck "$(DESTDIR)$(prefix)/bin/"
 
 dist:
 	GOFLAGS="$(GOFLAGS) -trimpath" scripts/dist.sh

@@ -19,6 +19,7 @@ type Waiver struct {
 	Covers []Status `json:"covers,omitempty"`
 	// Observed pins the failure: each line that was observed must contain one of these texts, so a
 	// table with one more failing row is not covered. So must the reason of each inconclusive row.
+	// In a text, <*> stands for anything.
 	Observed []string `json:"observed,omitempty"`
 	// Storage, when set, narrows the waiver to runs on that storage.
 	Storage string `json:"storage,omitempty"`
@@ -113,7 +114,7 @@ func (r Row) reason() string {
 }
 
 func (w Waiver) pins(text string) bool {
-	return len(w.Observed) == 0 || slices.ContainsFunc(w.Observed, func(pin string) bool { return strings.Contains(text, pin) })
+	return len(w.Observed) == 0 || slices.ContainsFunc(w.Observed, func(pin string) bool { return matches(text, pin) })
 }
 
 // stale says whether every check that the waiver names ran to its end and passed.

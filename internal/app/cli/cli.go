@@ -76,11 +76,11 @@ func (a *App) Main(ctx context.Context, args []string) (exit int) {
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	if exit = a.exit; err != nil {
-		if cmd.Name() == "run" || cmd.Name() == "merge" {
+		if cmd.Name() == "run" || cmd.Name() == "nightly" || cmd.Name() == "merge" {
 			// Flags may have failed to parse before --out was reached, or the command ever began.
 			out, given := peek(args, "out")
 			if !given || out == "" {
-				out = defaultOut
+				out = cmd.Flag("out").DefValue
 			}
 			var inputs []string
 			if cmd.Name() == "merge" {
@@ -135,6 +135,7 @@ func (a *App) root() *cobra.Command {
 	})
 	root.AddCommand(a.runCommand(), a.reproCommand(), a.listCommand(), a.explainCommand(), a.initCommand(),
 		a.doctorCommand(), a.reportCommand(), a.depsCommand(), a.cleanCommand(), a.versionCommand())
+	root.AddCommand(a.nightlyCommand(), a.waiveCommand())
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		completion.Args, completion.RunE = subcommandOnly, needsSubcommand

@@ -1,40 +1,22 @@
 package cli
 
 import (
+	"context"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/app/runner"
 )
 
-// asTheCommand lets the script call this test binary in place of thothcheck.
-func asTheCommand(t *testing.T, line string) {
-	r := &rig{T: t, ctx: t.Context(), statuses: map[string]verdict.Status{}, said: "it went wrong"}
-	for pair := range strings.FieldsSeq(os.Getenv("STATUSES")) {
-		check, status, _ := strings.Cut(pair, "=")
-		r.statuses[check] = verdict.Status(status)
-	}
-	syscall.Exit(r.app(os.Stdout).Main(r.ctx, strings.Fields(line))) // os.Exit(0) would fail the test.
-}
-
 func TestNightlyKeepsARegressionRed(t *testing.T) {
-	if line := os.Getenv("COMMAND_LINE"); line != "" {
-		asTheCommand(t, line)
-	}
-	script, _ := filepath.Abs("../../../scripts/nightly.sh")
-	self, _ := os.Executable()
 	r := newRig(t)
-	r.write("command", "#!/bin/sh\nCOMMAND_LINE=\"$*\" exec \"$SELF\" -test.run "+t.Name()+"\n")
-	if err := os.Chmod("command", 0o755); err != nil {
-		t.Fatal(err)
-	}
 	r.write("w.yaml", "waivers: [{id: 3.1/garbage, reason: unbound, expires: 2999-01-01, covers: inconclusive}]")
 	home, _ := os.Getwd()
-	for i, night := range []struct {
+	t.Setenv("HOME", home)
+	for _, night := range []struct {
 		statuses, args string
 		exit           int
 		says           string
@@ -52,15 +34,52 @@ func TestNightlyKeepsARegressionRed(t *testing.T) {
 		{"3.1/garbage=fail", "", 1, "newly broken"},
 		{"", "", 0, "6/6    3.1/stale-cursor"},
 	} {
-		cmd := exec.CommandContext(t.Context(), script)
-		cmd.Env = append(os.Environ(), "SELF="+self, "THOTHCHECK=./command", "TARGET="+defaultProfile, "ARGS="+night.args, "STATUSES="+night.statuses,
-			"HOME="+home, "OUT=~/night", "BASELINE=~/kept/baseline.json", "REPEAT=")
-		output, _ := cmd.CombinedOutput()
-		if cmd.ProcessState.ExitCode() != night.exit || !strings.Contains(string(output), night.says) {
-			t.Fatalf("night %d: exit %d, want %d and %q:\n%s", i+1, cmd.ProcessState.ExitCode(), night.exit, night.says, output)
+		clear(r.statuses)
+		for pair := range strings.FieldsSeq(night.statuses) {
+			check, status, _ := strings.Cut(pair, "=")
+			r.statuses[check] = verdict.Status(status)
 		}
+		r.want("nightly --out ~/night --baseline=~/kept/baseline.json "+night.args, night.exit, night.says)
 	}
 	if r.files("kept/baseline.json") == "" {
 		t.Error("the baseline is not under the home folder")
+	}
+}
+
+func TestNightlyFindsAStoredBaselineByTheChecksumOfItsTarget(t *testing.T) {
+	for _, target := range []string{defaultProfile, "~/" + defaultProfile, strings.Repeat("./", 200) + defaultProfile} {
+		r := newRig(t)
+		home, _ := os.Getwd()
+		t.Setenv("HOME", home)
+		cksum := exec.CommandContext(t.Context(), "cksum")
+		cksum.Stdin = strings.NewReader(target)
+		sum, err := cksum.Output()
+		if err != nil {
+			t.Fatal(err)
+		}
+		r.want("run", 0)
+		r.write("out/baselines/"+strings.Fields(string(sum))[0]+".json", r.files(defaultOut+"/report.json"))
+		r.statuses["3.1/garbage"] = verdict.Fail
+		r.want("nightly --target "+target, 1, "newly broken", "out/nightly/report.html")
+	}
+}
+
+func TestNightlyKeepsItsBaselineWhenItDoesNotFinish(t *testing.T) {
+	r := newRig(t)
+	r.write("file", "")
+	r.want("nightly --baseline file/b.json", 2, "--baseline: ")
+	r.want("nightly --baseline .", 2, "is a folder")
+	r.want("nightly --baseline b.json", 0)
+	before := r.files("b.json")
+	r.want("nightly --baseline b.json --bogus", 2)
+	if r.files("out/nightly/report.json") != "" {
+		t.Error("last night's report could be taken for tonight's")
+	}
+	var cancel func()
+	r.ctx, cancel = context.WithCancel(r.ctx)
+	r.during = func(*runner.Outcome) error { cancel(); return nil }
+	r.want("nightly --baseline b.json", 3)
+	if len(r.plans) != 2 || r.files("b.json") != before {
+		t.Errorf("after %d runs, the baseline is:\n%s", len(r.plans), r.files("b.json"))
 	}
 }

@@ -111,7 +111,7 @@ func (a *App) diffCommand() *cobra.Command {
 }
 
 func (a *App) renderCommand() *cobra.Command {
-	var format, out string
+	var format, out, waivers string
 	cmd := &cobra.Command{
 		Use:     "render REPORT",
 		Short:   "Print a stored report in another format",
@@ -122,6 +122,11 @@ func (a *App) renderCommand() *cobra.Command {
 			r, err := report.Read(paths[0])
 			if err != nil {
 				return err
+			}
+			if waivers != "" {
+				if err := a.tryWaivers(r, waivers); err != nil {
+					return err
+				}
 			}
 			if out != "" {
 				return rewrite(r, paths[0], out)
@@ -136,6 +141,7 @@ func (a *App) renderCommand() *cobra.Command {
 	}
 	choiceFlag(cmd, &format, "format", "what to print", "text", "markdown", "junit", "html", "github")
 	cmd.Flags().StringVar(&out, "out", "", "write every format to this `folder` instead")
+	cmd.Flags().StringVar(&waivers, "waivers", "", "judge the report again, with the waivers of this `file` in place of its own")
 	cmd.MarkFlagsMutuallyExclusive("format", "out")
 	return cmd
 }

@@ -34,7 +34,8 @@ type runFlags struct {
 }
 
 func (a *App) runCommand() *cobra.Command {
-	var f runFlags
+	f := runFlags{out: defaultOut, repeat: 1}
+	var failed bool
 	cmd := &cobra.Command{
 		Use:   "run [FINDING|CHECK...]",
 		Short: "Judge a target, and write the reports",
@@ -46,27 +47,44 @@ func (a *App) runCommand() *cobra.Command {
 			if !cmd.Flags().Changed("seed") {
 				f.seed = randomSeed()
 			}
+			if failed {
+				return a.rerun(cmd, f, ids)
+			}
 			return a.run(cmd.Context(), f, ids)
 		},
 	}
+	f.register(cmd)
+	cmd.Flags().BoolVar(&failed, "failed", false, "run only what did not pass in the report in --out; its target and seed are the defaults")
+	cmd.Flags().BoolVar(&f.bisect, "bisect", false, "exit as git bisect run expects: 0 good, 1 bad, 125 cannot tell")
+	return cmd
+}
+
+// register adds the flags that run and nightly share. Their defaults are the values in f.
+func (f *runFlags) register(cmd *cobra.Command) {
 	f.target.register(cmd)
 	choiceFlag(cmd, &f.storage, "storage", "the session repositories to check", "both", "files", "postgres")
 	choiceFlag(cmd, &f.tier, "tier", "run only the checks of this tier", "all", "required", "hardening")
 	choiceFlag(cmd, &f.failOn, "fail-on", "the lowest severity that decides the verdict", "low", "medium", "high")
 	choiceFlag(cmd, &f.isolate, "isolate", "what gets a stack of its own; spec runs one at a time, and is far slower", "worker", "spec")
 	flags := cmd.Flags()
-	flags.StringVar(&f.out, "out", defaultOut, "the `folder` for the reports")
+	flags.StringVar(&f.out, "out", f.out, "the `folder` for the reports")
 	flags.IntVar(&f.jobs, "jobs", min(runtime.GOMAXPROCS(0), 4), "how many workers run checks, besides those for long waits")
 	flags.BoolVar(&f.strict, "strict", false, "let hardening checks decide the verdict too")
 	flags.StringVar(&f.waivers, "waivers", "", "a YAML `file` of failures accepted for now")
 	flags.Int64Var(&f.seed, "seed", 0, "fixes the order of the checks and their random choices (default random)")
-	flags.IntVar(&f.repeat, "repeat", 1, "run each check this many times; one that both passes and fails rejects")
+	flags.IntVar(&f.repeat, "repeat", f.repeat, "run each check this many times; one that both passes and fails rejects")
 	flags.StringVar(&f.shard, "shard", "", "run only part `I/N` of the checks")
 	flags.StringVar(&f.against, "against", "", "an earlier `report`; a check that passed there and fails now rejects")
-	flags.BoolVar(&f.hold, "hold-regressions", false, "when this report is the next --against, what is newly broken now rejects again")
-	flags.BoolVar(&f.bisect, "bisect", false, "exit as git bisect run expects: 0 good, 1 bad, 125 cannot tell")
+	flags.BoolVar(&f.hold, "hold-regressions", f.hold, "when this report is the next --against, what is newly broken now rejects again")
 	_ = cmd.MarkFlagDirname("out")
-	return cmd
+}
+
+// chosenTier is empty for all of them.
+func (f *runFlags) chosenTier() catalog.Tier {
+	if f.tier == "all" {
+		return ""
+	}
+	return catalog.Tier(f.tier)
 }
 
 func randomSeed() int64 {
@@ -134,11 +152,7 @@ func (a *App) configure(r *report.Report, f runFlags, ids []string) (selected []
 			return nil, fmt.Errorf("--shard: %w", err)
 		}
 	}
-	tier := catalog.Tier(f.tier)
-	if f.tier == "all" {
-		tier = ""
-	}
-	if selected, err = catalog.Select(a.Findings, ids, tier); err != nil {
+	if selected, err = catalog.Select(a.Findings, ids, f.chosenTier()); err != nil {
 		return nil, err
 	}
 	r.Policy = verdict.Policy{Strict: f.strict, FailOn: catalog.Severity(f.failOn), Named: named(selected, ids)}

@@ -12,6 +12,8 @@ import (
 	"github.com/thothcheck/thothcheck/internal/platform/yamlfile"
 )
 
+const dayLayout = "2006-1-2"
+
 type waiverFile struct {
 	Version int           `yaml:"version"`
 	Waivers []waiverEntry `yaml:"waivers"`
@@ -74,7 +76,7 @@ func (e waiverEntry) waiver(node *yaml.Node, findings []catalog.Finding) (verdic
 	if _, err := catalog.Lookup(findings, w.ID); err != nil {
 		return w, yamlfile.Errorf(valueOf(node, "id"), "%v", err)
 	}
-	day, err := time.Parse("2006-1-2", strings.TrimSpace(e.Expires))
+	day, err := time.Parse(dayLayout, strings.TrimSpace(e.Expires))
 	if err != nil {
 		return w, yamlfile.Errorf(valueOf(node, "expires"), "expires must be a date written as YYYY-MM-DD, not %q", e.Expires)
 	}
@@ -94,6 +96,9 @@ func (e waiverEntry) waiver(node *yaml.Node, findings []catalog.Finding) (verdic
 		w.Covers = append(w.Covers, verdict.Status(word))
 	}
 	w.Observed, err = lines(node, "observed")
+	if slices.ContainsFunc(w.Observed, func(pin string) bool { return strings.TrimSpace(strings.ReplaceAll(pin, "<*>", "")) == "" }) {
+		return w, yamlfile.Errorf(valueOf(node, "observed"), "<*> alone would match every failure; add text to it, or leave the key out")
+	}
 	return w, err
 }
 

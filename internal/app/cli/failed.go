@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thothcheck/thothcheck/helpers/catalog"
+	"github.com/thothcheck/thothcheck/helpers/report"
+	"github.com/thothcheck/thothcheck/helpers/verdict"
+)
+
+// rerun runs those of the selected checks that did not pass in the report in --out, as if each had been named.
+func (a *App) rerun(cmd *cobra.Command, f runFlags, ids []string) error {
+	if f.shard != "" || f.bisect {
+		return errors.New("--failed cannot go with --shard or --bisect, which need the same checks in every run")
+	}
+	last, _, err := readLatest(filepath.Join(f.out, report.JSONFile))
+	if err != nil {
+		return fmt.Errorf("--failed needs the last run's report in %s: %w", f.out, err)
+	}
+	selected, err := catalog.Select(a.Findings, ids, f.chosenTier())
+	if err != nil {
+		return err
+	}
+	open := notPassed(last)
+	var again []string
+	for _, check := range selected {
+		if slices.Contains(open, check.ID) {
+			again = append(again, check.ID)
+		}
+	}
+	if len(again) == 0 {
+		if last.Verdict != verdict.Accept && len(ids) == 0 && f.chosenTier() == "" {
+			return fmt.Errorf("--failed: no check is left to rerun, though the last verdict was %s; run without --failed", last.Verdict)
+		}
+		a.print("Nothing to rerun: no selected check failed, was inconclusive or was left unfinished in %s.", f.out)
+		return nil
+	}
+
+	if !cmd.Flags().Changed("target") {
+		f.target.name, _ = peek(last.Target.Flags, "target")
+		if driver, given := peek(last.Target.Flags, "driver"); given && !cmd.Flags().Changed("driver") {
+			f.target.driver = driver
+		}
+	}
+	if !cmd.Flags().Changed("seed") {
+		f.seed = last.Seed
+	}
+	return a.run(cmd.Context(), f, again)
+}
+
+// notPassed lists the checks that r failed, could not judge or did not finish, and those that it left out
+// and that had failed before it.
+func notPassed(r *report.Report) (ids []string) {
+	earlier := r.Baseline().Checks
+	for _, finding := range r.Findings {
+		for _, check := range finding.Checks {
+			status := check.Status
+			if at := slices.IndexFunc(earlier, func(e verdict.Earlier) bool { return e.Check == check.ID }); at >= 0 && !check.Selected {
+				status = earlier[at].Status
+			}
+			if status == verdict.Fail || status == verdict.Inconclusive || status == verdict.NotRun && check.Planned > 0 {
+				ids = append(ids, check.ID)
+			}
+		}
+	}
+	return ids
+}
