@@ -123,7 +123,7 @@ func displaced(path []string, key string, parent, child *yaml.Node) bool {
 			return sets(kind) && yamlfile.Index(parent, kind) < 0
 		})
 		return key == "basis" || changesKind && key != "phase" || key == "json" && sets("body") || key == "body" && sets("json")
-	case slices.Equal(path, []string{"stack"}):
+	case slices.Equal(path, []string{"stack"}), len(path) == 2 && path[0] == "services":
 		return key == "image" && sets("dockerfile") || key == "dockerfile" && sets("image")
 	}
 	return false

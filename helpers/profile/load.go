@@ -196,6 +196,11 @@ func (p *Profile) expandHome() {
 		}
 	}
 	relativeTo(p.Checkout, &p.Stack.Dockerfile)
+	for name, service := range p.Services {
+		relativeTo(p.Checkout, &service.Dockerfile)
+		relativeTo(p.Checkout, &service.BuildContext)
+		p.Services[name] = service
+	}
 	relativeTo(p.Checkout, &p.Lint.Dir)
 	relativeTo(filepath.Join(p.Checkout, p.Lint.Dir), &p.Lint.Tests)
 	for i := range p.Docs.Files {

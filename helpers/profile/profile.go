@@ -54,12 +54,16 @@ type Profile struct {
 
 // Stack says how to start the backend. Docker needs image or dockerfile; the local driver needs command.
 type Stack struct {
-	// Image is an image that the engine already has. It is run unmodified.
+	// Image is run unmodified. It is pulled if the engine lacks it.
 	Image string `yaml:"image"`
 	// Dockerfile is built with the checkout as its context. The path is relative to the checkout.
 	Dockerfile string `yaml:"dockerfile"`
 	// BuildArgs go to the Dockerfile's build.
 	BuildArgs map[string]string `yaml:"build_args"`
+	// BuildStage is the Dockerfile's stage to build. The default is its last.
+	BuildStage string `yaml:"build_stage"`
+	// Platform is the one to build or pull for, such as linux/amd64. The default is the engine's own.
+	Platform string `yaml:"platform"`
 	// Command starts the backend in {{root}}. An image's default is its own entry point and command.
 	Command []string `yaml:"command"`
 	// Root is where the image keeps the checkout's files. The default is the image's working folder.
@@ -109,6 +113,16 @@ type Shim struct {
 type Service struct {
 	// Image runs the service in its own container. Only the docker driver can.
 	Image string `yaml:"image"`
+	// Dockerfile builds the service's image, in place of image. The path is relative to the checkout.
+	Dockerfile string `yaml:"dockerfile"`
+	// BuildContext is the folder that the Dockerfile is built in, relative to the checkout. The default is the checkout.
+	BuildContext string `yaml:"build_context"`
+	// BuildArgs go to the Dockerfile's build.
+	BuildArgs map[string]string `yaml:"build_args"`
+	// BuildStage is the Dockerfile's stage to build. The default is its last.
+	BuildStage string `yaml:"build_stage"`
+	// Platform is the one to build or pull for, such as linux/amd64. The default is the engine's own.
+	Platform string `yaml:"platform"`
 	// Command starts the service. Without an image it runs in {{root}} with the stack's environment.
 	Command []string `yaml:"command"`
 	// Env adds to the service's environment.

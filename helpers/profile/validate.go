@@ -68,6 +68,7 @@ func (v *validator) stack() {
 	s := v.Stack
 	v.require(s.Image != "" || s.Dockerfile != "" || len(s.Command) > 0, "stack", "say how to start the target, with image, dockerfile or command")
 	v.require(s.Image == "" || s.Dockerfile == "", "stack.image", "give image or dockerfile, not both")
+	v.platform("stack.platform", s.Platform)
 	v.require(!home.Starts(s.Root), "stack.root", "this is a folder in the image, so write it out in full, without ~")
 	v.require(s.Port >= 0 && s.Port <= 65535, "stack.port", "%d is not a port", s.Port)
 	for _, name := range sorted(s.Storage) {
@@ -84,11 +85,18 @@ func (v *validator) stack() {
 	for _, name := range sorted(v.Services) {
 		service := v.Services[name]
 		v.require(name != "backend", "services."+name, "the backend is described under stack")
-		v.require(service.Image != "" || len(service.Command) > 0, "services."+name, "needs an image or a command")
+		v.require(service.Image != "" || service.Dockerfile != "" || len(service.Command) > 0, "services."+name, "needs an image or a command, or a dockerfile")
+		v.require(service.Image == "" || service.Dockerfile == "", "services."+name+".image", "give image or dockerfile, not both")
+		v.platform("services."+name+".platform", service.Platform)
 	}
 	for _, name := range sorted(v.Replies) {
 		v.require(len(v.Replies[name].Call) > 0, "replies."+name, "needs call, the words of the tht call that it answers")
 	}
+}
+
+func (v *validator) platform(key, platform string) {
+	v.require(platform == "" || platform == "linux/amd64" || platform == "linux/arm64" || platform == "linux/arm64/v8",
+		key, "the probe runs on linux/amd64 and linux/arm64, not on %q", platform)
 }
 
 func (v *validator) sections() {

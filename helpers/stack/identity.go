@@ -5,7 +5,7 @@ package stack
 func (s *Site) NamedImages() map[string]string {
 	ids := map[string]string{}
 	for name, image := range s.facts.Images {
-		if name != backend || s.profile.Stack.Image != "" {
+		if imageSources(s.profile)[name].Image != "" {
 			ids[name] = image.ID
 		}
 	}

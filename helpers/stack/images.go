@@ -2,28 +2,43 @@ package stack
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"path/filepath"
+	"slices"
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/internal/platform/engine"
 )
 
-func (d docker) obtainImages(ctx context.Context, note func(string)) error {
-	images := map[string]engine.Image{}
-	var err error
-	if name := d.profile.Stack.Image; name != "" {
-		if images[backend], err = d.obtain(ctx, name); err != nil {
-			return &Error{Key: "stack.image", Err: err}
+// imageSources maps the backend, and each service with a container of its own, to the keys that give its image.
+func imageSources(p *profile.Profile) map[string]profile.Service {
+	sources := map[string]profile.Service{backend: {Image: p.Stack.Image, Dockerfile: p.Stack.Dockerfile,
+		BuildArgs: p.Stack.BuildArgs, BuildStage: p.Stack.BuildStage, Platform: p.Stack.Platform}}
+	for name, service := range p.Services {
+		if service.Image != "" || service.Dockerfile != "" {
+			sources[name] = service
 		}
-	} else if images[backend], err = d.build(ctx, note); err != nil {
-		return &Error{Key: "stack.dockerfile", Err: err}
 	}
-	for name, service := range d.profile.Services {
-		if service.Image == "" {
-			continue
+	return sources
+}
+
+func (d docker) obtainImages(ctx context.Context, note func(string)) error {
+	images, sources := map[string]engine.Image{}, imageSources(d.profile)
+	for _, name := range slices.Sorted(maps.Keys(sources)) {
+		var err error
+		key := ".image"
+		if source := sources[name]; source.Image != "" {
+			images[name], err = d.obtain(ctx, source)
+		} else {
+			key = ".dockerfile"
+			images[name], err = d.build(ctx, source, note)
 		}
-		if images[name], err = d.obtain(ctx, service.Image); err != nil {
-			return &Error{Key: "services." + name + ".image", Err: err}
+		if errors.Is(err, engine.ErrNoStage) {
+			key = ".build_stage"
+		}
+		if err != nil {
+			return &Error{Key: keyOf(name) + key, Err: err}
 		}
 	}
 	d.facts.Images = images
@@ -31,24 +46,29 @@ func (d docker) obtainImages(ctx context.Context, note func(string)) error {
 }
 
 // obtain expands ${VAR} in an image's name, which is how a pipeline names the image that it has just built.
-func (d docker) obtain(ctx context.Context, template string) (engine.Image, error) {
-	name, err := profile.Values{}.Text(template)
+func (d docker) obtain(ctx context.Context, source profile.Service) (engine.Image, error) {
+	name, err := profile.Values{}.Text(source.Image)
 	if err != nil {
 		return engine.Image{}, err
 	}
-	return d.engine.Obtain(ctx, name)
+	return d.engine.ObtainFor(ctx, name, source.Platform)
 }
 
-func (d docker) build(ctx context.Context, note func(string)) (engine.Image, error) {
+func (d docker) build(ctx context.Context, source profile.Service, note func(string)) (engine.Image, error) {
 	p := d.profile
-	args, err := profile.Values{}.Map(p.Stack.BuildArgs)
+	args, err := profile.Values{}.Map(source.BuildArgs)
 	if err != nil {
 		return engine.Image{}, err
 	}
-	build := engine.Build{Context: p.Checkout, Dockerfile: p.Stack.Dockerfile, Args: args,
-		Building: func() { note("Building " + filepath.Join(p.Checkout, p.Stack.Dockerfile) + ".") }}
+	dir, path := filepath.Join(p.Checkout, source.BuildContext), filepath.Join(p.Checkout, source.Dockerfile)
+	dockerfile, err := filepath.Rel(dir, path)
+	if err != nil {
+		return engine.Image{}, err
+	}
+	build := engine.Build{Context: dir, Dockerfile: dockerfile, Args: args, Stage: source.BuildStage, Platform: source.Platform,
+		Building: func() { note("Building " + path + ".") }, Step: func(step string) { note("  " + step) }}
 	if isReference(p) {
-		build.Building = func() { note("Building the reference's image.") }
+		build.Building, build.Step = func() { note("Building the reference's image.") }, func(string) {}
 	}
 	return d.engine.Build(ctx, build)
 }

@@ -56,7 +56,7 @@ type Options struct {
 	Driver string
 	// Keep allows Stack.Keep and Site.Keep.
 	Keep bool
-	// Note receives what the user should be told.
+	// Note receives what the user should be told. An indented note is the progress of the one before it.
 	Note func(string)
 }
 
@@ -163,6 +163,9 @@ func localLack(p *profile.Profile) (key, lack string) {
 	for name, service := range p.Services {
 		if service.Image != "" {
 			return "services." + name + ".image", "the local driver cannot run the image of service " + name
+		}
+		if service.Dockerfile != "" {
+			return "services." + name + ".dockerfile", "the local driver cannot build service " + name
 		}
 	}
 	return "", ""

@@ -17,6 +17,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/internal/app/runner"
 	"github.com/thothcheck/thothcheck/internal/platform/digest"
+	"github.com/thothcheck/thothcheck/internal/platform/engine"
 	"github.com/thothcheck/thothcheck/internal/platform/hide"
 )
 
@@ -36,17 +37,24 @@ func (t *target) identify(ctx context.Context, outcome runner.Outcome) (map[stri
 	for name, id := range outcome.NamedImages {
 		identity["the image of "+name] = id
 	}
-	if outcome.Driver == "" || outcome.Driver == "docker" && p.Stack.Image != "" {
+	buildsService := false
+	for name, service := range p.Services {
+		if service.Dockerfile != "" && outcome.Driver != "" {
+			identity["the Dockerfile of "+name], buildsService = digest.File(filepath.Join(p.Checkout, service.Dockerfile)), true
+		}
+	}
+	if outcome.Driver == "" || outcome.Driver == "docker" && p.Stack.Image != "" && !buildsService {
 		return identity, nil
 	}
 
 	if outcome.Driver == "local" {
 		identity["the files that stack.command names"] = hashOf(commandFiles(p))
-	} else {
+	} else if p.Stack.Dockerfile != "" {
 		// It counts even when .dockerignore lists it.
 		identity["the Dockerfile"] = digest.File(filepath.Join(p.Checkout, p.Stack.Dockerfile))
 	}
-	skip, err := notPartOfBuild(ctx, p, outcome.Driver)
+	// What the backend's build ignores may go into a service's.
+	skip, err := notPartOfBuild(ctx, p, outcome.Driver == "docker" && !buildsService)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +109,7 @@ var byproduct = regexp.MustCompile(`^(node_modules|\.?venv|__pycache__|\.cache|\
 	`.*\.(egg-info|pyc|log|tsbuildinfo|swp)|(report\.json|report\.html|summary\.md|junit\.xml)(\.previous)?|\.(report|summary|junit)\.\w+-\d+|\.trial-\d+)$`)
 
 // notPartOfBuild leaves out byproducts, the profile, which has a hash of its own, and what never reaches the stack.
-func notPartOfBuild(ctx context.Context, p *profile.Profile, driver string) (digest.Skip, error) {
+func notPartOfBuild(ctx context.Context, p *profile.Profile, dockerignore bool) (digest.Skip, error) {
 	found, findErr := hide.Find(ctx, p.Checkout, p.Stack.Hide)
 	root, err := filepath.EvalSymlinks(p.Checkout)
 	if err := errors.Join(findErr, err); err != nil {
@@ -112,9 +120,9 @@ func notPartOfBuild(ctx context.Context, p *profile.Profile, driver string) (dig
 		hidden[strings.TrimPrefix(file, root+"/")] = true
 	}
 	ignored, _ := patternmatcher.New(nil)
-	if file, err := os.Open(filepath.Join(p.Checkout, ".dockerignore")); err == nil {
+	if file, err := os.Open(engine.IgnoreFile(p.Checkout, p.Stack.Dockerfile)); err == nil {
 		patterns, _ := ignorefile.ReadAll(file)
-		if matcher, err := patternmatcher.New(patterns); err == nil && driver == "docker" {
+		if matcher, err := patternmatcher.New(patterns); err == nil && dockerignore {
 			ignored = matcher
 		}
 		_ = file.Close()

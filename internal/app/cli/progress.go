@@ -29,7 +29,9 @@ func (p *progress) show(event runner.Event) {
 		p.result(*event.Result)
 	case event.Note != "":
 		p.erase()
-		p.notes = append(p.notes, event.Note)
+		if !strings.HasPrefix(event.Note, " ") { // The progress of a build is not for the report.
+			p.notes = append(p.notes, event.Note)
+		}
 		p.app.say("%s", event.Note)
 	case event.Step != "" && p.narrate:
 		if event.Check != p.check {

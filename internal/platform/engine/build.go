@@ -1,19 +1,20 @@
 package engine
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/containerd/platforms"
 	"github.com/moby/moby/client"
-	"github.com/testcontainers/testcontainers-go"
+
+	"github.com/thothcheck/thothcheck/internal/platform/cache"
 )
 
 // A built image is tagged with its fingerprint. A new build removes the older ones, but for the
@@ -25,39 +26,68 @@ const (
 	recentUse  = time.Hour
 )
 
+// ErrNoStage is wrapped by Build when the Dockerfile lacks the stage that was asked for.
+var ErrNoStage = errors.New("the Dockerfile has no stage")
+
 // Build describes the build of a Dockerfile.
 type Build struct {
 	// Dockerfile is relative to Context.
 	Context, Dockerfile string
 	Args                map[string]string
-	// Building is called when there is no image of these inputs yet.
+	// Stage is the last one when empty, and Platform the engine's own.
+	Stage, Platform string
+	// Building is called when there is no image of these inputs yet, and Step as each pull or step begins.
 	Building func()
+	Step     func(string)
 }
 
+func (b Build) path() string { return filepath.Join(b.Context, b.Dockerfile) }
+
 // Build returns the image of a Dockerfile, and builds it only if something that goes into it has changed.
+// It uses BuildKit when the docker command has buildx, and otherwise the engine's classic builder.
 func (e *Engine) Build(ctx context.Context, b Build) (Image, error) {
-	text, err := os.ReadFile(filepath.Join(b.Context, b.Dockerfile))
+	content, err := os.ReadFile(b.path())
 	if err != nil {
 		return Image{}, err
 	}
-	var bases []string
-	for _, name := range baseImages(string(text), b.Args) {
-		base, err := e.Inspect(ctx, name)
-		if err != nil && NoPull() {
-			_, err = e.Obtain(ctx, name)
+	text := string(content)
+	predefined, err := e.platformArgs(ctx, b.Platform)
+	if err != nil {
+		return Image{}, err
+	}
+	noBuildKit := whyNoBuildKit(ctx)
+	bases, err := baseImages(stages(text, b.Args, predefined), b.Stage, noBuildKit == "")
+	if err != nil {
+		return Image{}, err
+	}
+	inputs := []string{b.Stage, b.Platform, fmt.Sprint(noBuildKit == "")}
+	// Pulled here, the bases count in the fingerprint, and neither builder has to ask a credential helper.
+	for _, base := range bases {
+		if _, err := e.Inspect(ctx, base.name); errors.Is(err, ErrNoImage) && !NoPull() {
+			b.Step("pulling " + base.name)
+		}
+		image, err := e.ObtainFor(ctx, base.name, cmp.Or(base.platform, b.Platform))
+		if err != nil {
 			return Image{}, fmt.Errorf("%s needs another image: %w", b.Dockerfile, err)
 		}
-		bases = append(bases, base.ID)
+		inputs = append(inputs, image.ID)
 	}
-	tag, err := fingerprint(ctx, b.Context, string(text), b.Args, bases)
+	tag, err := fingerprint(ctx, b.Context, IgnoreFile(b.Context, b.Dockerfile), text, b.Args, inputs)
 	if err != nil {
 		return Image{}, err
 	}
-	// Tagging it again records the use.
+
 	name := builtRepo + ":" + tag
+	recordUse(tag)
+	// On the classic store, tagging it again shows the use to other users of the engine too.
 	if _, err := e.api.ImageTag(ctx, client.ImageTagOptions{Source: name, Target: name}); err != nil {
 		b.Building()
-		if err := build(ctx, b, tag); err != nil {
+		if noBuildKit == "" {
+			err = e.buildWithBuildKit(ctx, b, text, name)
+		} else if err = e.buildClassic(ctx, b, predefined, name); err != nil && ctx.Err() == nil && needsBuildKit(text) != "" {
+			err = fmt.Errorf("%s needs BuildKit, since %s, but %s. The classic builder said: %w", b.Dockerfile, needsBuildKit(text), noBuildKit, err)
+		}
+		if err != nil {
 			return Image{}, err
 		}
 		e.prune(ctx)
@@ -65,74 +95,65 @@ func (e *Engine) Build(ctx context.Context, b Build) (Image, error) {
 	return e.Inspect(ctx, name)
 }
 
-func build(ctx context.Context, b Build, tag string) error {
-	args := map[string]*string{}
-	for name, value := range b.Args {
-		args[name] = &value
-	}
-	provider, err := testcontainers.NewDockerProvider()
+// platformArgs are the arguments that BuildKit sets by itself.
+func (e *Engine) platformArgs(ctx context.Context, target string) (map[string]string, error) {
+	version, err := e.api.ServerVersion(ctx, client.ServerVersionOptions{})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer func() { _ = provider.Close() }()
-	var output bytes.Buffer
-	_, err = provider.BuildImage(ctx, &testcontainers.ContainerRequest{FromDockerfile: testcontainers.FromDockerfile{
-		Context: b.Context, Dockerfile: b.Dockerfile, BuildArgs: args, Repo: builtRepo, Tag: tag, KeepImage: true, BuildLogWriter: &output,
-		BuildOptionsModifier: func(options *client.ImageBuildOptions) { options.Labels = map[string]string{builtLabel: "true"} },
-	}})
-	if err != nil {
-		lines := strings.Split(strings.TrimSpace(output.String()), "\n")
-		return fmt.Errorf("%w. Its last output:\n%s", err, strings.Join(lines[max(0, len(lines)-20):], "\n"))
+	own, args := version.Os+"/"+version.Arch, map[string]string{}
+	for prefix, name := range map[string]string{"BUILD": own, "TARGET": cmp.Or(target, own)} {
+		p, err := platforms.Parse(name)
+		if err != nil {
+			return nil, err
+		}
+		args[prefix+"PLATFORM"], args[prefix+"OS"], args[prefix+"ARCH"], args[prefix+"VARIANT"] = name, p.OS, p.Architecture, p.Variant
 	}
-	return nil
+	return args, nil
+}
+
+// useMark is a file that is touched whenever a built image is used. The containerd store keeps no such time.
+func useMark(tag string) string { return filepath.Join(cache.Dir(), "used-images", tag) }
+
+func recordUse(tag string) {
+	_ = os.MkdirAll(filepath.Dir(useMark(tag)), 0o755)
+	_ = os.WriteFile(useMark(tag), []byte("\n"), 0o644)
 }
 
 // prune is housekeeping, so what it cannot remove stays. That includes an image which a container uses.
 func (e *Engine) prune(ctx context.Context) {
 	type use struct {
-		name string
-		at   time.Time
+		tag string
+		at  time.Time
 	}
 	var uses []use
 	listed, _ := e.api.ImageList(ctx, client.ImageListOptions{Filters: client.Filters{}.Add("label", builtLabel).Add("reference", builtRepo)})
 	for _, image := range listed.Items {
 		found, err := e.api.ImageInspect(ctx, image.ID)
 		for _, name := range found.RepoTags {
-			if err == nil && strings.HasPrefix(name, builtRepo+":") {
-				uses = append(uses, use{name, found.Metadata.LastTagTime})
+			if tag, ours := strings.CutPrefix(name, builtRepo+":"); ours && err == nil {
+				last := found.Metadata.LastTagTime
+				if mark, err := os.Stat(useMark(tag)); err == nil && mark.ModTime().After(last) {
+					last = mark.ModTime()
+				}
+				uses = append(uses, use{tag, last})
 			}
 		}
 	}
 	slices.SortFunc(uses, func(a, b use) int { return b.at.Compare(a.at) })
 	for _, old := range uses[min(keptImages, len(uses)):] {
 		if time.Since(old.at) > recentUse {
-			_, _ = e.api.ImageRemove(ctx, old.name, client.ImageRemoveOptions{PruneChildren: true})
+			_, _ = e.api.ImageRemove(ctx, builtRepo+":"+old.tag, client.ImageRemoveOptions{PruneChildren: true})
+			_ = os.Remove(useMark(old.tag))
 		}
 	}
 }
 
-// BuildStream builds from a tar stream with a Dockerfile in it, whose base the engine must already have.
-// Its steps get no network.
-func (e *Engine) BuildStream(ctx context.Context, tag string, archive io.Reader) error {
-	response, err := e.api.ImageBuild(ctx, archive, client.ImageBuildOptions{Tags: []string{tag}, Remove: true, ForceRemove: true,
-		NetworkMode: "none"})
-	if err != nil {
+// withOutput adds the end of a failed build's output to its error.
+func withOutput(err error, output string) error {
+	lines := strings.Split(strings.TrimSpace(output), "\n")
+	if lines[0] == "" {
 		return err
 	}
-	defer func() { _ = response.Body.Close() }()
-	var output string
-	for messages := json.NewDecoder(response.Body); messages.More(); {
-		var message struct {
-			Stream      string
-			ErrorDetail struct{ Message string }
-		}
-		if err := messages.Decode(&message); err != nil {
-			return err
-		}
-		if output += message.Stream; message.ErrorDetail.Message != "" {
-			return fmt.Errorf("building %s: %s\n%s", tag, message.ErrorDetail.Message, output)
-		}
-	}
-	_, err = e.Inspect(ctx, tag)
-	return err
+	return fmt.Errorf("%w. Its last output:\n%s", err, strings.Join(lines[max(0, len(lines)-30):], "\n"))
 }

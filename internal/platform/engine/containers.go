@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -16,8 +17,11 @@ import (
 	"github.com/testcontainers/testcontainers-go"
 )
 
-// startTime bounds the start of a container.
-const startTime = 2 * time.Minute
+const (
+	// startTime bounds the start of a container, and publishTime the wait for one of its ports.
+	startTime   = 2 * time.Minute
+	publishTime = 30 * time.Second
+)
 
 // Container describes a container that runs as root, and removes itself when its process ends.
 type Container struct {
@@ -89,13 +93,27 @@ func (e *Engine) Start(ctx context.Context, c Container, publish bool) (map[int]
 	}
 	addrs := map[int]string{}
 	for _, port := range c.Ports {
-		mapped, err := started.MappedPort(ctx, tcp(port))
+		mapped, err := e.publishedPort(ctx, started, port)
 		if err != nil {
 			return nil, err
 		}
-		addrs[port] = net.JoinHostPort(host, mapped.Port())
+		addrs[port] = net.JoinHostPort(host, mapped)
 	}
 	return addrs, nil
+}
+
+// publishedPort waits for the engine to list a port, which Docker Desktop may do some time after the start.
+func (e *Engine) publishedPort(ctx context.Context, c testcontainers.Container, port int) (string, error) {
+	for deadline := time.Now().Add(publishTime); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
+		mapped, err := c.MappedPort(ctx, tcp(port))
+		switch {
+		case err == nil && mapped.Num() != 0:
+			return mapped.Port(), nil
+		case !e.Running(ctx, c.GetContainerID()):
+			return "", errors.Join(errors.New("it ended before its ports were published"), err)
+		}
+	}
+	return "", fmt.Errorf("the engine has not published its port %d after %s; restarting the engine may help", port, publishTime)
 }
 
 // Running reports whether a container still runs.

@@ -2,7 +2,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,31 +26,46 @@ const answerTime = 15 * time.Second
 // Engine is a connection to a Docker engine.
 type Engine struct{ api client.APIClient }
 
-// Connect finds the engine as the docker command would. One connection serves the whole process.
+// Connect finds the engine as the docker command would, and takes no other. One connection serves the whole process.
 var Connect = sync.OnceValues(func() (*Engine, error) {
 	// Ryuk is an image that would have to be pulled. Labels do its work.
 	_ = os.Setenv("TESTCONTAINERS_RYUK_DISABLED", "true")
 	// Images are named by their ids, which take no prefix.
 	_ = os.Unsetenv("TESTCONTAINERS_HUB_IMAGE_NAME_PREFIX")
 	log.SetDefault(log.NewNoopLogger())
-	// testcontainers would pass over the engine that the user named, and take another.
-	if err := denied(os.Getenv("DOCKER_HOST")); err != nil {
+	wanted, err := findEndpoint()
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrNoEngine, err)
+	}
+	if strings.HasPrefix(wanted.host, "ssh://") {
+		return nil, fmt.Errorf("%w that thothcheck can use: %s is reached over SSH, so run thothcheck on that machine", ErrNoEngine, wanted)
+	}
+	if err := denied(wanted.host); err != nil {
 		return nil, err
 	}
+	wanted.export()
+	overrideHost(wanted.host)
+
+	// The engine is asked directly first, because testcontainers would pass over a dead one and take another.
 	ctx, cancel := context.WithTimeout(context.Background(), answerTime)
 	defer cancel()
-	api, err := testcontainers.NewDockerClientWithOpts(ctx)
+	api, err := client.New(client.FromEnv)
 	if err == nil {
 		_, err = api.Ping(ctx, client.PingOptions{NegotiateAPIVersion: true})
 	}
-	if err != nil {
-		if err := denied(cmp.Or(os.Getenv("DOCKER_HOST"), client.DefaultDockerHost)); err != nil {
-			return nil, err
-		}
-		cause, _, _ := strings.Cut(err.Error(), "\n")
-		return nil, fmt.Errorf("%w: %s", ErrNoEngine, cause)
+	var library *testcontainers.DockerClient
+	if err == nil {
+		library, err = testcontainers.NewDockerClientWithOpts(ctx)
 	}
-	overrideHost(api.DaemonHost())
+	if err != nil {
+		cause, _, _ := strings.Cut(err.Error(), "\n")
+		return nil, fmt.Errorf("%w at %s: %s", ErrNoEngine, wanted, cause)
+	}
+	defer func() { _ = library.Close() }()
+	if other := library.DaemonHost(); other != api.DaemonHost() {
+		return nil, fmt.Errorf("%w that thothcheck can use: docker uses %s, and testcontainers %s; set DOCKER_HOST to that, "+
+			"or remove tc.host from ~/.testcontainers.properties", ErrNoEngine, wanted, other)
+	}
 	return &Engine{api}, nil
 })
 

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"os"
-	"slices"
 	"testing"
 
 	"github.com/moby/moby/api/types/container"
@@ -32,20 +31,6 @@ func TestPortsAreBoundToLoopback(t *testing.T) {
 	for port, bindings := range host.PortBindings {
 		if len(bindings) != 1 || bindings[0].HostIP.String() != "127.0.0.1" {
 			t.Errorf("%v is bound to %v", port, bindings)
-		}
-	}
-}
-
-func TestBaseImages(t *testing.T) {
-	dockerfile := "\ufeffARG TAG=20 BASE\r\n# FROM commented\r\nfrom --platform=linux/amd64 \\\r\n  node:${TAG} AS Build\r\n" +
-		"ARG TAG=late\nFROM ${BASE:-debian}\nCOPY --from=build /a /a\nCOPY --from=0 /a /a\nCOPY --from=tools:1 /b /b\n" +
-		"FROM build\nFROM scratch\nFROM python:$TAG"
-	for want, args := range map[[4]string]map[string]string{
-		{"node:20", "debian", "tools:1", "python:20"}: nil,
-		{"node:22", "mine", "tools:1", "python:22"}:   {"TAG": "22", "BASE": "mine"},
-	} {
-		if got := baseImages(dockerfile, args); !slices.Equal(got, want[:]) {
-			t.Errorf("with %v: got %q, want %q", args, got, want)
 		}
 	}
 }

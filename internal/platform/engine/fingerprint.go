@@ -16,19 +16,20 @@ import (
 	"github.com/thothcheck/thothcheck/internal/platform/rundir"
 )
 
-// fingerprint hashes all that a build depends on: its Dockerfile, its arguments, the ids of its base
-// images, and the name, mode and content of each file of the context that .dockerignore lets through.
-func fingerprint(ctx context.Context, dir, dockerfile string, args map[string]string, bases []string) (string, error) {
+// fingerprint hashes all that a build depends on: its Dockerfile, its arguments, other inputs such as the ids
+// of its base images, and the name, mode and content of each file of the context that the ignore file lets through.
+func fingerprint(ctx context.Context, dir, ignoreFile, dockerfile string, args map[string]string, inputs []string) (string, error) {
 	dir, err := filepath.EvalSymlinks(dir)
 	if err != nil {
 		return "", err
 	}
-	ignored, err := ignoredIn(dir)
-	if err != nil {
-		return "", fmt.Errorf(".dockerignore: %w", err)
+	patterns, readErr := ignorePatterns(ignoreFile)
+	ignored, err := patternmatcher.New(patterns)
+	if err := errors.Join(readErr, err); err != nil {
+		return "", fmt.Errorf("%s: %w", ignoreFile, err)
 	}
 	sum := sha256.New()
-	_, _ = fmt.Fprintf(sum, "%q %q %q\n", dockerfile, args, bases)
+	_, _ = fmt.Fprintf(sum, "%q %q %q\n", dockerfile, args, inputs)
 	err = filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
 		if info == nil || ctx.Err() != nil {
 			return errors.Join(err, ctx.Err())
@@ -66,17 +67,21 @@ func fingerprint(ctx context.Context, dir, dockerfile string, args map[string]st
 	return fmt.Sprintf("%.12x", sum.Sum(nil)), err
 }
 
-func ignoredIn(dir string) (*patternmatcher.PatternMatcher, error) {
-	file, err := os.Open(filepath.Join(dir, ".dockerignore"))
+// IgnoreFile is the path of the file that keeps things out of a build: the Dockerfile's own, else the context's.
+func IgnoreFile(context, dockerfile string) string {
+	if own := filepath.Join(context, dockerfile) + ".dockerignore"; exists(own) {
+		return own
+	}
+	return filepath.Join(context, ".dockerignore")
+}
+
+func ignorePatterns(path string) ([]string, error) {
+	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return patternmatcher.New(nil)
+		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	patterns, err := ignorefile.ReadAll(file)
-	if err != nil {
-		return nil, err
-	}
-	return patternmatcher.New(patterns)
+	return ignorefile.ReadAll(file)
 }

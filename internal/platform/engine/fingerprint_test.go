@@ -33,12 +33,14 @@ func TestFingerprintFollowsAllThatABuildCanSee(t *testing.T) {
 		{"an ignored file", write("logs/today", "x"), false},
 		{"a report", write("thothcheck-out/report.json", "x"), false},
 		{"a file that is let back in", write("logs/keep", "x"), true},
+		{"an ignore file of the Dockerfile's own", write("Dockerfile.dockerignore", "app2\n"), true},
+		{"a file that only the other one ignores", write("logs/today", "y"), true},
 		{"the Dockerfile", func() { dockerfile += "\nRUN b" }, true},
 		{"an argument", func() { args["A"] = "2" }, true},
 		{"a base image", func() { bases[0] = "sha256:2" }, true},
 	} {
 		step.change()
-		sum, err := fingerprint(t.Context(), dir, dockerfile, args, bases)
+		sum, err := fingerprint(t.Context(), dir, IgnoreFile(dir, "Dockerfile"), dockerfile, args, bases)
 		g.Expect(err).NotTo(HaveOccurred())
 		g.Expect(sum != last).To(Equal(step.differs), step.what)
 		last = sum

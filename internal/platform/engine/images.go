@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/containerd/errdefs"
-	"github.com/moby/moby/client"
 )
 
 // ErrNoImage is wrapped when the engine lacks an image.
@@ -39,24 +38,4 @@ func (e *Engine) Inspect(ctx context.Context, name string) (Image, error) {
 		}
 	}
 	return image, nil
-}
-
-// Obtain describes an image, and first pulls it if it is missing and that is allowed.
-func (e *Engine) Obtain(ctx context.Context, name string) (Image, error) {
-	image, missing := e.Inspect(ctx, name)
-	if !errors.Is(missing, ErrNoImage) {
-		return image, missing
-	}
-	if NoPull() {
-		return image, fmt.Errorf("%w, and THOTHCHECK_NO_PULL forbids pulling it", missing)
-	}
-	progress, err := e.api.ImagePull(ctx, name, client.ImagePullOptions{})
-	if err == nil {
-		defer func() { _ = progress.Close() }()
-		err = progress.Wait(ctx)
-	}
-	if err != nil {
-		return image, fmt.Errorf("%w, and could not pull it: %w", missing, err)
-	}
-	return e.Inspect(ctx, name)
 }
