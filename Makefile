@@ -23,10 +23,15 @@ images: build
 need-target:
 	@test -n "$(TARGET)" || { echo "Name a target: TARGET=reference, or TARGET=path/to/thothcheck.yaml" >&2; exit 2; }
 
-gate: need-target deps
+# A tool that is missing leaves only the checks that need it inconclusive, so the run goes on and says which.
+TRY_DEPS = @bin/thothcheck deps || { status=$$?; test $$status = 3 || exit $$status; echo "Going on without that." >&2; }
+
+gate: need-target build
+	$(TRY_DEPS)
 	bin/thothcheck run --target "$(TARGET)" $(ARGS)
 
-nightly: need-target deps
+nightly: need-target build
+	$(TRY_DEPS)
 	$(or $(THOTHCHECK),bin/thothcheck) nightly --target "$(TARGET)" $(if $(REPEAT),--repeat "$(REPEAT)") $(if $(BASELINE),--baseline "$(BASELINE)") \
 		$(ARGS) $(if $(OUT),--out "$(OUT)")
 

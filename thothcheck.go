@@ -46,6 +46,7 @@ func Main(suites ...spec.Suite) {
 		Doctor:           doctor.Run,
 		Deps:             deps.Install,
 		Clean:            stack.Clean,
+		CleanRun:         stack.CleanRun,
 		IsReference:      reference.IsName,
 		Stage:            reference.Stage,
 		ErrUnknownDefect: reference.ErrUnknownDefect,

@@ -3,16 +3,36 @@ package browser
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
 	"github.com/chromedp/chromedp"
+
+	"github.com/thothcheck/thothcheck/internal/platform/tools"
 )
 
 // Browser is one Chromium process. It dies with the process that launched it.
 type Browser struct {
 	ctx  context.Context
 	stop func()
+}
+
+// LaunchAny tries each browser of this machine until one starts. One that has no usable sandbox, as on Ubuntu 24.04,
+// is passed over, and never started without it.
+func LaunchAny(ctx context.Context) (*Browser, error) {
+	paths, failures := tools.FindAll("chromium")
+	for _, path := range paths {
+		b, err := Launch(ctx, path)
+		if err == nil || ctx.Err() != nil {
+			return b, err
+		}
+		failures = errors.Join(failures, err)
+	}
+	if len(paths) > 0 {
+		return nil, fmt.Errorf("no browser starts; install Google Chrome, or name another in THOTHCHECK_CHROMIUM:\n%w", failures)
+	}
+	return nil, failures
 }
 
 // Launch starts Chromium. ctx limits only the start: the browser lives until Close.

@@ -27,6 +27,8 @@ var current *execution
 type execution struct {
 	trail   *evidence.Trail
 	narrate func(string)
+	// pause is nil unless the user steps through the check.
+	pause func()
 	// asserted grows with each assertion.
 	asserted atomic.Int64
 	outcomes
@@ -57,7 +59,9 @@ func (e *execution) step(kind, text string, body func()) {
 	ginkgo.GinkgoHelper()
 	line, location, before := e.rowName(kind+" "+text), types.NewCodeLocation(0), e.asserted.Load()
 	e.trail.Add(time.Now(), evidence.Step, line)
-	e.narrate(line)
+	if e.narrate(line); e.pause != nil && kind != "given" {
+		e.pause()
+	}
 	defer func() {
 		raised := recover()
 		if failure, ok := raised.(*unmet); ok && failure.step == "" {

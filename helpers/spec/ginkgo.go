@@ -43,6 +43,9 @@ func runSpec(ctx context.Context, check Check, c Case, host Host) {
 	if app == nil {
 		ginkgo.Skip("this process does not run it")
 	}
+	if host, ok := host.(pauser); ok {
+		ctx = context.WithValue(ctx, pauseKey{}, func() { host.Pause(ctx, c, app) })
+	}
 	var cleaner report.Cleaner
 	cleaner.Hide(app.Profile.Secrets()...)
 	result, found := run(ctx, check, c, app, func(step string) {

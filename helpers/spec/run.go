@@ -47,8 +47,9 @@ func execute(ctx context.Context, check Check, app *thoth.App, narrate func(stri
 	gomega.RegisterTestingT(assertions{current})
 	defer gomega.RegisterFailHandler(ginkgo.Fail)
 	limit := longestCheck(app.Profile.Timeouts)
-	limited, cancel := context.WithTimeout(ctx, limit)
+	limited, pause, cancel := withLimit(ctx, limit)
 	defer cancel()
+	current.pause = pause
 	booted := false
 	current.attempt(func() {
 		if !check.offline {

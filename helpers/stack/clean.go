@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -38,9 +40,18 @@ func Clean(ctx context.Context, note func(string)) error {
 	return sweep(ctx, sweepOptions{kept: true, docker: true, note: note})
 }
 
+// ErrNoRun is wrapped by CleanRun when it finds nothing to remove.
+var ErrNoRun = errors.New("no kept or dead run has the id")
+
+// CleanRun is Clean for one run. It spares that one too if it is live.
+func CleanRun(ctx context.Context, id string, note func(string)) error {
+	return sweep(ctx, sweepOptions{kept: true, docker: true, only: &id, note: note})
+}
+
 type sweepOptions struct {
 	// kept takes kept runs too. Without docker, the engine is left alone.
 	kept, docker bool
+	only         *string
 	note         func(string)
 }
 
@@ -70,11 +81,25 @@ func sweep(ctx context.Context, options sweepOptions) (err error) {
 			options.note("Containers were not looked for: " + down.Error() + ".")
 		}
 	}
+	found := false
+	var others []string
 	for id, run := range runs {
+		// A run may have kept a second folder, which holds its checkout.
+		owner := cmp.Or(rundir.KeptFor(run.dir), id)
+		if options.only != nil && owner != *options.only {
+			if owner == id && rundir.Kept(run.dir) {
+				others = append(others, id)
+			}
+			continue
+		}
 		removed, failure := run.remove(ctx, e, id, options.kept)
-		if err = errors.Join(err, failure); removed && failure == nil {
+		if err, found = errors.Join(err, failure), found || removed; removed && failure == nil && owner == id {
 			options.note("Removed what run " + id + " left.")
 		}
+	}
+	if options.only != nil && !found && err == nil {
+		slices.Sort(others)
+		return fmt.Errorf("%w %q; the kept ones are: %s", ErrNoRun, *options.only, cmp.Or(strings.Join(others, ", "), "none"))
 	}
 	return err
 }

@@ -217,3 +217,7 @@ func (d docker) isolation(ctx context.Context, st *Stack) (bool, string, error) 
 func (d docker) enter(st *Stack) []string {
 	return []string{"docker", "exec", "-i", d.name(st.id, backend)}
 }
+
+func (d docker) log(st *Stack) (string, []string) {
+	return "", []string{"docker", "logs", d.name(st.id, backend)}
+}

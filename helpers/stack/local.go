@@ -178,3 +178,8 @@ func (l local) enter(st *Stack) []string {
 	}
 	return argv
 }
+
+func (l local) log(st *Stack) (string, []string) {
+	path := filepath.Join(l.facts.Dir, st.id, "output.log")
+	return path, []string{"cat", path}
+}

@@ -23,6 +23,8 @@ type driver interface {
 	isolation(ctx context.Context, st *Stack) (cutOff bool, how string, err error)
 	// enter is what goes before a command of the stack's probe, to run it from this machine.
 	enter(st *Stack) []string
+	// log is where the probe is to write a kept stack's output, if not to its own, and the command that prints it.
+	log(st *Stack) (path string, argv []string)
 }
 
 // node is a running probe. Everything that a run starts is under one, so nothing outlives its lifeline.

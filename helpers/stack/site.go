@@ -206,6 +206,9 @@ func Attach(handle string, p *profile.Profile) (*Site, error) {
 	return s, nil
 }
 
+// ID names the run to CleanRun.
+func (s *Site) ID() string { return s.facts.ID }
+
 // Driver is "docker" or "local".
 func (s *Site) Driver() string { return s.facts.Driver }
 
@@ -239,7 +242,7 @@ func (s *Site) Keep() error {
 	}
 	defer s.release()
 	// A local stack is mounted on its checkout, which may be a temporary one.
-	return errors.Join(rundir.Keep(s.facts.Dir), rundir.Keep(s.facts.Checkout))
+	return errors.Join(rundir.Keep(s.facts.Dir, s.facts.ID), rundir.Keep(s.facts.Checkout, s.facts.ID))
 }
 
 func (s *Site) release() {

@@ -155,6 +155,15 @@ func (st *Stack) Keep() (execPrefix []string, err error) {
 	return append(st.site.driver.enter(st), enter...), nil
 }
 
+// KeepLog has the services' output, since the check began, stay readable in a stack that is kept. It returns the command that prints it.
+func (st *Stack) KeepLog(ctx context.Context) (argv []string, err error) {
+	path, argv := st.site.driver.log(st)
+	return argv, st.nodes[0].conn.Call(ctx, "keep-log", nil, path)
+}
+
+// Enter is what goes before a command, to run it among the backend's files and processes, and on its network.
+func (st *Stack) Enter() []string { return st.site.driver.enter(st) }
+
 // end counts the stack's cost, and reports false if it was over already.
 func (st *Stack) end() bool {
 	if st.over {

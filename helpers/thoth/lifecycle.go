@@ -38,6 +38,9 @@ func (p *Pool) App(storage string, seed int64) *App {
 	return &App{Profile: lease.Profile, Storage: storage, Seed: seed, Trail: lease.Trail, lease: lease, traits: &p.traits}
 }
 
+// Echo has each line that a service prints during a check passed to the function.
+func (p *Pool) Echo(to func(service, line string)) { p.stacks.Echo = to }
+
 // Broken returns why the pool can start no stack on the storage, or nil.
 func (p *Pool) Broken(storage string) error { return p.stacks.Broken(storage) }
 
@@ -88,6 +91,9 @@ func (a *App) Conclude(ctx context.Context, passed bool) error {
 	}
 	return unnoticed
 }
+
+// Locate says where the backend runs, for someone who wants to attach a debugger.
+func (a *App) Locate(ctx context.Context) []string { return a.lease.Locate(ctx) }
 
 // Keep leaves the stack up after thothcheck has gone. It returns the backend's address, and shell
 // commands that look at the check's last session.

@@ -21,6 +21,7 @@ type Journal struct {
 	client   *probe.Client
 	trail    *evidence.Trail
 	patience *binding.Patience
+	echo     func(service, line string)
 
 	mu      sync.Mutex
 	log     history.Log
@@ -72,6 +73,9 @@ func (j *Journal) add(record probe.Record) {
 	j.seq = record.Seq
 	if record.Kind == probe.KindFromPi && slices.ContainsFunc(streaming, func(start string) bool { return strings.HasPrefix(record.Text, start) }) {
 		return
+	}
+	if record.Kind == probe.KindOutput && j.echo != nil {
+		j.echo(record.Service, record.Text)
 	}
 	if record.Program == probe.Pi {
 		j.patience.StartedPi.Store(true)

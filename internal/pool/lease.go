@@ -43,7 +43,7 @@ func (l *Lease) attach(ctx context.Context, held *seeded, earlier history.Log) {
 			l.Trail.Alias(fmt.Sprint(held.Values[folder]), "<"+folder+">")
 		}
 	}
-	l.Journal = &Journal{client: held.Probe, trail: l.Trail, patience: l.Patience, log: earlier, changed: make(chan struct{})}
+	l.Journal = &Journal{client: held.Probe, trail: l.Trail, patience: l.Patience, echo: l.pool.Echo, log: earlier, changed: make(chan struct{})}
 	l.background(ctx, l.Journal.follow)
 	l.background(ctx, l.watchStalls)
 }
@@ -153,11 +153,31 @@ func (l *Lease) countLoss(err error) error {
 	return err
 }
 
+// Locate says where the backend runs, for someone who wants to attach a debugger. It is empty with no stack.
+func (l *Lease) Locate(ctx context.Context) (lines []string) {
+	if l.held == nil {
+		return nil
+	}
+	lines = []string{"backend   " + l.Stack.URL(binding.Backend)}
+	processes, _ := l.Stack.Probe.Processes(ctx)
+	for _, process := range processes {
+		name := []rune(binding.ShellLine(process.Argv...))
+		lines = append(lines, fmt.Sprintf("process   %d  %s", process.PID, string(name[:min(len(name), 100)])))
+	}
+	if enter := l.Stack.Enter(); enter != nil {
+		lines = append(lines, "to enter  "+binding.ShellLine(enter...)+" COMMAND")
+	}
+	return lines
+}
+
 // Keep leaves the stack up after thothcheck has gone. It returns the backend's address, and each call as a line
 // for the user's shell. A call that is not bound, or is neither a request nor a command, has no line.
 func (l *Lease) Keep(ctx context.Context, calls []binding.Call) (url string, lines []string, err error) {
 	if l.held == nil {
 		return "", nil, errors.New("this check has no stack to keep")
+	}
+	if log, err := l.Stack.KeepLog(ctx); err == nil {
+		lines = append(lines, binding.ShellLine(log...))
 	}
 	enter, err := l.Stack.Keep()
 	if err != nil {

@@ -11,7 +11,6 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/internal/binding"
-	"github.com/thothcheck/thothcheck/internal/platform/tools"
 )
 
 // maxLosses is how many checks in a row may lose their stack before the pool starts no more on that storage.
@@ -19,6 +18,9 @@ const maxLosses = 3
 
 // Pool holds a stack for each storage, and a browser.
 type Pool struct {
+	// Echo, if set, gets each line that a service prints during a check.
+	Echo func(service, line string)
+
 	site    *stack.Site
 	profile *profile.Profile
 	stacks  map[string]*seeded
@@ -85,11 +87,8 @@ func (p *Pool) Leave() {
 
 func (p *Pool) newPage(ctx context.Context, headers map[string]string) (*browser.Page, error) {
 	if p.browser == nil {
-		chromium, err := tools.Find("chromium")
-		if err == nil {
-			p.browser, err = browser.Launch(context.WithoutCancel(ctx), chromium)
-		}
-		if err != nil {
+		var err error
+		if p.browser, err = browser.LaunchAny(context.WithoutCancel(ctx)); err != nil {
 			return nil, err
 		}
 	}

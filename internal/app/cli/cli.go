@@ -41,6 +41,8 @@ type App struct {
 	Deps   func(context.Context, io.Writer) error
 	Clean  func(ctx context.Context, note func(string)) error
 
+	CleanRun func(ctx context.Context, id string, note func(string)) error
+
 	IsReference func(target string) bool
 	Stage       func(ctx context.Context, target, driver string) (profilePath string, cleanup func(), err error)
 	// ErrUnknownDefect is what Stage wraps when the target names a defect that does not exist.

@@ -33,6 +33,10 @@ func (p *progress) show(event runner.Event) {
 			p.notes = append(p.notes, event.Note)
 		}
 		p.app.say("%s", event.Note)
+	case event.Output != "":
+		p.app.say("    %s", event.Output)
+	case event.Paused != nil:
+		p.app.say("    Paused before this step.\n      %s\n    Press Enter to run it, or c and Enter to run the rest of the check.", strings.Join(event.Paused, "\n      "))
 	case event.Step != "" && p.narrate:
 		if event.Check != p.check {
 			p.check = event.Check

@@ -1,9 +1,13 @@
 package cli
 
 import (
+	"bufio"
 	"context"
 	"errors"
+	"io"
+	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,7 +21,8 @@ type reproFlags struct {
 	target  targetFlags
 	storage string
 	seed    int64
-	keep    bool
+
+	keep, logs, pause bool
 }
 
 func (a *App) reproCommand() *cobra.Command {
@@ -42,6 +47,8 @@ func (a *App) reproCommand() *cobra.Command {
 	choiceFlag(cmd, &f.storage, "storage", "the session repository to check", "files", "postgres")
 	cmd.Flags().Int64Var(&f.seed, "seed", 0, "fixes the checks' random choices, as in the command that a report prints (default random)")
 	cmd.Flags().BoolVar(&f.keep, "keep", false, "stop at the first check that does not pass, and leave its stack up")
+	cmd.Flags().BoolVar(&f.logs, "logs", false, "show what the backend prints, as it does")
+	cmd.Flags().BoolVar(&f.pause, "pause", false, "wait for Enter before each step that disturbs or judges the target, so that a debugger can attach")
 	return cmd
 }
 
@@ -67,7 +74,11 @@ func (a *App) repro(ctx context.Context, f reproFlags, id string) error {
 		return err
 	}
 
-	kept, err := a.judge(ctx, r, t, selected, runner.Plan{Checks: selected, Alone: true, Keep: f.keep}, true)
+	plan := runner.Plan{Checks: selected, Alone: true, Keep: f.keep, Logs: f.logs}
+	if f.pause {
+		plan.Pause = awaitEnter(os.Stdin)
+	}
+	kept, err := a.judge(ctx, r, t, selected, plan, true)
 	if err != nil {
 		return err
 	}
@@ -85,11 +96,26 @@ func (a *App) repro(ctx context.Context, f reproFlags, id string) error {
 		for _, command := range kept.Commands {
 			a.print("  %s", command)
 		}
-		a.printVerbatim("\nTo remove it:\n\n  " + kept.Remove)
+		a.printVerbatim("\nTo remove it:\n\n  " + strings.Replace(kept.Remove, "thothcheck", program(), 1))
 	} else if f.keep {
 		a.say("\nNo stack was left up.")
 	}
 	return nil
+}
+
+// awaitEnter returns a runner.Plan's Pause. With no input left, as in CI, it holds nothing.
+func awaitEnter(input io.Reader) func(context.Context) bool {
+	lines := bufio.NewScanner(input)
+	return func(ctx context.Context) bool {
+		again := make(chan bool, 1)
+		go func() { again <- lines.Scan() && !strings.EqualFold(strings.TrimSpace(lines.Text()), "c") }()
+		select {
+		case answer := <-again:
+			return answer
+		case <-ctx.Done():
+			return false
+		}
+	}
 }
 
 func (a *App) openForRepro(ctx context.Context, flags targetFlags, finding string) (*target, error) {

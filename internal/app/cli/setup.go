@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"errors"
 	"runtime"
 
 	"github.com/spf13/cobra"
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/report"
+	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/helpers/verdict"
 	"github.com/thothcheck/thothcheck/internal/app/doctor"
 	"github.com/thothcheck/thothcheck/internal/app/scaffold"
@@ -100,19 +102,28 @@ func (a *App) depsCommand() *cobra.Command {
 
 func (a *App) cleanCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "clean",
-		Short: "Remove the stacks that --keep or a killed run left behind",
-		Args:  takes(),
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		Use:               "clean [RUN...]",
+		Short:             "Remove the stacks that --keep or a killed run left behind",
+		Long:              "Remove every stack that --keep or a killed run left behind, or only those of the named runs.\n`repro --keep` prints its run's id.",
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, runs []string) (err error) {
 			notes := 0
-			err := a.Clean(cmd.Context(), func(note string) {
+			note := func(note string) {
 				notes++
 				a.print("%s", note)
-			})
-			if err != nil {
-				return failure{err, verdict.ExitInconclusive}
 			}
-			if notes == 0 {
+			if len(runs) == 0 {
+				err = a.Clean(cmd.Context(), note)
+			}
+			for _, id := range runs {
+				err = errors.Join(err, a.CleanRun(cmd.Context(), id, note))
+			}
+			switch {
+			case errors.Is(err, stack.ErrNoRun):
+				return err
+			case err != nil:
+				return failure{err, verdict.ExitInconclusive}
+			case notes == 0:
 				a.print("Nothing to remove.")
 			}
 			return nil

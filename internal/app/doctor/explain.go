@@ -120,6 +120,12 @@ func (e *examination) correction(binding *thoth.BindingError) string {
 	case step.File != "":
 		return "give the path that the target uses in the stack; `thothcheck repro FINDING --keep` leaves one to look around in"
 	}
+	switch binding.Key[strings.LastIndex(binding.Key, ".")+1:] {
+	case "dockerfile", "build_stage":
+		return "nothing was started, since the image was not built; see the cause above, and check build_args, build_stage and platform"
+	case "image":
+		return "nothing was started; check the image's name, and that `docker pull` can get it"
+	}
 	for key := binding.Key; key != ""; key = key[:max(0, strings.LastIndex(key, "."))] {
 		if text, known := advice[key]; known {
 			return text

@@ -2,6 +2,8 @@
 package runner
 
 import (
+	"context"
+
 	"github.com/thothcheck/thothcheck/helpers/catalog"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/spec"
@@ -27,9 +29,14 @@ type Plan struct {
 	Alone bool
 	// Keep stops at the first check that does not pass, or after the last, and leaves its stack up.
 	Keep bool
+	// Logs has each line that the target's services print told as an event.
+	Logs bool
+	// Pause, if set, holds each check before its When and Then steps. It follows an event with Paused, and returns when
+	// the check is to go on. Once it has returned false, that check pauses no more.
+	Pause func(context.Context) (again bool)
 }
 
-// Event is something that has happened in a run. One of Note, Step, Result and Secrets is set.
+// Event is something that has happened in a run. One of Note, Step, Result, Output, Paused and Secrets is set.
 type Event struct {
 	// Note is about the run as a whole, such as the driver that was chosen.
 	Note string `json:"note,omitempty"`
@@ -37,6 +44,10 @@ type Event struct {
 	Step   string          `json:"step,omitempty"`
 	Check  string          `json:"check,omitempty"`
 	Result *verdict.Result `json:"result,omitempty"`
+	// Output is a line that a service printed, after the service's name.
+	Output string `json:"output,omitempty"`
+	// Paused says where the backend of a check runs that is held before its latest Step.
+	Paused []string `json:"paused,omitempty"`
 	// Secrets are sent once, before anything could show them.
 	Secrets []string `json:"-"`
 }

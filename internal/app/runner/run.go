@@ -121,7 +121,8 @@ func (r *run) work(ctx context.Context, site *stack.Site, cases []spec.Case) err
 	queues := r.plan.queues(cases, pool.OneStackAtATime(site, r.plan.Profile))
 	jobs := newDispatcher(queues)
 	defer context.AfterFunc(ctx, jobs.stop)()
-	settings := settings{Profile: r.plan.Profile.Path(), Site: site.Handle(), Scratch: scratch, Seed: r.plan.Seed, Keep: r.plan.Keep}
+	settings := settings{Profile: r.plan.Profile.Path(), Site: site.Handle(), Scratch: scratch, Seed: r.plan.Seed, Keep: r.plan.Keep,
+		Logs: r.plan.Logs, Pause: r.plan.Pause != nil}
 	failures := make([]error, len(queues))
 	var workers sync.WaitGroup
 	for i := range queues {
@@ -151,7 +152,7 @@ func (r *run) hear(said message) {
 		r.keep(said.Index, *said.Result)
 		said.Check = said.Result.Check
 	}
-	if said.Result != nil || said.Step != "" || said.Note != "" {
+	if said.Result != nil || said.Step != "" || said.Note != "" || said.Output != "" || said.Paused != nil {
 		r.tell(said.Event)
 	}
 }

@@ -25,7 +25,8 @@ type settings struct {
 	// Scratch is for temporary files.
 	Scratch string
 	Seed    int64
-	Keep    bool
+
+	Keep, Logs, Pause bool
 }
 
 // job is a case, or the cases of a group.
@@ -33,6 +34,8 @@ type job struct {
 	Cases []spec.Case
 	// Last is set on the run's last job.
 	Last bool
+	// Resume makes this no job, but the answer to a pause.
+	Resume *resume
 }
 
 // message is what a worker sends back, on file descriptor 3.
@@ -82,7 +85,9 @@ func (r *run) supervise(ctx context.Context, settings settings, jobs *dispatcher
 		var next job
 		next.Cases, next.Last = jobs.next(number)
 		_ = send.Encode(next)
-		alive = r.follow(receive, jobs, number, next.Cases)
+		alive = r.follow(receive, jobs, number, next.Cases, func() {
+			_ = json.NewEncoder(lifeline).Encode(job{Resume: &resume{Again: r.plan.Pause(ctx)}})
+		})
 	}
 	if err := worker.Wait(); err != nil {
 		lines := strings.Split(strings.TrimSpace(output.String()), "\n")
@@ -92,7 +97,7 @@ func (r *run) supervise(ctx context.Context, settings settings, jobs *dispatcher
 }
 
 // follow passes on a worker's messages until its job is done, and reports whether the worker is still there.
-func (r *run) follow(receive *json.Decoder, jobs *dispatcher, number int, cases []spec.Case) (alive bool) {
+func (r *run) follow(receive *json.Decoder, jobs *dispatcher, number int, cases []spec.Case, answerPause func()) (alive bool) {
 	var left []spec.Case
 	if len(cases) > 0 {
 		defer func() { jobs.finish(left) }()
@@ -109,6 +114,9 @@ func (r *run) follow(receive *json.Decoder, jobs *dispatcher, number int, cases 
 		}
 		if r.hear(next); next.Kept != nil {
 			jobs.stop()
+		}
+		if next.Paused != nil {
+			go answerPause() // The backend's output goes on meanwhile.
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"sync"
 	"syscall"
 
 	"github.com/onsi/ginkgo/v2"
@@ -38,7 +39,7 @@ func Work(suite spec.Suite) int {
 func work(suite spec.Suite) error {
 	const messagesFD = 3
 	syscall.CloseOnExec(messagesFD)
-	w := &worker{messages: json.NewEncoder(os.NewFile(messagesFD, "messages"))}
+	w := &worker{messages: json.NewEncoder(os.NewFile(messagesFD, "messages")), resumes: make(chan resume, 1)}
 	// A worker mostly waits, and idle threads that spin cost more than its work.
 	runtime.GOMAXPROCS(1)
 	input, jobs := json.NewDecoder(os.Stdin), make(chan job, 1)
@@ -47,7 +48,11 @@ func work(suite spec.Suite) error {
 	}
 	go func() {
 		for next := (job{}); input.Decode(&next) == nil; next = (job{}) {
-			jobs <- next
+			if next.Resume != nil {
+				w.resumes <- *next.Resume
+			} else {
+				jobs <- next
+			}
 		}
 		_ = os.RemoveAll(w.Scratch)
 		_ = syscall.Kill(0, syscall.SIGKILL) // The parent has gone, so the worker's own process group goes too.
@@ -60,7 +65,10 @@ func work(suite spec.Suite) error {
 	if err != nil {
 		return err
 	}
-	w.pool = thoth.NewPool(site, p)
+	w.pool, w.siteID = thoth.NewPool(site, p), site.ID()
+	if w.Logs {
+		w.pool.Echo(func(service, line string) { w.send(message{Event: Event{Output: service + " | " + line}}) })
+	}
 	// Verdicts travel as results, so Ginkgo's own account of them is not wanted.
 	if os.Stdout, err = os.OpenFile(os.DevNull, os.O_WRONLY, 0); err != nil {
 		return err
@@ -82,18 +90,26 @@ func (ignoreFailure) Fail() {}
 
 type worker struct {
 	settings
-	job      job
-	pool     *thoth.Pool
+	job     job
+	pool    *thoth.Pool
+	siteID  string
+	resumes chan resume
+	knowsPi bool
+	kept    bool
+
+	mu       sync.Mutex
 	messages *json.Encoder
-	knowsPi  bool
-	kept     bool
 	failure  error
 }
 
 // run runs the job as a Ginkgo suite of its own, since Ginkgo must know a suite's specs before it begins.
 func (w *worker) run(suite spec.Suite) {
+	var host spec.Host = w
+	if w.Pause {
+		host = &pausingWorker{worker: w}
+	}
 	globals.Reset()
-	ginkgo.Describe("worker", ginkgo.Ordered, ginkgo.ContinueOnFailure, func() { suite.Declare(w.job.Cases, w) })
+	ginkgo.Describe("worker", ginkgo.Ordered, ginkgo.ContinueOnFailure, func() { suite.Declare(w.job.Cases, host) })
 	config, reporter := types.NewDefaultSuiteConfig(), types.NewDefaultReporterConfig()
 	// Every wait in a check has a limit of its own, so the suite as a whole needs none.
 	config.Timeout = 0
@@ -102,6 +118,8 @@ func (w *worker) run(suite spec.Suite) {
 }
 
 func (w *worker) send(next message) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	w.failure = errors.Join(w.failure, w.messages.Encode(next))
 }
 
@@ -127,7 +145,7 @@ func (w *worker) Report(ctx context.Context, c spec.Case, app *thoth.App, result
 	if w.Keep && (result.Status == verdict.Fail || result.Status == verdict.Inconclusive || w.job.Last && c.Index == w.job.Cases[len(w.job.Cases)-1].Index) {
 		url, commands, err := app.Keep(ctx)
 		if w.kept = err == nil; w.kept {
-			w.send(message{Kept: &Kept{URL: url, Commands: commands, Remove: "thothcheck clean"}})
+			w.send(message{Kept: &Kept{URL: url, Commands: commands, Remove: "thothcheck clean " + w.siteID}})
 		} else {
 			w.send(message{Event: Event{Note: "nothing was kept: " + err.Error()}})
 		}

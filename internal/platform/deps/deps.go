@@ -20,7 +20,11 @@ import (
 	"github.com/thothcheck/thothcheck/internal/platform/tools"
 )
 
-const nodeSpec = "nodejs>=22.19,<23"
+const (
+	nodeSpec  = "nodejs>=22.19,<23"
+	macEngine = "On a Mac every stack runs in Docker. Start Docker Desktop (`brew install --cask docker-desktop`), " +
+		"or Colima (`brew install colima docker docker-buildx`, then `colima start`)"
+)
 
 // Install installs what is missing, and says so on out. It tries everything before it reports what it could not do.
 func Install(ctx context.Context, out io.Writer) error {
@@ -31,6 +35,8 @@ func Install(ctx context.Context, out io.Writer) error {
 		_, noPostgres := PostgresImage(ctx, note)
 		_, noBase := referenceBase(ctx, note)
 		err = errors.Join(err, noPostgres, noBase)
+	} else if runtime.GOOS != "linux" {
+		err = errors.Join(err, fmt.Errorf("%w.\n%s", down, macEngine))
 	} else if errors.Is(down, fs.ErrPermission) {
 		note("The docker driver's images were not prepared: " + down.Error() + ".")
 	}
@@ -44,15 +50,16 @@ func installTools(ctx context.Context, note func(string), hasEngine bool) error 
 	}
 	defer unlock()
 	var packages []string
-	if missing("chromium") {
-		packages = append(packages, "chromium")
+	_, noBrowser := tools.Find("chromium")
+	if noBrowser != nil && runtime.GOOS == "linux" {
+		packages, noBrowser = append(packages, "chromium"), nil
 	}
 	if local := localPackages(ctx); len(local) > 0 && hasEngine && !canInstall() {
 		note("The docker driver will work. For the local one, " + installHint(local))
 	} else {
 		packages = append(packages, local...)
 	}
-	return errors.Join(installPackages(ctx, note, packages...),
+	return errors.Join(noBrowser, installPackages(ctx, note, packages...),
 		fromConda(ctx, note, "node", cache.Node(), nodeSpec),
 		fromConda(ctx, note, "ruff", cache.Ruff(), "ruff="+cache.RuffVersion),
 		installPi(ctx, note))

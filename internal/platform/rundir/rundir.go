@@ -62,18 +62,25 @@ func Claim(id string) (dir string, lock *os.File, err error) {
 const keptFile = "kept"
 
 // Keep lets the folder that Claim made, and that is or holds path, outlive its owner. For any other path it does nothing.
-func Keep(path string) error {
+// run is the id of the run that needs it.
+func Keep(path, run string) error {
 	name, _, _ := strings.Cut(strings.TrimPrefix(path, Root()+"/"), "/")
 	if !strings.HasPrefix(name, Prefix) {
 		return nil
 	}
-	return os.WriteFile(filepath.Join(Root(), name, keptFile), nil, 0o600)
+	return os.WriteFile(filepath.Join(Root(), name, keptFile), []byte(run), 0o600)
 }
 
 // Kept reports whether Keep has marked a folder that Claim made.
 func Kept(dir string) bool {
 	_, err := os.Stat(filepath.Join(dir, keptFile))
 	return err == nil
+}
+
+// KeptFor is the run that Keep has marked a folder for, if any.
+func KeptFor(dir string) string {
+	run, _ := os.ReadFile(filepath.Join(dir, keptFile))
+	return string(run)
 }
 
 // Scratch returns an empty folder that only this user can enter, and the function that removes it unless it was kept.

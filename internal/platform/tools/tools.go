@@ -24,19 +24,25 @@ type tool struct {
 	// suits rejects a program of the wrong version.
 	suits   func(path string) bool
 	install string
+	// homebrew is the command that installs it on a Mac.
+	homebrew string
 }
 
 func known() map[string]tool {
 	return map[string]tool{
 		"chromium": {
-			names: []string{"chromium", "chromium-browser", "google-chrome", "google-chrome-stable"},
+			names: []string{"chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge"},
 			elsewhere: []string{"/Applications/Chromium.app/Contents/MacOS/Chromium",
-				"/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"},
-			install: "install Chromium (on Debian: apt-get install chromium)",
+				"/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+				"~/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+				"/Applications/Microsoft Edge.app/Contents/MacOS/Microsoft Edge"},
+			homebrew: "brew install --cask google-chrome",
+			install:  "install Chromium (on Debian: apt-get install chromium)",
 		},
-		"ruff": {names: []string{"ruff"}, cached: filepath.Join(cache.Ruff(), "bin", "ruff"),
+		"ruff": {names: []string{"ruff"}, cached: filepath.Join(cache.Ruff(), "bin", "ruff"), homebrew: "brew install ruff",
 			install: "run `thothcheck deps` with micromamba on PATH, or install ruff " + cache.RuffVersion},
 		"node": {names: []string{"node"}, cached: filepath.Join(cache.Node(), "bin", "node"), suits: recentNode,
+			elsewhere: []string{"/opt/homebrew/opt/node@22/bin/node", "/usr/local/opt/node@22/bin/node"}, homebrew: "brew install node@22",
 			install: "run `thothcheck deps` with micromamba on PATH, or install Node 22.19 or newer"},
 		// A Pi on PATH counts only when it is the wanted version.
 		"pi": {names: []string{"pi"}, cached: cache.PiCommand(), suits: wantedPi,
@@ -50,36 +56,68 @@ func known() map[string]tool {
 // A THOTHCHECK_<NAME> setting decides; without one it looks on PATH, in the usual places, and in the
 // user's cache. The error says how to install the program.
 func Find(name string) (string, error) {
+	var first string
+	err := search(name, func(path string) bool {
+		first = path
+		return false
+	})
+	return first, err
+}
+
+// FindAll returns every copy of a tool, the one that Find gives first. With a setting, there is only that one.
+func FindAll(name string) (paths []string, err error) {
+	seen := map[string]bool{}
+	err = search(name, func(path string) bool {
+		if program, _ := filepath.EvalSymlinks(path); !seen[program] {
+			seen[program], paths = true, append(paths, path)
+		}
+		return true
+	})
+	return paths, err
+}
+
+// search passes each copy of a tool to found, for as long as that returns true. It is an error to find none.
+func search(name string, found func(path string) (more bool)) error {
 	t, ok := known()[name]
 	if !ok {
-		return "", fmt.Errorf("thothcheck uses no tool named %q", name)
+		return fmt.Errorf("thothcheck uses no tool named %q", name)
 	}
 	setting := "THOTHCHECK_" + strings.ToUpper(name)
-	if value := os.Getenv(setting); value != "" {
-		path, err := exec.LookPath(home.Expand(value))
-		if err != nil {
-			return "", fmt.Errorf("%s does not name a program: %w", setting, err)
-		}
-		if name == "node" && !recentNode(path) {
-			return "", fmt.Errorf("%s names %s, which is not Node 22.19 or newer", setting, path)
-		}
-		return filepath.Abs(path)
-	}
 	candidates := slices.Clone(t.names)
 	for _, pattern := range t.elsewhere {
-		matches, _ := filepath.Glob(pattern)
+		matches, _ := filepath.Glob(home.Expand(pattern))
 		slices.Reverse(matches) // the newest version first
 		candidates = append(candidates, matches...)
 	}
+	candidates = append(candidates, t.cached)
+	if value := os.Getenv(setting); value != "" {
+		path, err := exec.LookPath(home.Expand(value))
+		if err != nil {
+			return fmt.Errorf("%s does not name a program: %w", setting, err)
+		}
+		if name == "node" && !recentNode(path) {
+			return fmt.Errorf("%s names %s, which is not Node 22.19 or newer", setting, path)
+		}
+		candidates, t.suits = []string{path}, nil
+	}
+	absent := fmt.Errorf("%s was not found: %s, or set %s", name, t.howToInstall(runtime.GOOS), setting)
 	for _, candidate := range candidates {
-		if path, err := exec.LookPath(candidate); err == nil && (t.suits == nil || t.suits(path)) {
-			return filepath.Abs(path)
+		path, err := exec.LookPath(candidate)
+		if err != nil || candidate != t.cached && t.suits != nil && !t.suits(path) {
+			continue
+		}
+		if path, absent = filepath.Abs(path); absent != nil || !found(path) {
+			break
 		}
 	}
-	if path, err := exec.LookPath(t.cached); err == nil {
-		return path, nil
+	return absent
+}
+
+func (t tool) howToInstall(system string) string {
+	if system == "darwin" && t.homebrew != "" {
+		return "run `" + t.homebrew + "`"
 	}
-	return "", fmt.Errorf("%s was not found: %s, or set %s", name, t.install, setting)
+	return t.install
 }
 
 func recentNode(path string) bool {
@@ -95,7 +133,8 @@ func wantedPi(path string) bool {
 }
 
 // Libexec returns the folder of the probes and the reference: THOTHCHECK_LIBEXEC, else libexec/thothcheck
-// beside the executable's folder, else, for `go test` and `go run`, that of the source tree.
+// beside the executable's folder, else, for `go test` and `go run`, that of the source tree,
+// else, for a team's own build, that of the thothcheck on PATH.
 func Libexec() (string, error) {
 	if dir := home.Expand(os.Getenv("THOTHCHECK_LIBEXEC")); dir != "" {
 		if _, err := os.Stat(dir); err != nil {
@@ -112,10 +151,17 @@ func Libexec() (string, error) {
 	}
 	beside := filepath.Join(executable, "..", "..", "libexec", "thothcheck")
 	_, source, _, _ := runtime.Caller(0)
-	for _, dir := range []string{beside, filepath.Join(source, "..", "..", "..", "..", "libexec", "thothcheck")} {
+	places := []string{beside, filepath.Join(source, "..", "..", "..", "..", "libexec", "thothcheck")}
+	// Every one is tried, since a team's own build may itself be called thothcheck.
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		if installed, err := filepath.EvalSymlinks(filepath.Join(dir, "thothcheck")); err == nil {
+			places = append(places, filepath.Join(installed, "..", "..", "libexec", "thothcheck"))
+		}
+	}
+	for _, dir := range places {
 		if _, err := os.Stat(dir); err == nil && filepath.IsAbs(dir) {
 			return dir, nil
 		}
 	}
-	return "", fmt.Errorf("%s is missing: run `make build`, keep bin and libexec together, or set THOTHCHECK_LIBEXEC", beside)
+	return "", fmt.Errorf("%s is missing: run `make build`, keep bin and libexec together, put an installed thothcheck on PATH, or set THOTHCHECK_LIBEXEC", beside)
 }

@@ -27,7 +27,7 @@ func (s *server) api() http.Handler {
 		"say": s.say, "run": s.run, "trace": s.trace,
 		"read-file": s.readFile, "read-tree": s.readTree, "write-file": s.writeFile, "remove": s.remove, "writable": s.writable,
 		"sql": s.db.query, "snapshot": s.snapshot, "restore": s.restore, "forget": s.forget, "find": s.find,
-		"processes": s.processes, "signal": s.signal, "kill": s.kill, "reset": s.reset, "cost": s.cost,
+		"processes": s.processes, "signal": s.signal, "kill": s.kill, "reset": s.reset, "cost": s.cost, "keep-log": s.keepLog,
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+s.boot.Token)) != 1 {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"slices"
 	"sync"
 	"time"
@@ -29,6 +30,8 @@ type journal struct {
 	exceeded      error
 	// grown is closed at the next record.
 	grown chan struct{}
+	// echo, once set, gets each line that a service prints.
+	echo io.Writer
 }
 
 func (j *journal) add(record probe.Record) {
@@ -46,6 +49,7 @@ func (j *journal) add(record probe.Record) {
 	}
 	if j.size += size; record.Kind == probe.KindOutput {
 		j.printed += size
+		j.print(record)
 	}
 	switch {
 	case j.printed > maxPrinted:
@@ -55,6 +59,22 @@ func (j *journal) add(record probe.Record) {
 		j.exceed(fmt.Errorf("the target's tht calls and RPC lines came to over %d MiB during one check, so it was stopped", maxJournal>>20))
 	}
 	j.announce()
+}
+
+// echoTo writes what the services have printed during this check, and all that they print from now on.
+func (j *journal) echoTo(w io.Writer) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.echo = w
+	for _, record := range j.records {
+		j.print(record)
+	}
+}
+
+func (j *journal) print(record probe.Record) {
+	if j.echo != nil && record.Kind == probe.KindOutput {
+		_, _ = fmt.Fprintf(j.echo, "%s | %s\n", record.Service, record.Text)
+	}
 }
 
 func (j *journal) announce() {

@@ -156,6 +156,18 @@ func (s *server) detach(context.Context) ([]string, error) {
 	return []string{s.executable(), "exec", path}, nil
 }
 
+// keepLog sends the services' output to a file or, with no path, to the probe's own output, which an engine keeps.
+func (s *server) keepLog(_ context.Context, path string) (err error) {
+	file := os.Stdout
+	if path != "" {
+		file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	}
+	if err == nil {
+		s.log.echoTo(file)
+	}
+	return err
+}
+
 // Enter becomes a command that runs in a kept stack, with its user, folder and environment.
 func Enter(entryFile string, argv []string) error {
 	text, err := os.ReadFile(entryFile)
