@@ -14,9 +14,12 @@ finish() {
 	if [ -n "$engine" ]; then
 		[ "$status" = 0 ] || tail -n 20 "$work/engine.log" >&2
 		# Every process of the engine, and every mount, ends with the first process of its namespaces.
-		kill -KILL "$(cat "/proc/$engine/task/$engine/children")" 2>/dev/null || kill -KILL "$engine" 2>/dev/null || true
+		kill -KILL "$engine" 2>/dev/null || true
 		wait "$engine" 2>/dev/null || true
-		find /sys/fs/cgroup -depth -type d \( -name "$cgroup" -o -path "*/$cgroup/*" \) -delete || true
+		for _ in $(seq 30); do
+			find /sys/fs/cgroup -depth -type d \( -name "$cgroup" -o -path "*/$cgroup/*" \) -delete 2>/dev/null && break
+			sleep 1
+		done
 	fi
 	rm -rf --one-file-system "$work"
 	exit "$status"
@@ -34,7 +37,7 @@ archive() {
 }
 [ -n "$(archive)" ] || apt-get update --quiet || true
 command -v mmdebstrap >/dev/null || DEBIAN_FRONTEND=noninteractive apt-get install --quiet --yes --no-install-recommends mmdebstrap
-mmdebstrap --variant=essential --include=docker.io,docker-cli,docker-buildx,docker-registry,apache2-utils,iptables,iproute2 \
+mmdebstrap --variant=essential --include=docker.io,docker-cli,docker-buildx,docker-registry,apache2-utils,iptables,iproute2,mount \
 	--dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
 	"$suite" "$root" "deb $(archive) $suite main" >"$work/mmdebstrap.log" 2>&1 || { tail -n 20 "$work/mmdebstrap.log" >&2; exit 1; }
 

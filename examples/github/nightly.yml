@@ -1,7 +1,5 @@
-# The nightly run. Copy this file to .github/workflows/ in ThothII's repository, which must have
-# thothcheck.yaml at its top, and set two repository variables:
-#   THOTHCHECK_REPOSITORY   where thothcheck's source is, as owner/name
-#   THOTHCHECK_REF          the tag or commit of it to use
+# The nightly run. Copy this file to .github/workflows/ in ThothII's repository, which must have thothcheck.yaml
+# at its top. In place of each OWNER/thothcheck@REF, name your copy of thothcheck and its tag or commit.
 name: thothcheck nightly
 
 on:
@@ -15,58 +13,55 @@ permissions:
   contents: read
 
 jobs:
-  nightly:
+  checks:
     runs-on: ubuntu-latest
-    timeout-minutes: 90
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2, 3, 4]
     steps:
       - uses: actions/checkout@v5
         with:
-          path: thothii
           persist-credentials: false
-      - uses: actions/checkout@v5
-        with:
-          repository: ${{ vars.THOTHCHECK_REPOSITORY }}
-          ref: ${{ vars.THOTHCHECK_REF }}
-          path: thothcheck
-          persist-credentials: false
-      - uses: actions/setup-go@v6
-        with:
-          go-version-file: thothcheck/go.mod
-          cache-dependency-path: thothcheck/go.sum
-      - uses: actions/setup-node@v5
-        with:
-          node-version: 22
-      - name: Install thothcheck and its tools
-        run: |
-          pipx install ruff
-          make -C thothcheck build
-          thothcheck/bin/thothcheck deps
-
       # A cache entry cannot be changed, so each night saves a new one and restores the latest.
       - uses: actions/cache/restore@v4
         with:
-          path: baseline.json
+          path: ${{ runner.temp }}/baseline.json
           key: thothcheck-baseline-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: thothcheck-baseline-
       # Give each ${VAR} of the profile under env.
-      - name: Judge the build against the baseline
-        run: thothcheck/scripts/nightly.sh
-        env:
-          TARGET: thothii/thothcheck.yaml
-          ARGS: --driver docker
-          OUT: report
-          BASELINE: baseline.json
-      - uses: actions/cache/save@v4
-        if: ${{ !cancelled() && hashFiles('baseline.json') != '' }}
+      - uses: OWNER/thothcheck@REF
         with:
-          path: baseline.json
-          key: thothcheck-baseline-${{ github.run_id }}-${{ github.run_attempt }}
+          command: nightly
+          args: --driver docker --shard ${{ matrix.shard }}/${{ strategy.job-total }} --baseline ${{ runner.temp }}/baseline.json
+          artifact: thothcheck-shard-${{ matrix.shard }}
 
-      - name: Show the summary
-        if: ${{ !cancelled() && hashFiles('report/summary.md') != '' }}
-        run: cat report/summary.md >> "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
-        if: ${{ !cancelled() }}
+  # This job gives the night's verdict. It fails too when a shard left no report.
+  verdict:
+    needs: checks
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    steps:
+      - uses: actions/download-artifact@v5
         with:
-          name: thothcheck-report
-          path: report
+          pattern: thothcheck-shard-*
+          path: shards
+      - id: merge
+        uses: OWNER/thothcheck@REF
+        with:
+          command: report merge
+          args: shards/*
+
+      - id: baseline
+        name: Make this night the baseline
+        if: ${{ !cancelled() && contains(fromJSON('["0", "1", "3"]'), steps.merge.outputs.exit-code) }}
+        env:
+          OUT: ${{ steps.merge.outputs.out }}
+        run: cp "$OUT/report.json" "$RUNNER_TEMP/baseline.json"
+      - uses: actions/cache/save@v4
+        if: ${{ !cancelled() && steps.baseline.outcome == 'success' }}
+        with:
+          path: ${{ runner.temp }}/baseline.json
+          key: thothcheck-baseline-${{ github.run_id }}-${{ github.run_attempt }}

@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/browser"
-	"github.com/thothcheck/thothcheck/internal/platform/tools"
 )
 
 var pages = map[string]string{
@@ -52,10 +51,8 @@ func must(t *testing.T, err error) {
 func TestBrowser(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(site))
 	defer server.Close()
-	chromium, err := tools.Find("chromium")
-	must(t, err)
 	launch, cancel := context.WithCancel(t.Context())
-	b, err := browser.Launch(launch, chromium)
+	b, err := browser.LaunchAny(launch)
 	cancel() // The browser must outlive the context that launched it.
 	must(t, err)
 	defer b.Close()

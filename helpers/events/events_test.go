@@ -15,7 +15,6 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/browser"
 	"github.com/thothcheck/thothcheck/internal/dev/fuzzseed"
-	"github.com/thothcheck/thothcheck/internal/platform/tools"
 )
 
 var large = strings.Repeat("x", 200_000)
@@ -99,11 +98,7 @@ func TestAwkwardStreams(t *testing.T) {
 }
 
 func TestTheTableAgreesWithChromium(t *testing.T) {
-	chromium, err := tools.Find("chromium")
-	if err != nil {
-		t.Fatal(err)
-	}
-	b, err := browser.Launch(t.Context(), chromium)
+	b, err := browser.LaunchAny(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/browser"
 	"github.com/thothcheck/thothcheck/helpers/catalog"
-	"github.com/thothcheck/thothcheck/internal/platform/tools"
 )
 
 func TestThePageInChromium(t *testing.T) {
@@ -25,9 +24,7 @@ func TestThePageInChromium(t *testing.T) {
 	}))
 	defer server.Close()
 	ctx := t.Context()
-	chromium, err := tools.Find("chromium")
-	must(err)
-	b, err := browser.Launch(ctx, chromium)
+	b, err := browser.LaunchAny(ctx)
 	must(err)
 	defer b.Close()
 	page, err := b.NewPage(ctx, nil)

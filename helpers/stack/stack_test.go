@@ -149,10 +149,12 @@ func TestDriver(t *testing.T) {
 }
 
 func TestUnsuitedProfiles(t *testing.T) {
+	stacktest.NeedLinux(t)
 	for name, c := range map[string]struct{ driver, text, want string }{
 		"no image":        {"docker", "stack: {command: [x]}", "needs stack.image or stack.dockerfile"},
 		"no command":      {"local", "stack: {image: x}", "needs stack.command"},
 		"a sidecar image": {"auto", "stack: {command: [x]}\nservices: {cache: {image: x}}", "image of service cache"},
+		"a built sidecar": {"auto", "stack: {command: [x]}\nservices: {web: {dockerfile: x}}", "cannot build service web"},
 		"a bad pattern":   {"local", "stack: {command: [x], hide: [/etc/x]}", "relative path"},
 		"no such driver":  {"podman", "stack: {command: [x]}", `no driver "podman"`},
 	} {

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"testing"
 	"time"
 
@@ -79,9 +80,20 @@ func Checkout(dir string, files map[string]string) (*profile.Profile, error) {
 	return profile.Load(filepath.Join(dir, "thothcheck.yaml"))
 }
 
+// NeedLinux skips a test of the local driver on another system.
+func NeedLinux(t testing.TB) {
+	t.Helper()
+	if runtime.GOOS != "linux" {
+		t.Skip("the local driver runs only on Linux")
+	}
+}
+
 // Open opens a site for the length of a test.
 func Open(t testing.TB, p *profile.Profile, options stack.Options) *stack.Site {
 	t.Helper()
+	if options.Driver == "local" {
+		NeedLinux(t)
+	}
 	site, err := stack.Open(t.Context(), p, options)
 	Must(t, err)
 	t.Cleanup(func() { Must(t, site.Close()) })

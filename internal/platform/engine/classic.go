@@ -35,8 +35,9 @@ func (e *Engine) buildClassic(ctx context.Context, b Build, predefined map[strin
 	if err != nil {
 		return err
 	}
-	files, err := archive.TarWithOptions(dir, &archive.TarOptions{ExcludePatterns: ignored,
-		IncludeFiles: []string{".", dockerfile, ".dockerignore"}, ChownOpts: &archive.ChownOpts{}})
+	// The engine needs these two, and itself keeps them out of the image if they are ignored.
+	ignored = append(ignored, "!"+dockerfile, "!.dockerignore")
+	files, err := archive.TarWithOptions(dir, &archive.TarOptions{ExcludePatterns: ignored, ChownOpts: &archive.ChownOpts{}})
 	if err != nil {
 		return err
 	}

@@ -151,8 +151,15 @@ func Libexec() (string, error) {
 	}
 	beside := filepath.Join(executable, "..", "..", "libexec", "thothcheck")
 	_, source, _, _ := runtime.Caller(0)
-	places := []string{beside, filepath.Join(source, "..", "..", "..", "..", "libexec", "thothcheck")}
-	// Every one is tried, since a team's own build may itself be called thothcheck.
+	if dir := firstLibexec(beside, filepath.Join(source, "..", "..", "..", "..", "libexec", "thothcheck")); dir != "" {
+		return dir, nil
+	}
+	return "", fmt.Errorf("%s is missing: run `make build`, keep bin and libexec together, put an installed thothcheck on PATH, or set THOTHCHECK_LIBEXEC", beside)
+}
+
+// firstLibexec is the first of the places that exists, or else the libexec of a thothcheck on PATH. Each of those
+// is tried, since a team's own build may itself be called thothcheck.
+func firstLibexec(places ...string) string {
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		if installed, err := filepath.EvalSymlinks(filepath.Join(dir, "thothcheck")); err == nil {
 			places = append(places, filepath.Join(installed, "..", "..", "libexec", "thothcheck"))
@@ -160,8 +167,8 @@ func Libexec() (string, error) {
 	}
 	for _, dir := range places {
 		if _, err := os.Stat(dir); err == nil && filepath.IsAbs(dir) {
-			return dir, nil
+			return dir
 		}
 	}
-	return "", fmt.Errorf("%s is missing: run `make build`, keep bin and libexec together, put an installed thothcheck on PATH, or set THOTHCHECK_LIBEXEC", beside)
+	return ""
 }
