@@ -27,6 +27,7 @@ type run struct {
 
 // startRun runs the calling test again in a child, which opens a stack and waits to be killed.
 func startRun(t *testing.T, keep bool) run {
+	stacktest.NeedLinux(t) // left reads /proc
 	if path := os.Getenv("STACK_TEST_PROFILE"); path != "" {
 		beRun(t, path, keep)
 	}
