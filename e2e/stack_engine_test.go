@@ -18,6 +18,7 @@ import (
 
 // The build's one step never ends, so a run that waits for it never exits.
 func TestFaultCtrlCStopsAnImageBuild(t *testing.T) {
+	t.Setenv("DOCKER_BUILDKIT", "0") // Only the classic builder's steps are containers.
 	needEngine(t)
 	for _, name := range []string{"mine", "reference"} {
 		dir, mark := t.TempDir(), rand.Text()

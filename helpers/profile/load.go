@@ -196,6 +196,7 @@ func (p *Profile) expandHome() {
 		}
 	}
 	relativeTo(p.Checkout, &p.Stack.Dockerfile)
+	relativeTo(p.Checkout, &p.Stack.BuildContext)
 	for name, service := range p.Services {
 		relativeTo(p.Checkout, &service.Dockerfile)
 		relativeTo(p.Checkout, &service.BuildContext)

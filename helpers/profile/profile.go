@@ -56,8 +56,10 @@ type Profile struct {
 type Stack struct {
 	// Image is run unmodified. It is pulled if the engine lacks it.
 	Image string `yaml:"image"`
-	// Dockerfile is built with the checkout as its context. The path is relative to the checkout.
+	// Dockerfile builds the image, in place of image. The path is relative to the checkout.
 	Dockerfile string `yaml:"dockerfile"`
+	// BuildContext is the folder that the Dockerfile is built in, relative to the checkout. The default is the checkout.
+	BuildContext string `yaml:"build_context"`
 	// BuildArgs go to the Dockerfile's build.
 	BuildArgs map[string]string `yaml:"build_args"`
 	// BuildStage is the Dockerfile's stage to build. The default is its last.

@@ -33,7 +33,7 @@ var (
 		`(api|[_-])key|[._-](pass|pwd|pin|auth)|^(pass|pin|key|auth))$`)
 	// publicKey matches the keys that hold a name, a path or a limit, which no target takes as a credential.
 	publicKey = regexp.MustCompile(`^(name|checkout|extends)$|^(timeouts|lacks|lint\.(dir|tests|ruff)|docs)\b|\.script\.0$` +
-		`|^stack\.(image|dockerfile|build_stage|platform|root|port|hide|state|shims|command\.0)\b|^services\.[^.]+\.(image|dockerfile|build_context|build_stage|platform|port|command\.0)$`)
+		`|^stack\.(image|dockerfile|build_context|build_stage|platform|root|port|hide|state|shims|command\.0)\b|^services\.[^.]+\.(image|dockerfile|build_context|build_stage|platform|port|command\.0)$`)
 	boolean = regexp.MustCompile(`(?i)^(true|false|yes|no|on|off|0|1)$`)
 	// setting matches a port or a count, a duration, a version, and the words that switches commonly take.
 	setting = regexp.MustCompile(`(?i)^(\d{1,5}|\d+(ms|s|m|h)|v?\d+(\.\d+){1,2}|none|null|auto|localhost|local|docker|files|postgres|` +

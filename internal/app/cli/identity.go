@@ -53,8 +53,8 @@ func (t *target) identify(ctx context.Context, outcome runner.Outcome) (map[stri
 		// It counts even when .dockerignore lists it.
 		identity["the Dockerfile"] = digest.File(filepath.Join(p.Checkout, p.Stack.Dockerfile))
 	}
-	// What the backend's build ignores may go into a service's.
-	skip, err := notPartOfBuild(ctx, p, outcome.Driver == "docker" && !buildsService)
+	// What the backend's build ignores may go into a service's. Its patterns are relative to its context.
+	skip, err := notPartOfBuild(ctx, p, outcome.Driver == "docker" && !buildsService && p.Stack.BuildContext == "")
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ func (a *App) initCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init CHECKOUT",
 		Short: "Write " + defaultProfile + " from what a checkout of ThothII holds",
-		Long: "Write a commented ./" + defaultProfile + " from the checkout's Dockerfile, routes, gate tools and workflow.\n" +
+		Long: "Write a commented ./" + defaultProfile + " from the checkout's compose file, Dockerfile, routes, gate tools and workflow.\n" +
 			"The checkout is only read, and no file is ever overwritten.",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if base || schema {

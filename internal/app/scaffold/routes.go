@@ -2,6 +2,7 @@ package scaffold
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,51 +19,74 @@ const quote = "[\"'`]"
 
 var (
 	// routeCall matches Fastify's and Express's app.post("/path", with or without type arguments.
-	routeCall = regexp.MustCompile(`\.(get|post|put|patch|delete)\s*(?:<(?s:[^()]*?)>)?\s*\(\s*` + quote + `(/[^"'` + "`" + `\s$]*)` + quote + `\s*,`)
+	routeCall = regexp.MustCompile(`([\w$]*)\s*\.(get|post|put|patch|delete)\s*(?:<(?s:[^()]*?)>)?\s*\(\s*` + pathExpression + `\s*,`)
 	// routeObject matches the start of Fastify's app.route({method, url}).
-	routeObject = regexp.MustCompile(`\.route\s*(?:<(?s:[^()]*?)>)?\s*\(\s*\{([^()]*)`)
+	routeObject = regexp.MustCompile(`([\w$]*)\s*\.route\s*(?:<(?s:[^()]*?)>)?\s*\(\s*\{([^()]*)`)
 	methodKey   = regexp.MustCompile(`method\s*:\s*\[?\s*` + quote + `(\w+)`)
-	urlKey      = regexp.MustCompile(`(?:url|path)\s*:\s*` + quote + `(/[^"'` + "`" + `\s$]*)` + quote)
-	// mountPrefix matches a prefix under which a plugin's or a router's routes are mounted.
-	mountPrefix = regexp.MustCompile(`(?:\bprefix\s*:|\.use\s*\()\s*` + quote + `(/[\w/-]+)` + quote)
+	urlKey      = regexp.MustCompile(`(?:url|path)\s*:\s*` + pathExpression)
+	// routeFile matches the files that declare routes. In any other that is not mounted, such a call is a client's.
+	routeFile = regexp.MustCompile(`(?i)/[^/]*route[^/]*(/|$)|/(app|server|index|main)\.\w+$`)
 )
 
-const backendSource = `^backend/src/(routes/.*|app|server|index|main)\.[cm]?[jt]s$`
+const backendSource = `^(backend|server)/.*\.[cm]?[jt]s$`
 
+// routes also returns the prefixes under which something is mounted that could not be followed.
 func (c checkout) routes() (routes []route, prefixes []string) {
-	for _, name := range c.find(backendSource) {
-		if strings.Contains(name, ".test.") || strings.Contains(name, ".spec.") {
-			continue
-		}
-		text := c.code(name)
-		add := func(method, path string, at int) {
-			r := route{strings.ToUpper(method), path, fmt.Sprintf("%s:%d", name, 1+strings.Count(text[:at], "\n"))}
-			if !slices.ContainsFunc(routes, func(other route) bool { return other.method == r.method && other.path == r.path }) {
-				routes = append(routes, r)
+	b := c.backend()
+	followed := map[string]bool{}
+	var unmounted []int
+	for _, file := range b.files {
+		text := b.code[file]
+		add := func(on, method, expression string, at int) {
+			path, known := b.path(file, expression, 0)
+			prefix, mounted := b.prefix(router{file, on})
+			if !known || !mounted && !routeFile.MatchString(file) {
+				return
 			}
+			r := route{strings.ToUpper(method), joinRoute(prefix, path), fmt.Sprintf("%s:%d", file, 1+strings.Count(text[:at], "\n"))}
+			if slices.ContainsFunc(routes, func(other route) bool { return other.method == r.method && other.path == r.path }) {
+				return
+			}
+			if followed[prefix+"/"] = true; !mounted && strings.Contains(file, "/routes/") {
+				unmounted = append(unmounted, len(routes))
+			}
+			routes = append(routes, r)
 		}
 		for _, at := range routeCall.FindAllStringSubmatchIndex(text, -1) {
-			add(text[at[2]:at[3]], text[at[4]:at[5]], at[0])
+			add(text[at[2]:at[3]], text[at[4]:at[5]], text[at[6]:at[7]], at[4])
 		}
 		for _, at := range routeObject.FindAllStringSubmatchIndex(text, -1) {
-			method, url := methodKey.FindStringSubmatch(text[at[2]:at[3]]), urlKey.FindStringSubmatch(text[at[2]:at[3]])
+			method, url := methodKey.FindStringSubmatch(text[at[4]:at[5]]), urlKey.FindStringSubmatch(text[at[4]:at[5]])
 			if method != nil && url != nil {
-				add(method[1], url[1], at[0])
+				add(text[at[2]:at[3]], method[1], url[1], at[4])
 			}
 		}
-		for _, match := range mountPrefix.FindAllStringSubmatch(text, -1) {
-			prefixes = append(prefixes, match[1])
+	}
+	for mounted := range b.mounts {
+		prefix, _ := b.prefix(mounted)
+		if !slices.ContainsFunc(slices.Collect(maps.Keys(followed)), func(used string) bool { return strings.HasPrefix(used, prefix+"/") }) {
+			prefixes = append(prefixes, prefix)
 		}
 	}
-	slices.Sort(prefixes)
-	prefixes = slices.Compact(prefixes)
-	// With one prefix, that is where the route modules are mounted. With several, only the source can tell.
-	for i, r := range routes {
-		if len(prefixes) == 1 && strings.HasPrefix(r.place, "backend/src/routes/") && !strings.HasPrefix(r.path, prefixes[0]+"/") {
-			routes[i].path = strings.TrimSuffix(strings.TrimSuffix(prefixes[0], "/")+r.path, "/")
+	if slices.Sort(prefixes); len(unmounted) == 0 {
+		return routes, nil
+	}
+	// With one such prefix, that is where the other route modules are mounted. With several, only the source can tell.
+	if prefixes = slices.Compact(prefixes); len(prefixes) == 1 {
+		for _, at := range unmounted {
+			if !strings.HasPrefix(routes[at].path, prefixes[0]+"/") {
+				routes[at].path = joinRoute(prefixes[0], routes[at].path)
+			}
 		}
 	}
 	return routes, prefixes
+}
+
+func joinRoute(prefix, path string) string {
+	if prefix != "" && path == "/" {
+		return prefix
+	}
+	return prefix + path
 }
 
 var parameter = regexp.MustCompile(`:\w+`)

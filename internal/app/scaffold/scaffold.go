@@ -42,7 +42,7 @@ func Write(path, checkoutDir string) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	d.compose(location)
+	d.write(location)
 
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if errors.Is(err, fs.ErrExist) {
@@ -99,12 +99,13 @@ var plainScalar = regexp.MustCompile(`^[A-Za-z./][\w./{} -]*[\w./}]$`)
 
 // scalar spells text as a YAML value in which a profile will see no variable.
 func scalar(text string) string {
-	text = strings.ReplaceAll(text, "${", "$${")
 	if text == "." || plainScalar.MatchString(text) && !strings.EqualFold(text, "null") {
 		return text
 	}
-	return strconv.Quote(text)
+	return quoted(text)
 }
+
+func quoted(text string) string { return strconv.Quote(strings.ReplaceAll(text, "${", "$${")) }
 
 // remark keeps text on its comment's line.
 func remark(text string) string {

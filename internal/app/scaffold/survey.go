@@ -20,14 +20,20 @@ const (
 	maxFileBytes = 2 << 20
 )
 
-// Folders of dependencies, build output and tests hold look-alikes of everything that is sought.
-var skipped = regexp.MustCompile(`^(\.git|\.?venv|node_modules|dist|build|coverage|__pycache__|__tests__|tests?|fixtures|\.worktrees|\.devcontainer)$`)
+// Dependencies, build output, tests and examples hold look-alikes of everything that is sought.
+var (
+	skipped = regexp.MustCompile(`^(\.git|\.?venv|node_modules|dist|build|coverage|__\w+__|\.worktrees|\.devcontainer|` +
+		`tests?|e2e|testdata|(test[-_])?fixtures?|mocks?|examples?|samples?|demos?)$`)
+	skippedFile = regexp.MustCompile(`\.(test|spec|example|sample)(\.|$)`)
+)
 
 // checkout is a source folder. Its paths are relative and use slashes.
 type checkout struct {
 	dir string
 	// files is sorted with the shallowest first.
 	files []string
+	// thtScripts are those of the virtualenvs in the checkout.
+	thtScripts []string
 }
 
 func survey(dir string) (checkout, error) {
@@ -38,15 +44,25 @@ func survey(dir string) (checkout, error) {
 			return err
 		case err != nil:
 			return fs.SkipDir
+		case entry.IsDir() && name != "." && c.has(name+"/pyvenv.cfg"):
+			if c.has(name + "/bin/tht") {
+				c.thtScripts = append(c.thtScripts, name+"/bin/tht")
+			}
+			return fs.SkipDir
 		case entry.IsDir() && (skipped.MatchString(entry.Name()) || strings.Count(name, "/") >= maxDepth):
 			return fs.SkipDir
-		case entry.Type().IsRegular():
+		case entry.Type().IsRegular() && !skippedFile.MatchString(entry.Name()):
 			c.files = append(c.files, name)
 		}
 		return nil
 	})
 	slices.SortStableFunc(c.files, func(a, b string) int { return strings.Count(a, "/") - strings.Count(b, "/") })
 	return c, err
+}
+
+func (c checkout) has(name string) bool {
+	_, err := os.Lstat(filepath.Join(c.dir, name))
+	return err == nil
 }
 
 // find lists the files whose path matches a regular expression.
@@ -134,7 +150,7 @@ var variableRead = regexp.MustCompile(`\benv(?:\.|\[["'])([A-Z][A-Z0-9_]*)`)
 // variables lists the environment variables that the backend's source reads.
 func (c checkout) variables() []string {
 	names := map[string]bool{}
-	for _, name := range c.find(`^backend/src/.*\.[cm]?[jt]s$`) {
+	for _, name := range c.find(backendSource) {
 		for _, match := range variableRead.FindAllStringSubmatch(c.code(name), -1) {
 			names[match[1]] = true
 		}

@@ -164,3 +164,23 @@ func baseImages(all []stage, target string, buildKit bool) (images []base, err e
 	}
 	return images, nil
 }
+
+// StageInstructions lists what makes a stage, after what makes the stages that it is built on; an empty stage is the
+// last one. Each is the instruction's name in capitals, its flags and its words.
+func StageInstructions(dockerfile, stage string) (lines [][]string) {
+	named := map[string][][]string{}
+	name := ""
+	for _, it := range instructions(dockerfile) {
+		if it.name == "FROM" {
+			if lines, name = slices.Clone(named[strings.ToLower(it.words[0])]), ""; len(it.words) == 3 {
+				name = strings.ToLower(it.words[2])
+			}
+		}
+		lines = append(lines, slices.Concat([]string{it.name}, it.flags, it.words))
+		named[name] = lines
+	}
+	if stage != "" {
+		return named[strings.ToLower(stage)]
+	}
+	return lines
+}

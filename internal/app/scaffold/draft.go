@@ -11,7 +11,7 @@ import (
 	"github.com/thothcheck/thothcheck/internal/platform/yamlfile"
 )
 
-func (d *draft) compose(location string) {
+func (d *draft) write(location string) {
 	d.line("# A thothcheck profile, drafted by `thothcheck init` from reading the checkout's source.")
 	d.line("# It overrides the built-in thothii base, much of which is a guess: `thothcheck init --base` prints it.")
 	d.line("# Settle each TODO, then run `thothcheck doctor` until it finds nothing more.")
@@ -20,8 +20,13 @@ func (d *draft) compose(location string) {
 
 	routes, prefixes := d.source.routes()
 	gate, tools := d.source.gate()
-	d.stack(routes)
+	compose, err := d.source.composeFile()
+	if err != nil {
+		d.todo("", "the services of "+compose.name, "It could not be read: "+err.Error())
+	}
+	d.stack(routes, compose)
 	d.isolation()
+	d.frontend(compose)
 	d.line("\noperations:")
 	used := append(d.httpOperations(routes, prefixes), matching(routes, readyShape)...)
 	d.toolOperations(gate, tools)
@@ -38,20 +43,9 @@ func (d *draft) compose(location string) {
 
 var otherPort = regexp.MustCompile(`DB|PG|POSTGRES|DATABASE|DWH|OLLAMA|REPLAY|FRONTEND|VITE`)
 
-func (d *draft) stack(routes []route) {
+func (d *draft) stack(routes []route, compose composeFile) {
 	d.line("\nstack:")
-	if files := d.source.dockerfiles(); len(files) > 0 {
-		d.found("a Dockerfile: %s", files[0])
-		d.line("  # The image must hold the backend, tht and Pi. It is built with the checkout as its context.")
-		d.line("  dockerfile: %s", scalar(files[0]))
-		if len(files) > 1 {
-			d.line("  # The other Dockerfiles:")
-			d.list("  ", files[1:])
-		}
-	} else {
-		d.todo("  ", "a Dockerfile", "Give dockerfile or image, or correct this command, which is a guess, for --driver local.")
-		d.line("  command: [npm, --prefix, backend, start]")
-	}
+	d.start(compose)
 
 	ready := matching(routes, readyShape)
 	if len(ready) > 0 {
@@ -59,18 +53,31 @@ func (d *draft) stack(routes []route) {
 	} else {
 		d.todo("  ", "a health route", "Set ready to a path that answers 2xx without calling tht. The base has "+d.base.Stack.Ready+".")
 	}
-	if names := d.source.variables(); len(names) > 0 {
+	d.environment(compose)
+}
+
+func (d *draft) environment(compose composeFile) {
+	env, names := map[string]string{}, d.source.variables()
+	if len(names) > 0 {
 		d.line("  # The backend gets no variable but those under env and the image's own. The base sets")
 		d.list("  ", slices.Sorted(maps.Keys(d.base.Stack.Env)))
 		d.line("  # and the source reads")
 		d.list("  ", names)
-		// The base sets PORT itself. A database's port is not the backend's.
-		ports := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasSuffix(name, "_PORT") || otherPort.MatchString(name) })
-		if len(ports) == 1 && !slices.Contains(names, "PORT") {
-			d.line("  env:\n    %s: \"{{port}}\"", ports[0])
-		} else {
-			d.line("  # env:\n  #   NAME: value")
+	}
+	if compose.backend != nil {
+		var left []string
+		if env, left = composeEnv(compose.backend); len(left) > 0 {
+			d.line("  # TODO %s sets these too. Their values may lead to real systems, so they were not copied:", remark(compose.name))
+			d.list("  ", left)
 		}
+	}
+	// The base sets PORT itself. A database's port is not the backend's.
+	ports := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasSuffix(name, "_PORT") || otherPort.MatchString(name) })
+	if len(ports) == 1 && !slices.Contains(names, "PORT") {
+		env[ports[0]] = `"{{port}}"`
+	}
+	if d.mapping("  ", "env", env); len(env) == 0 {
+		d.line("  # env:\n  #   NAME: value")
 	}
 }
 
@@ -100,10 +107,10 @@ func (d *draft) isolation() {
 // httpOperations binds each operation that has one evident route, and returns the routes it used.
 func (d *draft) httpOperations(routes []route, prefixes []string) (used []route) {
 	if len(routes) == 0 {
-		d.todo("  ", "any route in backend/src/routes", "Every http operation keeps the base's guess.")
+		d.todo("  ", "any route in the backend's source", "Every http operation keeps the base's guess.")
 		return nil
 	}
-	d.found("%d routes in backend/src", len(routes))
+	d.found("%d routes in the backend", len(routes))
 	if len(prefixes) == 1 {
 		d.line("  # The source mounts routes under %s, so the paths here start with that.", remark(prefixes[0]))
 	} else if len(prefixes) > 1 {
