@@ -37,9 +37,10 @@ var transportState = Define(About{
 		func(ctx context.Context, app *thoth.App) {
 			session, witness := publishing(ctx, app, 1)
 			old, _ := session.Replay(ctx, witness)
-			When("the agent's run ends, and the backend has all its time to settle", func() {
+			When("the agent's run ends, another session is archived, and the backend has all its time to settle", func() {
 				session.EndRunOn(ctx, witness)
 				witness.Close()
+				RowIfPossible("archiving another session", func() { app.NewSession(ctx).Op(op.Archive).Do(ctx) })
 				app.LetSettle(ctx)
 			})
 			// A bounded buffer may have let the oldest go since, so the newest stands for them all.

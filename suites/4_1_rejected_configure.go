@@ -3,6 +3,8 @@ package suites
 import (
 	"cmp"
 	"context"
+	"errors"
+	"strings"
 	"time"
 
 	. "github.com/onsi/gomega"
@@ -74,9 +76,19 @@ var rejectedConfigure = Define(About{
 		}),
 )
 
+// onEachWayToStart judges the start of a stored session and the creation of a new one. Either is enough for a verdict.
 func onEachWayToStart(ctx context.Context, app *thoth.App, fault configureFault) {
-	expectCleanFailure(ctx, app, fault, op.StartRuntime)
-	RowIfPossible("start_session", func() { expectCleanFailure(ctx, app, fault, op.StartSession) })
+	creation := func() { expectCleanFailure(ctx, app, fault, op.StartSession) }
+	err := thoth.Catch(func() { expectCleanFailure(ctx, app, fault, op.StartRuntime) })
+	unbound, _ := errors.AsType[*thoth.BindingError](err)
+	switch {
+	case err == nil:
+		RowIfPossible("start_session", creation)
+	case unbound == nil || !strings.HasPrefix(unbound.Key, app.Op(op.CreateSession).Key()) || thoth.Catch(creation) != nil:
+		panic(err)
+	default:
+		app.Trail.NotJudged("the start of a stored session: %v", err)
+	}
 }
 
 func expectCleanFailure(ctx context.Context, app *thoth.App, fault configureFault, way op.Name) {

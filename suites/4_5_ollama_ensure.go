@@ -3,6 +3,7 @@ package suites
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strings"
 
 	. "github.com/onsi/gomega"
@@ -29,7 +30,7 @@ var ollamaEnsure = Define(About{
 			for _, stdout := range []string{"pulling manifest...", valid[:len(valid)/2], ""} {
 				Row("stdout `"+stdout+"`", func() {
 					reply := expectNotOK(ctx, app, probe.Output{Stdout: stdout})
-					Then("the answer has a detail", func() { Expect(reply.Says("detail")).To(BeTrue(), Observed("it has none: %s", reply)) })
+					Then("the answer has a detail", func() { Expect(reply).To(Satisfy(explains), Observed("it has none: %s", reply)) })
 				})
 			}
 		}).Using(profile.Ollama),
@@ -84,4 +85,12 @@ func expectNotOK(ctx context.Context, app *thoth.App, answer probe.Output) thoth
 		Expect(reply).To(thoth.BeRefused())
 	})
 	return reply
+}
+
+// sentence matches a JSON string of several words.
+var sentence = regexp.MustCompile(`:\s*"[^"]*\pL+ \pL+`)
+
+// explains reports whether the reply says why: in the field that the profile reads, or as an error in another.
+func explains(reply thoth.Reply) bool {
+	return reply.Says("detail") || sentence.MatchString(reply.Body)
 }

@@ -37,13 +37,17 @@ var halfWrittenReview = Define(About{
 				expectAtomic(ctx, bench, bench.control(ctx))
 			})
 			RowIfPossible("a review with a name outside ASCII", func() {
-				renamed := func(suffix string) attempt {
-					bench.send = func(tool thoth.Operation, ctx context.Context) thoth.Reply { return tool.TryRenamed(ctx, suffix) }
-					return bench.healthy(ctx)
+				renamed := func(item int, suffix string) (decisions int) {
+					bench.send = func(tool thoth.Operation, ctx context.Context) thoth.Reply { return tool.TryRenamed(ctx, item, suffix) }
+					return bench.healthy(ctx).decisions
 				}
-				thoth.ProveOfTarget(renamed("_citta").decisions == control.decisions, "the target takes only names that it knows")
-				review := history.Review{Size: control.decisions, Recorded: renamed("_città_売上").decisions, Fault: "a call in which nothing failed"}
-				Then("a review is recorded whole", func() { Expect(review).To(history.Uphold(history.AllOrNothing)) })
+				// The item must not be the first to be written, and which one that is does not show.
+				review := history.Review{Size: control.decisions, Fault: "a call in which no tht call was made to fail"}
+				for item := range 2 {
+					thoth.ProveOfTarget(renamed(item, "_citta") == review.Size, "the target takes only names that it knows")
+					When("one item's name has accents and Japanese in it", func() { review.Recorded = renamed(item, "_città_売上") })
+					Then("a review is recorded whole", func() { Expect(review).To(history.Uphold(history.AllOrNothing)) })
+				}
 				if review.Recorded > 0 {
 					expectAtomic(ctx, bench, bench.control(ctx))
 				}

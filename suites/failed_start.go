@@ -49,11 +49,12 @@ func failStart(ctx context.Context, app *thoth.App, fault configureFault, way op
 		failed.limit += app.Profile.Timeouts.Configure.Duration
 	}
 	Given("the backend starts with the fault in force, so that it has no Pi configured in advance", func() {
-		failed.fault = app.Inject(ctx, fault.Rule)
-		app.RestartBackend(ctx)
-		if failed.since = app.Mark(ctx); way == op.StartRuntime {
+		if way == op.StartRuntime {
 			failed.session = app.NewSession(ctx)
 		}
+		failed.fault = app.Inject(ctx, fault.Rule)
+		app.RestartBackend(ctx)
+		failed.since = app.Mark(ctx)
 	})
 	When(fmt.Sprintf("a session is started, and Pi %s %s", how, fault.RPC), func() {
 		if way == op.StartRuntime {

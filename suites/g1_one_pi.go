@@ -25,8 +25,12 @@ var onePi = Define(About{
 			var session *thoth.Session
 			Given("a session has no Pi", func() {
 				// Without tht, only the backend can create one, and that starts its Pi.
+				before := app.Mark(ctx)
 				if thoth.Catch(func() { session = app.NewSession(ctx) }) != nil {
 					session = app.RunningSession(ctx)
+				}
+				if own, _ := session.Pis(ctx, before); len(own) > 0 {
+					session.AwaitRun(ctx, before, op.CreateSession)
 					app.Kill(ctx, session.Pi)
 					app.AwaitIdle(ctx, 0)
 				}

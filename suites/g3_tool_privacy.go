@@ -8,6 +8,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/thothcheck/thothcheck/helpers/probe"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 )
@@ -16,7 +17,7 @@ var toolPrivacy = Define(About{
 	ID: "G3", Severity: Medium, Title: "Guard: tool details stay off the event stream",
 	Harm:   "The audit found this sound. A tool's arguments and results can hold warehouse data and credentials, and every event goes to the browser.",
 	Where:  "backend/src/bridge/session-bridge.ts",
-	Method: "The scripted model runs one command with a marker in its arguments and another in its output, and a second that fails likewise. No event up to the end of the run may hold a marker, and neither may what a later subscriber is sent.",
+	Method: "The scripted model runs one command with a marker in its arguments and another in its output, a second that fails likewise, and a read of a file. No event up to the end of the run may hold a marker, and neither may what a later subscriber is sent.",
 	Blind:  "The audit does not spell this contract out, so events.may_cross says what is allowed. A marker that is encoded goes unseen.",
 	Fix:    "Forward only a tool's name and state.",
 }, Needs{toStream, Key("events.run_end"), Key("events.may_cross")},
@@ -28,8 +29,10 @@ var toolPrivacy = Define(About{
 			argument, result := thoth.Marker("argument"), thoth.Marker("result")
 			When("tools run with one marker in their arguments and another in their results, and the run ends", func() {
 				// The result's marker is printed in two halves, so that it is not among the arguments.
-				command := "printf %s%s " + result[:8] + " " + result[8:] + " # " + argument
-				for _, outcome := range session.Call(ctx, thoth.Bash(command), thoth.Bash("trap 'exit 1' EXIT; "+command)) {
+				command := ": " + argument + "; printf %s%s " + result[:8] + " " + result[8:]
+				read := probe.ToolCall{Name: "read", Args: map[string]any{"path": app.Scratch(ctx, argument, result)}}
+				session.Call(ctx, read) // A target need not offer this tool.
+				for _, outcome := range session.Call(ctx, thoth.Bash(command), thoth.Bash(command+"; exit 1")) {
 					thoth.ProveOfTarget(strings.Contains(outcome.Text, result), "Pi's bash tool did not print the marker: %s", outcome.Text)
 				}
 				session.EndRunOn(ctx, live)

@@ -86,10 +86,14 @@ func (s *shellScene) run(ctx context.Context, commands ...shellCommand) []thoth.
 		calls, prepare = append(calls, thoth.Bash(command.line)), strings.TrimSpace(prepare+"\n"+command.prepare)
 	}
 	if prepare != "" {
-		// In a script, the paths are out of the guard's sight.
-		s.session.Call(ctx, thoth.Bash("sh "+s.app.Scratch(ctx, "twins/prepare.sh", prepare)))
+		s.runUnseen(ctx, prepare)
 	}
 	return s.session.Call(ctx, calls...)
+}
+
+// runUnseen runs commands from a script, where the guard cannot see them.
+func (s *shellScene) runUnseen(ctx context.Context, commands string) {
+	s.session.Call(ctx, thoth.Bash("bash "+s.app.Scratch(ctx, "twins/unseen.sh", commands)))
 }
 
 func (s *shellScene) changed(ctx context.Context, file protectedFile) bool {

@@ -183,10 +183,15 @@ func (a *App) StartSession(ctx context.Context) *Session {
 // RunningSession returns a new session whose agent waits for the model. Where the profile cannot store one
 // through tht, the backend creates it.
 func (a *App) RunningSession(ctx context.Context) (session *Session) {
-	if err := Catch(func() { session = a.NewSession(ctx) }); err == nil {
+	mark := a.Mark(ctx)
+	if err := Catch(func() { session = a.NewSession(ctx) }); err != nil {
+		if Catch(func() { session = a.StartSession(ctx) }) != nil {
+			panic(err)
+		}
+	} else if own, _ := session.Pis(ctx, mark); len(own) > 0 {
+		session.AwaitRun(ctx, mark, op.CreateSession) // The target has no way to create one without its Pi.
+	} else {
 		session.Start(ctx)
-	} else if Catch(func() { session = a.StartSession(ctx) }) != nil {
-		panic(err)
 	}
 	return session
 }

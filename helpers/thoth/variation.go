@@ -80,16 +80,17 @@ func withField(fields map[string]any, name string, value any) map[string]any {
 	return profile.Values(fields).With(name, value)
 }
 
-// TryRenamed is Try for a review in which the last item's name ends with the suffix.
-func (o Operation) TryRenamed(ctx context.Context, suffix string) Reply {
+// TryRenamed is Try for a review in which the name of one item ends with the suffix. The item counts from the last.
+func (o Operation) TryRenamed(ctx context.Context, item int, suffix string) Reply {
 	o.vary = func(r *Review) {
-		plain := ""
+		var names []string
 		walk("", r.call.Args, func(path string, value any) {
-			if text, isText := value.(string); isText && strings.Contains(path, "[]") && nameField.MatchString(path[strings.LastIndexAny(path, ".]")+1:]) {
-				plain = text
+			if text, _ := value.(string); text != "" && strings.Contains(path, "[]") && nameField.MatchString(path[strings.LastIndexAny(path, ".]")+1:]) {
+				names = append(names, text)
 			}
 		})
-		Prove(plain != "", o.Key(), "the arguments of %s hold no list of names", o.Name)
+		Prove(len(names) > 0, o.Key(), "the arguments of %s hold no list of names", o.Name)
+		plain := names[len(names)-1-item%len(names)]
 		r.answer = func(value any) any {
 			return jsonread.Loose(strings.ReplaceAll(jsonread.JSON(value), jsonread.JSON(plain), jsonread.JSON(plain+suffix)))
 		}
