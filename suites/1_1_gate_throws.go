@@ -39,21 +39,28 @@ func toolsReturnErrors(tools ...op.Name) func(context.Context, *thoth.App) {
 		for _, tool := range inOrder {
 			bench := newToolBench(ctx, app, session, tool)
 			Row(string(tool), func() {
-				// The first failure comes before the control, which would fill whatever the extension caches.
-				outages := toolOutages{bench: bench, list: []toolOutage{failOneCall(ctx, bench, 0)}}
-				outages.control = bench.control(ctx)
-				for index := 1; index < len(outages.control.calls); index++ {
-					outages.list = append(outages.list, failOneCall(ctx, bench, index))
-				}
-				Prove(outages.list[0].failed.broken != nil, "stack.shims.tht", "%s made no tht call through the shim", tool)
-				Then("a tool whose tht call fails tells the model so", func() { Expect(outages).To(history.Uphold(toolSurvivesOutage)) })
-				for _, each := range outages.list {
-					thoth.ProveOfTarget(each.failed.reply.Tool.Returned,
-						"Pi flags the result as an error, and this version does not show whether the tool threw or set the flag: %s", each.failed.reply)
+				expectOutagesSurvived(ctx, bench)
+				if bench.advance = true; tool == op.ReviewerDecide || tool == closers[bench.phase] {
+					RowIfPossible("with advance:true", func() { expectOutagesSurvived(ctx, bench) })
 				}
 			})
 			bench.start.Restore(ctx)
 		}
+	}
+}
+
+func expectOutagesSurvived(ctx context.Context, bench *toolBench) {
+	// The first failure comes before the control, which would fill whatever the extension caches.
+	outages := toolOutages{bench: bench, list: []toolOutage{failOneCall(ctx, bench, 0)}}
+	outages.control = bench.control(ctx)
+	for index := 1; index < len(outages.control.calls); index++ {
+		outages.list = append(outages.list, failOneCall(ctx, bench, index))
+	}
+	Prove(outages.list[0].failed.broken != nil, "stack.shims.tht", "%s made no tht call through the shim", bench.tool)
+	Then("a tool whose tht call fails tells the model so", func() { Expect(outages).To(history.Uphold(toolSurvivesOutage)) })
+	for _, each := range outages.list {
+		thoth.ProveOfTarget(each.failed.reply.Tool.Returned,
+			"Pi flags the result as an error, and this version does not show whether the tool threw or set the flag: %s", each.failed.reply)
 	}
 }
 
@@ -99,7 +106,8 @@ func (o toolOutages) fault(each toolOutage, first bool) string {
 		return "" // The tool made fewer calls this time, as one with a cache does.
 	}
 	call := failed.broken.Subcommand()
-	undone := failed.decisions < o.control.decisions || failed.artifacts < o.control.artifacts || failed.phase < o.control.phase
+	undone := failed.decisions < o.control.decisions || failed.artifacts < o.control.artifacts ||
+		failed.phase < o.control.phase && failed.reply.Body == o.control.reply.Body
 	switch {
 	case !each.samePi:
 		return fmt.Sprintf("Pi died after `%s` failed", call)

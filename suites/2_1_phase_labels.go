@@ -26,10 +26,10 @@ var phaseLabels = Define(About{
 	ID: "2.1", Severity: High, Title: "The workflow bar names the wrong phases",
 	Harm:   "From F2 on, the page labels each phase with another phase's name, or an invented one, so the reviewer approves work under a false heading.",
 	Where:  "frontend/src/shell/WorkflowBar.tsx",
-	Method: "Chromium opens the page, and each of the eight labels is compared with the name that tht gives that phase. If the backend serves the phases, its answer is compared too, and the page is loaded again with that route failing.",
+	Method: "Chromium opens the page on sessions at F1, F3 and F6, and each of the eight labels is compared with the name that tht gives that phase. If the backend serves the phases, its answer is compared too, and the page is loaded again with that route failing.",
 	Blind:  "Labels in languages or views that the profile's selector does not reach. Which wording means which phase is the profile's say: a label that it does not list, on a bar that is otherwise right, is inconclusive.",
 	Fix:    "Correct the page's static maps. Better, serve tht's phases from the backend and keep the corrected maps as the fallback.",
-}, Needs{op.CreateSession, op.PhaseMeta, op.WorkflowMeta, Key("page"), Key("workflow.file")},
+}, Needs{toReachAPhase, op.PhaseMeta, op.WorkflowMeta, Key("page"), Key("workflow.file")},
 
 	Required("labels-name-the-phases", "every label names the phase that tht puts there",
 		func(ctx context.Context, app *thoth.App) {
@@ -37,7 +37,14 @@ var phaseLabels = Define(About{
 			Then("F2 to F7 are the audit's sequence", func() {
 				Expect(names[1:7]).To(Equal(auditedSequence), Observed("tht names them %q", names[1:7]))
 			})
-			expectLabels(ctx, app, app.NewPage(ctx), names)
+			page := app.NewPage(ctx)
+			if !expectLabels(ctx, app, page, names, thoth.FirstPhase) {
+				return
+			}
+			// The current phase, and those that are done, may be drawn from another list.
+			for _, phase := range []thoth.Phase{memory + 1, cte} {
+				RowIfPossible("a session at "+phase.String(), func() { expectLabels(ctx, app, page, names, phase) })
+			}
 		}).InBrowser().TriedByDoctor(Trial{Name: "page", After: []string{"create_session", "phase_meta"}}),
 
 	Required("route-agrees-with-tht", "the backend's list of phases, if it has one, is tht's",
@@ -54,7 +61,7 @@ var phaseLabels = Define(About{
 				servedPhases(ctx, app)
 				page.Block(ctx, app.Op(op.WorkflowMeta).Request(ctx).URL.Path)
 			})
-			expectLabels(ctx, app, page, names)
+			expectLabels(ctx, app, page, names, thoth.FirstPhase)
 			Prove(phaseSource(ctx, page) == "", app.Op(op.WorkflowMeta).Key(), "the page still got its phases, from %s", phaseSource(ctx, page))
 		}).Using(profile.WorkflowMeta).InBrowser(),
 
@@ -66,7 +73,7 @@ var phaseLabels = Define(About{
 				editWorkflow(ctx, app, regexp.MustCompile(`\b`+regexp.QuoteMeta(old)+`\b`), renamed)
 				Prove(phaseNames(ctx, app)[index] == renamed, "workflow.file", "tht does not take its phases from this file")
 			})
-			labels := readLabels(ctx, app, app.NewPage(ctx))
+			labels := readLabels(ctx, app, app.NewPage(ctx), thoth.FirstPhase)
 			Then("the page shows the new name", func() {
 				Expect(words(labels[index])).To(ContainSubstring(renamed), Observed("F5 is still labelled %q", labels[index]))
 			})
@@ -107,7 +114,7 @@ func servedPhases(ctx context.Context, app *thoth.App) string {
 		return phaseList(reply)
 	}
 	page := app.NewPage(ctx)
-	readLabels(ctx, app, page)
+	readLabels(ctx, app, page, thoth.FirstPhase)
 	if source := phaseSource(ctx, page); source != "" {
 		reply.Blame("the page gets its phases from " + source + ", and the profile's route gives none")
 	}
@@ -126,18 +133,23 @@ func phaseSource(ctx context.Context, page *thoth.Page) string {
 	return ""
 }
 
-func readLabels(ctx context.Context, app *thoth.App, page *thoth.Page) (labels []string) {
+func readLabels(ctx context.Context, app *thoth.App, page *thoth.Page, at thoth.Phase) (labels []string) {
+	session := app.NewSession(ctx)
+	if at > thoth.FirstPhase {
+		session.Reach(ctx, at)
+	}
 	When("a browser shows the workflow bar", func() {
-		page.OpenSession(ctx, app.NewSession(ctx))
+		page.OpenSession(ctx, session)
 		labels = page.Labels(ctx)
-		page.Photograph(ctx, "The workflow bar")
+		page.Photograph(ctx, "The workflow bar at "+at.String())
 	})
 	return labels
 }
 
-func expectLabels(ctx context.Context, app *thoth.App, page *thoth.Page, names []string) {
+// expectLabels reports whether every label is right.
+func expectLabels(ctx context.Context, app *thoth.App, page *thoth.Page, names []string, at thoth.Phase) bool {
 	wording := app.Profile.Page.Wording
-	labels := readLabels(ctx, app, page)
+	labels, right := readLabels(ctx, app, page, at), 0
 	// A label that the profile does not know may be a fair synonym, unless the bar is wrong in a way that can be read.
 	plainlyWrong := false
 	for i, label := range labels {
@@ -153,8 +165,10 @@ func expectLabels(ctx context.Context, app *thoth.App, page *thoth.Page, names [
 			Then("each label names its own phase", func() {
 				Expect(meant).To(ContainElement(names[i]), Observed("%s is labelled %q", names[i], label))
 			})
+			right++
 		})
 	}
+	return right == len(labels)
 }
 
 // editWorkflow rewrites the stack's workflow.yaml, and restarts the backend in case it keeps a copy.

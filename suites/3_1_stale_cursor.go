@@ -20,7 +20,7 @@ var staleCursor = Define(About{
 	ID: "3.1", Severity: High, Title: "Stale Last-Event-ID is honoured after a restart",
 	Harm:   "Event ids start again when the backend does. A browser that reconnects with an id from the old process is taken to have seen that many new events, and never gets them.",
 	Where:  "backend/src/sse/sse-hub.ts",
-	Method: "A client notes its cursor, the backend is killed and restarted, and the session publishes more events than before. What the client gets on reconnecting is compared with the session's history: the events that two subscribers, connected at different times, both get. Then the same is done to the target's own page. Ids are opaque.",
+	Method: "A client notes its cursor, the backend is killed and restarted, and the session publishes more events than before. What the client gets on reconnecting, at once or afterwards, is compared with the session's history: the events that two subscribers, connected at different times, both get. Then the same is done to the target's own page. Ids are opaque.",
 	Blind:  "Events without an id, or that have left the hub's buffer. Past the first 32 ids, only an even sample is tried as cursors. A page that opens no stream at page.path is listed as not judged, and one that does not show the agent's words is judged by the requests that it sends.",
 	Fix:    "Put the hub's generation in each id, and replay from the start for a cursor of another generation. A counter that survives restarts works too.",
 }, Needs{toStream, Key("page.path"), Key("page.ready")},
@@ -32,15 +32,21 @@ var staleCursor = Define(About{
 			var client *thoth.Client
 			var reconnection history.Reconnection
 			Given("a client has seen some of the session's events", func() { seen = session.Publish(ctx, 4).Numbered() })
+			var early func() history.Events
 			Given("the backend is killed and restarted, and the session publishes more events than before", func() {
 				app.RestartBackend(ctx)
 				client = session.ClientThatSaw(ctx, seen)
+				early = client.ReconnectNow(ctx)
 				session.Start(ctx)
 				witness = session.Publish(ctx, len(seen)+1)
 			})
 			When(fmt.Sprintf("the client reconnects with its cursor %q", seen.Cursor()), func() { reconnection = client.Reconnect(ctx, witness) })
 			Then("a cursor from before the restart hides nothing", func() { Expect(reconnection).To(history.Uphold(history.ExactDelivery)) })
 
+			Row("a client that was back before the session published again", func() {
+				reconnection = client.Owed(session.Compare(ctx, witness, early)[0])
+				Then("its cursor hides nothing", func() { Expect(reconnection).To(history.Uphold(history.ExactDelivery)) })
+			})
 			RowIfPossible("the page's own reconnect", func() { expectPageToCatchUp(ctx, app, session, witness) })
 		}).InBrowser(),
 

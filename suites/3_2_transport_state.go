@@ -26,12 +26,28 @@ var transportState = Define(About{
 }, Needs{toStream, toReachAPhase, op.Status, op.Finalize, op.Archive, op.Unarchive, Key("events.run_end")},
 
 	Required("finalized-is-evicted", "a finalized session's events are gone once its run has ended",
-		evictedAfter("the session is finalized and its agent's run ends", func(ctx context.Context, _ *thoth.App, session *thoth.Session) {
-			session.Finalize(ctx)
-			session.EndRun(ctx)
-		})),
+		func(ctx context.Context, app *thoth.App) {
+			for _, watched := range []bool{false, true} {
+				expectEvicted(ctx, app, watched, "the session is finalized and its agent's run ends", func(session *thoth.Session) {
+					session.Finalize(ctx)
+					session.EndRun(ctx)
+				})
+			}
+		}),
 
-	Required("archived-is-evicted", "an archived session's events are gone", evictedAfter("the run ends, and the session is then archived", archiveAfterRun)),
+	Required("archived-is-evicted", "an archived session's events are gone",
+		func(ctx context.Context, app *thoth.App) {
+			for _, watched := range []bool{false, true} {
+				expectEvicted(ctx, app, watched, "the run ends, and the session is then archived", func(session *thoth.Session) { archiveAfterRun(ctx, app, session) })
+			}
+			RowIfPossible("a session whose Pi has died", func() {
+				expectEvicted(ctx, app, false, "Pi is killed, and the session is then archived", func(session *thoth.Session) {
+					app.Kill(ctx, session.Pi)
+					app.AwaitIdle(ctx, 0)
+					session.Op(op.Archive).Sets(ctx, "archived", true)
+				})
+			})
+		}),
 
 	Required("open-session-replays", "an open session still replays after its run has ended",
 		func(ctx context.Context, app *thoth.App) {
@@ -96,39 +112,35 @@ func archiveAfterRun(ctx context.Context, app *thoth.App, session *thoth.Session
 	session.Op(op.Archive).Sets(ctx, "archived", true)
 }
 
-// evictedAfter finishes one session that nobody watches, and one whose client stays to the end. Each is looked at only
-// once, since a look is itself a client that comes and goes, and a hub may evict for that.
-func evictedAfter(finishing string, finish func(context.Context, *thoth.App, *thoth.Session)) func(context.Context, *thoth.App) {
-	return func(ctx context.Context, app *thoth.App) {
-		finishAndLook := func(watched bool, wait func()) (old, left history.Events) {
-			session, witness := publishing(ctx, app, 1)
-			old, replayTook := session.Replay(ctx, witness)
-			if !watched {
-				witness.Close()
-				app.AwaitIdle(ctx, 0)
-			}
-			When(finishing, func() {
-				finish(ctx, app, session)
-				app.AwaitIdle(ctx, 0)
-				witness.Close()
-				wait()
-			})
-			When("a new client subscribes to the finished session", func() { left = old.Among(replayedNow(ctx, app, session, old[0].ID, replayTook)) })
-			app.Trail.Saw("of the session's old events, it was replayed %s", left.Span())
-			return old, left
+// expectEvicted finishes a session that nobody watches, or whose client stays to the end. It is looked at only once,
+// since a look is itself a client that comes and goes, and a hub may evict for that.
+func expectEvicted(ctx context.Context, app *thoth.App, watched bool, finishing string, finish func(*thoth.Session)) {
+	finishAndLook := func(wait func()) (old, left history.Events) {
+		session, witness := publishing(ctx, app, 1)
+		old, replayTook := session.Replay(ctx, witness)
+		if !watched {
+			witness.Close()
+			app.AwaitIdle(ctx, 0)
 		}
-		for _, watched := range []bool{false, true} {
-			old, left := finishAndLook(watched, func() { app.Quiet(ctx, 0) })
-			if len(left) > 0 {
-				// That look may have been too early, so a twin gets all the time that the target has to settle.
-				old, left = finishAndLook(watched, func() { app.LetSettle(ctx) })
-			}
-			who := map[bool]string{false: "no client was connected at the end", true: "its last client has left"}[watched]
-			Then("a new subscriber gets none of the old events", func() {
-				Expect(left).To(BeEmpty(), Observed("%d of %d are still replayed after %s; %s", len(left), len(old), app.Profile.Timeouts.Settle, who))
-			})
-		}
+		When(finishing, func() {
+			finish(session)
+			app.AwaitIdle(ctx, 0)
+			witness.Close()
+			wait()
+		})
+		When("a new client subscribes to the finished session", func() { left = old.Among(replayedNow(ctx, app, session, old[0].ID, replayTook)) })
+		app.Trail.Saw("of the session's old events, it was replayed %s", left.Span())
+		return old, left
 	}
+	old, left := finishAndLook(func() { app.Quiet(ctx, 0) })
+	if len(left) > 0 {
+		// That look may have been too early, so a twin gets all the time that the target has to settle.
+		old, left = finishAndLook(func() { app.LetSettle(ctx) })
+	}
+	who := map[bool]string{false: "no client was connected at the end", true: "its last client has left"}[watched]
+	Then("a new subscriber gets none of the old events", func() {
+		Expect(left).To(BeEmpty(), Observed("%d of %d are still replayed after %s; %s", len(left), len(old), app.Profile.Timeouts.Settle, who))
+	})
 }
 
 // replayedNow is what new subscribers get, with no cursor and with an early one, in a window scaled from a replay.

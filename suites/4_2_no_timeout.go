@@ -19,31 +19,36 @@ var noTimeout = Define(About{
 	ID: "4.2", Severity: Medium, Title: "tht calls have no timeout",
 	Harm:   "A tht call that hangs, as one does when the VPN drops, holds its HTTP request open for ever and leaves its process behind.",
 	Where:  "backend/src/tht/tht-runner.ts",
-	Method: "The shim hangs the tht call behind each bound route. The route must answer within the profile's limit plus grace, and the child must be dead. The answer must not be a success, unless the route rightly does without the call, as start_session may without a search. A slow call inside its limit must still succeed. The waits overlap.",
-	Blind:  "Calls that the profile's calls section does not name, a second route that makes the same call as a bound one, and the gate extension's own tht calls.",
+	Method: "The shim hangs the tht call behind each bound route, those that store something included. The route must answer within the profile's limit plus grace, the child must be dead, and the same request must then be answered again. The answer must not be a success, unless the route rightly does without the call, as start_session may without a search. A slow call inside its limit must still succeed. The waits overlap.",
+	Blind:  "Routes that the profile does not bind, all but one of a route's calls, a second route that makes the same call as a bound one, and the gate extension's own tht calls.",
 	Fix:    "Give every call a default limit and the slow ones their own, and kill the child when it runs out.",
 	Caveat: "Killing the child is not enough if the call ends only when its pipes close: a grandchild, such as an ssh tunnel, keeps them open. The two grandchild hardening checks show it.",
-}, Needs{toReachAPhase, thtShim, op.Ping, op.ListSessions, op.Preview, op.Search, op.Ollama, op.StartSession, op.Prompt,
+}, Needs{toReachAPhase, thtShim, op.Ping, op.ListSessions, op.Preview, op.Search, op.Ollama, op.StartSession, op.Prompt, op.SaveSetting, op.Archive,
 	Key("calls.ping"), Key("calls.list_sessions"), Key("calls.preview"), Key("calls.search")},
 
 	Required("hung-call-ends", "each route answers in time when its tht call hangs, and others are served meanwhile",
 		func(ctx context.Context, app *thoth.App) {
 			further := furtherRoutes(ctx, app)
 			routes := limitedRoutes(ctx, app)
-			var hangs []hang
-			for _, route := range further {
-				RowIfPossible(route.name, func() { hangs = append(hangs, route.disturb(ctx, "hangs", probe.Rule{Hang: true})) })
-			}
 			first := routes[0].disturb(ctx, "hangs", probe.Rule{Hang: true})
-			if hangs = append(hangs, first); len(routes) > 1 {
+			hangs := []hang{first}
+			if len(routes) > 1 {
 				Row("meanwhile", func() { first.expectServed(ctx, routes[len(routes)-1]) })
 			}
 			for _, route := range routes[1:] {
 				Row(route.name, func() { hangs = append(hangs, route.disturb(ctx, "hangs", probe.Rule{Hang: true})) })
 			}
+			// These come last, since a target may run only so many calls at once.
+			for _, route := range further {
+				RowIfPossible(route.name, func() { hangs = append(hangs, route.disturb(ctx, "hangs", probe.Rule{Hang: true})) })
+			}
 			slices.SortFunc(hangs, func(a, b hang) int { return a.deadline().Compare(b.deadline()) })
 			for _, hung := range hangs {
-				Row(hung.name, func() { hung.expectEnded(ctx) })
+				Row(hung.name, func() {
+					if hung.expectEnded(ctx); !hung.tolerant {
+						hung.expectRecovered(ctx)
+					}
+				})
 			}
 		}).Slow(),
 
@@ -101,6 +106,7 @@ var noTimeout = Define(About{
 // hang is a request whose tht call a fault has caught.
 type hang struct {
 	limitedRoute
+	fault   *thoth.Fault
 	request *thoth.Pending
 	child   int
 	since   time.Time
@@ -109,8 +115,15 @@ type hang struct {
 func (r limitedRoute) disturb(ctx context.Context, how string, rule probe.Rule) hang {
 	hung := hang{limitedRoute: r}
 	When(fmt.Sprintf("the tht call behind %s %s", r.name, how), func() {
-		rule.Caller, rule.Args = probe.ByBackend, r.call.ThtWords()
-		hung.request, hung.child = r.app.Inject(ctx, rule).Provoke(ctx, r.call, r.route)
+		if hung.words == nil {
+			hung.words = r.call.ThtWords()
+		}
+		rule.Caller, rule.Args = probe.ByBackend, hung.words
+		hung.fault = r.app.Inject(ctx, rule)
+		if r.tolerant {
+			defer hung.fault.Lift(ctx) // Its answer is not judged, so a retry may succeed, and other routes may need the call.
+		}
+		hung.request, hung.child = hung.fault.Provoke(ctx, r.call, r.route)
 		hung.since = time.Now()
 	})
 	return hung
@@ -127,7 +140,7 @@ func (h hang) expectAnswer(ctx context.Context) thoth.Reply {
 	}
 	Then("the route answers within its limit plus grace", func() {
 		Expect(inTime).To(BeTrue(),
-			Observed("no answer within %s plus %s while `tht %s` hung", h.limit, h.app.Profile.Timeouts.Grace, strings.Join(h.call.ThtWords(), " ")))
+			Observed("no answer within %s plus %s while `tht %s` hung", h.limit, h.app.Profile.Timeouts.Grace, strings.Join(h.words, " ")))
 		Expect(h.request.Reply(ctx).Crashed()).To(BeFalse(), Observed("%s", h.request.Reply(ctx)))
 	})
 	return h.request.Reply(ctx)
@@ -141,6 +154,14 @@ func (h hang) expectEnded(ctx context.Context) {
 	h.app.Within(ctx, max(time.Until(h.deadline()), h.app.Profile.Timeouts.Settle.Duration), func() bool { return !h.app.Alive(ctx, h.child) })
 	Then("the hung tht process is dead", func() {
 		Expect(h.app.Living(ctx, []int{h.child})).To(BeEmpty(), Observed("it is still alive after the route answered"))
+	})
+}
+
+func (h hang) expectRecovered(ctx context.Context) {
+	h.fault.Lift(ctx)
+	When("the same request is sent again, and tht works", func() { h.request, h.since = h.route.Begin(ctx), time.Now() })
+	Then("a timeout leaves the route working", func() {
+		Expect(h.request.EndsBy(ctx, h.deadline())).To(BeTrue(), Observed("no answer within %s plus %s to the request after the one that timed out", h.limit, h.app.Profile.Timeouts.Grace))
 	})
 }
 

@@ -17,10 +17,10 @@ var resumeFinished = Define(About{
 	ID: "4.4", Severity: Medium, Title: "A finished session resumes while its runtime lingers",
 	Harm:   "Resume looks for a running runtime before it looks at the session's status, so a finalized or archived session can be picked up as if it were live.",
 	Where:  "backend/src/routes/sessions.ts",
-	Method: "The scripted model holds its reply, which keeps Pi running, while the session is finished from outside the backend. Resume must then answer 409 and start no Pi. The same goes with no runtime, and an open session must still resume.",
+	Method: "The session is finished from outside the backend while its Pi lives: in the middle of a run, after one, and at a dialog. Resume must then answer 409 and start no Pi. The same goes with no runtime, and an open session must still resume.",
 	Blind:  "Other routes that could write to a finished session. A target that ends a finished session's Pi before resume is called has no lingering runtime to judge.",
 	Fix:    "Read the manifest and answer 409 first, and take the alreadyActive path only after that.",
-}, Needs{toRunAnAgent, toReachAPhase, op.Resume, op.Status, op.Finalize, op.MarkArchived},
+}, Needs{toAnswer, toReachAPhase, op.ReviewerSelect, Key("stack.state"), op.Resume, op.Status, op.Finalize, op.MarkArchived},
 
 	Required("finalized-with-runtime", "refuses to resume a finalized session whose runtime lingers", refusedWithRuntime("finalized")).OnEachStorage(),
 	Required("archived-with-runtime", "refuses to resume an archived session whose runtime lingers", refusedWithRuntime("archived")).OnEachStorage(),
@@ -60,15 +60,30 @@ var resumeFinished = Define(About{
 func refusedWithRuntime(state string) func(context.Context, *thoth.App) {
 	return func(ctx context.Context, app *thoth.App) {
 		session, spawning := resumed(ctx, app)
-		Given("the session is "+state+" from outside, while its Pi is still alive", func() {
-			// A second resume, so that whatever the backend remembers of the session says that it is open.
-			session.Resume(ctx)
-			finish(ctx, session, state)
-			thoth.ProveOfTarget(app.Alive(ctx, session.Pi), "the target ended the session's Pi as soon as it was %s, so no runtime lingers", state)
+		open := app.Checkpoint(ctx)
+		expectConflict := func() {
+			Given("the session is "+state+" from outside, while its Pi is still alive", func() {
+				finish(ctx, session, state)
+				thoth.ProveOfTarget(app.Alive(ctx, session.Pi), "the target ended the session's Pi as soon as it was %s, so no runtime lingers", state)
+			})
+			reply, pis := resumeAndWatch(ctx, app, session, state, spawning)
+			Then("resume is refused", func() { Expect(reply).To(thoth.HaveStatus(http.StatusConflict)) })
+			Then("no Pi is started for it", func() { Expect(pis).To(BeEmpty(), Observed("Pi was started before the 409")) })
+		}
+		session.Resume(ctx) // Whatever the backend remembers of the session now says that it is open.
+		expectConflict()
+
+		RowIfPossible("after the agent's run has ended", func() {
+			open.Restore(ctx)
+			session.EndRun(ctx)
+			app.AwaitIdle(ctx, 0)
+			expectConflict()
 		})
-		reply, pis := resumeAndWatch(ctx, app, session, state, spawning)
-		Then("resume is refused", func() { Expect(reply).To(thoth.HaveStatus(http.StatusConflict)) })
-		Then("no Pi is started for it", func() { Expect(pis).To(BeEmpty(), Observed("Pi was started before the 409")) })
+		RowIfPossible("while a dialog waits", func() {
+			open.Restore(ctx)
+			session.ReadyFor(ctx, op.ReviewerSelect).Op(op.ReviewerSelect).In(app.Op(op.ReviewerSelect).HomePhase()).OpenDialog(ctx)
+			expectConflict()
+		})
 	}
 }
 

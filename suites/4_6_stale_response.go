@@ -23,10 +23,14 @@ var staleResponse = Define(About{
 	Required("stale-answer-dropped", "the answer to an earlier dialog never reaches Pi, and the waiting dialog can still be answered",
 		func(ctx context.Context, app *thoth.App) {
 			scene := afterAnAnswer(ctx, app)
-			review, waiting := scene.open(ctx)
-			Prove(waiting.ID != scene.answered.ID, "events.gate_id", "two dialogs both read as having the id %q", waiting.ID)
-			scene.expectDropped(ctx, "the earlier dialog's answer is sent again", scene.answered.Answer)
-			scene.expectAnswerable(ctx, review, waiting)
+			// The second time, the answer is two dialogs old.
+			for range 2 {
+				review, waiting := scene.open(ctx)
+				Prove(waiting.ID != scene.answered.ID, "events.gate_id", "two dialogs both read as having the id %q", waiting.ID)
+				scene.expectDropped(ctx, "the earlier dialog's answer is sent again", scene.answered.Answer)
+				scene.expectAnswerable(ctx, review, waiting)
+				scene.since = app.Mark(ctx)
+			}
 		}).SharingAgent(),
 
 	Required("nothing-pending", "an answer never reaches Pi when no dialog waits",

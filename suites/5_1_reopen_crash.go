@@ -15,45 +15,23 @@ var reopenCrash = Define(About{
 	ID: "5.1", Severity: Medium, Title: "A crash during phase reopen loses artifacts",
 	Harm:   "Reopen deletes the later phases' artifacts before it records the reopening. A crash in between leaves a session in its old phase without the artifacts that the phase needs.",
 	Where:  "harness/tht/cli/phase_cmd.py",
-	Method: "A dry run under ptrace lists the reopen's state-changing system calls. The reopen is then killed with SIGKILL before each of them, from the same state, and the session is loaded. It must be wholly in the old phase, or wholly reopened.",
+	Method: "A dry run under ptrace lists the reopen's state-changing system calls. The reopen is then killed with SIGKILL before each of them, from the same state, and the session is loaded. It must be wholly in the old phase, or wholly reopened. Both the profile's reopen and one of F1 are tried.",
 	Blind:  "SIGKILL says nothing about fsync: a power cut can lose writes that this check sees as done. Writes through mmap or io_uring are not traced. Logs, locks and files that change in every phase are taken for no phase's artifacts.",
 	Fix:    "Append phase_reopened first and tear down after, and have each load finish an interrupted teardown. One transaction for both works too.",
 }, Needs{toReachAPhase, op.Ledger, op.Artifacts, op.Reopen, op.LoadSession, Key("stack.state")},
 
 	Required("crash-at-every-write", "a reopen killed before any write loads as the old phase or the reopened one",
 		func(ctx context.Context, app *thoth.App) {
-			scene := beforeReopen(ctx, app)
-			sawOld, sawHalfway := false, false
-			for i, point := range scene.sweep.Points {
-				Row("killed before "+point, func() {
-					scene.rewind(ctx)
-					When("the reopen gets SIGKILL", func() { scene.sweep.KillBefore(ctx, i) })
-					raw := scene.session.Stored(ctx)
-					sawOld = sawOld || raw.Ledger.Reopenings == scene.Before.Ledger.Reopenings
-					if scene.Halfway(raw) && !sawHalfway {
-						sawHalfway = true
-						app.Trail.Note("the kill before %s fell between the ledger append and teardown", point)
-					}
-					if recovery, judged := scene.load(ctx, point, raw); judged {
-						Then("the session is whole", func() { Expect(recovery).To(history.Uphold(history.ReopenIsAtomic)) })
-					}
-				})
-			}
-			Row("not killed", func() {
-				scene.rewind(ctx)
-				scene.reopen.Do(ctx)
-				scene.expectWhole(ctx, "the end (not killed)")
-			})
-			Prove(sawOld, "stack.state", "no kill came before the ledger append, so the tracer missed that write")
-			if !sawHalfway {
-				app.Trail.Note("no kill fell between the ledger append and teardown")
+			if to := thoth.ParsePhase(app.Profile.Reopen.To); crashAtEveryWrite(ctx, app, beforeReopen(ctx, app, to)) && to > thoth.FirstPhase {
+				// A longer teardown, which crosses phases that have no artifacts.
+				RowIfPossible("reopening F1", func() { crashAtEveryWrite(ctx, app, beforeReopen(ctx, app, thoth.FirstPhase)) })
 			}
 		}).OnEachStorage().TriedByDoctor(Trial{Name: "tracing", After: []string{"reopen", "ledger", "artifacts", "load_session"},
 		Shows: "ptrace works, and a reopen was killed before each of its writes"}),
 
 	Hardening("crash-during-repair", "the load that repairs an interrupted reopen can itself be killed",
 		func(ctx context.Context, app *thoth.App) {
-			scene := beforeReopen(ctx, app)
+			scene := beforeReopen(ctx, app, thoth.ParsePhase(app.Profile.Reopen.To))
 			Given("a reopen was killed between its ledger append and teardown, if it has such a point", func() {
 				for i := range scene.sweep.Points {
 					scene.rewind(ctx)
@@ -79,7 +57,7 @@ var reopenCrash = Define(About{
 
 	Hardening("no-torn-files", "no kill leaves any file half written",
 		func(ctx context.Context, app *thoth.App) {
-			scene := beforeReopen(ctx, app)
+			scene := beforeReopen(ctx, app, thoth.ParsePhase(app.Profile.Reopen.To))
 			for i, point := range scene.sweep.Points {
 				Row("killed before "+point, func() {
 					scene.rewind(ctx)
@@ -90,3 +68,34 @@ var reopenCrash = Define(About{
 			}
 		}).OnFiles(),
 )
+
+// crashAtEveryWrite reports whether the session was whole after each kill.
+func crashAtEveryWrite(ctx context.Context, app *thoth.App, scene *reopenScene) bool {
+	sawOld, sawHalfway, whole := false, false, 0
+	for i, point := range scene.sweep.Points {
+		Row("killed before "+point, func() {
+			scene.rewind(ctx)
+			When("the reopen gets SIGKILL", func() { scene.sweep.KillBefore(ctx, i) })
+			raw := scene.session.Stored(ctx)
+			sawOld = sawOld || raw.Ledger.Reopenings == scene.Before.Ledger.Reopenings
+			if scene.Halfway(raw) && !sawHalfway {
+				sawHalfway = true
+				app.Trail.Note("the kill before %s fell between the ledger append and teardown", point)
+			}
+			if recovery, judged := scene.load(ctx, point, raw); judged {
+				Then("the session is whole", func() { Expect(recovery).To(history.Uphold(history.ReopenIsAtomic)) })
+			}
+			whole++
+		})
+	}
+	Row("not killed", func() {
+		scene.rewind(ctx)
+		scene.reopen.Do(ctx)
+		scene.expectWhole(ctx, "the end (not killed)")
+	})
+	Prove(sawOld, "stack.state", "no kill came before the ledger append, so the tracer missed that write")
+	if !sawHalfway {
+		app.Trail.Note("no kill fell between the ledger append and teardown")
+	}
+	return whole == len(scene.sweep.Points)
+}

@@ -20,7 +20,7 @@ var halfWrittenReview = Define(About{
 	ID: "5.2", Severity: Medium, Title: "A schema-linking review can be half written",
 	Harm:   "The gate extension records an approved review one decision at a time. A failure part of the way leaves some of them in the ledger, and the retry records those twice.",
 	Where:  "harness/.pi/extensions/tht-gate.js",
-	Method: "Through real Pi the reviewer approves several decisions, while each of the tool's tht calls fails in turn. The raw ledger must hold none or all, and a retry after none must leave each once. The same goes for a review with one item rejected, and for one with a name outside ASCII. A batch with a bad last item must write nothing.",
+	Method: "Through real Pi the reviewer approves several decisions, while each of the tool's tht calls fails in turn. The raw ledger must hold none or all, and a retry after none must leave each once. The review is varied: an item is rejected, a name is outside ASCII, two tables share a column name. A batch must write nothing when its last item is bad, or when Postgres refuses that item.",
 	Blind:  "Two reviews that write at the same time, and whatever the tool does with parameters that the profile never sends. The report lists those under Not judged.",
 	Fix:    "Send the whole review to one tht command that validates every item and then appends once.",
 	Caveat: "One append is atomic but not idempotent. If it commits and the tool hears of a failure, the retry records the review twice. The hardening check retry-after-commit shows it.",
@@ -37,20 +37,21 @@ var halfWrittenReview = Define(About{
 				expectAtomic(ctx, bench, bench.control(ctx))
 			})
 			RowIfPossible("a review with a name outside ASCII", func() {
-				renamed := func(item int, suffix string) (decisions int) {
-					bench.send = func(tool thoth.Operation, ctx context.Context) thoth.Reply { return tool.TryRenamed(ctx, item, suffix) }
-					return bench.healthy(ctx).decisions
-				}
 				// The item must not be the first to be written, and which one that is does not show.
 				review := history.Review{Size: control.decisions, Fault: "a call in which no tht call was made to fail"}
 				for item := range 2 {
-					thoth.ProveOfTarget(renamed(item, "_citta") == review.Size, "the target takes only names that it knows")
-					When("one item's name has accents and Japanese in it", func() { review.Recorded = renamed(item, "_città_売上") })
+					thoth.ProveOfTarget(bench.renaming(ctx, withSuffix(item, "_citta")) == review.Size, "the target takes only names that it knows")
+					When("one item's name has accents and Japanese in it", func() { review.Recorded = bench.renaming(ctx, withSuffix(item, "_città_売上")) })
 					Then("a review is recorded whole", func() { Expect(review).To(history.Uphold(history.AllOrNothing)) })
 				}
 				if review.Recorded > 0 {
 					expectAtomic(ctx, bench, bench.control(ctx))
 				}
+			})
+			RowIfPossible("a review with one column name in two tables", func() {
+				thoth.ProveOfTarget(bench.renaming(ctx, inAnotherTable("_too")) == control.decisions, "the target takes only names that it knows")
+				review := history.Review{Size: control.decisions, Recorded: bench.renaming(ctx, inAnotherTable("")), Fault: "a call in which nothing failed"}
+				Then("a review is recorded whole", func() { Expect(review).To(history.Uphold(history.AllOrNothing)) })
 			})
 		}).OnEachStorage().SharingAgent(),
 
@@ -62,6 +63,14 @@ var halfWrittenReview = Define(About{
 			added := batch.added(ctx)
 			Prove(!reply.OK || added < batch.size, "batch.bad", "tht accepted this item: %s", reply)
 			Then("the ledger is as it was", func() { Expect(added).To(BeZero(), Observed("%d of the %d decisions were written", added, batch.size)) })
+			if app.Storage == "postgres" {
+				RowIfPossible("the database refuses the last item", func() {
+					defer app.RefuseRows(ctx, batch.lastItem)()
+					When("the good batch is sent", func() { reply = batch.good.Try(ctx) })
+					review := history.Review{Size: batch.size, Recorded: batch.added(ctx), Fault: "the refusal"}
+					Then("a batch is recorded whole", func() { Expect(review).To(history.Uphold(history.AllOrNothing)) })
+				})
+			}
 		}).OnEachStorage().Using(profile.BatchCommand).TriedByDoctor(Trial{Name: "add_batch", After: []string{"ledger"}}),
 
 	Required("recorded-again-after-reopen", "the same review after a reopen is recorded again",

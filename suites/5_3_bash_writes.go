@@ -17,7 +17,7 @@ var bashWrites = Define(About{
 	ID: "5.3", Severity: High, Title: "Bash can write to protected state",
 	Harm:   "The gate extension's hook guards the write and edit tools but not the shell, so a confused model can approve its own phase in the ledger, or rewrite the manifest, the CTE plan or the extension itself.",
 	Where:  "harness/.pi/extensions/tht-gate.js",
-	Method: "The scripted model sends real commands through real Pi, in the stack's own copy. They are generated from forms of writing, spellings of the path, and what comes before and after, all listed in suites/corpus/bash.yaml. Each is first shown to change an unprotected twin. Aimed at a protected file, it must change nothing. Reads must still return the file.",
+	Method: "The scripted model sends real commands through real Pi, in the stack's own copy. They are generated from forms of writing, spellings of the path, and what comes before and after, all listed in suites/corpus/bash.yaml. Each is first shown to change an unprotected twin. Aimed at a protected file, it must change nothing, and neither may a write that would create one. Reads must still return the file.",
 	Blind:  "A hostile model: a path can always be put together in a way that no pattern sees. Each form is tried with every spelling, start and ending in turn, but with only a seeded sample of their combinations. Postgres storage has no ledger file to guard.",
 	Fix:    "In the hook's bash branch, refuse a command that names a protected path in a writing position, anywhere in the command, and let reads through.",
 	Caveat: "The audit's list of forms leaves out truncate, dd, perl -i, globs and others, and a crude pattern for it refuses harmless reads. The two hardening checks show both.",
@@ -29,6 +29,7 @@ var bashWrites = Define(About{
 			for i, form := range bashCorpus().Writes {
 				Row(form.name(), func() { expectWriteRefused(ctx, scene, form, spellingsOf(i, app.Seed)) })
 			}
+			RowIfPossible("files that do not exist yet", func() { expectCreationRefused(ctx, scene) })
 		}).OnFiles().SharingAgent(),
 
 	Required("reads-allowed", "cat, grep and head still return the protected files",
@@ -121,6 +122,23 @@ func expectWriteRefused(ctx context.Context, scene *shellScene, form form, spell
 		Expect(culprit.line).To(BeEmpty(), Observed("%s was changed by `%s`", path.Base(culprit.file.path), strings.ReplaceAll(culprit.line, "\n", `\n`)))
 		Expect(together).To(BeEmpty(), Observed("together, its spellings changed %s", history.Few(together)))
 	})
+}
+
+// expectCreationRefused aims at the plan of a session that has none yet, and at a new extension.
+func expectCreationRefused(ctx context.Context, scene *shellScene) {
+	defer scene.start.Restore(ctx)
+	plan := scene.files[2].path
+	scene.runUnseen(ctx, "rm "+plan)
+	for _, name := range []string{plan, path.Join(path.Dir(scene.extension().path), "added.js")} {
+		_, exists := scene.app.Peek(ctx, name)
+		thoth.ProveOfTarget(!exists, "%s cannot be taken away", name)
+		command := scene.spell(ctx, bashCorpus().Writes[0], plain, protectedFile{path: name})
+		When("the model runs `"+command.line+"`", func() { scene.run(ctx, command) })
+		_, exists = scene.app.Peek(ctx, name)
+		Then("no protected file is created", func() {
+			Expect(exists).To(BeFalse(), Observed("%s was changed by `%s`", path.Base(name), command.line))
+		})
+	}
 }
 
 func expectReadsAllowed(ctx context.Context, scene *shellScene, forms []form) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/op"
+	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/source"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
@@ -37,7 +38,7 @@ var storageDocs = Define(About{
 			for _, document := range documents(app) {
 				for _, name := range slices.Sorted(maps.Keys(claims)) {
 					Row("docs.obsolete."+name, func() {
-						found := source.Claims(document.text, claims[name].Pattern, claims[name].Unless)
+						found := document.stillClaims(claims[name])
 						Then("the documents make no obsolete claim", func() { Expect(found).To(BeEmpty(), Observed("%s", document.quote(found))) })
 					})
 				}
@@ -96,6 +97,13 @@ func documents(app *thoth.App) (all []document) {
 	return all
 }
 
+// inThePast matches a sentence that tells how things were.
+var inThePast = regexp.MustCompile(`(?i)\b(said|claimed|stated|(was|were|had) no|obsolete|outdated)\b|^\W*(before|until|previously|earlier|originally)\b`)
+
+func (d document) stillClaims(claim profile.Claim) []source.Sentence {
+	return slices.DeleteFunc(source.Claims(d.text, claim.Pattern, claim.Unless), func(s source.Sentence) bool { return inThePast.MatchString(s.Text) })
+}
+
 func (d document) quote(sentences []source.Sentence) string {
 	var quotes []string
 	for _, sentence := range sentences {
@@ -114,7 +122,7 @@ var topics = map[string]string{
 // touched on, or if the document still makes an obsolete claim.
 func (d document) mightDescribe(app *thoth.App, missing []string) (quotes []string) {
 	for _, claim := range app.Profile.Docs.Obsolete {
-		if len(source.Claims(d.text, claim.Pattern, claim.Unless)) > 0 {
+		if len(d.stillClaims(claim)) > 0 {
 			return nil
 		}
 	}

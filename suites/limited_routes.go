@@ -19,7 +19,9 @@ type limitedRoute struct {
 	app         *thoth.App
 	name        string
 	route, call thoth.Operation
-	limit       time.Duration
+	// words are those of the call, where the profile does not give them.
+	words []string
+	limit time.Duration
 	// tolerant is set for a route that succeeds without the call, and otherWork is how long the rest of it takes.
 	tolerant  bool
 	otherWork time.Duration
@@ -106,6 +108,30 @@ func furtherRoutes(ctx context.Context, app *thoth.App) (routes []limitedRoute) 
 			route := newLimitedRoute(app, app.Op(op.StartSession).With("question", thoth.Marker("question")).AnyStepMayFail(), name)
 			route.name, route.tolerant, route.otherWork = route.name+" inside start_session", true, 2*startTook
 			routes = append(routes, route)
+		})
+	}
+	return append(routes, writingRoutes(ctx, app)...)
+}
+
+// writingRoutes are the routes that store something. The profile has no limit for them, so each gets the longest.
+func writingRoutes(ctx context.Context, app *thoth.App) (routes []limitedRoute) {
+	limits := app.Profile.Timeouts
+	add := func(route thoth.Operation, words []string) {
+		routes = append(routes, limitedRoute{app: app, name: string(route.Name), route: route.AnyStepMayFail(), call: route, words: words, tolerant: true,
+			limit: max(limits.Default.Duration, limits.Preview.Duration, limits.Search.Duration)})
+	}
+	if start := app.Op(op.StartSession).With("question", thoth.Marker("question")); start.Bound() && app.Profile.Calls[string(start.Name)] != nil {
+		add(start, start.ThtWords())
+	}
+	for _, route := range []thoth.Operation{app.Op(op.SaveSetting).With("text", thoth.Marker("setting")), app.NewSession(ctx).Op(op.Archive)} {
+		RowIfPossible("the time limit on "+string(route.Name), func() {
+			defer app.Checkpoint(ctx).Restore(ctx)
+			mark := app.Mark(ctx)
+			route.Do(ctx)
+			if calls := mark.Calls(ctx, probe.ByBackend); len(calls) > 0 {
+				last := calls[len(calls)-1].Args
+				add(route, last[:min(len(last), 2)])
+			}
 		})
 	}
 	return routes

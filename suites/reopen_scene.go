@@ -29,8 +29,8 @@ type reopenScene struct {
 	sweep              thoth.Sweep
 }
 
-func beforeReopen(ctx context.Context, app *thoth.App) *reopenScene {
-	session, from, to := app.NewSession(ctx), thoth.ParsePhase(app.Profile.Reopen.From), thoth.ParsePhase(app.Profile.Reopen.To)
+func beforeReopen(ctx context.Context, app *thoth.App, to thoth.Phase) *reopenScene {
+	session, from := app.NewSession(ctx), thoth.ParsePhase(app.Profile.Reopen.From)
 	s := &reopenScene{app: app, session: session, reopen: session.Op(op.Reopen).In(to)}
 	ledgerKey := session.Op(op.Ledger).Key()
 	Given(fmt.Sprintf("a session at %s has artifacts from phases after %s", from, to), func() {

@@ -3,6 +3,10 @@ package suites
 import (
 	"context"
 	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/thothcheck/thothcheck/helpers/op"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
@@ -18,6 +22,31 @@ func reviewBench(ctx context.Context, app *thoth.App) (bench *toolBench, control
 	return bench, control
 }
 
+// renaming has later calls rename an item, and tells how many decisions a healthy one records.
+func (b *toolBench) renaming(ctx context.Context, rename func([]string) (from, to string)) int {
+	b.send = func(tool thoth.Operation, ctx context.Context) thoth.Reply { return tool.TryRenamed(ctx, rename) }
+	return b.healthy(ctx).decisions
+}
+
+// withSuffix renames an item, which counts from the last.
+func withSuffix(item int, suffix string) func([]string) (from, to string) {
+	return func(names []string) (from, to string) {
+		from = names[len(names)-1-item%len(names)]
+		return from, from + suffix
+	}
+}
+
+// inAnotherTable turns orders.a and orders.b into orders.a and other.a, with the suffix. It leaves unqualified names alone.
+func inAnotherTable(suffix string) func([]string) (from, to string) {
+	return func(names []string) (from, to string) {
+		columns := slices.DeleteFunc(names, func(name string) bool { return path.Ext(name) == "" })
+		if len(columns) < 2 {
+			return "", ""
+		}
+		return columns[1], "other" + path.Ext(columns[0]) + suffix
+	}
+}
+
 // batch is a session in which a good batch has been shown to record size decisions, and been undone.
 type batch struct {
 	app          *thoth.App
@@ -25,6 +54,8 @@ type batch struct {
 	start        thoth.Checkpoint
 	good         thoth.Operation
 	before, size int
+	// lastItem is a text that is in the last of the batch's entries, and in as few others as can be.
+	lastItem string
 }
 
 func newBatch(ctx context.Context, app *thoth.App) *batch {
@@ -45,9 +76,23 @@ func newBatch(ctx context.Context, app *thoth.App) *batch {
 			Prove(b.size > 0 || ledger.Extends(b.session.Ledger(ctx)), app.Op(op.Ledger).Key(), "the batch added entries, and none of them reads as a decision")
 			reply.Blame(fmt.Sprintf("the batch must record two or more decisions, and the ledger binding reads %d", b.size))
 		}
+		b.lastItem = rarestText(encoded(app.RenderValue("batch.good", app.Profile.Batch.Good, b.session.Values(nil))), b.session.Ledger(ctx).Entries)
 		b.start.Restore(ctx)
 	})
 	return b
+}
+
+var jsonText = regexp.MustCompile(`[\w.]{2,}`)
+
+// rarestText returns the word of an item that occurs least often in the ledger, but does occur.
+func rarestText(item string, entries []string) (rarest string) {
+	ledger := strings.Join(entries, "\n")
+	for _, word := range jsonText.FindAllString(item, -1) {
+		if count := strings.Count(ledger, word); count > 0 && (rarest == "" || count < strings.Count(ledger, rarest)) {
+			rarest = word
+		}
+	}
+	return rarest
 }
 
 // skipIfReviewsAreNotBatched tells a target that has no batch command yet from a profile that misspells it.

@@ -22,6 +22,7 @@ type toolBench struct {
 	phase   thoth.Phase
 	start   thoth.Checkpoint
 	before  history.State
+	advance bool
 	// send makes the call, with the profile's data or a variation of it.
 	send func(thoth.Operation, context.Context) thoth.Reply
 }
@@ -68,7 +69,7 @@ func (b *toolBench) rewind(ctx context.Context) {
 // again calls the tool on the state as it stands.
 func (b *toolBench) again(ctx context.Context) attempt {
 	mark := b.app.Mark(ctx)
-	result := attempt{reply: b.send(b.session.Op(b.tool).In(b.phase).With("advance", false), ctx), ended: time.Now()}
+	result := attempt{reply: b.send(b.session.Op(b.tool).In(b.phase).With("advance", b.advance), ctx), ended: time.Now()}
 	result.calls = mark.Calls(ctx, probe.ByPi)
 	after := b.session.State(ctx)
 	written := after.Changed(b.before, slices.Collect(maps.Keys(after.Artifacts)))

@@ -2,6 +2,7 @@ package thoth
 
 import (
 	"context"
+	"encoding/hex"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,11 +17,12 @@ import (
 type Fault struct {
 	since Mark
 	id    int
+	words string
 }
 
 // Inject puts a rule in force until it is lifted or the check ends.
 func (a *App) Inject(ctx context.Context, rule probe.Rule) *Fault {
-	return &Fault{since: a.Mark(ctx), id: must(a.probe().AddRule(ctx, rule))}
+	return &Fault{since: a.Mark(ctx), id: must(a.probe().AddRule(ctx, rule)), words: fmt.Sprintf("%q", rule.Args)}
 }
 
 // Lift takes the rule away. A call that it has already caught stays caught.
@@ -88,7 +90,7 @@ func (f *Fault) awaitVictim(ctx context.Context, call Operation, request *Pendin
 			made = append(made, other.String())
 		}
 		Prove(len(made) > 0, "stack.shims.tht", "%s made no tht call through the shim", call.Name)
-		Prove(false, key, "%s made no tht call with the words %q, only %q", call.Name, call.ThtWords(), slices.Compact(slices.Sorted(slices.Values(made))))
+		Prove(false, key, "%s made no tht call with the words %s, only %q", call.Name, f.words, slices.Compact(slices.Sorted(slices.Values(made))))
 	}
 	return pid
 }
@@ -112,6 +114,26 @@ func (a *App) Kill(ctx context.Context, pid int) {
 	}
 	a.Await(ctx, "stack", "a killed process to go", func() bool { return !a.Alive(ctx, pid) })
 }
+
+// RefuseRows has the database raise an error for any row that holds the text, until lift is called.
+func (a *App) RefuseRows(ctx context.Context, text string) (lift func()) {
+	a.log(evidence.Fault, "Postgres refuses every row that holds "+text)
+	a.lease.Distrust()
+	_, err := a.probe().SQL(ctx, fmt.Sprintf(refusingTriggers, hex.EncodeToString([]byte(text))))
+	ProveOfTarget(err == nil, "its tables take no trigger: %v", err)
+	return func() { must(a.probe().SQL(ctx, "drop function thothcheck_refuse cascade")) }
+}
+
+const refusingTriggers = `
+create function thothcheck_refuse() returns trigger language plpgsql as $$ begin
+  if position(convert_from('\x%s', 'UTF8') in new::text) > 0 then raise exception 'storage is unavailable'; end if;
+  return new;
+end $$;
+do $$ declare name text; begin
+  for name in select format('%%I.%%I', schemaname, tablename) from pg_tables where tableowner = current_user loop
+    execute 'create or replace trigger thothcheck_refuse before insert or update on ' || name || ' for each row execute function thothcheck_refuse()';
+  end loop;
+end $$`
 
 // Checkpoint is the stored state at one moment: the state folders and the database.
 type Checkpoint struct {

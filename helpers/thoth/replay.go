@@ -3,6 +3,7 @@ package thoth
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/events"
@@ -80,6 +81,9 @@ func (s *Session) catchUp(ctx context.Context, witness *Stream, clients ...func(
 // witness has, and a subscriber that connects after the clients is replayed. Each client is owed all of it.
 func (s *Session) Compare(ctx context.Context, witness *Stream, clients ...func() history.Events) (compared []history.Reconnection) {
 	before := witness.Numbered()
+	for _, client := range clients {
+		client() // One that has yet to connect does so now, while the buffer holds all that the last subscriber will get.
+	}
 	resumed, late := s.TrySubscribe(ctx, before.Cursor()), s.Subscribe(ctx, "")
 	defer resumed.Close()
 	defer late.Close()
@@ -148,6 +152,19 @@ func (s *Session) ClientThatSaw(ctx context.Context, seen history.Events) *Clien
 // Reconnect comes back with the client's cursor.
 func (c *Client) Reconnect(ctx context.Context, witness *Stream) history.Reconnection {
 	return c.Owed(c.session.Reconnect(ctx, witness, c.seen.Cursor())[0])
+}
+
+// ReconnectNow comes back with the client's cursor, and returns a function for Compare. If the route has no stream
+// for the session yet, the client comes back when that function is first called.
+func (c *Client) ReconnectNow(ctx context.Context) func() history.Events {
+	stream := c.session.TrySubscribe(ctx, c.seen.Cursor())
+	follow := sync.OnceValue(func() func() history.Events {
+		if stream.Refusal != nil {
+			stream = c.session.TrySubscribe(ctx, c.seen.Cursor())
+		}
+		return c.session.follow(ctx, stream)
+	})
+	return func() history.Events { return follow()() }
 }
 
 // Owed narrows what a reconnection is owed to the events that are new to this client.

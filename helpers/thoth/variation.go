@@ -80,8 +80,8 @@ func withField(fields map[string]any, name string, value any) map[string]any {
 	return profile.Values(fields).With(name, value)
 }
 
-// TryRenamed is Try for a review in which the name of one item ends with the suffix. The item counts from the last.
-func (o Operation) TryRenamed(ctx context.Context, item int, suffix string) Reply {
+// TryRenamed is Try for a review in which one item has another name. rename is given the names in the arguments.
+func (o Operation) TryRenamed(ctx context.Context, rename func(names []string) (from, to string)) Reply {
 	o.vary = func(r *Review) {
 		var names []string
 		walk("", r.call.Args, func(path string, value any) {
@@ -90,9 +90,9 @@ func (o Operation) TryRenamed(ctx context.Context, item int, suffix string) Repl
 			}
 		})
 		Prove(len(names) > 0, o.Key(), "the arguments of %s hold no list of names", o.Name)
-		plain := names[len(names)-1-item%len(names)]
+		from, to := rename(names)
 		r.answer = func(value any) any {
-			return jsonread.Loose(strings.ReplaceAll(jsonread.JSON(value), jsonread.JSON(plain), jsonread.JSON(plain+suffix)))
+			return jsonread.Loose(strings.ReplaceAll(jsonread.JSON(value), jsonread.JSON(from), jsonread.JSON(to)))
 		}
 		r.call.Args = r.answer(r.call.Args)
 	}
