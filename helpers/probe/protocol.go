@@ -55,7 +55,7 @@ type Record struct {
 }
 
 // Rule disturbs the tht calls, or the RPC commands, that match it. The newest matching rule wins, and
-// any rule comes before a standing reply. Rules never touch the harness's own calls, nor tht's calls of itself.
+// any rule comes before a standing reply. Rules never touch tht's calls of itself, nor by default the harness's.
 type Rule struct {
 	// Args are words that a tht call's arguments contain, in this order. None matches every call.
 	Args []string `json:"args,omitempty"`
@@ -84,6 +84,14 @@ type Rule struct {
 	Grandchild bool `json:"grandchild,omitempty"`
 	// Tap records what the call prints, and changes nothing.
 	Tap bool `json:"tap,omitempty"`
+	// Hold stops the call with SIGSTOP before it runs tht. SIGCONT lets it go on.
+	Hold bool `json:"hold,omitempty"`
+	// AtWrite kills the call, or with Hold stops it, just before that one of its Points, counting from 1.
+	AtWrite int `json:"at_write,omitempty"`
+	// Noise is how many bytes each tht and each Pi prints on stderr as it starts. Such a rule does nothing else.
+	Noise int `json:"noise,omitempty"`
+	// Harness lets the rule catch the harness's own calls too.
+	Harness bool `json:"harness,omitempty"`
 
 	// RPC makes this a rule on Pi's response to the command of that type, such as set_model.
 	// The response is rewritten to success:false, and the fault is recorded at that moment.
@@ -149,6 +157,8 @@ type Process struct {
 type Turn struct {
 	Text  string     `json:"text,omitempty"`
 	Calls []ToolCall `json:"calls,omitempty"`
+	// Error has the model refuse the request with this message instead.
+	Error string `json:"error,omitempty"`
 }
 
 // ToolCall is a tool call in a Turn.

@@ -19,6 +19,7 @@ import (
 	"github.com/thothcheck/thothcheck/internal/cost"
 	"github.com/thothcheck/thothcheck/internal/probed/proc"
 	"github.com/thothcheck/thothcheck/internal/probed/shim"
+	"github.com/thothcheck/thothcheck/internal/probed/tracer"
 )
 
 // call is a live process that began as a shim.
@@ -76,6 +77,9 @@ func (s *server) answerShim(conn *net.UnixConn) {
 		spent.ThtCalls++
 		order, fired, standing = s.orderFor(c.args, caller)
 	}
+	if caller == probe.ByBackend || caller == probe.ByPi {
+		order.Noise = s.rules.noise()
+	}
 	s.spend(spent)
 	c.taps.Add(1)
 	defer c.taps.Done()
@@ -93,6 +97,9 @@ func (s *server) answerShim(conn *net.UnixConn) {
 		return
 	}
 	if fired != nil {
+		if fired.Hold && fired.AtWrite == 0 {
+			_ = unix.Kill(c.PID, unix.SIGSTOP) // A call that has gone needs no holding.
+		}
 		s.recordFault(c, fired)
 	}
 	s.tap(c, fds)
@@ -109,14 +116,18 @@ func isRPC(args []string) bool {
 
 // orderFor decides a tht call.
 func (s *server) orderFor(args []string, caller string) (order shim.Order, fired *rule, standing bool) {
-	if caller == probe.ByBackend || caller == probe.ByPi {
+	if caller != probe.ByTht {
 		fired = s.rules.fire(args, func(r probe.Rule) bool {
-			return r.RPC == "" && (r.Caller == "" || r.Caller == caller) && containsInOrder(args, r.Args)
+			return r.RPC == "" && r.Noise == 0 && (r.Harness || caller != probe.ByHarness) &&
+				(r.Caller == "" || r.Caller == caller) && containsInOrder(args, r.Args)
 		})
 	}
 	if fired != nil {
 		order = shim.Order{Armed: true, Delay: fired.Delay, Reply: fired.Reply, AfterReal: fired.AfterReal, Hang: fired.Hang,
 			Drip: fired.Drip, IgnoreTerm: fired.IgnoreTerm, Grandchild: fired.Grandchild, TapStdout: fired.Tap}
+		if fired.AtWrite > 0 {
+			order.Trace = &tracer.Job{State: s.target.State, DBPort: s.setup.DB.Port, KillAt: fired.AtWrite, Hold: fired.Hold}
+		}
 	}
 	for _, reply := range s.target.Replies {
 		if !containsInOrder(args, reply.Call) {

@@ -73,6 +73,11 @@ func (s *server) serveModel(w http.ResponseWriter, r *http.Request) {
 	s.log.add(record)
 	select {
 	case turn := <-c.turns:
+		if turn.Error != "" {
+			w.WriteHeader(http.StatusBadRequest) // Pi would retry a 5xx, and take the next turn for the answer.
+			_ = json.NewEncoder(w).Encode(object{"error": object{"message": turn.Error}})
+			return
+		}
 		chunk, _ := json.Marshal(s.chunk(turn))
 		w.Header().Set("Content-Type", "text/event-stream")
 		_, _ = fmt.Fprintf(w, "data: %s\n\ndata: [DONE]\n\n", chunk)

@@ -80,6 +80,16 @@ func (b *rulebook) fire(args []string, matches func(probe.Rule) bool) *rule {
 	return nil
 }
 
+// noise is how much a program that starts now is to print on stderr.
+func (b *rulebook) noise() (size int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, r := range b.rules {
+		size = max(size, r.Noise)
+	}
+	return size
+}
+
 // containsInOrder reports whether args holds the words, in that order, with anything between them.
 func containsInOrder(args, words []string) bool {
 	for _, arg := range args {
@@ -104,6 +114,9 @@ func (r *rule) describe() string {
 	if r.Reply != nil {
 		note(true, fmt.Sprintf("answered in its place with exit %d", r.Reply.Exit))
 	}
+	note(r.Hold && r.AtWrite == 0, "held at its start")
+	note(r.Hold && r.AtWrite > 0, fmt.Sprintf("to be held before its write %d", r.AtWrite))
+	note(!r.Hold && r.AtWrite > 0, fmt.Sprintf("to be killed before its write %d", r.AtWrite))
 	note(r.Hang, "hung")
 	note(r.Hang && r.Drip > 0, "dripping output")
 	note(r.IgnoreTerm, "ignoring SIGTERM")

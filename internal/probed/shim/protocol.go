@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
+	"github.com/thothcheck/thothcheck/internal/probed/tracer"
 )
 
 // Stub is the content of a shim's file. That file is a script whose interpreter is the probe, so a shim
@@ -59,4 +60,7 @@ type Order struct {
 	IgnoreTerm, Grandchild bool
 	TapStdin, TapStdout    bool
 	Armed                  bool
+	Noise                  int
+	// Trace has the real program run under the tracer. The shim fills in its path and arguments.
+	Trace *tracer.Job
 }

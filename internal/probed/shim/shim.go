@@ -42,6 +42,13 @@ func Run(path string, args []string) error {
 	}
 	argv := append([]string{stub.Name}, args...)
 	time.Sleep(order.Delay)
+	for line := append(bytes.Repeat([]byte("warning "), 1023), "warning\n"...); order.Noise > 0; order.Noise -= len(line) {
+		_, _ = os.Stderr.Write(line)
+	}
+	if order.Trace != nil && order.Reply == nil {
+		order.Trace.Path, order.Trace.Argv = stub.Real, argv
+		return order.Trace.StandIn()
+	}
 	if order.AfterReal {
 		runtime.LockOSThread() // the death signal is tied to the thread that forks
 		actual := exec.Cmd{Path: stub.Real, Args: argv, Stdin: os.Stdin, SysProcAttr: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}}
