@@ -34,6 +34,8 @@ type Profile struct {
 	Timeouts Timeouts `yaml:"timeouts"`
 	// Lacks maps each optional part that the target does not have to the reason.
 	Lacks map[string]string `yaml:"lacks"`
+	// Checks lists scenario files that join the gate, as paths or glob patterns relative to this file.
+	Checks []string `yaml:"checks"`
 
 	Events     Events     `yaml:"events"`
 	Configure  Configure  `yaml:"configure"`

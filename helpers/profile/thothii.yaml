@@ -182,6 +182,10 @@ operations:
     basis: assumed
     http: PUT /settings
     json: {model: "{{text}}"}
+  read_setting:
+    basis: assumed
+    http: GET /settings
+    read: {text: $.model}
   start_session:
     basis: assumed
     http: POST /sessions
@@ -210,6 +214,9 @@ operations:
     basis: assumed
     http: POST /sessions/{{session}}/unarchive
     json: {}
+  delete:
+    basis: assumed
+    http: DELETE /sessions/{{session}}
   answer:
     basis: assumed # that an answer carries its dialog's id is the audit's
     http: POST /sessions/{{session}}/response

@@ -133,6 +133,8 @@ func liveTrials() []trial {
 		trial{name: "unarchive", after: []string{"archive"}, part: profile.Unarchive, run: func(ctx context.Context, v *visit) {
 			v.session.Op(op.Unarchive).Sets(ctx, "archived", false)
 		}},
+		scenarioTrial(op.Delete, "status", tryDelete),
+		scenarioTrial(op.ReadSetting, "save_setting", tryReadSetting),
 	)
 }
 
