@@ -36,7 +36,7 @@ linters:
             - {pkg: "github.com/thothcheck/thothcheck/internal/dev", desc: the benchmark and the tests' helpers are no part of the product}
         below-the-app:
           list-mode: lax
-          files: ["**/helpers/**", "**/internal/pool/**", "**/internal/binding/**", "**/internal/platform/**", "**/internal/cost/**", "**/internal/probed/**", "!$test"]
+          files: ["**/helpers/**", "**/internal/play/**", "**/internal/scenario/**", "**/internal/promise/**", "**/internal/pool/**", "**/internal/binding/**", "**/internal/platform/**", "**/internal/cost/**", "**/internal/probed/**", "!$test"]
           deny:
             - {pkg: "github.com/thothcheck/thothcheck/internal/app", desc: the command's own packages are above this layer}
         verbs:
@@ -47,7 +47,7 @@ linters:
             - {pkg: "github.com/onsi/ginkgo", desc: verbs do not judge}
         below-the-verbs:
           list-mode: lax
-          files: ["**/helpers/**", "**/internal/pool/**", "**/internal/binding/**", "!**/helpers/spec/**", "!**/helpers/thoth/**", "!**/helpers/source/**", "!$test"]
+          files: ["**/helpers/**", "**/internal/pool/**", "**/internal/binding/**", "**/internal/scenario/**", "**/internal/promise/**", "!**/helpers/spec/**", "!**/helpers/thoth/**", "!**/helpers/source/**", "!$test"]
           deny:
             - {pkg: "github.com/thothcheck/thothcheck/helpers/spec", desc: "this layer returns errors, and knows no spec"}
             - {pkg: "github.com/thothcheck/thothcheck/helpers/thoth", desc: "this layer returns errors, and knows no verb"}
@@ -60,7 +60,7 @@ linters:
             - {pkg: "github.com/thothcheck/thothcheck/internal/binding", desc: only the verbs and the pool run steps}
         history:
           list-mode: lax
-          files: ["**/helpers/history/**", "!$test"]
+          files: ["**/helpers/history/**", "**/internal/promise/**", "!$test"]
           deny:
             - {pkg: "os", desc: invariants do no I/O}
             - {pkg: "net", desc: invariants do no I/O}

@@ -1,0 +1,217 @@
+// Package scenario reads and writes scenario files. Teams keep these for ever, so a step or a key of version 1 is
+// never removed and never changes its meaning.
+package scenario
+
+import (
+	"slices"
+	"strings"
+)
+
+// Version is the only version of the format.
+const Version = 1
+
+// The limits of one scenario. A file is at most 1 MiB.
+const (
+	MaxSteps    = 200
+	maxSessions = 8
+	maxClients  = 16
+	maxTogether = 4
+	maxTools    = 8
+)
+
+// Scenario is one file.
+type Scenario struct {
+	// ID is a check's id: a group, a slash and a name.
+	ID, Title, Severity, About string
+	Steps                      []Step
+	// File is where it was read from.
+	File string
+}
+
+// Step is one of Verbs, with its arguments.
+type Step struct {
+	Verb string
+	Args
+	// Steps are those of "together".
+	Steps []Step
+	// Origin is the step's file and line.
+	Origin string
+}
+
+// Args holds the arguments of every verb. keys describes each.
+type Args struct {
+	Session   string         `yaml:"session,omitempty"`
+	Client    string         `yaml:"client,omitempty"`
+	Operation string         `yaml:"operation,omitempty"`
+	With      map[string]any `yaml:"with,omitempty"`
+	Tool      string         `yaml:"tool,omitempty"`
+	Tools     []string       `yaml:"tools,omitempty"`
+	Phase     string         `yaml:"phase,omitempty"`
+	Text      string         `yaml:"text,omitempty"`
+	Awkward   string         `yaml:"awkward,omitempty"`
+	Answer    bool           `yaml:"answer,omitempty"`
+	Refuse    bool           `yaml:"refuse,omitempty"`
+	Words     []string       `yaml:"words,omitempty"`
+	Skip      int            `yaml:"skip,omitempty"`
+	After     bool           `yaml:"after,omitempty"`
+	Write     int            `yaml:"write,omitempty"`
+	Command   string         `yaml:"command,omitempty"`
+
+	OK          *bool  `yaml:"ok,omitempty"`
+	Status      *int   `yaml:"status,omitempty"`
+	Contains    string `yaml:"contains,omitempty"`
+	Decisions   *int   `yaml:"decisions,omitempty"`
+	Entries     *int   `yaml:"entries,omitempty"`
+	Pis         *int   `yaml:"pis,omitempty"`
+	Closed      *bool  `yaml:"closed,omitempty"`
+	Received    string `yaml:"received,omitempty"`
+	NotReceived string `yaml:"not_received,omitempty"`
+}
+
+// Kind sorts the verbs.
+type Kind int
+
+// The kinds of verb.
+const (
+	Action Kind = iota
+	// Turn is a reply of the scripted model.
+	Turn
+	// Fault happens at once. If it lasts, it does so until lift or the close.
+	Fault
+	// Trap is a fault that is set for the next action or turn, and ends with it.
+	Trap
+	Control
+)
+
+// Verb is something that a step can do.
+type Verb struct {
+	Name string
+	Kind Kind
+	// Keys lists its arguments. A star marks one that it needs.
+	Keys, Does string
+}
+
+// Verbs lists every verb.
+var Verbs = []Verb{
+	{"create", Action, "session* text awkward", "stores a new session, with the text as its question, and starts no Pi"},
+	{"start", Action, "session* text awkward", "creates a session through the backend, or starts Pi for one that exists"},
+	{"list", Action, "", "lists the sessions"},
+	{"read", Action, "session*", "loads the session"},
+	{"prompt", Action, "session* text awkward", "sends the agent a prompt"},
+	{"answer", Action, "session* refuse", "answers the dialog that waits"},
+	{"resume", Action, "session*", "resumes the session"},
+	{"reach", Action, "session* phase*", "completes phases until the session is in that one"},
+	{"reopen", Action, "session* phase", "reopens the phase; with none, it reaches the profile's reopen.from and reopens reopen.to"},
+	{"finalize", Action, "session*", "takes the session to where it can be finalized, and finalizes it"},
+	{"archive", Action, "session*", "archives the session"},
+	{"unarchive", Action, "session*", "makes an archived session open again"},
+	{"delete", Action, "session*", "deletes the session"},
+	{"save_setting", Action, "text awkward", "saves the text as a setting"},
+	{"read_setting", Action, "", "reads that setting"},
+	{"subscribe", Action, "session* client*", "connects a new client, which reconnects by itself as a browser does"},
+	{"disconnect", Action, "client*", "closes the client's stream"},
+	{"reconnect", Action, "client*", "connects the client again, with its cursor"},
+	{"do", Action, "operation* session with", "runs any operation or recipe of the profile"},
+
+	{"say", Turn, "session* text awkward", "has the model say the text, followed by a unique word, and carry on"},
+	{"call", Turn, "session* tool tools text awkward answer", "takes the session to the tool's phase, and has the model call it"},
+	{"end_run", Turn, "session* text awkward", "has the model say the text and end its run"},
+	{"model_error", Turn, "session*", "has the model answer with an error"},
+
+	{"kill_pi", Fault, "session*", "kills the session's Pi"},
+	{"pause_pi", Fault, "session*", "stops the session's Pi until lift"},
+	{"restart_pi", Fault, "session*", "kills the session's Pi, and starts the session again"},
+	{"kill_backend", Fault, "", "kills the backend and its children; lift starts it again"},
+	{"pause_backend", Fault, "", "stops the backend until lift"},
+	{"restart_backend", Fault, "", "kills the backend and its children, and starts it again"},
+	{"sigterm", Fault, "", "lifts every fault, and sends the backend SIGTERM; lift starts it again"},
+	{"refuse_writes", Fault, "", "makes the state folders, or the database's tables, refuse writes until lift"},
+	{"drop_connections", Fault, "", "has Postgres drop the target's connections"},
+	{"stall", Fault, "client*", "has the client stop reading until lift"},
+	{"noisy_stderr", Trap, "", "has each Pi and tht that the next step starts print 384 KiB on stderr"},
+	{"fail_tht", Trap, "words skip after", "fails a tht call of the next step, and its retries"},
+	{"kill_tht", Trap, "words skip write*", "kills a tht call of the next step just before a write"},
+	{"hold_tht", Trap, "words skip write", "holds a tht call of the next step until lift, at its start or just before a write"},
+	{"refuse_command", Trap, "command", "has Pi refuse an RPC command during the next step"},
+
+	{"lift", Control, "", "ends every fault, and waits for the steps that they held up"},
+	{"together", Control, "", "begins a list of two to four actions or turns at once"},
+	{"expect", Control, "ok status contains session phase decisions entries pis client closed received not_received", "states what must be true now, or within the profile's timeouts.settle"},
+}
+
+// AwkwardKinds are the values of the key awkward.
+var AwkwardKinds = []string{"separators", "syntax", "multibyte", "large"}
+
+var (
+	phases     = []string{"F1", "F2", "F3", "F4", "F5", "F6", "F7", "F8", "end"}
+	severities = []string{"high", "medium", "low"}
+)
+
+// keys says what each argument means.
+var keys = map[string]string{
+	"session":      "a name of your own for a session",
+	"client":       "a name of your own for a client",
+	"operation":    "an operation or a recipe of the profile",
+	"with":         "further values for its templates",
+	"tool":         "an operation of the profile that calls a tool, such as reviewer_decide",
+	"tools":        "several of those, called in one message",
+	"phase":        "F1 to F8, or end",
+	"text":         "the text; in a prompt or a call it takes the place of the longest text in the profile's binding",
+	"awkward":      "a generated text instead: separators, syntax, multibyte (100 KB) or large (2 MiB)",
+	"answer":       "also answer the tool's dialogs, and wait for its end",
+	"refuse":       "send the profile's refusal",
+	"words":        "words that the call's arguments contain, in this order; the default is any call",
+	"skip":         "how many such calls to let through first",
+	"after":        "let the call do its work before it fails",
+	"write":        "which of the call's writes to files or to Postgres, counting from 1",
+	"command":      "the RPC command; the default is the profile's configure.model",
+	"ok":           "whether the last action succeeded",
+	"status":       "the last action's HTTP status",
+	"contains":     "a text in the last action's answer",
+	"decisions":    "how many decisions the session's ledger holds",
+	"entries":      "how many entries the session's ledger holds",
+	"pis":          "how many live Pis the session has",
+	"closed":       "whether the target has closed the client's stream",
+	"received":     "a text in the name or the data of an event that the client has got",
+	"not_received": "a text in none of them",
+}
+
+// Kind is that of the step's verb.
+func (s Step) Kind() Kind {
+	verb, _ := lookup(s.Verb)
+	return verb.Kind
+}
+
+// Parts returns the steps of a "together", and any other step alone.
+func (s Step) Parts() []Step {
+	if s.Verb == "together" {
+		return s.Steps
+	}
+	return []Step{s}
+}
+
+// Called lists the tools of a call.
+func (a Args) Called() []string {
+	if a.Tool != "" {
+		return []string{a.Tool}
+	}
+	return a.Tools
+}
+
+func lookup(name string) (Verb, bool) {
+	if at := slices.IndexFunc(Verbs, func(v Verb) bool { return v.Name == name }); at >= 0 {
+		return Verbs[at], true
+	}
+	return Verb{}, false
+}
+
+// arguments lists the verb's keys, and those of them that it needs.
+func (v Verb) arguments() (all, needed []string) {
+	for key := range strings.FieldsSeq(v.Keys) {
+		name, starred := strings.CutSuffix(key, "*")
+		if all = append(all, name); starred {
+			needed = append(needed, name)
+		}
+	}
+	return all, needed
+}
