@@ -34,6 +34,7 @@ type pageView struct {
 	Others                             []verdict.Cause
 	NotJudged                          []Omission
 	Shown                              []verdict.Finding
+	Explored                           *explorationView
 }
 
 type runView struct {
@@ -70,7 +71,7 @@ func (r *Report) HTML(w io.Writer) error {
 		"anchor":     func(id string) string { return "id-" + strings.ReplaceAll(oneLine(id), "/", "-") },
 		"ordinal":    func(i int) int { return i + 1 },
 		"seconds":    func(s float64) string { return fmt.Sprintf("%.1f s", s) },
-	}).Parse(pageSource)
+	}).Parse(pageSource + explorationSource)
 	if err != nil {
 		return err
 	}
@@ -78,6 +79,7 @@ func (r *Report) HTML(w io.Writer) error {
 		Report: r, Style: template.CSS(pageStyle), Headline: r.headline(), FindingTally: r.findingTally(),
 		CheckTally: checkTally(r.Findings...), Facts: r.facts(), Others: r.otherCauses(), NotJudged: r.notJudged(),
 	}
+	view.Explored = r.explorationView()
 	view.Shown = slices.DeleteFunc(r.bySeverity(), func(f verdict.Finding) bool { return !ran(f) })
 	if r.Against != nil {
 		view.ChangesTitle = r.Against.title()

@@ -66,7 +66,7 @@ func (r *Report) JUnit(w io.Writer) error {
 		}
 		suites = append(suites, suite)
 	}
-	suites = append(suites, r.junitRunSuite(), r.junitNotJudgedSuite())
+	suites = append(suites, r.Exploration.junit(), r.junitRunSuite(), r.junitNotJudgedSuite())
 
 	var document struct {
 		XMLName xml.Name     `xml:"testsuites"`

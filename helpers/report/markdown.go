@@ -40,6 +40,7 @@ func (r *Report) Markdown(w io.Writer) error {
 		blocks = append(blocks, "### Not judged", fence("- "+strings.Join(lines, "\n- ")))
 	}
 
+	blocks = append(blocks, r.Exploration.markdown()...)
 	rejecting, reported := r.failures()
 	blocks = append(blocks, r.markdownItems("Failures", rejecting)...)
 	if r.Against != nil {

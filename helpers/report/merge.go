@@ -39,7 +39,7 @@ func Merge(shards []*Report) (*Report, error) {
 		whole.Findings[i].Checks = slices.Clone(whole.Findings[i].Checks)
 		for k := range whole.Findings[i].Checks {
 			check, err := joinCheck(shards, i, k)
-			if err != nil {
+			if err != nil && whole.Exploration == nil {
 				return nil, err
 			}
 			whole.Findings[i].Checks[k] = check
@@ -47,6 +47,9 @@ func Merge(shards []*Report) (*Report, error) {
 	}
 	for _, shard := range shards {
 		whole.addShard(shard)
+	}
+	if whole.Exploration != nil {
+		whole.joinExplorations(shards)
 	}
 	whole.Judge()
 	return &whole, nil
@@ -160,6 +163,7 @@ func options(r *Report) []option {
 	}
 	return []option{
 		{"thothcheck's version", r.Version},
+		{"whether they are of explore or of run", r.Exploration != nil},
 		{"the catalog of checks", layout},
 		{"the checks selected", selected},
 		{"the checks named", slices.Sorted(slices.Values(r.Policy.Named))},

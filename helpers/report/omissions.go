@@ -52,6 +52,11 @@ func (r *Report) notJudged() []Omission {
 			add("The run ended before these were finished.", it.ID)
 		}
 	}
+	if r.Exploration != nil {
+		for _, text := range r.Exploration.LeftOut {
+			add(text)
+		}
+	}
 	for _, omission := range r.LeftOut {
 		add(omission.Text, omission.Checks...)
 	}

@@ -41,6 +41,10 @@ type Report struct {
 	HoldRegressions bool `json:"hold_regressions,omitempty"`
 	// LeftOut is what the profile and the options kept from being judged.
 	LeftOut []Omission `json:"left_out,omitempty"`
+	// ScenarioFiles maps each check that is a scenario to its file.
+	ScenarioFiles map[string]string `json:"scenario_files,omitempty"`
+	// Exploration is set on the report of a search.
+	Exploration *Exploration `json:"exploration,omitempty"`
 	// Cost lacks the stacks of a worker that was interrupted.
 	Cost cost.Cost `json:"cost,omitzero"`
 	// Notes are about the run as a whole.
@@ -101,7 +105,7 @@ func (r *Report) SetResults(findings []catalog.Finding, planned map[string]int, 
 func (r *Report) Judge() {
 	r.inferObstacles()
 	run := verdict.Run{
-		Policy:      r.Policy,
+		Policy:      r.policy(),
 		Findings:    r.Findings,
 		Today:       r.Started.UTC().Format(time.DateOnly),
 		Sharded:     r.Shard.Count > 1,

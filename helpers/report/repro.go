@@ -15,7 +15,7 @@ var plainWord = regexp.MustCompile(`^[\w@%+:,./-]+$`)
 // reproCommand is the shell command that repeats the run behind a check's status.
 func (r *Report) reproCommand(check verdict.Check) string {
 	run := check.Worst()
-	words := append([]string{cmp.Or(r.Program, "thothcheck"), "repro", check.ID}, r.Target.Flags...)
+	words := append([]string{cmp.Or(r.Program, "thothcheck"), "repro", r.reproTarget(check)}, r.Target.Flags...)
 	if r.Target.Driver != "" && !slices.Contains(r.Target.Flags, "--driver") {
 		words = append(words, "--driver", r.Target.Driver)
 	}

@@ -59,6 +59,7 @@ func (t Terminal) Summary(r *Report) {
 	for _, it := range rejecting {
 		t.block(r, it, "fail", "FAIL")
 	}
+	t.exploration(r.Exploration)
 	if r.Repeat > 1 {
 		t.rates(r)
 	}

@@ -15,11 +15,15 @@ const proseWidth = 92
 
 func (a *App) listCommand() *cobra.Command {
 	var asJSON bool
+	var target string
 	cmd := &cobra.Command{
 		Use:   "list",
 		Short: "List the findings and their checks",
 		Args:  takes(),
 		RunE: func(*cobra.Command, []string) error {
+			if err := a.addListed(target); err != nil {
+				return err
+			}
 			if asJSON {
 				encoder := json.NewEncoder(a.Stdout)
 				encoder.SetIndent("", "  ")
@@ -34,6 +38,7 @@ func (a *App) listCommand() *cobra.Command {
 			return err
 		},
 	}
+	cmd.Flags().StringVar(&target, "target", "", "the `profile` whose scenarios to list too (default ./"+defaultProfile+")")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the whole catalog as JSON")
 	return cmd
 }
@@ -62,6 +67,9 @@ func (a *App) explainCommand() *cobra.Command {
 		Args:              takes("a finding"),
 		ValidArgsFunction: a.completeIDs,
 		RunE: func(_ *cobra.Command, args []string) error {
+			if err := a.addListed(""); err != nil {
+				return err
+			}
 			finding, err := catalog.Lookup(a.Findings, args[0])
 			if err != nil {
 				return err

@@ -21,6 +21,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/verdict"
 	"github.com/thothcheck/thothcheck/internal/app/doctor"
 	"github.com/thothcheck/thothcheck/internal/app/runner"
+	"github.com/thothcheck/thothcheck/internal/scenario"
 )
 
 // exitBisectAbort stops `git bisect run`, where exit code 2 would mark the commit bad.
@@ -49,6 +50,9 @@ type App struct {
 	ErrUnknownDefect error
 
 	cleaner report.Cleaner
+	// scenarios are the files that have been added to Suite, which was builtIn before.
+	builtIn   *builtIn
+	scenarios []scenario.Scenario
 	// exit is the code of a command that ran to its end.
 	exit int
 }
@@ -78,7 +82,7 @@ func (a *App) Main(ctx context.Context, args []string) (exit int) {
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	if exit = a.exit; err != nil {
-		if cmd.Name() == "run" || cmd.Name() == "nightly" || cmd.Name() == "merge" {
+		if cmd.Name() == "run" || cmd.Name() == "explore" || cmd.Name() == "nightly" || cmd.Name() == "merge" {
 			// Flags may have failed to parse before --out was reached, or the command ever began.
 			out, given := peek(args, "out")
 			if !given || out == "" {
@@ -135,7 +139,7 @@ func (a *App) root() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(a.runCommand(), a.reproCommand(), a.listCommand(), a.explainCommand(), a.initCommand(),
+	root.AddCommand(a.runCommand(), a.reproCommand(), a.exploreCommand(), a.listCommand(), a.explainCommand(), a.initCommand(),
 		a.doctorCommand(), a.reportCommand(), a.depsCommand(), a.cleanCommand(), a.versionCommand())
 	root.AddCommand(a.nightlyCommand(), a.waiveCommand())
 	root.InitDefaultCompletionCmd()

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 
@@ -21,6 +22,15 @@ func (a *App) rerun(cmd *cobra.Command, f runFlags, ids []string) error {
 	last, _, err := readLatest(filepath.Join(f.out, report.JSONFile))
 	if err != nil {
 		return fmt.Errorf("--failed needs the last run's report in %s: %w", f.out, err)
+	}
+	if !cmd.Flags().Changed("target") {
+		f.target.name, _ = peek(last.Target.Flags, "target")
+	}
+	if ids, err = a.addScenarios(f.target.name, ids); err == nil && len(ids) == 0 {
+		_, err = a.addScenarios(f.target.name, slices.Sorted(maps.Values(last.ScenarioFiles)))
+	}
+	if err != nil {
+		return err
 	}
 	selected, err := catalog.Select(a.Findings, ids, f.chosenTier())
 	if err != nil {
@@ -42,7 +52,6 @@ func (a *App) rerun(cmd *cobra.Command, f runFlags, ids []string) error {
 	}
 
 	if !cmd.Flags().Changed("target") {
-		f.target.name, _ = peek(last.Target.Flags, "target")
 		if driver, given := peek(last.Target.Flags, "driver"); given && !cmd.Flags().Changed("driver") {
 			f.target.driver = driver
 		}

@@ -16,6 +16,7 @@ import (
 func (a *App) judge(ctx context.Context, r *report.Report, t *target, selected []catalog.Check, plan runner.Plan, narrate bool) (*runner.Kept, error) {
 	plan.Profile, plan.Driver, plan.Storages, plan.Seed, plan.Repeat = t.profile, t.driver, r.Storages, r.Seed, r.Repeat
 	plan.Suite = a.Suite
+	plan.Scenarios, r.ScenarioFiles = a.scenarios, a.scenarioFiles()
 	planned, total := a.plannedRuns(plan, selected)
 	began := time.Now()
 	r.Schema, r.Version, r.Started, r.Target = report.Schema, a.Version, began.UTC().Truncate(time.Second), a.describe(ctx, t)

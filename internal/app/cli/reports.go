@@ -60,7 +60,7 @@ func (a *App) mergeCommand() *cobra.Command {
 // beside it, since the merge may have to be done again with another shard rerun.
 func (a *App) publishMerged(whole *report.Report, out string, inputs []string) error {
 	inherit(whole, baselineIn(out))
-	if err := errors.Join(writable(out), setAsideSparing(out, inputs)); err != nil {
+	if err := errors.Join(writable(out), setAsideSparing(out, inputs), gatherScenarios(whole, out)); err != nil {
 		return err
 	}
 	if record := filepath.Join(out, report.JSONFile); isInput(record, inputs) {

@@ -28,7 +28,7 @@ type reproFlags struct {
 func (a *App) reproCommand() *cobra.Command {
 	var f reproFlags
 	cmd := &cobra.Command{
-		Use:   "repro FINDING|CHECK",
+		Use:   "repro FINDING|CHECK|SCENARIO.yaml",
 		Short: "Watch one finding happen, step by step",
 		Long: "Run a finding's required checks, or one check, on one storage, and narrate each step. With no\n" +
 			"target and no " + defaultProfile + ", the target is the reference with that defect on.\n" +
@@ -39,6 +39,10 @@ func (a *App) reproCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if !cmd.Flags().Changed("seed") {
 				f.seed = randomSeed()
+			}
+			args, err := a.addScenarios(f.target.name, args)
+			if err != nil {
+				return err
 			}
 			return a.repro(cmd.Context(), f, args[0])
 		},

@@ -37,7 +37,7 @@ func (a *App) runCommand() *cobra.Command {
 	f := runFlags{out: defaultOut, repeat: 1}
 	var failed bool
 	cmd := &cobra.Command{
-		Use:   "run [FINDING|CHECK...]",
+		Use:   "run [FINDING|CHECK|SCENARIO.yaml...]",
 		Short: "Judge a target, and write the reports",
 		Long: "Run every check, or those named, and write report.json, junit.xml, summary.md and report.html.\n\n" +
 			"Exit codes: 0 accept, 1 reject, 2 bad input or nothing to decide, 3 inconclusive, 130 or 143 interrupted.",
@@ -104,6 +104,10 @@ func (a *App) run(ctx context.Context, f runFlags, ids []string) error {
 		return err
 	}
 	r := &report.Report{Seed: f.seed, Repeat: f.repeat, Against: against, HoldRegressions: f.hold}
+	ids, err := a.addScenarios(f.target.name, ids)
+	if err != nil {
+		return err
+	}
 	selected, err := a.configure(r, f, ids)
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/verdict"
 	"github.com/thothcheck/thothcheck/internal/cost"
+	"github.com/thothcheck/thothcheck/internal/scenario"
 )
 
 // Plan is what to run.
@@ -16,6 +17,8 @@ type Plan struct {
 	Suite   spec.Suite
 	Profile *profile.Profile
 	Checks  []catalog.Check
+	// Scenarios are those in Suite, which a worker must add to its own.
+	Scenarios []scenario.Scenario
 	// Driver is auto, docker or local.
 	Driver string
 	// Storages holds files, postgres or both. A check that is not of stored state runs on the first.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/internal/cost"
+	"github.com/thothcheck/thothcheck/internal/scenario"
 )
 
 // workerFlag is the first argument of a worker, which is this same program.
@@ -25,6 +26,8 @@ type settings struct {
 	// Scratch is for temporary files.
 	Scratch string
 	Seed    int64
+	// Scenarios travel whole, so that a file that changes during the run changes nothing.
+	Scenarios []scenario.Scenario
 
 	Keep, Logs, Pause bool
 }

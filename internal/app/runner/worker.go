@@ -20,6 +20,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/helpers/verdict"
 	"github.com/thothcheck/thothcheck/internal/cost"
+	"github.com/thothcheck/thothcheck/internal/play"
 )
 
 // IsWorker reports whether this process was started as a worker.
@@ -63,6 +64,9 @@ func work(suite spec.Suite) error {
 	}
 	site, err := stack.Attach(w.Site, p)
 	if err != nil {
+		return err
+	}
+	if suite, err = suite.With(play.Suite(w.Scenarios)); err != nil {
 		return err
 	}
 	w.pool, w.siteID = thoth.NewPool(site, p), site.ID()

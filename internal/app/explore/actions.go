@@ -1,0 +1,207 @@
+package explore
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/internal/play"
+	"github.com/thothcheck/thothcheck/internal/scenario"
+)
+
+type (
+	step  = scenario.Step
+	steps = []scenario.Step
+)
+
+// action is a step on session a and its client, and the steps that make it worth taking.
+type action struct {
+	name   string
+	before steps
+	step   step
+	// needs lists the operations that it takes, beside those that every scenario does.
+	needs string
+}
+
+func on(verb string) step { return step{Verb: verb, Args: scenario.Args{Session: "a"}} }
+
+func by(verb string) step { return step{Verb: verb, Args: scenario.Args{Client: "tab"}} }
+
+func with(s step, edit func(*scenario.Args)) step {
+	edit(&s.Args)
+	return s
+}
+
+var (
+	subscribe = step{Verb: "subscribe", Args: scenario.Args{Session: "a", Client: "tab"}}
+	stored    = steps{on("create")}
+	started   = steps{on("start")}
+	watched   = steps{on("start"), subscribe}
+)
+
+// boundActions lists the actions that the profile allows, and says why it does not allow the others.
+func boundActions(p *profile.Profile, storage string) (actions []action, leftOut []string) {
+	var tools []action
+	var asks step
+	for _, verb := range profile.Verbs() {
+		if operation, _ := p.Operation(verb.Name, storage); operation.Tool != "" {
+			call := with(on("call"), func(a *scenario.Args) { a.Tool, a.Answer = verb.Name, len(operation.Answers) > 0 })
+			if tools = append(tools, action{verb.Name, started, call, ""}); call.Answer {
+				tools[len(tools)-1].needs = "answer events"
+			}
+			if call.Answer && asks.Verb == "" {
+				asks = with(call, func(a *scenario.Args) { a.Answer = false })
+			}
+		}
+	}
+	all := append([]action{
+		{"create", nil, on("create"), "create_session"},
+		{"start", nil, on("start"), "start_session"},
+		{"list", nil, step{Verb: "list"}, "list_sessions"},
+		{"read", stored, on("read"), "create_session load_session"},
+		{"resume", stored, on("resume"), "create_session resume"},
+		{"reopen", stored, on("reopen"), "create_session current_phase complete_phase reopen"},
+		{"prompt", steps{on("start"), on("end_run")}, on("prompt"), "prompt"},
+		{"finalize", started, on("finalize"), "finalize"},
+		{"archive", started, on("archive"), "archive"},
+		{"unarchive", steps{on("create"), on("archive")}, on("unarchive"), "create_session archive unarchive"},
+		{"delete", started, on("delete"), "delete"},
+		{"save_setting", nil, step{Verb: "save_setting"}, "save_setting"},
+		{"read_setting", steps{{Verb: "save_setting"}}, step{Verb: "read_setting"}, "save_setting read_setting"},
+		{"subscribe", started, subscribe, "events"},
+		{"disconnect", watched, by("disconnect"), "events"},
+		{"reconnect", append(watched, on("say")), by("reconnect"), "events"},
+		{"say", watched, on("say"), "events"},
+		{"end_run", watched, on("end_run"), "events"},
+		{"model_error", watched, on("model_error"), "events"},
+	}, tools...)
+	if asks.Verb != "" {
+		all = append(all, action{"answer", append(watched, asks), on("answer"), "answer events"})
+	}
+	for _, a := range all {
+		if missing := slices.DeleteFunc(strings.Fields(a.needs), func(name string) bool {
+			_, key := p.Operation(name, storage)
+			_, lacks := p.Lacks[name]
+			return key != "" && !lacks
+		}); len(missing) > 0 {
+			leftOut = append(leftOut, fmt.Sprintf("%s was left out: the profile does not bind %s", a.name, strings.Join(missing, ", ")))
+		} else {
+			actions = append(actions, a)
+		}
+	}
+	return actions, leftOut
+}
+
+func isBindings(err error) bool {
+	return errors.As(err, new(*thoth.BindingError)) && !errors.As(err, new(*thoth.StackError))
+}
+
+// The grid's names for what is no verb of the format.
+const (
+	noFault  = "no fault"
+	together = "together"
+	theClose = "the close"
+)
+
+// faultVerbs lists the format's faults and traps.
+var faultVerbs = func() (names []string) {
+	for _, verb := range scenario.Verbs {
+		if verb.Kind == scenario.Fault || verb.Kind == scenario.Trap {
+			names = append(names, verb.Name)
+		}
+	}
+	return names
+}()
+
+// rows names the actions of a step, as the grid has them.
+func rows(s step) []string {
+	if s.Verb == "call" {
+		return s.Called()
+	}
+	return []string{s.Verb}
+}
+
+// coverage pairs each action that was taken with each fault that it met, or that came just before it.
+func coverage(all steps, played []play.Played) (pairs [][2]string) {
+	var once, lasting []string
+	meet := func(actions, faults []string) {
+		if faults = slices.Concat(faults, once, lasting); len(faults) == 0 {
+			faults = []string{noFault}
+		}
+		for _, action := range actions {
+			for _, fault := range faults {
+				pairs = append(pairs, [2]string{action, fault})
+			}
+		}
+	}
+	for i, how := range played {
+		switch s := all[i]; {
+		case how.Idle && s.Kind() <= scenario.Turn:
+			once = nil
+		case how.Idle || s.Verb == "expect":
+		case s.Verb == "lift":
+			once, lasting = append(once, lasting...), nil
+		case slices.Contains([]string{"pause_pi", "pause_backend", "kill_backend", "sigterm", "refuse_writes", "stall", "hold_tht"}, s.Verb):
+			lasting = append(lasting, s.Verb)
+		case s.Kind() == scenario.Fault || s.Kind() == scenario.Trap:
+			once = append(once, s.Verb)
+		default:
+			for _, part := range s.Parts() {
+				meet(rows(part), slices.DeleteFunc([]string{part.Awkward, s.Verb}, func(name string) bool { return name == "" || name == part.Verb }))
+			}
+			once = nil
+		}
+	}
+	meet([]string{theClose}, nil)
+	return pairs
+}
+
+// causes names what is unusual in the steps: their faults, their awkward texts and their races.
+func causes(all steps) (names []string) {
+	for _, s := range all {
+		if s.Verb == together || s.Verb == "hold_tht" {
+			names = append(names, "race")
+		} else if s.Kind() == scenario.Fault || s.Kind() == scenario.Trap {
+			names = append(names, s.Verb)
+		}
+		for _, part := range s.Parts() {
+			if part.Awkward != "" {
+				names = append(names, part.Awkward)
+			}
+			if len(part.Tools) > 1 {
+				names = append(names, "tools")
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// features is the causes, and each action as often as it is taken.
+func features(all steps) []string {
+	names := causes(all)
+	for _, s := range all {
+		for _, part := range s.Parts() {
+			if part.Kind() <= scenario.Turn {
+				names = append(names, part.Verb)
+			}
+		}
+	}
+	return names
+}
+
+// subset counts a name as often as it occurs.
+func subset(few, many []string) bool {
+	many = slices.Clone(many)
+	for _, name := range few {
+		at := slices.Index(many, name)
+		if at < 0 {
+			return false
+		}
+		many = slices.Delete(many, at, at+1)
+	}
+	return true
+}

@@ -1,0 +1,190 @@
+package explore
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/thothcheck/thothcheck/internal/promise"
+	"github.com/thothcheck/thothcheck/internal/scenario"
+)
+
+const (
+	// shrinkSettles is the time for shrinking one scenario, in multiples of the profile's settle.
+	shrinkSettles = 8
+	// confirmations is how many fresh stacks a suspicion may get.
+	confirmations = 3
+)
+
+// finding is a suspicion, and then a violation. Only the worker that pursues it changes it, under the search's lock.
+type finding struct {
+	promise.Violation
+	steps   steps
+	storage string
+	// trial is the last one that broke the rule.
+	trial             trial
+	tries, reproduced int
+	file              string
+	// settled is set once it is no longer pursued.
+	settled bool
+}
+
+// explains reports whether this finding accounts for a rule that the steps have broken.
+func (f *finding) explains(check string, all steps) bool {
+	if f.settled && f.reproduced == 0 && !subset(features(f.steps), features(all)) || !subset(causes(f.steps), causes(all)) {
+		return false
+	}
+	// Whatever stops a run shows in a different way for each thing that then waits for it.
+	stopped := strings.HasPrefix(check, "progress/") && strings.HasPrefix(f.Check, "progress/") && f.trial.GaveUp && len(causes(f.steps)) > 0 &&
+		!slices.Contains(causes(f.steps), "race")
+	return check == f.Check || stopped || f.trial.breaks(check) != nil && subset(features(f.steps), features(all))
+}
+
+func (t trial) breaks(check string) *promise.Violation {
+	if at := slices.IndexFunc(t.broken, func(v promise.Violation) bool { return v.Check == check }); at >= 0 {
+		return &t.broken[at]
+	}
+	return nil
+}
+
+// pursue shrinks a suspicion, confirms it on a fresh stack, and saves it.
+func (s *search) pursue(ctx context.Context, play stage, f *finding) {
+	original, hasty := f.steps, f.trial.GaveUp
+	try := func(all steps, patience time.Duration) bool {
+		t := play(ctx, f.storage, all, patience)
+		again := t.breaks(f.Check)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if again != nil {
+			f.Violation, f.steps, f.trial = *again, all, t
+		}
+		if patience == 0 && ctx.Err() == nil {
+			if f.tries++; again != nil {
+				f.reproduced++
+			}
+			hasty = hasty && t.err == nil && !t.GaveUp
+		}
+		return again != nil
+	}
+	limit := time.Now().Add(shrinkSettles * s.Profile.Timeouts.Settle.Duration)
+	shrink(f.steps, func(fewer steps) bool {
+		return ctx.Err() == nil && time.Now().Before(limit) && !s.duplicate(f) && try(fewer, s.patience())
+	})
+	for ctx.Err() == nil && f.reproduced == 0 && f.tries < confirmations && !s.duplicate(f) {
+		// A cut may have made a race rarer, so the last try is of the steps as they were found.
+		try(map[bool]steps{false: f.steps, true: original}[f.tries == confirmations-1], 0)
+	}
+	duplicate := s.duplicate(f)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	f.settled = true
+	// A search waits less than the gate does, so a wait that ran out only there says no more than that the machine is slow.
+	if duplicate || f.reproduced == 0 && hasty && f.tries == confirmations {
+		s.found = slices.DeleteFunc(s.found, func(other *finding) bool { return other == f })
+		s.Tell(fmt.Sprintf("dropped    %s: %s", f.Check, map[bool]string{true: "it is known already", false: "the target was only slow"}[duplicate]))
+		return
+	}
+	if f.reproduced > 0 {
+		s.found = slices.DeleteFunc(s.found, func(other *finding) bool {
+			return other != f && other.settled && other.reproduced == 0 && f.explains(other.Check, other.steps)
+		})
+	}
+	if err := s.save(f); err != nil {
+		s.Tell(fmt.Sprintf("could not save the scenario, which is in report.json too: %v", err))
+	}
+	s.Tell(fmt.Sprintf("%s  %s in %d steps: %s", map[bool]string{true: "confirmed", false: "unconfirmed"}[f.reproduced > 0], f.Check, len(f.steps), f.file))
+}
+
+// duplicate reports whether a confirmed violation accounts for the suspicion, as far as that has been shrunk.
+func (s *search) duplicate(f *finding) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(s.found, func(other *finding) bool {
+		return other != f && other.settled && other.reproduced > 0 && other.explains(f.Check, f.steps)
+	})
+}
+
+// shrink keeps each cut after which the steps still break the rule, until no cut is left to make.
+func shrink(all steps, breaks func(steps) bool) steps {
+	tried := map[string]bool{}
+	for again := true; again; {
+		again = false
+		for _, fewer := range cuts(all) {
+			if key := fmt.Sprint(fewer); !tried[key] && len(fewer) > 0 && scenario.Validate(fewer) == nil {
+				if tried[key] = true; breaks(fewer) {
+					all, again = fewer, true
+					break
+				}
+			}
+		}
+	}
+	return all
+}
+
+// cuts lists simpler scenarios, those that cut most first.
+func cuts(all steps) (simpler []steps) {
+	without := func(drop func(step) bool) {
+		if fewer := slices.DeleteFunc(slices.Clone(all), func(s step) bool { return drop(s) || slices.ContainsFunc(s.Steps, drop) }); len(fewer) < len(all) {
+			simpler = append(simpler, fewer)
+		}
+	}
+	replace := func(at int, others ...step) { simpler = append(simpler, slices.Concat(all[:at], others, all[at+1:])) }
+	if len(all) > 5 {
+		simpler = append(simpler, all[:len(all)/2+1], slices.Concat(all[:2], all[len(all)/2+1:]))
+	}
+	without(func(s step) bool { return s.Kind() == scenario.Fault || s.Kind() == scenario.Trap || s.Verb == "lift" })
+	without(func(s step) bool { return s.Session == "b" || s.Client == "other" })
+	without(func(s step) bool { return s.Client != "" })
+	for at, s := range slices.Backward(all) {
+		if replace(at); at > 0 && all[at-1].Kind() == scenario.Trap {
+			simpler = append(simpler, slices.Concat(all[:at-1], all[at+1:]))
+		}
+		if s.Verb == together {
+			replace(at, s.Steps...)
+		} else if s.Awkward != "" {
+			replace(at, awkward(s, ""))
+		}
+	}
+	return simpler
+}
+
+// scenario is the finding as a file that reads like a bug report.
+func (s *search) scenario(f *finding) scenario.Scenario {
+	outcome := fmt.Sprintf("It happened again on %d of %d fresh stacks.", f.reproduced, f.tries)
+	if f.reproduced == 0 {
+		outcome = "It is unconfirmed: it has not happened on a fresh stack."
+	}
+	return scenario.Scenario{
+		ID: strings.Join(append([]string{f.Check}, causes(f.steps)...), "-"), Title: f.Expected, Severity: "high", Steps: f.steps,
+		About: fmt.Sprintf("Observed: %s.\nFound by thothcheck explore, on %s storage.\n%s", s.Clean(f.Observed), f.storage, outcome),
+	}
+}
+
+// save writes the finding's file. It overwrites only one that has the same steps, since another may have been edited.
+func (s *search) save(f *finding) error {
+	saved := s.scenario(f)
+	name := strings.ReplaceAll(saved.ID, "/", "-")
+	for n, suffix := 2, ""; ; n++ {
+		f.file = filepath.Join(s.Dir, name+suffix+".yaml")
+		earlier, err := scenario.Read(f.file)
+		if _, missing := os.Lstat(f.file); missing != nil || err == nil && fmt.Sprint(earlier.Steps) == fmt.Sprint(saved.Steps) {
+			break
+		}
+		suffix = fmt.Sprint("-", n)
+	}
+	if err := os.MkdirAll(s.Dir, 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(f.file, s.text(f), 0o644)
+}
+
+// text is the content of the finding's file, whose name gives the id.
+func (s *search) text(f *finding) []byte {
+	saved := s.scenario(f)
+	saved.ID = strings.Replace(strings.TrimSuffix(filepath.Base(f.file), ".yaml"), "-", "/", 1)
+	return saved.Marshal()
+}

@@ -1,0 +1,209 @@
+package explore
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/thothcheck/thothcheck/internal/play"
+	"github.com/thothcheck/thothcheck/internal/scenario"
+)
+
+// The tiers of candidates, in the order in which they are played.
+const (
+	// replay is what an earlier search saved.
+	replay = iota
+	// survey takes each action once with no fault, and so learns the tht calls that it makes.
+	survey
+	// broad tries each fault, each kind of text and each state once.
+	broad
+	// sweep fails, holds and kills each call that the survey saw.
+	sweep
+	random
+)
+
+const (
+	// maxCalls is how many of an action's calls are swept, and maxWrites how many of a call's writes.
+	maxCalls  = 6
+	maxWrites = 40
+	// blindWrites is how many writes are swept where the action's answer does not show whether the kill came.
+	blindWrites = 3
+)
+
+// candidate is a scenario that may be played.
+type candidate struct {
+	steps   steps
+	tier    int
+	storage string
+	// uses lists the actions that must not have been left out, and surveys names the one that its last step tries.
+	uses    []string
+	surveys string
+	// follow returns the candidates that its outcome suggests.
+	follow func([]play.Played) []candidate
+}
+
+// tags names what the candidate would cover: each action and each fault, alone, paired, and after the step before.
+func (c candidate) tags() (tags []string) {
+	state := ""
+	for _, pair := range coverage(c.steps, make([]play.Played, len(c.steps))) {
+		if pair[1] != noFault {
+			tags = append(tags, pair[0]+" "+pair[1], pair[1], state+" "+pair[0]+" "+pair[1])
+		}
+		tags, state = append(tags, state+" "+pair[0]), pair[0]
+	}
+	return tags
+}
+
+// fault is a step of that verb, on session a or its client.
+func fault(verb string) step {
+	switch verb {
+	case "kill_pi", "pause_pi", "restart_pi":
+		return on(verb)
+	case "stall":
+		return by(verb)
+	case "kill_tht":
+		return step{Verb: verb, Args: scenario.Args{Write: 1}}
+	}
+	return step{Verb: verb}
+}
+
+func awkward(s step, kind string) step { return with(s, func(a *scenario.Args) { a.Awkward = kind }) }
+
+func both(first, second step) step { return step{Verb: together, Steps: steps{first, second}} }
+
+// planner collects the candidates that are valid, and whose actions the profile allows.
+type planner struct {
+	actions    []action
+	candidates []candidate
+}
+
+func (p *planner) add(tier int, parts ...steps) *candidate {
+	c := candidate{tier: tier, steps: slices.Concat(parts...)}
+	for _, s := range c.steps {
+		for _, part := range s.Parts() {
+			if part.Kind() <= scenario.Turn {
+				c.uses = append(c.uses, rows(part)...)
+			}
+		}
+	}
+	if scenario.Validate(c.steps) != nil {
+		return &c
+	}
+	p.candidates = append(p.candidates, c)
+	return &p.candidates[len(p.candidates)-1]
+}
+
+// opening plans all that needs no knowledge of the target's calls.
+func opening(actions []action) []candidate {
+	p := planner{actions: slices.Clone(actions)}
+	var asking []string
+	for _, a := range actions {
+		c := p.add(survey, a.before, steps{a.step})
+		c.surveys, c.follow = a.name, func(played []play.Played) []candidate { return sweeps(a, played[len(played)-1].Calls) }
+		if a.step.Kind() == scenario.Action && a.step.Client == "" {
+			p.add(broad, a.before, steps{both(a.step, a.step)})
+		}
+		if a.step.Answer {
+			asking = append(asking, a.name)
+		}
+		p.texts(a)
+		p.states(a)
+	}
+	if len(asking) > 1 {
+		p.add(broad, started, steps{with(on("call"), func(a *scenario.Args) { a.Tools = asking[:2] })})
+	}
+	for _, verb := range faultVerbs {
+		if f := fault(verb); f.Kind() == scenario.Fault {
+			p.add(broad, watched, steps{f, on("say"), {Verb: "lift"}})
+			// A client is away while the fault strikes, and while the session goes on after it.
+			p.add(map[bool]int{true: broad, false: sweep}[verb == "restart_backend" || verb == "restart_pi"],
+				watched, steps{on("say"), by("disconnect"), f, {Verb: "lift"}, on("resume"), on("say"), on("say")})
+		} else if verb == "noisy_stderr" || verb == "refuse_command" {
+			p.add(broad, steps{f, on("start")})
+			p.add(broad, stored, steps{f, on("resume")})
+		}
+	}
+	p.add(broad, watched, steps{by("stall"), awkward(on("say"), "large"), on("say")})
+	p.add(broad, watched, steps{on("say"), by("disconnect"), on("say")})
+	other := func(s step) step { return with(s, func(a *scenario.Args) { a.Session = "b" }) }
+	second := with(subscribe, func(a *scenario.Args) { a.Client = "other" })
+	p.add(broad, watched, steps{other(on("start")), other(second), on("say"), other(on("say")), both(on("say"), other(on("say")))})
+	p.add(broad, watched, steps{second, on("say"), by("disconnect"), on("say")})
+	p.add(broad, steps{both(on("start"), other(on("start"))), subscribe, other(second), on("say")})
+	return p.candidates
+}
+
+// texts puts each kind of awkward text in the action, if it takes one.
+func (p *planner) texts(a action) {
+	for _, kind := range scenario.AwkwardKinds {
+		switch {
+		case slices.Contains([]string{"say", "prompt", "start", "save_setting"}, a.name):
+			p.add(broad, a.before, steps{awkward(a.step, kind)})
+		case a.step.Verb == "call" && !a.step.Answer && kind == "large":
+			p.add(broad, a.before, steps{awkward(a.step, kind)})
+		case a.step.Verb == "call" || a.name == "create" || a.name == "end_run":
+			p.add(sweep, a.before, steps{awkward(a.step, kind)})
+		}
+	}
+}
+
+// states takes a step that ends a session while a client watches, and takes the other actions after it.
+func (p *planner) states(a action) {
+	if !slices.Contains([]string{"finalize", "archive", "delete"}, a.name) {
+		return
+	}
+	p.add(broad, watched, steps{a.step})
+	p.add(broad, started, steps{a.step, on("resume"), on("prompt"), on("say")})
+	for _, next := range p.actions {
+		if next.name == "answer" {
+			p.add(sweep, next.before, steps{a.step, next.step})
+		} else if next.step.Session != "" && next.step.Verb != "create" && (next.step.Verb != "call" || next.step.Answer) {
+			p.add(random, started, steps{a.step, next.step})
+		}
+	}
+}
+
+// subcommandWord is an argument that is the same each time, unlike an id or a path.
+var subcommandWord = regexp.MustCompile(`^[a-z][a-z_-]{1,24}$`)
+
+// sweeps plans to fail, hold and kill each of the calls that an action was seen to make.
+func sweeps(a action, calls [][]string) []candidate {
+	var p planner
+	var seen [][]string
+	for _, args := range calls[:min(len(calls), maxCalls)] {
+		words := slices.DeleteFunc(slices.Clone(args[:min(len(args), 2)]), func(arg string) bool { return !subcommandWord.MatchString(arg) })
+		call := scenario.Args{Words: words, Skip: len(slices.DeleteFunc(slices.Clone(seen), func(other []string) bool { return !slices.Equal(other, words) }))}
+		seen = append(seen, words)
+		fail, hold := step{Verb: "fail_tht", Args: call}, step{Verb: "hold_tht", Args: call}
+		// An action's last call is the likeliest to be the one that writes.
+		tier := sweep
+		if len(seen) < min(len(calls), maxCalls) && call.Skip == 0 && a.step.Verb == "call" {
+			tier = random
+		}
+		p.add(tier, a.before, steps{fail, a.step})
+		p.add(tier, a.before, steps{with(fail, func(a *scenario.Args) { a.After = true }), a.step})
+		p.killAt(tier, a, call, 1)
+		for _, rival := range []step{a.step, on("resume"), on("delete"), on("archive"), fault("kill_pi"), fault("restart_backend")} {
+			// Two actions of the backend on one session are where it needs a lock.
+			p.add(map[bool]int{true: sweep, false: random}[a.step.Kind() == scenario.Action && rival.Kind() == scenario.Action],
+				a.before, steps{hold, a.step, rival})
+		}
+		p.add(random, a.before, steps{with(hold, func(a *scenario.Args) { a.Write = 2 }), a.step, a.step})
+	}
+	p.add(sweep, a.before, steps{fault("refuse_writes"), a.step})
+	p.add(random, a.before, steps{fault("noisy_stderr"), a.step})
+	return p.candidates
+}
+
+// killAt plans a kill before one write. Each kill that comes leads to one before the next write.
+func (p *planner) killAt(tier int, a action, call scenario.Args, write int) {
+	call.Write = write
+	p.add(tier, a.before, steps{{Verb: "kill_tht", Args: call}, a.step}).follow = func(played []play.Played) []candidate {
+		var next planner
+		if killed := played[len(played)-1].Refusal != ""; killed && write < maxWrites {
+			next.killAt(broad, a, call, write+1)
+		} else if (a.step.Verb == "call" || a.name == "answer") && write < blindWrites {
+			next.killAt(random, a, call, write+1)
+		}
+		return next.candidates
+	}
+}

@@ -1,0 +1,210 @@
+package explore
+
+import (
+	"context"
+	"fmt"
+	"hash/fnv"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/thothcheck/thothcheck/internal/scenario"
+)
+
+const (
+	// randomEvery is how often a random scenario comes between the planned ones.
+	randomEvery = 8
+	// maxFailures is how many scenarios in a row may be unplayable before a worker stops.
+	maxFailures = 12
+	// draws is how many random scenarios are drawn for the one that covers most that is new.
+	draws = 8
+)
+
+// search is the state that the workers share. Its size does not grow with the number of scenarios.
+type search struct {
+	Plan
+	deadline time.Time
+
+	mu      sync.Mutex
+	random  *rand.Rand
+	actions []action
+	// planned holds the candidates that have not been played.
+	planned []candidate
+	// tried counts how often each tag has been chosen, and covered how often each action has met each fault.
+	tried   map[string]int
+	covered map[[2]string]int
+	found   []*finding
+	leftOut []string
+	// slowestStart is how long the slowest undisturbed start took.
+	slowestStart                           time.Duration
+	begun, played, steps, agents, unplayed int
+	// obstacle is why the last scenario that could not be played was not.
+	obstacle error
+}
+
+func newSearch(plan Plan) *search {
+	s := &search{Plan: plan, random: rand.New(rand.NewPCG(uint64(plan.Seed), uint64(plan.Shard.Index))),
+		tried: map[string]int{}, covered: map[[2]string]int{}}
+	s.actions, s.leftOut = boundActions(plan.Profile, plan.Storages[0])
+	if plan.Walk {
+		return s
+	}
+	files, _ := os.ReadDir(plan.Dir) // There is none before the first search.
+	for _, file := range files {
+		if saved, err := scenario.Read(filepath.Join(plan.Dir, file.Name())); err != nil {
+			plan.Tell(fmt.Sprintf("not replayed: %v", err))
+		} else {
+			for _, storage := range plan.Storages {
+				s.planned = append(s.planned, candidate{steps: saved.Steps, tier: replay, storage: storage})
+			}
+		}
+	}
+	s.planned = append(s.planned, slices.DeleteFunc(opening(s.actions), func(c candidate) bool { return !s.mine(c) })...)
+	return s
+}
+
+// mine reports whether the candidate is this shard's. What follows from a candidate stays in its shard.
+func (s *search) mine(c candidate) bool {
+	hash := fnv.New32a()
+	_, _ = fmt.Fprint(hash, c.steps)
+	return s.Shard.Count == 0 || int(hash.Sum32()>>8)%s.Shard.Count == s.Shard.Index-1
+}
+
+func (s *search) work(ctx context.Context, play stage) {
+	for failures := 0; failures < maxFailures && ctx.Err() == nil; {
+		c, more := s.next()
+		if !more {
+			return
+		}
+		t := play(ctx, c.storage, c.steps, s.patience())
+		if ctx.Err() != nil {
+			return
+		}
+		if failures++; t.err == nil {
+			failures = 0
+		}
+		if suspect := s.learn(c, t); suspect != nil {
+			s.pursue(ctx, play, suspect)
+		}
+	}
+}
+
+// patience is how long a search waits for what a confirmation waits much longer for.
+func (s *search) patience() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.slowestStart == 0 {
+		return s.Profile.Timeouts.Step.Duration
+	}
+	return s.Profile.Timeouts.Settle.Duration + max(2*s.slowestStart, 2*time.Second)
+}
+
+func (s *search) next() (c candidate, more bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if time.Now().After(s.deadline) || s.Scenarios > 0 && s.begun == s.Scenarios || len(s.actions) == 0 {
+		return c, false
+	}
+	s.begun++
+	s.planned = slices.DeleteFunc(s.planned, s.pointless)
+	switch {
+	case s.Walk:
+		c = s.draw(s.actions, faultVerbs)
+	case len(s.planned) > 0 && s.begun%randomEvery != 0:
+		at := s.best(s.planned)
+		c = s.planned[at]
+		s.planned = slices.Delete(s.planned, at, at+1)
+	default:
+		drawn := s.swarm()
+		c = drawn[s.best(drawn)]
+	}
+	if c.storage == "" {
+		c.storage = s.Storages[s.random.IntN(len(s.Storages))]
+		if slices.Contains(s.Storages, "postgres") && slices.ContainsFunc(c.steps, func(step scenario.Step) bool {
+			return step.Verb == "drop_connections" || step.Verb == "refuse_writes" && c.tier != random
+		}) {
+			c.storage = "postgres"
+		}
+	}
+	for _, tag := range c.tags() {
+		s.tried[tag]++
+	}
+	return c, true
+}
+
+// pointless reports whether a candidate would only show a known fault again, or uses an action that was left out.
+func (s *search) pointless(c candidate) bool {
+	if c.tier == replay {
+		return false
+	}
+	has := features(c.steps)
+	return slices.ContainsFunc(s.found, func(f *finding) bool {
+		return f.reproduced > 0 && len(causes(f.steps)) > 0 && subset(features(f.steps), has)
+	}) ||
+		slices.ContainsFunc(c.uses, func(name string) bool {
+			return !slices.ContainsFunc(s.actions, func(a action) bool { return a.name == name })
+		})
+}
+
+// best picks, among the candidates of the earliest tier, the one whose tags have been tried least.
+func (s *search) best(candidates []candidate) (at int) {
+	most := 0.0
+	for i, c := range candidates {
+		score, tags := 0.0, c.tags()
+		for _, tag := range tags {
+			score += 1 / float64(1+s.tried[tag])
+		}
+		if score = score/float64(len(tags)+1) + s.random.Float64()/10 - 2*float64(c.tier); i == 0 || score > most {
+			at, most = i, score
+		}
+	}
+	return at
+}
+
+// learn takes in a trial, and returns a suspicion if it broke a promise in a way that is not known.
+func (s *search) learn(c candidate, t trial) *finding {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer func() {
+		s.Progress(fmt.Sprintf("%d scenarios, %d steps, %d pairs of an action and a fault, %d violations; %s left",
+			s.played, s.steps, len(s.covered), len(s.found), max(time.Until(s.deadline), 0).Round(time.Second)))
+	}()
+	if t.err != nil {
+		if s.unplayed, s.obstacle = s.unplayed+1, t.err; c.surveys != "" && isBindings(t.err) {
+			s.leaveOut(c.surveys, t.err.Error())
+		}
+		return nil
+	}
+	s.played, s.steps = s.played+1, s.steps+len(t.Steps)
+	for _, pair := range coverage(c.steps, t.Steps) {
+		s.covered[pair]++
+	}
+	if len(t.Steps) > 0 && c.steps[0].Verb == "start" && t.Steps[0].Refusal == "" && !t.GaveUp {
+		s.agents, s.slowestStart = s.agents+1, max(s.slowestStart, min(t.Steps[0].Took, s.Profile.Timeouts.Settle.Duration))
+	}
+	if len(t.Steps) == len(c.steps) {
+		if last := t.Steps[len(t.Steps)-1]; c.surveys != "" && last.Refusal != "" && t.broken == nil {
+			s.leaveOut(c.surveys, "it is refused with no fault in force: "+last.Refusal)
+		} else if c.follow != nil {
+			s.planned = append(s.planned, c.follow(t.Steps)...)
+		}
+	}
+	for _, violation := range t.broken {
+		if !slices.ContainsFunc(s.found, func(f *finding) bool { return f.explains(violation.Check, c.steps) }) {
+			suspect := &finding{Violation: violation, steps: c.steps[:len(t.Steps)], storage: c.storage, trial: t}
+			s.found = append(s.found, suspect)
+			s.Tell(fmt.Sprintf("suspected  %s: %s", violation.Check, violation.Observed))
+			return suspect
+		}
+	}
+	return nil
+}
+
+func (s *search) leaveOut(name, why string) {
+	s.actions = slices.DeleteFunc(s.actions, func(a action) bool { return a.name == name })
+	s.leftOut = append(s.leftOut, fmt.Sprintf("%s was left out: %s", name, strings.TrimSpace(why)))
+}
