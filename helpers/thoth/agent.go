@@ -25,10 +25,11 @@ type agent struct {
 	// busy is set from a reply of the model's until its tool calls have ended.
 	busy  bool
 	ended bool
-	// dialogs is the stream on which the reviewer is shown them, and shown holds those that have been.
-	dialogs *Stream
-	shown   history.Events
-	said    []string
+	// dialogs is the stream on which the reviewer is shown them. shown identifies those so far, and old those
+	// from before that stream was opened, which it may still replay.
+	dialogs    *Stream
+	shown, old []string
+	said       []string
 }
 
 // knownTo reports whether the Pi was told this session's question or its id.

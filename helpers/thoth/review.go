@@ -57,7 +57,7 @@ func (s *Session) beginTool(ctx context.Context, step binding.Step, vary variati
 	}
 	if len(step.Answers) > 0 {
 		if s.dialogs == nil || s.dialogs.Ended() {
-			s.dialogs = s.Subscribe(ctx, "")
+			s.dialogs, s.old = s.Subscribe(ctx, ""), slices.Clone(s.shown)
 		}
 		review.cursor = len(s.dialogs.All())
 	}
@@ -104,7 +104,10 @@ func (r *Review) dialogEvent(ctx context.Context) (event events.Event, shown boo
 		for all := s.dialogs.All(); r.cursor < len(all) && !shown; r.cursor++ {
 			if event = all[r.cursor]; jsonread.Holds(app.Profile.Events.Gate, Document(event)) && !r.showsStatus(event) {
 				// One that was shown before is being replayed, unless nothing else comes.
-				repeat, shown = r.cursor, event.ID == "" || !slices.ContainsFunc(s.shown, func(e events.Event) bool { return e.ID == event.ID && e.Data == event.Data })
+				old := slices.Index(s.old, r.identify(event))
+				if repeat, shown = r.cursor, old < 0; !shown {
+					s.old = s.old[old+1:]
+				}
 			}
 		}
 		return shown || r.since.arrived().Exited(s.Pi)
@@ -112,12 +115,18 @@ func (r *Review) dialogEvent(ctx context.Context) (event events.Event, shown boo
 	switch {
 	case repeat >= 0 && !r.since.arrived().Exited(s.Pi):
 		event, shown = s.dialogs.All()[repeat], true
-		s.shown = append(s.shown, event)
+		s.shown = append(s.shown, r.identify(event))
 	case !r.since.arrived().Exited(s.Pi):
 		ProveOfTarget(r.cursor > from, "Pi opened a dialog, and the target sent nothing on the session's event stream%s", s.dialogs.ending())
 		app.blameEvent("events.gate", "Pi opened a dialog, but no event met the condition for one; the last event was", event)
 	}
 	return event, shown && !r.since.arrived().Exited(s.Pi)
+}
+
+// identify names a dialog's event by its own id and the dialog's, which stay the same in a replay.
+func (r *Review) identify(event events.Event) string {
+	id, _ := jsonread.Read(r.session.app.Profile.Events.GateID, Document(event)) // next reports a path that selects nothing.
+	return event.ID + " " + jsonread.JSON(id)
 }
 
 // showsStatus reports whether the event passes on one of Pi's requests that is no dialog.
