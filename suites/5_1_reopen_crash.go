@@ -22,7 +22,9 @@ var reopenCrash = Define(About{
 
 	Required("crash-at-every-write", "a reopen killed before any write loads as the old phase or the reopened one",
 		func(ctx context.Context, app *thoth.App) {
+			empty := app.Checkpoint(ctx)
 			if to := thoth.ParsePhase(app.Profile.Reopen.To); crashAtEveryWrite(ctx, app, beforeReopen(ctx, app, to)) && to > thoth.FirstPhase {
+				empty.Restore(ctx)
 				// A longer teardown, which crosses phases that have no artifacts.
 				RowIfPossible("reopening F1", func() { crashAtEveryWrite(ctx, app, beforeReopen(ctx, app, thoth.FirstPhase)) })
 			}

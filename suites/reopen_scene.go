@@ -30,7 +30,7 @@ type reopenScene struct {
 }
 
 func beforeReopen(ctx context.Context, app *thoth.App, to thoth.Phase) *reopenScene {
-	session, from := app.NewSession(ctx), thoth.ParsePhase(app.Profile.Reopen.From)
+	session, from := app.StockSession(ctx), thoth.ParsePhase(app.Profile.Reopen.From)
 	s := &reopenScene{app: app, session: session, reopen: session.Op(op.Reopen).In(to)}
 	ledgerKey := session.Op(op.Ledger).Key()
 	Given(fmt.Sprintf("a session at %s has artifacts from phases after %s", from, to), func() {

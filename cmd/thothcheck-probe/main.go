@@ -38,6 +38,8 @@ func run(args []string) error {
 		return survey.Main(args[1])
 	case len(args) == 1 && args[0] == "trace":
 		return tracer.Main()
+	case len(args) >= 3 && args[0] == "filter":
+		return tracer.Filter(args[1], args[2:])
 	case len(args) == 2 && args[0] == "writable":
 		return unix.Access(args[1], unix.W_OK)
 	case len(args) >= 3 && args[0] == "exec":

@@ -41,6 +41,9 @@ func (p *Pool) App(storage string, seed int64) *App {
 // Echo has each line that a service prints during a check passed to the function.
 func (p *Pool) Echo(to func(service, line string)) { p.stacks.Echo = to }
 
+// ReuseNothing has every command of the profile run each time, even from a state that it has run from before.
+func (p *Pool) ReuseNothing() { p.stacks.NoReuse = true }
+
 // Broken returns why the pool can start no stack on the storage, or nil.
 func (p *Pool) Broken(storage string) error { return p.stacks.Broken(storage) }
 

@@ -58,8 +58,13 @@ type Session struct {
 
 // newSession returns a session that the target has not stored yet.
 func (a *App) newSession() *Session {
-	return a.track(&Session{app: a, Question: "What was the revenue of " + Marker("shop") + " last year?"})
+	return a.track(&Session{app: a, Question: newQuestion()})
 }
+
+func newQuestion() string { return "What was the revenue of " + Marker("shop") + " last year?" }
+
+// stockQuestion is the same in every check, so that their commands are too.
+var stockQuestion = newQuestion()
 
 func (a *App) track(session *Session) *Session {
 	a.mu.Lock()
@@ -94,6 +99,13 @@ func (a *App) NewSession(ctx context.Context) *Session {
 	return session.identify(session.Op(op.CreateSession).Do(ctx))
 }
 
+// StockSession is NewSession for a check that starts no Pi for it. It may be the session that an earlier check had,
+// restored, and then reaching a phase costs no tht call.
+func (a *App) StockSession(ctx context.Context) *Session {
+	session := a.track(&Session{app: a, Question: stockQuestion})
+	return session.identify(session.Op(op.CreateSession).asSetUp().Do(ctx))
+}
+
 // Values are the given values, and those that name this session.
 func (s *Session) Values(with With) With {
 	values := With{"session": s.id, "question": s.Question}
@@ -115,14 +127,32 @@ func (s *Session) Phase(ctx context.Context) Phase {
 func (s *Session) Reach(ctx context.Context, goal Phase) {
 	from, key := s.Phase(ctx), s.Op(op.CurrentPhase).Key()
 	Prove(from >= FirstPhase && from <= goal, key, "the session should be at or before %s, but its phase reads as %s", goal, from)
+	if goal-from > 1 && s.hurry(ctx, from, goal) {
+		return
+	}
 	for phase := from; phase < goal; phase++ {
-		reply := s.Op(op.CompletePhase).In(phase).Do(ctx)
+		reply := s.Op(op.CompletePhase).In(phase).asSetUp().Do(ctx)
 		now := s.Phase(ctx)
 		Prove(phase < LastPhase || now != LastPhase, key, "after completing F8 the phase still reads as F8; read one that goes on to 9, or to a word such as done")
 		if now != phase+1 {
 			reply.Blame(fmt.Sprintf("after completing %s the session is at %s", phase, now))
 		}
 	}
+}
+
+// hurry completes the phases and asks only once where that has led. If that is not the goal it undoes its work, so
+// that Reach can find the step at fault.
+func (s *Session) hurry(ctx context.Context, from, goal Phase) bool {
+	start := Checkpoint{s.app, must(s.app.probe().Snapshot(ctx))}
+	done := true
+	for phase := from; phase < goal && done; phase++ {
+		done = s.Op(op.CompletePhase).In(phase).asSetUp().AnyStepMayFail().Try(ctx).OK
+	}
+	if done = done && s.Phase(ctx) == goal; !done {
+		start.Restore(ctx)
+		Prove(s.Phase(ctx) == from, "stack.state", "the session did not reach %s, and restoring the state folders and the database did not bring it back to %s", goal, from)
+	}
+	return done
 }
 
 // ReadyFor takes the session to the phase where the profile says that the operation works, and returns it.

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"go.yaml.in/yaml/v3"
@@ -27,6 +28,8 @@ type Runner struct {
 	Stack    *stack.Stack
 	Trail    *evidence.Trail
 	Patience *Patience
+	// NoReuse has every command run, whatever its call allows.
+	NoReuse atomic.Bool
 }
 
 // Error says that a line of the profile does not fit the target.
@@ -61,6 +64,8 @@ type Reply struct {
 	Origins map[string]string
 	// Detail is whatever a StepFunc has to add.
 	Detail any
+
+	reused bool
 }
 
 // Step is one step, ready to run.
@@ -83,6 +88,9 @@ type Call struct {
 	AnyStepMayFail bool
 	// Reading marks a call that only reads the stored state.
 	Reading bool
+	// Reusable lets the probe reuse an earlier result of each of its tht commands. Witness marks the reading that
+	// shows the probe whether that is sound.
+	Reusable, Witness bool
 	// Tool runs tool steps, which need an agent. Subject, when set, runs the subject step in place of the usual way.
 	Tool, Subject StepFunc
 }
@@ -177,7 +185,11 @@ func (r *Runner) RunStep(ctx context.Context, step Step, call Call) (Reply, erro
 	if id, read := reply.Values["session"]; read {
 		r.Trail.Alias(jsonread.Text(id), "<session>")
 	}
-	if line := reply.Sent + " → " + reply.Got; call.Reading {
+	line := reply.Sent + " → " + reply.Got
+	if reply.reused {
+		line = "(result reused) " + line
+	}
+	if call.Reading {
 		r.Trail.Routine(evidence.Client, line)
 	} else if reply.Got != "" {
 		r.Trail.Add(time.Now(), evidence.Client, line)
@@ -196,7 +208,7 @@ func (r *Runner) perform(ctx context.Context, step Step, call Call) (Reply, erro
 	case step.SQL != "":
 		return r.sql(ctx, step)
 	case step.Tool == "":
-		return r.run(ctx, step)
+		return r.run(ctx, step, call)
 	case call.Tool == nil:
 		return Reply{}, Blame(step.Key, "a tool step needs a session, and this operation has none")
 	}

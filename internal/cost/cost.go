@@ -11,6 +11,8 @@ type Cost struct {
 	Stacks   int `json:"stacks"`
 	PiStarts int `json:"pi_starts"`
 	ThtCalls int `json:"tht_calls"`
+	// ThtCallsBy splits ThtCalls by who made them.
+	ThtCallsBy Callers `json:"tht_calls_by,omitzero"`
 	// TargetCPU is that of the backend, Pi, tht and all else that the stacks ran.
 	TargetCPU   float64 `json:"target_cpu"`
 	PostgresCPU float64 `json:"postgres_cpu"`
@@ -18,11 +20,23 @@ type Cost struct {
 	HarnessCPU float64 `json:"harness_cpu"`
 }
 
+// Callers counts the calls of thothcheck itself, and those of each part of the target.
+type Callers struct {
+	Harness int `json:"harness"`
+	Backend int `json:"backend"`
+	Pi      int `json:"pi"`
+	Tht     int `json:"tht"`
+}
+
 // Add adds another part.
 func (c *Cost) Add(other Cost) {
 	c.Stacks += other.Stacks
 	c.PiStarts += other.PiStarts
 	c.ThtCalls += other.ThtCalls
+	c.ThtCallsBy.Harness += other.ThtCallsBy.Harness
+	c.ThtCallsBy.Backend += other.ThtCallsBy.Backend
+	c.ThtCallsBy.Pi += other.ThtCallsBy.Pi
+	c.ThtCallsBy.Tht += other.ThtCallsBy.Tht
 	c.TargetCPU = sum(c.TargetCPU, other.TargetCPU)
 	c.PostgresCPU = sum(c.PostgresCPU, other.PostgresCPU)
 	c.HarnessCPU = sum(c.HarnessCPU, other.HarnessCPU)

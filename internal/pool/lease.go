@@ -108,6 +108,7 @@ func (l *Lease) Distrust() { l.held.suspect = true }
 
 // RestoreLater has a file of the target's put back before the next check.
 func (l *Lease) RestoreLater(ctx context.Context, name string) error {
+	l.NoReuse.Store(true) // tht may read that file.
 	snapshot, err := l.Stack.Probe.Snapshot(ctx, name)
 	if err == nil {
 		l.held.undo, l.held.suspect = append(l.held.undo, snapshot), true

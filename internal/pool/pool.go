@@ -20,6 +20,8 @@ const maxLosses = 3
 type Pool struct {
 	// Echo, if set, gets each line that a service prints during a check.
 	Echo func(service, line string)
+	// NoReuse has every command of the profile run each time that it is called.
+	NoReuse bool
 
 	site    *stack.Site
 	profile *profile.Profile
@@ -59,7 +61,9 @@ func OneStackAtATime(site *stack.Site, p *profile.Profile) bool {
 // Lease returns one check's hold on a stack, which it has once Boot has succeeded.
 func (p *Pool) Lease(storage string) *Lease {
 	trail := evidence.NewTrail(slices.Concat(p.profile.Secrets(), p.site.Secrets()))
-	return &Lease{pool: p, Runner: binding.Runner{Profile: p.profile, Storage: storage, Trail: trail, Patience: &p.patience}}
+	lease := &Lease{pool: p, Runner: binding.Runner{Profile: p.profile, Storage: storage, Trail: trail, Patience: &p.patience}}
+	lease.NoReuse.Store(p.NoReuse)
+	return lease
 }
 
 // Broken returns why the pool has given up on the storage, or nil.

@@ -74,7 +74,7 @@ func (s *server) answerShim(conn *net.UnixConn) {
 		rpc := isRPC(c.args)
 		order = shim.Order{Env: env, TapStdin: rpc, TapStdout: rpc, Armed: rpc}
 	} else {
-		spent.ThtCalls++
+		spent.ThtCalls, spent.ThtCallsBy = 1, oneCallBy[caller]
 		order, fired, standing = s.orderFor(c.args, caller)
 	}
 	if caller == probe.ByBackend || caller == probe.ByPi {

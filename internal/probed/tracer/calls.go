@@ -12,6 +12,12 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/probe"
 )
 
+// watched are the calls that classify knows, but for openat, which Filter lets pass unless it may write.
+var watched = append([]uint32{unix.SYS_WRITE, unix.SYS_PWRITE64, unix.SYS_SENDTO, unix.SYS_WRITEV, unix.SYS_PWRITEV, unix.SYS_PWRITEV2,
+	unix.SYS_SENDMSG, unix.SYS_SENDMMSG, unix.SYS_SENDFILE, unix.SYS_FALLOCATE, unix.SYS_COPY_FILE_RANGE, unix.SYS_SPLICE, unix.SYS_CONNECT,
+	unix.SYS_OPENAT2, unix.SYS_FTRUNCATE, unix.SYS_TRUNCATE, unix.SYS_RENAMEAT, unix.SYS_RENAMEAT2, unix.SYS_LINKAT, unix.SYS_SYMLINKAT,
+	unix.SYS_MKDIRAT, unix.SYS_UNLINKAT}, legacy...)
+
 // classify says whether a call, about to be made, changes state. One that is bound to fail does not.
 func (t *tracer) classify(k task, number uint64, a [6]uint64) (probe.Point, bool) {
 	switch number, a = modern(number, a); number {

@@ -74,21 +74,17 @@ type tracer struct {
 }
 
 const options = unix.PTRACE_O_TRACESYSGOOD | unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_TRACEFORK |
-	unix.PTRACE_O_TRACEVFORK | unix.PTRACE_O_TRACEEXEC | unix.PTRACE_O_EXITKILL
+	unix.PTRACE_O_TRACEVFORK | unix.PTRACE_O_TRACEEXEC | unix.PTRACE_O_TRACESECCOMP | unix.PTRACE_O_EXITKILL
 
 func unavailable(err error) error {
 	return fmt.Errorf("ptrace does not work here (an emulated image, a seccomp profile or kernel.yama.ptrace_scope can forbid it): %w", err)
 }
 
 func (t *tracer) run() error {
-	root, err := syscall.ForkExec(t.job.Path, t.job.Argv, &syscall.ProcAttr{
+	root, err := syscall.ForkExec("/proc/self/exe", append([]string{os.Args[0], "filter", t.job.Path}, t.job.Argv...), &syscall.ProcAttr{
 		Env: os.Environ(), Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Ptrace: true}})
-	if errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOSYS) {
+	if err != nil {
 		return unavailable(err)
-	} else if err != nil {
-		fmt.Fprintf(os.Stderr, "cannot run %s: %v\n", t.job.Path, err)
-		t.result.Exit = 127
-		return nil
 	}
 	for {
 		var status unix.WaitStatus
@@ -139,7 +135,7 @@ func (t *tracer) stopped(tid int, status unix.WaitStatus, isRoot bool) (err erro
 	case first && isRoot:
 		err = unix.PtraceSetOptions(tid, options)
 	case first && sig == unix.SIGSTOP:
-	case sig == unix.SIGTRAP|0x80:
+	case sig == unix.SIGTRAP|0x80, int(status)>>16 == unix.PTRACE_EVENT_SECCOMP:
 		err = t.syscall(tid)
 	case int(status)>>16 == unix.PTRACE_EVENT_EXEC:
 		// A thread that execs takes its leader's id, and its own goes without a report.
@@ -154,8 +150,10 @@ func (t *tracer) stopped(tid int, status unix.WaitStatus, isRoot bool) (err erro
 		_ = unix.Kill(tid, unix.SIGKILL)
 		return nil
 	}
-	if err == nil {
-		err = unix.PtraceSyscall(tid, pass)
+	if _, counted := t.pending[tid]; counted && err == nil {
+		err = unix.PtraceSyscall(tid, pass) // It stops again as the call returns.
+	} else if err == nil {
+		err = unix.PtraceCont(tid, pass)
 	}
 	if errors.Is(err, unix.ESRCH) { // killed meanwhile, by a sibling's exit for one
 		return nil
