@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/catalog"
@@ -60,16 +61,38 @@ func (a *App) judge(ctx context.Context, r *report.Report, t *target, selected [
 	for i, note := range r.Notes {
 		r.Notes[i] = a.cleaner.Text(note)
 	}
-	for i := range r.Policy.Waivers {
-		waiver := &r.Policy.Waivers[i]
+	r.Policy.Waivers = a.cleanWaivers(r.Policy.Waivers)
+	r.SetResults(a.Findings, planned, outcome.Results)
+	r.Judge()
+	return outcome.Kept, nil
+}
+
+func (a *App) cleanWaivers(waivers []verdict.Waiver) []verdict.Waiver {
+	waivers = slices.Clone(waivers)
+	for i := range waivers {
+		waiver := &waivers[i]
 		waiver.Reason, waiver.Source = a.cleaner.Text(waiver.Reason), a.cleaner.Text(waiver.Source)
+		waiver.Observed = slices.Clone(waiver.Observed)
 		for k, pin := range waiver.Observed {
 			waiver.Observed[k] = a.cleaner.Text(pin)
 		}
 	}
-	r.SetResults(a.Findings, planned, outcome.Results)
+	return waivers
+}
+
+// rejects says whether a failure among the results so far would reject the run that r is to report.
+func (a *App) rejects(r report.Report, selected []catalog.Check, results []verdict.Result) bool {
+	planned := map[string]int{}
+	for _, check := range selected {
+		planned[check.ID] = 1
+	}
+	for i, result := range results {
+		results[i] = a.cleaner.Result(result)
+	}
+	r.Policy.Waivers = a.cleanWaivers(r.Policy.Waivers)
+	r.SetResults(a.Findings, planned, results)
 	r.Judge()
-	return outcome.Kept, nil
+	return r.BisectCode() == verdict.ExitReject
 }
 
 // plannedRuns says how many results each selected check is to give in this shard, and their sum.

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"fmt"
+	"math"
 	"strings"
+	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/verdict"
 	"github.com/thothcheck/thothcheck/internal/app/runner"
@@ -20,12 +22,15 @@ type progress struct {
 	showing bool
 	check   string
 	notes   []string
+	// left is the latest estimate of the time left, in words.
+	left string
 }
 
 func (p *progress) show(event runner.Event) {
 	p.app.cleaner.Hide(event.Secrets...)
 	switch {
 	case event.Result != nil:
+		p.left = timeLeft(event.Left)
 		p.result(*event.Result)
 	case event.Note != "":
 		p.erase()
@@ -45,7 +50,7 @@ func (p *progress) show(event runner.Event) {
 		p.app.say("  - %s", event.Step)
 	case event.Step != "" && p.width > 0:
 		p.erase()
-		line := []rune(strings.Join(strings.Fields(p.app.cleaner.Text(event.Check+": "+event.Step)), " "))
+		line := []rune(strings.Join(strings.Fields(p.app.cleaner.Text(p.left+" "+event.Check+": "+event.Step)), " "))
 		_, _ = fmt.Fprint(p.app.Stderr, terminal(p.app.Stderr).Paint("dim", string(line[:min(len(line), p.width-1)])))
 		p.showing = true
 	}
@@ -57,7 +62,18 @@ func (p *progress) result(result verdict.Result) {
 	paint := terminal(p.app.Stderr).Paint
 	_, _ = fmt.Fprintf(p.app.Stderr, "[%*d/%d] %s %s %s\n", len(fmt.Sprint(p.total)), p.done, p.total,
 		paint(string(result.Status), fmt.Sprintf("%-12s", result.Status)), paint("", result.Check),
-		paint("dim", fmt.Sprintf("(%s, %.1fs)", result.Storage, result.Seconds)))
+		paint("dim", strings.TrimSpace(fmt.Sprintf("(%s, %.1fs) %s", result.Storage, result.Seconds, p.left))))
+}
+
+// timeLeft rounds an estimate up, so that it does not look more exact than it is.
+func timeLeft(left time.Duration) string {
+	switch {
+	case left <= 0:
+		return ""
+	case left <= 90*time.Second:
+		return fmt.Sprintf("[about %.0f s left]", 10*math.Ceil(left.Seconds()/10))
+	}
+	return fmt.Sprintf("[about %.0f min left]", math.Ceil(left.Minutes()))
 }
 
 func (p *progress) erase() {

@@ -31,6 +31,7 @@ type runFlags struct {
 	jobs, repeat            int
 	seed                    int64
 	strict, bisect, hold    bool
+	failFast                bool
 }
 
 func (a *App) runCommand() *cobra.Command {
@@ -55,6 +56,7 @@ func (a *App) runCommand() *cobra.Command {
 	}
 	f.register(cmd)
 	cmd.Flags().BoolVar(&failed, "failed", false, "run only what did not pass in the report in --out; its target and seed are the defaults")
+	cmd.Flags().BoolVar(&f.failFast, "fail-fast", false, "stop at the first failure that rejects the target")
 	cmd.Flags().BoolVar(&f.bisect, "bisect", false, "exit as git bisect run expects: 0 good, 1 bad, 125 cannot tell")
 	return cmd
 }
@@ -128,8 +130,14 @@ func (a *App) run(ctx context.Context, f runFlags, ids []string) error {
 	}
 
 	plan := runner.Plan{Checks: r.Shard.Of(selected), Jobs: f.jobs, Isolate: f.isolate == "spec"}
+	if f.failFast {
+		plan.Enough = func(results []verdict.Result) bool { return a.rejects(*r, selected, results) }
+	}
 	if _, err := a.judge(ctx, r, t, selected, plan, false); err != nil {
 		return err
+	}
+	if f.failFast && !r.Interrupted && r.BisectCode() == verdict.ExitReject && !r.Complete {
+		r.Notes = append(r.Notes, "With --fail-fast, the run ends at the first failure that rejects. Checks that had not finished by then were not judged.")
 	}
 	inherit(r, replaced)
 	if err := a.publish(r, f.out, f.against); err != nil {

@@ -3,6 +3,7 @@ package runner
 
 import (
 	"context"
+	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/catalog"
 	"github.com/thothcheck/thothcheck/helpers/profile"
@@ -37,6 +38,8 @@ type Plan struct {
 	// Pause, if set, holds each check before its When and Then steps. It follows an event with Paused, and returns when
 	// the check is to go on. Once it has returned false, that check pauses no more.
 	Pause func(context.Context) (again bool)
+	// Enough, if set, is given the results so far after each failure. The run ends when it returns true.
+	Enough func([]verdict.Result) bool
 }
 
 // Event is something that has happened in a run. One of Note, Step, Result, Output, Paused and Secrets is set.
@@ -47,6 +50,8 @@ type Event struct {
 	Step   string          `json:"step,omitempty"`
 	Check  string          `json:"check,omitempty"`
 	Result *verdict.Result `json:"result,omitempty"`
+	// Left goes with a Result, and is an estimate of the time that the run still needs, or 0.
+	Left time.Duration `json:"-"`
 	// Output is a line that a service printed, after the service's name.
 	Output string `json:"output,omitempty"`
 	// Paused says where the backend of a check runs that is held before its latest Step.

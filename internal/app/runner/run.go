@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/stack"
@@ -32,6 +33,8 @@ type run struct {
 	cases []spec.Case
 	tell  func(Event)
 	noted sync.Map
+	stop  func()
+	began time.Time
 
 	mu      sync.Mutex
 	outcome Outcome
@@ -51,7 +54,9 @@ type outcome struct {
 // Run runs the plan, and tells of each event as it happens, one at a time. When the context ends it
 // clears up and returns what it has. A stack that does not come up is no error: its checks are inconclusive.
 func Run(ctx context.Context, plan Plan, tell func(Event)) (Outcome, error) {
-	r := &run{plan: plan, cases: plan.cases(), tell: tell, results: map[int]verdict.Result{}, evidenced: map[outcome]int{}}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	r := &run{plan: plan, cases: plan.cases(), tell: tell, stop: stop, results: map[int]verdict.Result{}, evidenced: map[outcome]int{}}
 	if len(r.cases) == 0 {
 		return Outcome{}, nil
 	}
@@ -71,16 +76,22 @@ func Run(ctx context.Context, plan Plan, tell func(Event)) (Outcome, error) {
 			}
 		}
 	}
-	for _, c := range r.cases {
-		if result, done := r.results[c.Index]; done {
-			r.outcome.Results = append(r.outcome.Results, result)
-		}
-	}
+	r.outcome.Results = r.soFar()
 	if r.noStack != "" && !slices.ContainsFunc(r.outcome.Results, func(result verdict.Result) bool { return result.Obstacle == verdict.InStack }) {
 		r.note("One worker could not start its stack, so the others ran its checks: " + r.noStack)
 	}
 	r.outcome.Cost.Add(cost.Cost{HarnessCPU: cost.OwnCPU()})
 	return r.outcome, nil
+}
+
+// soFar lists the results in the order of their cases.
+func (r *run) soFar() (results []verdict.Result) {
+	for _, c := range r.cases {
+		if result, done := r.results[c.Index]; done {
+			results = append(results, result)
+		}
+	}
+	return results
 }
 
 // onSite opens a site, runs the cases on it, and removes it.
@@ -92,6 +103,7 @@ func (r *run) onSite(ctx context.Context, cases []spec.Case) error {
 	r.outcome.Driver, r.outcome.Image, r.outcome.Secrets = site.Driver(), site.Image(), append(r.outcome.Secrets, site.Secrets()...)
 	r.outcome.OpenNetwork, r.outcome.NamedImages = site.OpenNetwork(), site.NamedImages()
 	r.tell(Event{Secrets: site.Secrets()})
+	r.began = cmp.Or(r.began, time.Now()) // The time of a build says nothing of the checks' pace.
 	err = r.work(ctx, site, cases)
 	r.outcome.Cost.Add(site.Cost())
 	finish := site.Close
@@ -150,10 +162,13 @@ func (r *run) hear(said message) {
 	}
 	if said.Result != nil {
 		r.keep(said.Index, *said.Result)
-		said.Check = said.Result.Check
+		said.Check, said.Left = said.Result.Check, r.timeLeft(time.Since(r.began))
 	}
 	if said.Result != nil || said.Step != "" || said.Note != "" || said.Output != "" || said.Paused != nil {
 		r.tell(said.Event)
+	}
+	if said.Result != nil && said.Result.Status == verdict.Fail && r.plan.Enough != nil && r.plan.Enough(r.soFar()) {
+		r.stop()
 	}
 }
 

@@ -17,6 +17,12 @@ const (
 	longWaiters = 3
 )
 
+// longestLimit is the longest that a slow case may have to wait for the target.
+func (p Plan) longestLimit() time.Duration {
+	limits := p.Profile.Timeouts
+	return max(limits.Default.Duration, limits.Preview.Duration, limits.Search.Duration, limits.Configure.Duration)
+}
+
 // jobOf names what a worker is handed at once: a case, or all the cases of a group.
 func jobOf(c spec.Case) string { return cmp.Or(c.Group, strconv.Itoa(c.Index)) }
 
@@ -67,8 +73,8 @@ func (p Plan) queues(cases []spec.Case, oneStack bool) (queues [][]spec.Case) {
 	for i := range workers {
 		queues = append(queues, p.preferring(quick, i == 0, i == workers-1))
 	}
-	waiters, limits := 1, p.Profile.Timeouts
-	if max(limits.Default.Duration, limits.Preview.Duration, limits.Search.Duration, limits.Configure.Duration) >= longWait {
+	waiters := 1
+	if p.longestLimit() >= longWait {
 		waiters = longWaiters
 	}
 	for range min(max(waiters, p.Jobs-workers), len(slow)) {
