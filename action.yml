@@ -3,7 +3,7 @@ description: Judge a build of ThothII against the findings of its audit. The ste
 
 inputs:
   command:
-    description: run, nightly or report merge.
+    description: run, nightly, explore or report merge.
     default: run
   args:
     description: More arguments, such as --waivers waivers.yaml. They are split at spaces, and patterns are expanded.
@@ -57,7 +57,9 @@ runs:
         status=0
         "$GITHUB_ACTION_PATH/bin/thothcheck" $THOTHCHECK_COMMAND $THOTHCHECK_ARGS --out "$out" || status=$?
         echo "exit-code=$status" >>"$GITHUB_OUTPUT"
-        [ ! -e "$out/summary.md" ] || cat "$out/summary.md" >>"$GITHUB_STEP_SUMMARY"
+        for summary in "$out/summary.md" "$out/exploration/summary.md"; do
+          [ ! -e "$summary" ] || cat "$summary" >>"$GITHUB_STEP_SUMMARY"
+        done
         exit "$status"
 
     - if: ${{ !cancelled() && inputs.artifact != '' && steps.judge.outputs.out != '' }}

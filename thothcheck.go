@@ -13,6 +13,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/verdict"
 	"github.com/thothcheck/thothcheck/internal/app/cli"
 	"github.com/thothcheck/thothcheck/internal/app/doctor"
+	"github.com/thothcheck/thothcheck/internal/app/explore"
 	"github.com/thothcheck/thothcheck/internal/app/runner"
 	"github.com/thothcheck/thothcheck/internal/platform/deps"
 	"github.com/thothcheck/thothcheck/internal/reference"
@@ -43,6 +44,7 @@ func Main(suites ...spec.Suite) {
 		Stderr:           os.Stderr,
 		Count:            runner.Count,
 		Run:              runner.Run,
+		Explore:          explore.Run,
 		Doctor:           doctor.Run,
 		Deps:             deps.Install,
 		Clean:            stack.Clean,

@@ -34,7 +34,7 @@ jobs:
       - uses: OWNER/thothcheck@REF
         with:
           command: nightly
-          args: --driver docker --shard ${{ matrix.shard }}/${{ strategy.job-total }} --baseline ${{ runner.temp }}/baseline.json
+          args: --driver docker --explore 20m --shard ${{ matrix.shard }}/${{ strategy.job-total }} --baseline ${{ runner.temp }}/baseline.json
           artifact: thothcheck-shard-${{ matrix.shard }}
 
   # This job gives the night's verdict. It fails too when a shard left no report.
@@ -53,6 +53,12 @@ jobs:
         with:
           command: report merge
           args: shards/*
+      - if: ${{ !cancelled() }}
+        uses: OWNER/thothcheck@REF
+        with:
+          command: report merge
+          args: shards/*/exploration
+          artifact: thothcheck-exploration
 
       - id: baseline
         name: Make this night the baseline

@@ -20,6 +20,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/verdict"
 	"github.com/thothcheck/thothcheck/internal/app/doctor"
+	"github.com/thothcheck/thothcheck/internal/app/explore"
 	"github.com/thothcheck/thothcheck/internal/app/runner"
 	"github.com/thothcheck/thothcheck/internal/scenario"
 )
@@ -42,6 +43,7 @@ type App struct {
 	Deps   func(context.Context, io.Writer) error
 	Clean  func(ctx context.Context, note func(string)) error
 
+	Explore  func(context.Context, explore.Plan) (explore.Outcome, error)
 	CleanRun func(ctx context.Context, id string, note func(string)) error
 
 	IsReference func(target string) bool

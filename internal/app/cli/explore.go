@@ -24,8 +24,11 @@ const (
 	progressEvery = 15 * time.Second
 )
 
+// searchFlags has every rule judged once, and decide.
+func searchFlags() runFlags { return runFlags{repeat: 1, tier: "all", failOn: "low"} }
+
 func (a *App) exploreCommand() *cobra.Command {
-	f := runFlags{repeat: 1, tier: "all", failOn: "low"}
+	f := searchFlags()
 	var search explore.Plan
 	cmd := &cobra.Command{
 		Use:   "explore",
@@ -64,7 +67,7 @@ func (a *App) explore(ctx context.Context, f runFlags, search explore.Plan) erro
 	if search.For <= 0 || search.Scenarios < 0 {
 		return errors.New("--for must be above zero, such as 10m, and --scenarios cannot be below it")
 	}
-	a.Findings = explore.Findings()
+	a.Findings, a.scenarios = explore.Findings(), nil
 	r := &report.Report{Seed: f.seed, Repeat: 1}
 	rules, err := a.configure(r, f, nil)
 	if err != nil {
@@ -88,7 +91,7 @@ func (a *App) explore(ctx context.Context, f runFlags, search explore.Plan) erro
 		search.Profile, search.Driver, search.Storages, search.Seed = plan.Profile, plan.Driver, plan.Storages, plan.Seed
 		search.Jobs, search.Shard, search.Dir = f.jobs, r.Shard, filepath.Join(f.out, scenariosDir)
 		defer a.narrateSearch(&search)()
-		found, err := explore.Run(ctx, search)
+		found, err := a.Explore(ctx, search)
 		r.Exploration = &found.Exploration
 		return runner.Outcome{Results: found.Results, Driver: found.Driver, Image: found.Image, PiVersion: found.PiVersion,
 			NamedImages: found.NamedImages, OpenNetwork: found.OpenNetwork}, err

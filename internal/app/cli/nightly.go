@@ -9,22 +9,33 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/thothcheck/thothcheck/helpers/report"
 	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/app/explore"
 )
 
 const (
 	nightlyOut    = "out/nightly"
 	baselinesDir  = "out/baselines"
 	nightlyRepeat = 3
+	// explorationDir is where, in --out, a night's search writes.
+	explorationDir = "exploration"
 )
+
+// nightSearch is the search that may follow a night's checks.
+type nightSearch struct {
+	length  time.Duration
+	waivers string
+}
 
 func (a *App) nightlyCommand() *cobra.Command {
 	f := runFlags{out: nightlyOut, repeat: nightlyRepeat, hold: true}
 	var baseline string
+	var search nightSearch
 	cmd := &cobra.Command{
 		Use:   "nightly [FINDING|CHECK...]",
 		Short: "Repeat every check, and compare with last night",
@@ -36,12 +47,54 @@ func (a *App) nightlyCommand() *cobra.Command {
 			if !cmd.Flags().Changed("seed") {
 				f.seed = randomSeed()
 			}
-			return a.nightly(cmd.Context(), f, ids, cmp.Or(baseline, defaultBaseline(cmp.Or(f.target.name, defaultProfile))))
+			if err := search.prepare(f.out); err != nil {
+				return err
+			}
+			err := a.nightly(cmd.Context(), f, ids, cmp.Or(baseline, defaultBaseline(cmp.Or(f.target.name, defaultProfile))))
+			if err != nil || search.length == 0 || cmd.Context().Err() != nil || a.exit == verdict.ExitBadInput {
+				return err
+			}
+			return a.searchTonight(cmd.Context(), f, search)
 		},
 	}
 	f.register(cmd)
 	cmd.Flags().StringVar(&baseline, "baseline", "", "the report `file` to compare with, and to replace (default one for each target in "+baselinesDir+")")
+	cmd.Flags().DurationVar(&search.length, "explore", 0, "after the checks, explore for this long, such as 30m, and report on that in OUT/"+explorationDir)
+	cmd.Flags().StringVar(&search.waivers, "explore-waivers", "", "a YAML `file` of the search's violations that are accepted for now")
 	return cmd
+}
+
+// prepare refuses bad flags before the checks take their time, and keeps last night's report from passing for tonight's.
+func (s nightSearch) prepare(out string) error {
+	if err := report.SetAside(filepath.Join(out, explorationDir)); err != nil {
+		return err
+	}
+	if s.length < 0 || s.length == 0 && s.waivers != "" {
+		return errors.New("--explore must be above zero, such as 30m, and --explore-waivers needs it")
+	}
+	if s.waivers == "" {
+		return nil
+	}
+	_, err := readWaivers(s.waivers, explore.Findings())
+	return err
+}
+
+// searchTonight explores with the night's target, storages, jobs, seed and shard. A reject of either part rejects.
+func (a *App) searchTonight(ctx context.Context, night runFlags, s nightSearch) error {
+	f, checks := searchFlags(), a.exit
+	f.target, f.storage, f.jobs, f.seed, f.shard = night.target, night.storage, night.jobs, night.seed, night.shard
+	f.waivers, f.out = s.waivers, filepath.Join(night.out, explorationDir)
+	a.printVerbatim("")
+	if err := a.explore(ctx, f, explore.Plan{For: s.length}); err != nil {
+		a.exit = a.fail(err, false)
+	}
+	if checks == verdict.ExitReject || a.exit == verdict.ExitAccept {
+		a.exit = checks
+	}
+	if a.exit != verdict.ExitAccept {
+		a.printVerbatim(fmt.Sprintf("\nThe night exits %d, by the worse of the two verdicts above.", a.exit))
+	}
+	return nil
 }
 
 func (a *App) nightly(ctx context.Context, f runFlags, ids []string, baseline string) error {

@@ -83,3 +83,39 @@ func TestNightlyKeepsItsBaselineWhenItDoesNotFinish(t *testing.T) {
 		t.Errorf("after %d runs, the baseline is:\n%s", len(r.plans), r.files("b.json"))
 	}
 }
+
+func TestNightlyExploresAfterItsChecks(t *testing.T) {
+	r := newRig(t)
+	r.want("nightly --explore -1s", 2, "--explore must be above zero")
+	r.write("w.yaml", "waivers: [{id: G1/guard, reason: known, expires: 2999-01-01}]")
+	if r.want("nightly --explore 1m --explore-waivers w.yaml", 2, "G1/guard"); len(r.plans) > 0 {
+		t.Error("the checks ran before the search's waivers were read")
+	}
+	r.write("w.yaml", "waivers: [{id: progress/death-seen, reason: known, expires: 2999-01-01}]")
+	for _, night := range []struct {
+		statuses, args string
+		exit           int
+	}{
+		{"", "", 0},
+		{"progress/death-seen=fail", "", 1},
+		{"progress/death-seen=fail", "--explore-waivers w.yaml", 0},
+		{"progress/death-seen=fail ledger/only-grows=fail", "--explore-waivers w.yaml", 1},
+		{"G1/guard=inconclusive", "", 3},
+		{"search/enough=inconclusive", "", 3},
+		{"G1/guard=inconclusive progress/death-seen=fail", "", 1},
+		{"G1/guard=fail search/enough=inconclusive", "", 1},
+	} {
+		clear(r.statuses)
+		for pair := range strings.FieldsSeq(night.statuses) {
+			check, status, _ := strings.Cut(pair, "=")
+			r.statuses[check] = verdict.Status(status)
+		}
+		r.want("nightly --explore 90s --seed 7 --storage files "+night.args, night.exit, "now the baseline", "out/nightly/exploration/report.html")
+	}
+	if plan := r.searches[0]; plan.For.Seconds() != 90 || plan.Seed != 7 || len(plan.Storages) != 1 || plan.Dir != "out/nightly/exploration/scenarios" {
+		t.Errorf("the search was of %+v", plan)
+	}
+	if r.want("nightly", 1); r.files("out/nightly/exploration/report.json") != "" {
+		t.Error("last night's search could be taken for tonight's")
+	}
+}

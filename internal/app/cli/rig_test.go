@@ -14,7 +14,9 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/catalog"
 	"github.com/thothcheck/thothcheck/helpers/evidence"
+	"github.com/thothcheck/thothcheck/helpers/report"
 	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/app/explore"
 	"github.com/thothcheck/thothcheck/internal/app/runner"
 )
 
@@ -39,9 +41,10 @@ type rig struct {
 	// findings come before testFindings in the catalog.
 	findings []catalog.Finding
 	// during is called at the end of a run, and may change its outcome.
-	during func(*runner.Outcome) error
-	plans  []runner.Plan
-	staged []string
+	during   func(*runner.Outcome) error
+	plans    []runner.Plan
+	searches []explore.Plan
+	staged   []string
 }
 
 func newRig(t *testing.T) *rig {
@@ -91,6 +94,19 @@ func (r *rig) run(_ context.Context, plan runner.Plan, hear func(runner.Event)) 
 	return outcome, err
 }
 
+func (r *rig) explore(_ context.Context, plan explore.Plan) (outcome explore.Outcome, err error) {
+	r.searches = append(r.searches, plan)
+	rules, err := catalog.Select(explore.Findings(), nil, "")
+	outcome.Results = r.results(runner.Plan{Checks: rules, Storages: plan.Storages, Repeat: 1})
+	for _, result := range outcome.Results {
+		if promise, _, _ := strings.Cut(result.Check, "/"); result.Status == verdict.Fail {
+			outcome.Exploration.Violations = append(outcome.Exploration.Violations, report.Violation{Promise: promise, Check: result.Check,
+				Observed: r.said, Storage: result.Storage, File: filepath.Join(plan.Dir, "found.yaml"), Scenario: scenarioText("found/it"), Reproduced: 1, Tries: 1})
+		}
+	}
+	return outcome, err
+}
+
 var errNoDefect = errors.New("no such defect")
 
 func (r *rig) stage(_ context.Context, target, _ string) (string, func(), error) {
@@ -105,7 +121,7 @@ func (r *rig) stage(_ context.Context, target, _ string) (string, func(), error)
 func (r *rig) app(output io.Writer) *App {
 	return &App{
 		Version: "v1.2.3", Findings: slices.Concat(r.findings, testFindings), Stdout: output, Stderr: output,
-		Run: r.run, Count: func(plan runner.Plan) int { return len(r.results(plan)) },
+		Explore: r.explore, Run: r.run, Count: func(plan runner.Plan) int { return len(r.results(plan)) },
 		Stage: r.stage, ErrUnknownDefect: errNoDefect, IsReference: func(name string) bool { return strings.HasPrefix(name, referenceName) },
 	}
 }
