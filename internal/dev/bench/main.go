@@ -24,7 +24,9 @@ import (
 )
 
 type bench struct {
-	driver, dir string
+	driver, pi, dir string
+	// plain has the reference as it is, and slow has one whose tht costs what a Python command does.
+	plain, slow pair
 	// shared is the whole gate, which several parts compare with.
 	shared *run
 }
@@ -33,8 +35,8 @@ var parts = []struct {
 	name    string
 	measure func(*bench, context.Context) error
 }{
-	{"gate", (*bench).gate}, {"real", (*bench).realTimeouts}, {"shim", (*bench).shim}, {"repro", (*bench).repro},
-	{"scale", (*bench).scale}, {"isolate", (*bench).isolate},
+	{"gate", (*bench).gate}, {"real", (*bench).likeThothII}, {"repro", (*bench).repro}, {"doctor", (*bench).doctor},
+	{"shim", (*bench).shim}, {"scale", (*bench).scale}, {"isolate", (*bench).isolate},
 }
 
 func main() {
@@ -63,12 +65,10 @@ func (b *bench) measure(ctx context.Context, only []string) error {
 	}
 	defer remove()
 	b.dir = dir
-	warm, err := b.run(ctx, nil, "--target", "reference", "G1", "2.1/labels-name-the-phases")
-	if err != nil {
+	if err := b.prepare(ctx); err != nil {
 		return err
 	}
-	b.driver = warm.Target.Driver
-	fmt.Printf("%d cores, %s driver, Pi %s\n", runtime.NumCPU(), b.driver, warm.Target.PiVersion)
+	fmt.Printf("%d cores, %s driver, Pi %s. A pair of figures is %s, then this tree.\n", runtime.NumCPU(), b.driver, b.pi, firstRelease)
 	for _, part := range parts {
 		if len(only) == 0 || slices.Contains(only, part.name) {
 			fmt.Printf("\n%s\n", part.name)
@@ -86,10 +86,10 @@ type run struct {
 	*report.Report
 }
 
-// thothcheck runs the built command, which must exit 0.
-func (b *bench) thothcheck(ctx context.Context, env []string, args ...string) (meter.Reading, string, error) {
+// thothcheck runs an install's command, which must exit 0.
+func (b *bench) thothcheck(ctx context.Context, in install, env []string, args ...string) (meter.Reading, string, error) {
 	var output bytes.Buffer
-	cmd := exec.CommandContext(ctx, filepath.Join("bin", "thothcheck"), append(args, "--driver", b.driver)...)
+	cmd := exec.CommandContext(ctx, filepath.Join(string(in), "bin", "thothcheck"), append(args, "--driver", b.driver)...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), env...), &output, &output
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, time.Minute
 	end := meter.Start()
@@ -100,9 +100,9 @@ func (b *bench) thothcheck(ctx context.Context, env []string, args ...string) (m
 	return meter.Reading{}, "", fmt.Errorf("%s: %w\n%s", cmd, err, &output)
 }
 
-func (b *bench) run(ctx context.Context, env []string, args ...string) (*run, error) {
+func (b *bench) run(ctx context.Context, in install, env []string, args ...string) (*run, error) {
 	out := filepath.Join(b.dir, "out")
-	reading, _, err := b.thothcheck(ctx, env, append([]string{"run", "--strict", "--seed", "1", "--out", out}, args...)...)
+	reading, _, err := b.thothcheck(ctx, in, env, append([]string{"run", "--strict", "--seed", "1", "--out", out}, args...)...)
 	if err != nil {
 		return nil, err
 	}
@@ -125,6 +125,11 @@ func (r *run) agreesWith(other *run) bool {
 
 func show(what, format string, args ...any) {
 	fmt.Printf("  %-34s %s\n", what, fmt.Sprintf(format, args...))
+}
+
+// compare shows a figure of the first release beside today's, which is to be smaller by the factor aim.
+func compare(what string, before, now, aim float64) {
+	show(what, "%.1f, then %.1f: %.2f× %s", before, now, before/now, against(fmt.Sprintf("%g×", aim), before/now >= aim))
 }
 
 func against(aim string, met bool) string {

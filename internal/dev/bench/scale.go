@@ -32,7 +32,7 @@ func (b *bench) scale(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			r, err := b.run(ctx, nil, append(args, strings.Fields(load.checks)...)...)
+			r, err := b.run(ctx, built, nil, append(args, strings.Fields(load.checks)...)...)
 			if err != nil {
 				return err
 			}
@@ -64,7 +64,7 @@ func (b *bench) stage(ctx context.Context, edits ...reference.Edit) ([]string, e
 		return nil, err
 	}
 	// Its image is built before the clock starts.
-	_, err = b.run(ctx, nil, "--target", path, "4.5/valid-json-is-ok")
+	_, err = b.run(ctx, built, nil, "--target", path, "4.5/valid-json-is-ok")
 	return []string{"--target", path}, err
 }
 

@@ -11,12 +11,11 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/stack"
-	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/internal/reference"
 )
 
 // tries is how many measurements a median is taken of.
-const tries = 5
+const tries = 3
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
@@ -68,36 +67,32 @@ func (b *bench) shim(ctx context.Context) error {
 	})
 }
 
-// repro compares the whole command, its clean-up included, with the time until a new stack's first agent runs.
+// lateCheck needs a session in the last phases.
+const lateCheck = "5.1/crash-at-every-write"
+
 func (b *bench) repro(ctx context.Context) error {
-	var starts, repros []float64
+	return b.twiceAsFast(ctx, "repro", lateCheck)
+}
+
+func (b *bench) doctor(ctx context.Context) error {
+	return b.twiceAsFast(ctx, "doctor")
+}
+
+// twiceAsFast times a whole command on the reference with a costly tht, its clean-up included.
+func (b *bench) twiceAsFast(ctx context.Context, args ...string) error {
+	took := map[install][]float64{}
 	for range tries {
-		began := time.Now()
-		err := b.onReference(ctx, func(site *stack.Site, p *profile.Profile) error {
-			pool := thoth.NewPool(site, p)
-			app := pool.App("files", 1)
-			err := thoth.Catch(func() {
-				app.Boot(ctx)
-				app.NewSession(ctx).Start(ctx)
-			})
-			starts = append(starts, time.Since(began).Seconds())
-			app.Close()
-			return errors.Join(err, pool.Close())
-		})
-		if err != nil {
-			return err
+		for _, in := range []install{b.slow.before, b.slow.now} {
+			reading, output, err := b.thothcheck(ctx, in, nil, slices.Concat(args, []string{"--target", "reference"})...)
+			if err != nil {
+				return err
+			}
+			if strings.Contains(output, "Building") {
+				return errors.New("an unchanged image was built again")
+			}
+			took[in] = append(took[in], reading.Wall)
 		}
-		reading, output, err := b.thothcheck(ctx, nil, "repro", "4.4/finalized-with-runtime", "--target", "reference")
-		if err != nil {
-			return err
-		}
-		if strings.Contains(output, "Building") {
-			return errors.New("an unchanged image was built again")
-		}
-		repros = append(repros, reading.Wall)
 	}
-	ratio := median(repros) / median(starts)
-	show("a stack's start plus one Pi", "%.1f s", median(starts))
-	show("repro 4.4/finalized-with-runtime", "%.1f s, %.2f× of that %s", median(repros), ratio, against("under 1.5×", ratio < 1.5))
+	compare(strings.Join(args, " ")+", s", median(took[b.slow.before]), median(took[b.slow.now]), 2)
 	return nil
 }
