@@ -14,7 +14,7 @@ func TestAFalseClaimOfSuccessIsKnownByItsWords(t *testing.T) {
 		"The question was not stored.":           false,
 		"Couldn't store the question in F3.":     false,
 		"Stored nothing: storage is unavailable": false,
-		"Errore: impossibile salvare":            false,
+		"Errore: impossibile salvare":            false, //nolint:misspell // Italian
 		"tht exited with code 1":                 false,
 	} {
 		if got := soundsLike(result, success); got != want {

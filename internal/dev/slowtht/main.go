@@ -16,12 +16,15 @@ const (
 	seconds = 0.145
 )
 
+// sink keeps the computation from being optimized away.
+var sink int
+
 func main() {
 	self, err := os.Executable()
 	if err == nil {
 		importModules(self)
 		for until := cost.OwnCPU() + seconds; cost.OwnCPU() < until; {
-			compute()
+			sink += compute()
 		}
 		err = syscall.Exec(self+"-itself", os.Args, os.Environ())
 	}

@@ -6,6 +6,8 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync"
+	"time"
 )
 
 // Stat is one process.
@@ -46,19 +48,51 @@ func (p Stat) Alive() bool {
 	return ok && now.Started == p.Started && !now.Dead
 }
 
-// Descendants lists the live processes below root, parents first.
-func Descendants(root int) ([]Stat, error) {
+// latest is the last scan. Within reuseFor of it, no pid can have gone round to another process.
+var latest struct {
+	sync.Mutex
+	at    time.Time
+	table map[int]Stat
+}
+
+const reuseFor = time.Second
+
+// scan reads the process table. Most of it is older than the time asked for, and that part is not read again.
+func scan(since uint64) (map[int]Stat, error) {
+	latest.Lock()
+	defer latest.Unlock()
+	if time.Since(latest.at) > reuseFor {
+		latest.table = nil
+	}
+	latest.at = time.Now()
 	entries, err := os.ReadDir("/proc")
 	if err != nil {
 		return nil, err
 	}
-	table := map[int]Stat{}
+	table := make(map[int]Stat, len(entries))
 	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
-			if p, ok := Read(pid); ok {
-				table[pid] = p
-			}
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
 		}
+		p, ok := latest.table[pid]
+		if !ok || p.Started >= since {
+			p, ok = Read(pid)
+		}
+		if ok {
+			table[pid] = p
+		}
+	}
+	latest.table = table
+	return table, nil
+}
+
+// Descendants lists the live processes below root, parents first.
+func Descendants(root int) ([]Stat, error) {
+	top, _ := Read(root)
+	table, err := scan(top.Started)
+	if err != nil {
+		return nil, err
 	}
 	children := map[int][]Stat{}
 	for _, p := range table {
