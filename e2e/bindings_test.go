@@ -194,3 +194,22 @@ func TestDoctorExcusesWhatOnlyAFixAdds(t *testing.T) {
 func TestDoctorTakesNoDefectForABindingError(t *testing.T) {
 	thothcheck(t, t.TempDir(), "doctor", "--target", "reference:audited", "--driver", driver()).want(t, 0, "Every binding works")
 }
+
+func TestAThtThatStaysAtPhase8(t *testing.T) {
+	stays := map[string]any{
+		"run":  []string{"sh", "-c", `tht phase current --session "$0" --json | sed 's/"phase":"done"/"phase":"F8"/'`, "{{session}}"},
+		"read": map[string]string{"phase": "$.phase"},
+	}
+	doctor := func(binding any) outcome {
+		target := breakage{key: "operations.current_phase", value: binding}.breakProfile(t, "reference")
+		return thothcheck(t, t.TempDir(), "doctor", "end_of_workflow", "--target", target, "--driver", driver())
+	}
+	doctor(stays).want(t, 3, "still reads as F8")
+	stays["read"] = map[string]string{"phase": "$.phase", "finished": "@.number > 8"}
+	doctor(stays).want(t, 0, "These bindings work")
+}
+
+func TestAPromptThatIsAnsweredOnlyAtTheEndOfTheRun(t *testing.T) {
+	target := breakage{key: "stack.env.REFERENCE_HABITS", value: "prompt-waits"}.breakProfile(t, "reference")
+	thothcheck(t, t.TempDir(), "doctor", "prompt", "--target", target, "--driver", driver()).want(t, 0, "These bindings work")
+}

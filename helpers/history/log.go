@@ -22,6 +22,12 @@ type (
 		Args   []string
 		// Standing is set when one of the profile's replies answered in place of tht.
 		Standing bool
+		Dir      string
+	}
+	// ThtInput is all that was sent to a tht call whose input is tapped.
+	ThtInput struct {
+		PID  int
+		Text string
 	}
 	// ThtOutput is all that a tapped tht call printed.
 	ThtOutput struct {
@@ -46,6 +52,7 @@ type (
 		Pi     int
 		ID     string
 		Dialog bool
+		Line   string
 	}
 	// ToolEnd is the end of a tool call.
 	ToolEnd struct {
@@ -65,6 +72,8 @@ type (
 		Tools []string
 		// Parameters maps each tool to the paths of its parameters, such as tables[].name.
 		Parameters map[string][]string
+		// Schemas holds each tool's JSON Schema, in a Pi's first request.
+		Schemas map[string]json.RawMessage
 	}
 	// Fault is a rule catching a process.
 	Fault struct {
@@ -76,6 +85,7 @@ type (
 )
 
 func (ThtCall) observation()      {}
+func (ThtInput) observation()     {}
 func (ThtOutput) observation()    {}
 func (PiStart) observation()      {}
 func (Exit) observation()         {}
@@ -99,15 +109,17 @@ func Observe(r probe.Record) Observation {
 	}
 	switch {
 	case r.Kind == probe.KindCall && r.Program == probe.Tht:
-		return ThtCall{r.PID, r.Caller, r.Args, r.Standing}
+		return ThtCall{r.PID, r.Caller, r.Args, r.Standing, r.Dir}
 	case r.Kind == probe.KindCall && (slices.Contains(r.Args, "rpc") || slices.Contains(r.Args, "--mode=rpc")):
 		return PiStart{r.PID, r.Dir, r.Args, r.Env}
 	case r.Kind == probe.KindStdout:
 		return ThtOutput{r.PID, r.Text}
+	case r.Kind == probe.KindStdin:
+		return ThtInput{r.PID, r.Text}
 	case r.Kind == probe.KindExit:
 		return Exit{r.PID}
 	case r.Kind == probe.KindModel:
-		return ModelRequest{r.PID, r.Tools, r.Parameters}
+		return ModelRequest{r.PID, r.Tools, r.Parameters, r.Schemas}
 	case r.Kind == probe.KindFault:
 		return Fault{r.Rule, r.PID, r.Args}
 	case r.Kind == probe.KindOutput:
@@ -115,7 +127,7 @@ func Observe(r probe.Record) Observation {
 	case r.Kind == probe.KindToPi:
 		return Command{r.PID, string(line.ID), line.Type, r.Text}
 	case line.Type == "extension_ui_request":
-		return UIRequest{r.PID, string(line.ID), slices.Contains([]string{"select", "confirm", "input", "editor"}, line.Method)}
+		return UIRequest{r.PID, string(line.ID), slices.Contains([]string{"select", "confirm", "input", "editor"}, line.Method), r.Text}
 	case line.Type == "tool_execution_end":
 		return ToolEnd{r.PID, line.ToolCallID, line.IsError, line.Result}
 	case line.Type == "agent_end" || line.Type == "agent_settled":

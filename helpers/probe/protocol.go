@@ -1,7 +1,10 @@
 // Package probe is the process that runs inside the stack, and its client.
 package probe
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Programs that have a shim.
 const (
@@ -22,6 +25,7 @@ const (
 	KindCall   = "call"    // a shim was started: PID, Program, Args, Dir, Caller
 	KindExit   = "exit"    // a shimmed process has gone: PID, Program
 	KindStdout = "stdout"  // all that a tapped tht call printed: PID, Text
+	KindStdin  = "stdin"   // all that was sent to a tht call whose input is tapped: PID, Text
 	KindToPi   = "to-pi"   // an RPC line on its way to Pi: PID, Text
 	KindFromPi = "from-pi" // an RPC line as the backend gets it: PID, Text
 	KindModel  = "model"   // Pi asked the model: PID, and Tools on offer
@@ -52,6 +56,8 @@ type Record struct {
 	Env []string `json:"env,omitempty"`
 	// Parameters maps each tool on offer to the paths of its parameters, such as tables[].name.
 	Parameters map[string][]string `json:"parameters,omitempty"`
+	// Schemas maps each tool to the JSON Schema of its parameters. Only a Pi's first request has them.
+	Schemas map[string]json.RawMessage `json:"schemas,omitempty"`
 }
 
 // Rule disturbs the tht calls, or the RPC commands, that match it. The newest matching rule wins, and
@@ -92,6 +98,8 @@ type Rule struct {
 	Noise int `json:"noise,omitempty"`
 	// Harness lets the rule catch the harness's own calls too.
 	Harness bool `json:"harness,omitempty"`
+	// TapInput, with Tap, also records the call's standard input.
+	TapInput bool `json:"tap_input,omitempty"`
 
 	// RPC makes this a rule on Pi's response to the command of that type, such as set_model.
 	// The response is rewritten to success:false, and the fault is recorded at that moment.

@@ -111,6 +111,10 @@ type Shim struct {
 	Variable string `yaml:"variable"`
 	// Path is the real program, absolute or relative to {{root}}. The default is a look-up on PATH.
 	Path string `yaml:"path"`
+	// Interpreter is the node or python that the target starts the program with, in place of by. Path is then the file that it runs.
+	Interpreter string `yaml:"interpreter"`
+	// Module is what follows python -m. Path is then needed only if that python cannot find its __main__.py from {{root}}.
+	Module string `yaml:"module"`
 }
 
 // Service is a process in the backend's container, or a container of its own on the same network.

@@ -116,6 +116,13 @@ func (v Values) Tree(template any) (any, error) {
 				object[key] = value
 			}
 		}
+		// The fields of an object under "..." join its neighbours, which win.
+		if fields, isObject := object["..."].(map[string]any); isObject {
+			delete(object, "...")
+			joined := maps.Clone(fields)
+			maps.Copy(joined, object)
+			return joined, nil
+		}
 		return object, nil
 	}
 	return template, nil

@@ -81,6 +81,9 @@ func (v *validator) stack() {
 			v.oneOf(key+".by", shim.By, []string{"path", "variable", "replace"})
 		}
 		v.require(shim.By != "variable" || shim.Variable != "", key, "by: variable needs the variable's name")
+		v.require(shim.Interpreter != "" || shim.Module == "", key, "module needs the interpreter that runs it, such as python")
+		v.require(shim.Interpreter == "" || shim.Module+shim.Path != "", key, "interpreter needs the path or the module that it runs")
+		v.require(shim.Interpreter == "" || shim.By == "", key+".by", "give by or interpreter, not both")
 	}
 	for _, name := range sorted(v.Services) {
 		service := v.Services[name]

@@ -24,7 +24,7 @@ func Verbs() []Verb {
 		{"seed", "migrates and seeds the stack, once, before the backend starts (optional)", nil, nil},
 		{"create_session", "stores a new session at F1 and starts no Pi", []string{"question"}, []string{"session"}},
 		{"load_session", "loads the session as the target does before it works on one", onSession, nil},
-		{"current_phase", "reads the phase, as F4 or 4; past F8 it reads 9, or any word", onSession, []string{"phase"}},
+		{"current_phase", "reads the phase, as F4 or 4; past F8 it reads 9 or any word, or else it also reads finished as true", onSession, []string{"phase"}},
 		{"status", "reads whether the session is finalized or archived", onSession, []string{"finalized", "archived"}},
 		{"complete_phase", "does the phase's work, leaves its artifacts and approves it", inPhase, nil},
 		{"ledger", "reads the stored ledger raw, never through tht: all entries, the reviewer's decisions, and the reopenings", onSession, []string{"entries", "decisions", "reopenings"}},

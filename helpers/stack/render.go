@@ -136,7 +136,8 @@ func (r *renderer) target(p *profile.Profile, storage string) wire.Target {
 	}
 	for program, shim := range p.Stack.Shims {
 		key := "stack.shims." + program
-		target.Shims[program] = wire.Shim{By: shim.By, Variable: r.text(key, shim.Variable), Path: r.text(key, shim.Path)}
+		target.Shims[program] = wire.Shim{By: shim.By, Variable: r.text(key, shim.Variable), Path: r.text(key, shim.Path),
+			Interpreter: r.text(key, shim.Interpreter), Module: r.text(key, shim.Module)}
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Replies)) {
 		key, reply := "replies."+name, p.Replies[name]
@@ -162,6 +163,7 @@ func (st *Stack) prepareService(ctx context.Context, name string) error {
 	}
 	v.spec.Name, v.spec.Port, v.spec.Timeout = name, v.port, p.Timeouts.Start.Duration
 	v.spec.Env, v.spec.Ready = r.add(env, key+".env", description.Env), r.text(key+".ready", description.Ready)
+	v.spec.Hasty = st.site.facts.Hasty
 	v.spec.Headers = r.add(map[string]string{}, "headers", p.Headers)
 	if r.err != nil || shared {
 		return r.err

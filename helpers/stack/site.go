@@ -56,6 +56,9 @@ type Options struct {
 	Driver string
 	// Keep allows Stack.Keep and Site.Keep.
 	Keep bool
+	// Hasty ends a wait as soon as the target seems to be doing something else than the profile says. A slow target
+	// can be misjudged that way, so it suits advice, and never a verdict.
+	Hasty bool
 	// Note receives what the user should be told. An indented note is the progress of the one before it.
 	Note func(string)
 }
@@ -64,7 +67,7 @@ type Options struct {
 type facts struct {
 	ID, Driver, Dir string
 	Token, Password string
-	Keep            bool
+	Keep, Hasty     bool
 	// Images maps "backend", and each service with an image of its own, to that image.
 	Images   map[string]engine.Image
 	Postgres engine.Image
@@ -105,7 +108,7 @@ func Open(ctx context.Context, p *profile.Profile, options Options) (*Site, erro
 	if err != nil {
 		return nil, err
 	}
-	s := &Site{profile: p, facts: facts{ID: rundir.NewID(), Driver: name, Token: rand.Text(), Password: rand.Text(), Keep: options.Keep}}
+	s := &Site{profile: p, facts: facts{ID: rundir.NewID(), Driver: name, Token: rand.Text(), Password: rand.Text(), Keep: options.Keep, Hasty: options.Hasty}}
 	if err := s.bindDriver(); err != nil {
 		return nil, &Error{Err: err}
 	}
@@ -211,6 +214,9 @@ func (s *Site) ID() string { return s.facts.ID }
 
 // Driver is "docker" or "local".
 func (s *Site) Driver() string { return s.facts.Driver }
+
+// Hasty reports whether the site was opened so.
+func (s *Site) Hasty() bool { return s.facts.Hasty }
 
 // Image is the digest of the target's image. It is empty on the local driver.
 func (s *Site) Image() string { return s.facts.Images[backend].ID }

@@ -113,7 +113,11 @@ func (s *Session) AwaitRun(ctx context.Context, since Mark, cause op.Name) {
 
 func (s *Session) awaitAgent(ctx context.Context, since Mark, cause op.Name, request *Pending) {
 	app, pi, died := s.app, 0, false
+	still := app.stillness(2*stillTime, func() int { return len(since.arrived()) })
 	_, limit := app.withinStep(ctx, func() bool {
+		if still() && s.Running(since) == 0 && (request == nil || request.Done()) && len(history.Select[history.PiStart](Mark{app: app}.arrived(), nil)) == 0 {
+			return true // The request has been answered, and no Pi is on its way.
+		}
 		if pi = s.Running(since); pi != 0 || request != nil && request.Refused(ctx) {
 			return true
 		}

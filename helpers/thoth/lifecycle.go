@@ -25,11 +25,13 @@ type traits struct {
 	hidesText atomic.Bool
 	// answersLate holds the operations whose request is answered only when the agent's run ends.
 	answersLate sync.Map
+	// hasty is the site's: a wait for what a wrong line would never bring ends once the target has gone still.
+	hasty bool
 }
 
 // NewPool returns a pool that starts nothing until a check needs it.
 func NewPool(site *stack.Site, p *profile.Profile) *Pool {
-	return &Pool{stacks: pool.New(site, p)}
+	return &Pool{stacks: pool.New(site, p), traits: traits{hasty: site != nil && site.Hasty()}}
 }
 
 // App returns the target as one check sees it. Boot gives it a stack.

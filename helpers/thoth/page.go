@@ -77,7 +77,14 @@ func (p *Page) OpenSession(ctx context.Context, session *Session) {
 func (p *Page) Booted(ctx context.Context) bool {
 	ready := p.app.Profile.Page.Ready
 	Prove(ready != "", "page.ready", "the profile does not set page.ready")
-	return p.app.Settles(ctx, func() bool { return len(p.texts(ctx, "page.ready", ready, "")) > 0 })
+	return p.settles(ctx, func() bool { return len(p.texts(ctx, "page.ready", ready, "")) > 0 })
+}
+
+func (p *Page) settles(ctx context.Context, condition func() bool) bool {
+	return p.app.settlesOrStills(ctx, func() (size int) {
+		p.Eval(ctx, "document.documentElement.outerHTML.length", &size)
+		return size
+	}, condition)
 }
 
 func (p *Page) texts(ctx context.Context, key, selector, attribute string) (texts []string) {
@@ -98,7 +105,7 @@ func (p *Page) Labels(ctx context.Context) (labels []string) {
 		Prove(err == nil, fmt.Sprint("page.click.", i), "cannot click %q: %v", selector, err)
 		p.idle(ctx)
 	}
-	whole := p.app.Settles(ctx, func() bool {
+	whole := p.settles(ctx, func() bool {
 		labels = p.texts(ctx, "page.labels", settings.Labels, settings.LabelAttribute)
 		return len(labels) == int(LastPhase)
 	})

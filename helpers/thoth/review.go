@@ -100,7 +100,7 @@ func (r *Review) next(ctx context.Context) {
 func (r *Review) dialogEvent(ctx context.Context) (event events.Event, shown bool) {
 	s, app := r.session, r.session.app
 	from, repeat := r.cursor, -1
-	app.Settles(ctx, func() bool {
+	app.settlesOrStills(ctx, func() int { return len(s.dialogs.All()) }, func() bool {
 		for all := s.dialogs.All(); r.cursor < len(all) && !shown; r.cursor++ {
 			if event = all[r.cursor]; jsonread.Holds(app.Profile.Events.Gate, Document(event)) && !r.showsStatus(event) {
 				// One that was shown before is being replayed, unless nothing else comes.
@@ -169,7 +169,7 @@ func (r *Review) Approve(ctx context.Context) {
 	if !reply.OK && !app.Within(ctx, promptAnswer, died) {
 		reply.Must()
 	}
-	if !app.Settles(ctx, func() bool { return len(mark.Answers(ctx)) > 0 || died() }) {
+	if !app.settlesOrStills(ctx, func() int { return len(mark.arrived()) }, func() bool { return len(mark.Answers(ctx)) > 0 || died() }) {
 		reply.Blame("the answer never reached Pi")
 	}
 }

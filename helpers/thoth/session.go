@@ -120,7 +120,12 @@ func (s *Session) Resume(ctx context.Context) Reply {
 
 // Phase asks the target which phase the session is in.
 func (s *Session) Phase(ctx context.Context) Phase {
-	return ParsePhase(s.Op(op.CurrentPhase).Do(ctx).Text("phase"))
+	reply := s.Op(op.CurrentPhase).Do(ctx)
+	phase := ParsePhase(reply.Text("phase"))
+	if phase == LastPhase && reply.Says("finished") {
+		return Finished
+	}
+	return phase
 }
 
 // Reach completes phases until the session is in the given one.
@@ -133,7 +138,7 @@ func (s *Session) Reach(ctx context.Context, goal Phase) {
 	for phase := from; phase < goal; phase++ {
 		reply := s.Op(op.CompletePhase).In(phase).asSetUp().Do(ctx)
 		now := s.Phase(ctx)
-		Prove(phase < LastPhase || now != LastPhase, key, "after completing F8 the phase still reads as F8; read one that goes on to 9, or to a word such as done")
+		Prove(phase < LastPhase || now != LastPhase, key, "after completing F8 the phase still reads as F8; read a field that goes on to 9, or read finished too, by a condition that holds only then")
 		if now != phase+1 {
 			reply.Blame(fmt.Sprintf("after completing %s the session is at %s", phase, now))
 		}

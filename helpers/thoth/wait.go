@@ -15,6 +15,8 @@ const (
 	pollEvery = 200 * time.Millisecond
 	// promptAnswer is the longest that a healthy stack takes to list its processes.
 	promptAnswer = time.Second
+	// stillTime is how long a page or a stream must stay as it is for a hasty wait to end.
+	stillTime = 2 * time.Second
 	// A quiet window is quietFactor times as long as its control took, and at least shortestQuiet.
 	quietFactor   = 4
 	shortestQuiet = 400 * time.Millisecond
@@ -53,6 +55,30 @@ func (a *App) Within(ctx context.Context, limit time.Duration, condition func() 
 // Settles reports whether the condition comes true in the time that the target has for background work.
 func (a *App) Settles(ctx context.Context, condition func() bool) bool {
 	return a.Within(ctx, a.Profile.Timeouts.Settle.Duration, condition)
+}
+
+// settlesOrStills is Settles, which for a hasty site also ends when the sign of activity has not changed for stillTime.
+func (a *App) settlesOrStills(ctx context.Context, sign func() int, condition func() bool) (holds bool) {
+	still := a.stillness(stillTime, sign)
+	a.Settles(ctx, func() bool {
+		holds = condition()
+		return holds || still()
+	})
+	return holds
+}
+
+// stillness returns a condition that holds, for a hasty site only, once the sign has been the same for that long.
+func (a *App) stillness(length time.Duration, sign func() int) func() bool {
+	last, since := -1, time.Now()
+	return func() bool {
+		if !a.traits.hasty {
+			return false
+		}
+		if now := sign(); now != last {
+			last, since = now, time.Now()
+		}
+		return time.Since(since) > length
+	}
 }
 
 // LetSettle waits out all the time that the target has for background work.

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/google/uuid"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/thothcheck/thothcheck/helpers/evidence"
@@ -66,6 +67,8 @@ type Reply struct {
 	Detail any
 
 	reused bool
+	// document is the body in its step's format.
+	document any
 }
 
 // Step is one step, ready to run.
@@ -93,11 +96,15 @@ type Call struct {
 	Reusable, Witness bool
 	// Tool runs tool steps, which need an agent. Subject, when set, runs the subject step in place of the usual way.
 	Tool, Subject StepFunc
+
+	// used marks the call that a use step makes, which shares its caller's unique value.
+	used bool
 }
 
 // Values are the stack's template values, and the given ones.
 func (r *Runner) Values(with profile.Values) profile.Values {
 	values := r.Stack.Values.With("workspace", nil)
+	values["unique"] = uuid.NewString()
 	maps.Copy(values, with)
 	return values
 }
@@ -118,6 +125,9 @@ func (r *Runner) Run(ctx context.Context, call Call) (Reply, error) {
 		subject = len(steps) - 1
 	}
 	values, origins := r.Values(call.With), map[string]string{}
+	if !call.used {
+		values["unique"] = uuid.NewString()
+	}
 	var result Reply
 	for i, written := range steps {
 		step, own := Step{written, key, values}, call
@@ -152,7 +162,7 @@ func (r *Runner) Run(ctx context.Context, call Call) (Reply, error) {
 func (r *Runner) RunStep(ctx context.Context, step Step, call Call) (Reply, error) {
 	if step.Use != "" {
 		fill := filler{Step: step}
-		call.Operation, call.With = step.Use, maps.Clone(step.Values)
+		call.Operation, call.With, call.used = step.Use, maps.Clone(step.Values), true
 		for name, template := range step.With {
 			call.With[name] = fill.tree("with."+name, template)
 		}
@@ -161,7 +171,7 @@ func (r *Runner) RunStep(ctx context.Context, step Step, call Call) (Reply, erro
 		}
 		reply, err := r.Run(ctx, call)
 		if err == nil {
-			step.read(&reply, jsonread.Loose(reply.Body))
+			step.read(&reply, reply.document)
 		}
 		return reply, err
 	}
@@ -181,6 +191,7 @@ func (r *Runner) RunStep(ctx context.Context, step Step, call Call) (Reply, erro
 		reply.OK = false
 		reply.Got += ", which does not meet " + step.OK
 	}
+	reply.document = document
 	step.read(&reply, document)
 	if id, read := reply.Values["session"]; read {
 		r.Trail.Alias(jsonread.Text(id), "<session>")

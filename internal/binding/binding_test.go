@@ -62,6 +62,13 @@ recipes:
     steps:
       - {use: path, with: {text: "{{text}}"}}
       - {http: "GET /x?q={{got}}", read: {got: "$.query.q[0]"}}
+  unique:
+    steps:
+      - {use: path, with: {text: "{{unique}}"}}
+      - {http: "GET /{{unique}}", read: {again: $.part}}
+  lines: {run: [printf, '{"n": 1}\n{"n": 8}\n'], format: jsonl}
+  last_line: {use: lines, read: {got: "@[-1].n == 8"}}
+  spread: {http: POST /x, json: {id: own, "...": "{{text}}"}, read: {got: $.body}}
   token: {http: GET /x, read: {got: $.token}}
   unset: {http: POST /x, query: {w: "{{workspace}}"}, json: {w: "{{workspace}}"}, read: {got: $.body, query: $.query.*}}
   failure_in_200: {http: GET /x, ok: "@.part == 'y'"}
@@ -104,6 +111,19 @@ func TestSteps(t *testing.T) {
 	t.Run("headers go with every request", func(t *testing.T) { NewWithT(t).Expect(run("token")).To(reads("got", "open sesame")) })
 	t.Run("an unset value is left out", func(t *testing.T) {
 		NewWithT(t).Expect(run("unset")).To(And(reads("got", "{}"), reads("query", BeEmpty())))
+	})
+	t.Run("a unique value is new for each call, and the same in its steps", func(t *testing.T) {
+		g := NewWithT(t)
+		first, err := run("unique")
+		g.Expect(first, err).To(reads("again", And(HaveLen(36), Equal(first.Values["got"]))))
+		g.Expect(run("unique")).NotTo(reads("again", first.Values["again"]))
+	})
+	t.Run("a use step reads its answer in the format of what it used", func(t *testing.T) {
+		NewWithT(t).Expect(run("last_line")).To(reads("got", true))
+	})
+	t.Run("a spread object gives way to its neighbours", func(t *testing.T) {
+		call := binding.Call{Operation: "spread", With: profile.Values{"text": map[string]any{"id": "other", "n": 1}}}
+		NewWithT(t).Expect(runner.Run(t.Context(), call)).To(reads("got", MatchJSON(`{"id": "own", "n": 1}`)))
 	})
 	t.Run("a 200 can be a failure", func(t *testing.T) {
 		NewWithT(t).Expect(run("failure_in_200")).To(And(HaveField("OK", false), HaveField("Status", 200)))

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -29,6 +30,8 @@ type call struct {
 	args           []string
 	// turns are the model's queued replies to a Pi.
 	turns chan probe.Turn
+	// asked is set once a Pi has asked the model.
+	asked atomic.Bool
 	// taps counts the shim's handshake and the taps that still run.
 	taps sync.WaitGroup
 	// gone closes once the exit is in the log.
@@ -124,7 +127,7 @@ func (s *server) orderFor(args []string, caller string) (order shim.Order, fired
 	}
 	if fired != nil {
 		order = shim.Order{Armed: true, Delay: fired.Delay, Reply: fired.Reply, AfterReal: fired.AfterReal, Hang: fired.Hang,
-			Drip: fired.Drip, IgnoreTerm: fired.IgnoreTerm, Grandchild: fired.Grandchild, TapStdout: fired.Tap}
+			Drip: fired.Drip, IgnoreTerm: fired.IgnoreTerm, Grandchild: fired.Grandchild, TapStdout: fired.Tap, TapStdin: fired.Tap && fired.TapInput}
 		if fired.AtWrite > 0 {
 			order.Trace = &tracer.Job{State: s.target.State, DBPort: s.setup.DB.Port, KillAt: fired.AtWrite, Hold: fired.Hold}
 		}

@@ -66,7 +66,13 @@ func (s *server) serveModel(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	record := probe.Record{Kind: probe.KindModel, PID: pid, Parameters: map[string][]string{}}
+	if !c.asked.Swap(true) {
+		record.Schemas = map[string]json.RawMessage{}
+	}
 	for _, tool := range request.Tools {
+		if record.Schemas != nil {
+			record.Schemas[tool.Function.Name], _ = json.Marshal(tool.Function.Parameters)
+		}
 		record.Tools = append(record.Tools, tool.Function.Name)
 		record.Parameters[tool.Function.Name] = parameterPaths("", tool.Function.Parameters)
 	}

@@ -86,7 +86,7 @@ func (s *server) warmPi() {
 		return
 	}
 	if null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0); err == nil {
-		_, _ = s.spawn(launch{owner: "(warm-up)", dir: s.setup.Root, argv: []string{s.real[probe.Pi], "--version"},
+		_, _ = s.spawn(launch{owner: "(warm-up)", dir: s.setup.Root, argv: s.realCommand(probe.Pi, "--version"),
 			env: s.commandEnv(map[string]string{"NODE_COMPILE_CACHE": s.target.CompileCache}), files: []*os.File{null, null, null}})
 	}
 }
@@ -95,7 +95,7 @@ func (s *server) piVersion(ctx context.Context) (string, error) {
 	if _, version := cache.PiPackage(s.real[probe.Pi]); version != "" {
 		return version, nil
 	}
-	output, err := s.run(ctx, probe.Command{Argv: []string{s.real[probe.Pi], "--version"}})
+	output, err := s.run(ctx, probe.Command{Argv: s.realCommand(probe.Pi, "--version")})
 	if err == nil && output.Exit != 0 {
 		err = fmt.Errorf("pi --version exited with code %d: %s", output.Exit, strings.TrimSpace(output.Stderr))
 	}

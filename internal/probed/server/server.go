@@ -37,6 +37,8 @@ type server struct {
 	target wire.Target
 	// real maps each shimmed program to its executable.
 	real map[string]string
+	// interpreters maps those that are not executed to what runs them.
+	interpreters map[string]string
 	// imposed are the variables that override a service's own.
 	imposed map[string]string
 	piDir   string
@@ -64,7 +66,7 @@ type server struct {
 // Serve runs a probe from its boot file, until its lifeline closes or it is told to stop. It ends all
 // its descendants before it returns.
 func Serve(bootFile string) error {
-	s := &server{services: map[string]*service{}, calls: map[int]*call{}, real: map[string]string{}, imposed: map[string]string{}}
+	s := &server{services: map[string]*service{}, calls: map[int]*call{}, real: map[string]string{}, interpreters: map[string]string{}, imposed: map[string]string{}}
 	text, err := os.ReadFile(bootFile)
 	if err != nil {
 		return err

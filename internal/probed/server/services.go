@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
+	"github.com/thothcheck/thothcheck/internal/probed/proc"
 	"github.com/thothcheck/thothcheck/internal/probed/wire"
 )
 
@@ -62,6 +63,10 @@ func (s *server) start(ctx context.Context, spec wire.Service) error {
 	if old := s.service(spec.Name); old != nil && !old.running() {
 		<-old.gone
 	}
+	var watch astray
+	if spec.Hasty {
+		watch.earlier = proc.Listeners()
+	}
 	v, err := s.ensure(spec)
 	if err != nil {
 		return &wire.Failure{Key: "command", Message: fmt.Sprintf("%s did not start: %v", spec.Name, err)}
@@ -84,6 +89,11 @@ func (s *server) start(ctx context.Context, spec wire.Service) error {
 		}
 		if err == nil {
 			return nil
+		}
+		if spec.Hasty {
+			if failure := watch.failure(spec, v, err); failure != nil {
+				return failure
+			}
 		}
 		if last == nil || ctx.Err() == nil {
 			last = err
@@ -224,7 +234,7 @@ func ready(ctx context.Context, spec wire.Service) error {
 	}
 	_ = response.Body.Close()
 	if response.StatusCode/100 != 2 {
-		return fmt.Errorf("GET %s answered %s", spec.Ready, response.Status)
+		return unready{spec.Ready, response.StatusCode}
 	}
 	return nil
 }

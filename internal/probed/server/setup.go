@@ -117,7 +117,7 @@ func (s *server) prepare(ctx context.Context, target wire.Target) (err error) {
 		if _, err := lookPath(program, s.setup.Env["PATH"], s.setup.Root); err != nil && program == probe.Tht && target.Shims[program] == (wire.Shim{}) {
 			continue // Some checks need no tht. The others say that it is missing.
 		}
-		if err := s.placeShim(program, target.Shims[program], socket); err != nil {
+		if err := s.placeShim(ctx, program, target.Shims[program], socket); err != nil {
 			return wire.Blame("stack.shims."+program, err)
 		}
 	}
@@ -144,7 +144,10 @@ func (s *server) shimDir(all bool) string {
 	return filepath.Join(s.boot.Dir, "shims")
 }
 
-func (s *server) placeShim(program string, placement wire.Shim, socket string) error {
+func (s *server) placeShim(ctx context.Context, program string, placement wire.Shim, socket string) error {
+	if placement.Interpreter != "" {
+		return s.placeEntry(ctx, program, placement, socket)
+	}
 	name := s.program(cmp.Or(s.setup.Env[placement.Variable], program))
 	if placement.Path != "" {
 		name = s.path(s.program(placement.Path))
@@ -178,9 +181,8 @@ func (s *server) placeShim(program string, placement wire.Shim, socket string) e
 		return fmt.Errorf("a shim cannot be placed by %q", placement.By)
 	}
 	s.real[program] = stub.Real
-	script, err := stub.Script(s.executable())
 	for _, place := range places {
-		err = cmp.Or(err, s.put(place, script, 0o755))
+		err = cmp.Or(err, s.putStub(place, stub))
 	}
 	return err
 }

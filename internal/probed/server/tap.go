@@ -18,10 +18,13 @@ const maxRPCLine = 16 << 20
 
 // tap stands in the streams that a shim handed over, each as a descriptor to read and one to write.
 func (s *server) tap(c *call, fds []int) {
-	switch len(fds) {
-	case 2:
-		c.taps.Go(func() { pump(fds[0], fds[1], s.tapStdout(c)) })
-	case 4:
+	switch {
+	case len(fds) == 2:
+		c.taps.Go(func() { pump(fds[0], fds[1], s.tapWhole(probe.KindStdout, c)) })
+	case len(fds) == 4 && c.program == probe.Tht:
+		c.taps.Go(func() { pump(fds[0], fds[1], s.tapWhole(probe.KindStdin, c)) })
+		c.taps.Go(func() { pump(fds[2], fds[3], s.tapWhole(probe.KindStdout, c)) })
+	case len(fds) == 4:
 		c.taps.Go(func() {
 			pump(fds[0], fds[1], byLine(func(line []byte) []byte { return s.recordLine(probe.KindToPi, c, line) }))
 		})
@@ -34,11 +37,11 @@ func (s *server) tap(c *call, fds []int) {
 // filter turns what was read into what is written. It is called with nil at the end.
 type filter func(chunk []byte) []byte
 
-func (s *server) tapStdout(c *call) filter {
+func (s *server) tapWhole(kind string, c *call) filter {
 	var printed []byte
 	return func(chunk []byte) []byte {
 		if chunk == nil {
-			s.log.add(probe.Record{Kind: probe.KindStdout, PID: c.PID, Program: c.program, Text: string(printed)})
+			s.log.add(probe.Record{Kind: kind, PID: c.PID, Program: c.program, Text: string(printed)})
 		} else if len(printed) < maxCommandOutput {
 			printed = append(printed, chunk...)
 		}

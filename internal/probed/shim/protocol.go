@@ -20,7 +20,12 @@ type Stub struct {
 	Socket string
 	// Real is the program to run, and Name is its argv[0].
 	Real, Name string
+	// Before goes before the call's arguments, when Real is an interpreter.
+	Before []string
 }
+
+// PassedVariable holds the pid of a process that has been through its shim, for a Python entry file to see.
+const PassedVariable = "THOTHCHECK_SHIMMED"
 
 // maxInterpreter is the longest interpreter line that every kernel reads whole.
 const maxInterpreter = 120

@@ -12,6 +12,8 @@ import (
 	"os/exec"
 	"os/signal"
 	"runtime"
+	"slices"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -40,7 +42,10 @@ func Run(path string, args []string) error {
 			return err
 		}
 	}
-	argv := append([]string{stub.Name}, args...)
+	if err := os.Setenv(PassedVariable, strconv.Itoa(os.Getpid())); err != nil {
+		return err
+	}
+	argv := slices.Concat([]string{stub.Name}, stub.Before, args)
 	time.Sleep(order.Delay)
 	for line := append(bytes.Repeat([]byte("warning "), 1023), "warning\n"...); order.Noise > 0; order.Noise -= len(line) {
 		_, _ = os.Stderr.Write(line)

@@ -55,7 +55,7 @@ type Target struct {
 }
 
 // Shim is the placement of one shim.
-type Shim struct{ By, Variable, Path string }
+type Shim struct{ By, Variable, Path, Interpreter, Module string }
 
 // Reply is a standing answer to a tht call.
 type Reply struct {
@@ -85,6 +85,8 @@ type Service struct {
 	Ready   string
 	Headers map[string]string
 	Timeout time.Duration
+	// Hasty gives up before Timeout on one that listens on another port, or refuses its ready path.
+	Hasty bool
 }
 
 // Entry is the file from which "probe exec" runs a command in a kept stack.
