@@ -2,6 +2,7 @@
 package main
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"syscall"
@@ -16,15 +17,13 @@ const (
 	seconds = 0.145
 )
 
-// sink keeps the computation from being optimized away.
-var sink int
-
 func main() {
 	self, err := os.Executable()
 	if err == nil {
 		importModules(self)
+		block := make([]byte, 1<<20)
 		for until := cost.OwnCPU() + seconds; cost.OwnCPU() < until; {
-			sink += compute()
+			sha256.Sum256(block)
 		}
 		err = syscall.Exec(self+"-itself", os.Args, os.Environ())
 	}
@@ -45,12 +44,4 @@ func importModules(file string) {
 		_, _ = syscall.Read(fd, buffer)
 		_ = syscall.Close(fd)
 	}
-}
-
-//go:noinline
-func compute() (sum int) {
-	for i := range 2_000_000 {
-		sum += i * i
-	}
-	return sum
 }
