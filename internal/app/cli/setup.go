@@ -49,7 +49,7 @@ func (a *App) initCommand() *cobra.Command {
 			for _, missing := range summary.Missing {
 				a.print("NOT FOUND  %s", missing)
 			}
-			a.print("\nWrote %s. Settle the lines marked TODO there, then run `thothcheck doctor`.", defaultProfile)
+			a.print("\nWrote %s. Settle the lines marked TODO there, then run `thothcheck doctor --fix`.", defaultProfile)
 			return nil
 		},
 	}
@@ -61,6 +61,7 @@ func (a *App) initCommand() *cobra.Command {
 
 func (a *App) doctorCommand() *cobra.Command {
 	var flags targetFlags
+	var fix bool
 	cmd := &cobra.Command{
 		Use:   "doctor [NAME...]",
 		Short: "Check this machine, and try each of a profile's bindings",
@@ -70,12 +71,15 @@ func (a *App) doctorCommand() *cobra.Command {
 			"Exit codes: 0 all is ready, 2 bad input, 3 something needs attention.",
 		ValidArgs: doctor.Names(a.Suite),
 		RunE: func(cmd *cobra.Command, only []string) error {
+			if fix && a.IsReference(flags.name) {
+				return errors.New("--fix adds lines to a profile of your own, and the reference's is built in")
+			}
 			t, err := a.open(cmd.Context(), flags)
 			if err != nil {
 				return err
 			}
 			defer t.release()
-			ok, err := a.Doctor(cmd.Context(), t.profile, doctor.Options{Suite: a.Suite, Driver: t.driver, Only: only, Out: a.Stdout})
+			ok, err := a.Doctor(cmd.Context(), t.profile, doctor.Options{Suite: a.Suite, Driver: t.driver, Only: only, Fix: fix, Out: a.Stdout})
 			if !ok {
 				a.exit = verdict.ExitInconclusive
 			}
@@ -83,6 +87,7 @@ func (a *App) doctorCommand() *cobra.Command {
 		},
 	}
 	flags.register(cmd)
+	cmd.Flags().BoolVar(&fix, "fix", false, "first learn bindings from the live target, and add those that are proved to the profile")
 	return cmd
 }
 

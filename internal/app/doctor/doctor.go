@@ -16,6 +16,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/app/learn"
 	"github.com/thothcheck/thothcheck/internal/platform/tools"
 )
 
@@ -37,7 +38,9 @@ type Options struct {
 	Driver string
 	// Only names the trials to make, beside those that they need. None means all.
 	Only []string
-	Out  io.Writer
+	// Fix first adds to the profile's file the bindings that can be learnt from the target.
+	Fix bool
+	Out io.Writer
 }
 
 // Run examines the target, and reports whether everything works.
@@ -45,6 +48,11 @@ func Run(ctx context.Context, p *profile.Profile, options Options) (bool, error)
 	onFiles, onPostgres, err := selectTrials(options.Suite, options.Only)
 	if err != nil {
 		return false, err
+	}
+	if options.Fix {
+		if err := learn.Writable(p.Path()); err != nil {
+			return false, err
+		}
 	}
 	e := &examination{suite: options.Suite, profile: p, out: options.Out, partial: len(options.Only) > 0}
 	e.cleaner.Hide(p.Secrets()...)
@@ -57,7 +65,7 @@ func Run(ctx context.Context, p *profile.Profile, options Options) (bool, error)
 			e.line("note", tool, err.Error())
 		}
 	}
-	site, err := stack.Open(ctx, p, stack.Options{Driver: options.Driver, Note: func(note string) { e.line("note", "driver", note) }})
+	site, err := stack.Open(ctx, p, stack.Options{Driver: options.Driver, Hasty: true, Note: func(note string) { e.line("note", "driver", note) }})
 	if errors.Is(err, stack.ErrUnsuited) {
 		return false, err
 	} else if err != nil {
@@ -65,6 +73,11 @@ func Run(ctx context.Context, p *profile.Profile, options Options) (bool, error)
 		return e.conclude(), ctx.Err()
 	}
 	e.cleaner.Hide(site.Secrets()...)
+	if options.Fix {
+		if err := e.fix(ctx, site); err != nil {
+			return false, errors.Join(err, site.Close())
+		}
+	}
 	pool := thoth.NewPool(site, p)
 	e.heading("Bindings on file storage")
 	e.examine(ctx, pool, "files", onFiles)

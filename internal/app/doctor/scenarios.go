@@ -31,6 +31,7 @@ func tryDelete(ctx context.Context, v *visit) {
 
 func tryReadSetting(ctx context.Context, v *visit) {
 	// The setting may be one that later trials depend on, such as the model.
+	v.NewSession(ctx) // The last one may have been deleted, and a checkpoint looks for it.
 	defer v.RestartBackend(ctx)
 	defer v.Checkpoint(ctx).Restore(ctx)
 	text := thoth.Marker("setting")

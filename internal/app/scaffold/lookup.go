@@ -12,3 +12,14 @@ func Routes(checkoutDir string) map[string]string {
 	}
 	return places
 }
+
+// Code maps each source file of the checkout to its text. Dependencies, tests and examples are left out.
+func Code(checkoutDir string) map[string]string {
+	code := map[string]string{}
+	if found, err := survey(checkoutDir); err == nil {
+		for _, name := range found.find(`\.([cm]?[jt]sx?|py|go)$`) {
+			code[name] = found.code(name)
+		}
+	}
+	return code
+}
