@@ -158,7 +158,7 @@ func (p *player) changeStatus(s *session, verb string) *move {
 	if verb == "finalize" {
 		p.reach(s, p.app.Op(op.Finalize).HomePhase())
 	}
-	if verb != "unarchive" {
+	if s.touched = true; verb != "unarchive" {
 		p.disturb(s)
 	}
 	r := p.newRequest(verb, op.Name(verb), s, nil)
@@ -219,7 +219,7 @@ func (p *player) do(s *session, step scenario.Step) *move {
 	if s != nil {
 		p.closeReview(s)
 		p.disturb(s)
-		s.unknown, s.bypassed = true, true
+		s.unknown, s.bypassed, s.touched = true, true, true
 	}
 	p.settingUnknown = true
 	return p.move(p.newRequest("do "+step.Operation, name, s, with))

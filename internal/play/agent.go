@@ -39,6 +39,7 @@ func (p *player) observe() {
 		case history.PiStart:
 			told := strings.Join(slices.Concat(o.Args, o.Env, []string{o.Dir}), " ")
 			p.agents = append(p.agents, &agent{pid: o.Pi, told: told, moved: time.Now(), answers: map[string]int{}})
+			p.holdPi(p.agents[len(p.agents)-1])
 		case history.ThtCall:
 			if o.Caller == probe.ByPi {
 				p.toolRuns = append(p.toolRuns, o.PID)

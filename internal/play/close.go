@@ -18,7 +18,7 @@ const maxEnds = scenario.MaxSteps
 func (p *player) close() {
 	p.closing = true
 	p.noteExit()
-	if crashed := slices.Contains(p.History.Exits, promise.Exit{Exited: true}); !crashed {
+	if crashed := slices.ContainsFunc(p.History.Exits, func(e promise.Exit) bool { return !e.Told }); !crashed {
 		p.lift()
 		for _, s := range p.sessions {
 			p.windUp(s)
@@ -35,6 +35,7 @@ func (p *player) close() {
 	}
 	p.record()
 	p.app.Trail.Failed()
+	p.compareEffects()
 	p.runControls()
 }
 

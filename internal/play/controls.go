@@ -18,6 +18,8 @@ type Controls struct {
 	runEnd atomic.Bool
 	// sizes holds how many decisions each tool records.
 	sizes sync.Map
+	// changes holds what each call of a tool does with a plain text.
+	changes sync.Map
 }
 
 // runControls keeps a wrong line of the profile from passing for a broken promise. Before a rule that relies on a

@@ -2,6 +2,7 @@ package play
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"syscall"
 	"time"
@@ -36,6 +37,8 @@ type trap struct {
 	scenario.Step
 	index, rule int
 	fired       bool
+	// about is set, while a hold_pi waits for a Pi, to the session of its step.
+	about *session
 }
 
 func (p *player) stalled() bool {
@@ -52,10 +55,13 @@ func (p *player) calm() bool {
 	return len(p.traps) == 0 && !p.crowded && !p.lasting() && len(p.unfinished) == 0
 }
 
-func (p *player) setTraps() {
+func (p *player) setTraps(s *session) {
 	for i, t := range p.traps {
 		rule := probe.Rule{Args: t.Words, Skip: t.Skip, Harness: true, Times: 1, AtWrite: t.Write, Hold: t.Verb == "hold_tht"}
 		switch t.Verb {
+		case "hold_pi":
+			p.faulted, p.traps[i].about = true, s
+			continue
 		case "fail_tht":
 			rule.Times, rule.Lasting, rule.AfterReal = 0, true, t.After
 			rule.Reply = &probe.Output{Exit: 1, Stderr: "storage is unavailable\n"}
@@ -70,7 +76,7 @@ func (p *player) setTraps() {
 
 func (p *player) caught(fault history.Fault) {
 	for i, t := range p.traps {
-		if t.rule == fault.Rule {
+		if t.rule == fault.Rule && t.Verb != "hold_pi" {
 			if p.traps[i].fired = true; t.Verb == "hold_tht" {
 				p.held = append(p.held, fault.PID)
 			}
@@ -78,14 +84,27 @@ func (p *player) caught(fault history.Fault) {
 	}
 }
 
+// holdPi stops a Pi that has just begun, long before it can read a command, if a trap waits for one.
+func (p *player) holdPi(a *agent) {
+	for i, t := range p.traps {
+		if t.about != nil && !t.fired {
+			p.traps[i].fired, t.about.heldPi, p.paused = true, a, append(p.paused, a.pid)
+			p.signal(a.pid, syscall.SIGSTOP)
+			p.app.Trail.Add(time.Now(), evidence.Fault, fmt.Sprintf("Pi %d is held as it starts", a.pid))
+		}
+	}
+}
+
 func (p *player) clearTraps() {
 	for _, t := range p.traps {
-		raise(p.lease.Stack.Probe.RemoveRule(p.ctx, t.rule))
+		if t.Verb != "hold_pi" {
+			raise(p.lease.Stack.Probe.RemoveRule(p.ctx, t.rule))
+		}
 	}
 	p.sync()
 	for _, t := range p.traps {
 		if p.Steps[t.index].Idle = !t.fired; !t.fired {
-			p.app.Trail.NotJudged("%s caught no call", t.Step)
+			p.app.Trail.NotJudged("%s caught nothing", t.Step)
 		}
 	}
 	p.traps = nil
@@ -119,7 +138,7 @@ func (p *player) backend() int {
 // noteExit records a backend that has gone though nothing told it to.
 func (p *player) noteExit() {
 	if !p.down && p.backend() == 0 {
-		p.History.Exits, p.down, p.GaveUp = append(p.History.Exits, promise.Exit{Exited: true}), true, true
+		p.History.Exits, p.down, p.GaveUp = append(p.History.Exits, promise.Exit{Exited: true, Said: p.lastError()}), true, true
 		p.app.Trail.Failed()
 	}
 }
@@ -162,6 +181,7 @@ func (p *player) inject(step scenario.Step) {
 func (p *player) lift() {
 	for _, pid := range p.paused {
 		p.signal(pid, syscall.SIGCONT)
+		p.agent(pid).moved = time.Now()
 	}
 	p.released, p.held, p.paused, p.continued = append(p.released, p.held...), nil, nil, time.Time{}
 	for _, c := range p.clients {

@@ -63,7 +63,7 @@ type player struct {
 	// patience bounds the wait for an answer or an agent, and settle that for the target's background work.
 	patience, settle time.Duration
 	clock            atomic.Int64
-	background       sync.WaitGroup
+	background       *sync.WaitGroup
 
 	sessions []*session
 	clients  []*client
@@ -77,6 +77,7 @@ type player struct {
 	toolRuns []int
 	// settingUnknown is set by a do, which may have changed the setting.
 	settingUnknown bool
+	effects        []effect
 	faults
 	// last is the last action's answer, once it has one.
 	last func() (answer, bool)
@@ -86,7 +87,7 @@ type player struct {
 func Play(ctx context.Context, app *thoth.App, steps []scenario.Step, options Options) Outcome {
 	ctx, cancel := context.WithCancel(ctx)
 	limits := app.Profile.Timeouts
-	p := &player{Options: options, ctx: ctx, app: app, lease: app.Lease(), settle: limits.Settle.Duration,
+	p := &player{Options: options, ctx: ctx, app: app, lease: app.Lease(), settle: limits.Settle.Duration, background: new(sync.WaitGroup),
 		patience: max(limits.Step.Duration, max(limits.Default.Duration, limits.Configure.Duration)+limits.Grace.Duration)}
 	if options.Patience > 0 {
 		p.patience = min(p.patience, options.Patience)
@@ -145,7 +146,7 @@ func (p *player) act(parts []scenario.Step) {
 	}
 	p.sync()
 	began, from := time.Now(), p.seen
-	p.setTraps()
+	p.setTraps(p.session(parts[0].Session))
 	for _, m := range moves {
 		m.begin()
 	}

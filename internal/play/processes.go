@@ -1,10 +1,15 @@
 package play
 
 import (
+	"fmt"
+	"path"
+	"regexp"
 	"slices"
 	"syscall"
 	"time"
 
+	"github.com/thothcheck/thothcheck/helpers/history"
+	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/internal/binding"
 	"github.com/thothcheck/thothcheck/internal/promise"
 	"github.com/thothcheck/thothcheck/internal/scenario"
@@ -12,6 +17,9 @@ import (
 
 func (p *player) hitPi(s *session, step scenario.Step) {
 	a := p.find(s, func(*agent) bool { return true })
+	if a == nil && s.heldPi != nil && !s.heldPi.exited && s.heldPi.session == nil {
+		a = s.heldPi
+	}
 	switch {
 	case a == nil:
 		p.idle("%s found no Pi", step)
@@ -19,15 +27,14 @@ func (p *player) hitPi(s *session, step scenario.Step) {
 		p.paused = append(p.paused, a.pid)
 		p.signal(a.pid, syscall.SIGSTOP)
 	default:
-		p.killPi(a)
+		p.killPi(s, a)
 	}
 	if step.Verb == "restart_pi" {
 		p.act([]scenario.Step{{Verb: "start", Args: scenario.Args{Session: s.name}}})
 	}
 }
 
-func (p *player) killPi(a *agent) {
-	s := a.session
+func (p *player) killPi(s *session, a *agent) {
 	watched := a.ran && !a.idle && !p.lasting() && !p.stalled() && !s.finished()
 	if watched && len(p.listeners(s)) > 0 {
 		p.within(gap, func() bool { return false }) // Events that are on their way would pass for a sign of the death.
@@ -93,8 +100,11 @@ func (p *player) terminate() {
 	if pid == 0 {
 		return
 	}
-	p.signal(pid, syscall.SIGTERM)
-	exit := promise.Exit{Told: true, Exited: p.within(p.settle+p.app.Profile.Timeouts.Grace.Duration, func() bool { return p.backend() == 0 })}
+	told := behindShells(must(p.lease.Stack.Probe.Processes(p.ctx)), pid)
+	for _, pid := range told {
+		p.signal(pid, syscall.SIGTERM)
+	}
+	exit := promise.Exit{Told: true, Exited: p.within(p.settle+p.app.Profile.Timeouts.Grace.Duration, func() bool { return len(p.app.Living(p.ctx, told)) == 0 })}
 	// A Pi that is still starting sees that its input has closed only once it is up.
 	limit := p.settle
 	if slices.ContainsFunc(p.agents, func(a *agent) bool { return !a.exited && !a.ran }) {
@@ -106,4 +116,36 @@ func (p *player) terminate() {
 	})
 	p.History.Exits = append(p.History.Exits, exit)
 	p.killBackend()
+}
+
+// behindShells returns the process and, if that is a shell, what it runs. A shell passes no signal on, which is a
+// matter of the profile's command and no fault of the backend.
+func behindShells(processes []probe.Process, pid int) []int {
+	pids := []int{pid}
+	if !slices.ContainsFunc(processes, func(p probe.Process) bool {
+		return p.PID == pid && slices.Contains([]string{"sh", "bash", "dash", "ash", "zsh"}, path.Base(p.Argv[0]))
+	}) {
+		return pids
+	}
+	for _, child := range processes {
+		if child.PPID == pid && child.Program == "" {
+			pids = append(pids, behindShells(processes, child.PID)...)
+		}
+	}
+	return pids
+}
+
+// crashLine matches the line in which Go, Node or Python names what has ended a program.
+var crashLine = regexp.MustCompile(`^(panic: |fatal error: |[\w.]*(Error|Exception)( \[\w+\])?: )`)
+
+// lastError is the last such line that the backend, which has gone, has printed.
+func (p *player) lastError() (line string) {
+	// Its last output may reach the log a moment after its end.
+	p.within(gap, func() bool { return false })
+	for _, output := range history.Select(p.lease.Journal.Log(), func(o history.Output) bool { return o.Service == binding.Backend }) {
+		if crashLine.MatchString(output.Line) {
+			line = output.Line
+		}
+	}
+	return fmt.Sprintf("%.200s", p.app.Trail.Stable(line))
 }

@@ -32,6 +32,10 @@ type session struct {
 	// bypassed is set by a command that wrote its ledger since the last snapshot.
 	bypassed      bool
 	checkQuestion bool
+	// heldPi is a Pi that hold_pi caught during a step on it. That may not have been told its session yet.
+	heldPi *agent
+	// touched is set once anything may have changed its ledger or its artifacts.
+	touched bool
 	// review is the last call of a tool, until the ledger has been read after it.
 	review *toolCall
 }
@@ -114,7 +118,7 @@ func (p *player) reach(s *session, goal thoth.Phase) bool {
 	}
 	for phase := p.phase(s); phase < goal; phase++ {
 		p.closeReview(s)
-		s.bypassed = true
+		s.bypassed, s.touched = true, true
 		if phase == 0 || !p.await(p.newRequest("reach", op.CompletePhase, s, inPhase(phase))) {
 			return false
 		}
@@ -129,7 +133,7 @@ func (p *player) reopen(s *session, step scenario.Step) *move {
 		p.reach(s, thoth.ParsePhase(p.app.Profile.Reopen.From))
 	}
 	p.closeReview(s)
-	s.bypassed = true
+	s.bypassed, s.touched = true, true
 	state := func() (history.State, bool) {
 		_, loaded := p.read(op.LoadSession, s)
 		phase := p.phase(s)

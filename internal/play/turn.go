@@ -111,7 +111,7 @@ func (p *player) call(s *session, step scenario.Step) *move {
 	if s.id == nil || p.find(s, (*agent).isWaiting) == nil {
 		return nil
 	}
-	text := newText(step.Args)
+	text, untouched := newText(step.Args), !s.touched && !p.faulted
 	var calls []*toolCall
 	for _, tool := range step.Called() {
 		name := op.Name(tool)
@@ -134,8 +134,12 @@ func (p *player) call(s *session, step scenario.Step) *move {
 		s.review, calls[0].before, calls[0].disturbed = calls[0], ledger.Decisions, !p.calm()
 	}
 	a, calm := p.ready(s), p.calm()
-	if a == nil {
+	if s.touched = true; a == nil {
 		return nil
+	}
+	var change func() (promise.Change, bool)
+	if calm && untouched && len(calls) == 1 && step.Text+step.Awkward != "" {
+		change = p.watchChange(s, calls[0])
 	}
 	m := &move{over: a.atRest, begin: func() {
 		p.last = calls[0].outcome
@@ -146,12 +150,16 @@ func (p *player) call(s *session, step scenario.Step) *move {
 		m.over = func() bool { return !answers.advance() && a.atRest() }
 	}
 	m.then = func() {
+		if change != nil {
+			if got, known := change(); known {
+				p.effects = append(p.effects, effect{step, text, got})
+			}
+		}
 		if ledger, _ := p.ledger(s); calm && step.Awkward != "" && calls[0].result != nil {
 			artifacts, _ := p.artifacts(s)
-			place := " of session " + s.name
 			p.History.Copies = append(p.History.Copies,
-				promise.Copy{Text: text, Place: "the artifacts" + place, Found: readings(artifacts), Exact: true},
-				promise.Copy{Text: text, Place: "the ledger" + place, Found: ledger.Entries})
+				promise.Copy{Text: text, Place: "the artifacts", Found: readings(artifacts), Exact: true},
+				promise.Copy{Text: text, Place: "the ledger", Found: ledger.Entries})
 		}
 	}
 	return m

@@ -28,9 +28,9 @@ var delivery = []Rule{
 			return first(r.Connections, func(c Connection) string {
 				var previous Event
 				return first(c.Events, func(e Event) string {
-					// An event with no id may be one that every connection gets, such as a transcript so far.
+					// An event with no id, or one that never came live, may be what each connection opens with.
 					twice := e.ID != "" && strings.Contains(e.Data, w.Marker) && (seen[e] || e.Name == previous.Name && e.Data == previous.Data)
-					seen[e], previous = true, e
+					seen[e], previous = seen[e] || c.Opened < w.At, e
 					return when(twice, "client %s got the same text of the model's twice", r.Name)
 				})
 			})

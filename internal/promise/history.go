@@ -18,6 +18,7 @@ type History struct {
 	Exits    []Exit
 	Counts   []Count
 	Copies   []Copy
+	Effects  []Effect
 }
 
 // Request is an action that was sent to the target, or a reading of the stored state.
@@ -134,6 +135,8 @@ type Exit struct {
 	Told, Exited bool
 	// Pis counts those still alive once they have had their time to end.
 	Pis int
+	// Said is the error that it printed as it crashed, if any.
+	Said string
 }
 
 // Count is how many live Pis a session has, once the surplus has had its time to end. A spare Pi is no session's.
@@ -146,10 +149,24 @@ type Count struct {
 // Copy is what became of a text that was sent with no fault in force.
 type Copy struct {
 	Text
-	// Place says where it was looked for, as in "the artifacts of session a", and Found is all that was there.
+	// Place says where it was looked for, as in "the artifacts", and Found is all that was there.
 	Place string
 	Found []string
 	// Exact is set where a shortened copy is a damaged one, as in an artifact.
 	Exact   bool
 	Refused bool
+}
+
+// Effect is what a tool did with an awkward text, and what it does in the same state with a plain one.
+type Effect struct {
+	Text
+	Tool       string
+	Got, Plain Change
+}
+
+// Change counts the ledger's new entries and the artifacts that were written.
+type Change struct {
+	Entries, Artifacts int
+	// Failed is set if the tool ended with an error.
+	Failed bool
 }

@@ -1,6 +1,12 @@
 package promise
 
-import "fmt"
+import (
+	"fmt"
+	"regexp"
+)
+
+// particulars matches the words of an error that may differ from one crash to the next: those with a digit or a slash.
+var particulars = regexp.MustCompile(`\S*[\d/]\S*`)
 
 func when(broken bool, format string, args ...any) string {
 	if !broken {
@@ -10,10 +16,13 @@ func when(broken bool, format string, args ...any) string {
 }
 
 var ownership = []Rule{
-	rule("stays-up", "the backend exits only when it is told to", func(h History) string {
-		return first(h.Exits, func(e Exit) string {
-			return when(e.Exited && !e.Told, "the backend exited, and nothing had told it to")
-		})
+	spotted("stays-up", "the backend exits only when it is told to", func(h History) (string, string) {
+		for _, e := range h.Exits {
+			if e.Exited && !e.Told {
+				return "the backend exited, and nothing had told it to" + when(e.Said != "", "; it printed %q", e.Said), particulars.ReplaceAllString(e.Said, "")
+			}
+		}
+		return "", ""
 	}),
 	rule("exits-when-told", "on SIGTERM the backend exits, and its Pis with it", func(h History) string {
 		return first(h.Exits, func(e Exit) string {

@@ -12,10 +12,19 @@ type Promise struct {
 type Rule struct {
 	Name string
 	history.Invariant[History]
+	// spot, if set, says where a history that breaks the rule does so.
+	spot func(History) string
 }
 
 func rule(name, holds string, violation func(History) string) Rule {
-	return Rule{name, history.Invariant[History]{Promise: holds, Violation: violation}}
+	return Rule{Name: name, Invariant: history.Invariant[History]{Promise: holds, Violation: violation}}
+}
+
+// spotted is a rule that many unrelated faults can break. Its function returns a spot beside the violation.
+func spotted(name, holds string, violation func(History) (observed, spot string)) Rule {
+	r := rule(name, holds, func(h History) string { observed, _ := violation(h); return observed })
+	r.spot = func(h History) string { _, spot := violation(h); return spot }
+	return r
 }
 
 // All lists the promises. A cause tends to come before its effects.
@@ -33,6 +42,8 @@ type Violation struct {
 	// Check is the promise's name, a slash and the rule's.
 	Check              string
 	Expected, Observed string
+	// Spot tells faults apart that break one rule: two violations with different spots are of different faults.
+	Spot string
 }
 
 // Judge returns the first violation of each rule that the history breaks.
@@ -40,7 +51,11 @@ func Judge(h History) (violations []Violation) {
 	for _, promise := range All {
 		for _, r := range promise.Rules {
 			if observed := r.Violation(h); observed != "" {
-				violations = append(violations, Violation{promise.Name + "/" + r.Name, r.Promise, observed})
+				v := Violation{Check: promise.Name + "/" + r.Name, Expected: r.Promise, Observed: observed}
+				if r.spot != nil {
+					v.Spot = r.spot(h)
+				}
+				violations = append(violations, v)
 			}
 		}
 	}

@@ -62,23 +62,26 @@ func TestGoodHistoriesBreakNothing(t *testing.T) {
 	e1, e2, dialog := said("1", one.Whole), said("2", two.Whole), Event{"3", "dialog", `{"id":"d"}`}
 	transcript := Event{"", "hello", quoted(one.Whole)}
 	for name, h := range map[string]History{
-		"nothing":                      {},
-		"a death shown by an event":    {Runs: []Run{{Fate: Died, SawEvent: true}}},
-		"a death that closes a stream": {Runs: []Run{{Fate: Died, StreamClosed: true}}},
-		"a respawn":                    {Runs: []Run{{Fate: Died, Respawned: true}}},
-		"an end that closes a stream":  {Runs: []Run{{StreamClosed: true}, {SawEnd: true}}},
-		"a refusal":                    inTurn(Request{Action: "start"}),
-		"merged deltas":                heard(tab(from(1, said("1", one.Whole+two.Whole)))),
-		"split deltas":                 heard(tab(from(1, said("1", "w"), said("2", "1 first"), said("3", two.Whole)))),
-		"JSON inside a string":         heard(tab(from(1, said("1", quoted(one.Whole)), said("2", quoted(two.Whole))))),
-		"a target that hides text":     heard(tab(from(1, dialog))),
-		"an evicted buffer":            heard(tab(from(1), from(15, e2)), Client{Session: "a", New: true, Connections: []Connection{from(30, e2)}}),
-		"a late subscriber":            heard(tab(from(15, e2))),
-		"a dialog that is sent again":  heard(tab(from(1, e1, dialog), from(15, dialog, e2))),
-		"per-connection events":        heard(tab(from(1, e1, transcript), from(15, transcript, e2))),
-		"a text, then its summary":     heard(tab(from(1, e1, Event{"9", "end", quoted(one.Whole)}, e2))),
-		"a failed call that committed": inTurn(Request{Action: "archive"}, Request{Action: Status, OK: true, Archived: true}),
-		"a failed call that did not":   inTurn(Request{Action: "delete"}, acked(Status), acked(Listed)),
+		"nothing":                             {},
+		"a death shown by an event":           {Runs: []Run{{Fate: Died, SawEvent: true}}},
+		"a death that closes a stream":        {Runs: []Run{{Fate: Died, StreamClosed: true}}},
+		"a respawn":                           {Runs: []Run{{Fate: Died, Respawned: true}}},
+		"an end that closes a stream":         {Runs: []Run{{StreamClosed: true}, {SawEnd: true}}},
+		"a refusal":                           inTurn(Request{Action: "start"}),
+		"merged deltas":                       heard(tab(from(1, said("1", one.Whole+two.Whole)))),
+		"split deltas":                        heard(tab(from(1, said("1", "w"), said("2", "1 first"), said("3", two.Whole)))),
+		"JSON inside a string":                heard(tab(from(1, said("1", quoted(one.Whole)), said("2", quoted(two.Whole))))),
+		"a target that hides text":            heard(tab(from(1, dialog))),
+		"an evicted buffer":                   heard(tab(from(1), from(15, e2)), Client{Session: "a", New: true, Connections: []Connection{from(30, e2)}}),
+		"a late subscriber":                   heard(tab(from(15, e2))),
+		"a dialog that is sent again":         heard(tab(from(1, e1, dialog), from(15, dialog, e2))),
+		"per-connection events":               heard(tab(from(1, e1, transcript), from(15, transcript, e2))),
+		"a numbered snapshot, twice":          heard(tab(from(12, Event{"1", "hello", transcript.Data}), from(15, Event{"1", "hello", transcript.Data}, e2))),
+		"a labelled short form":               {Copies: []Copy{{Text: odd, Found: []string{quoted("Asked: w3 a...")}}}},
+		"a tool that refuses, or does it all": {Effects: []Effect{{Got: Change{Failed: true}, Plain: Change{1, 1, false}}, {Got: Change{1, 2, true}, Plain: Change{1, 1, true}}}},
+		"a text, then its summary":            heard(tab(from(1, e1, Event{"9", "end", quoted(one.Whole)}, e2))),
+		"a failed call that committed":        inTurn(Request{Action: "archive"}, Request{Action: Status, OK: true, Archived: true}),
+		"a failed call that did not":          inTurn(Request{Action: "delete"}, acked(Status), acked(Listed)),
 		"a timed-out call that committed late": inTurn(setting("save_setting", "x", false), setting("save_setting", "y", true),
 			setting("read_setting", "x", true)),
 		"a resume beside an archive": {Requests: []Request{
@@ -138,6 +141,10 @@ func TestEachRuleHasBadHistories(t *testing.T) {
 			heard(tab(from(1), from(15, e2)), Client{Session: "a", New: true, Connections: []Connection{from(30, e1, e2)}}),
 		},
 		"content/streamed-intact": {streamed(odd, "w3 a b c d"), streamed(dense, strings.Replace(dense.Whole, "語語", "語\uFFFD\uFFFD", 1))},
+		"content/whole-effect": {
+			{Effects: []Effect{{Got: Change{Artifacts: 1}, Plain: Change{Artifacts: 1, Entries: 1}}}},
+			{Effects: []Effect{{Got: Change{Artifacts: 1, Failed: true}, Plain: Change{Artifacts: 1}}}},
+		},
 		"content/stored-intact": {
 			{Copies: []Copy{{Text: dense, Exact: true, Found: []string{dense.Whole[:2000]}}}},
 			{Copies: []Copy{{Text: odd, Refused: true, Found: []string{odd.Whole}}}},
@@ -153,6 +160,22 @@ func TestEachRuleHasBadHistories(t *testing.T) {
 				if broken := Judge(h); !slices.EqualFunc(broken, []string{check}, func(v Violation, want string) bool { return v.Check == want }) {
 					t.Errorf("history %d of %s breaks %v", i, check, broken)
 				}
+			}
+		}
+	}
+}
+
+func TestSpotsTellFaultsApart(t *testing.T) {
+	for want, histories := range map[string][]History{
+		"resume ":            {inTurn(acked("finalize"), acked("resume"), acked(Listed)), inTurn(acked("resume"), acked("archive"), acked("resume"))},
+		"status archive ":    {inTurn(acked("archive"), acked(Listed), acked(Status)), inTurn(acked("finalize"), acked("archive"), acked(Status))},
+		"listed delete ":     {inTurn(acked("delete"), acked(Listed), acked(Status))},
+		"Error: write EPIPE": {{Exits: []Exit{{Exited: true, Said: "Error: write EPIPE"}}}},
+		"the ledger":         {{Copies: []Copy{{Text: odd, Place: "the artifacts"}, {Text: odd, Place: "the ledger", Found: []string{"w3 changed"}}}}},
+	} {
+		for _, h := range histories {
+			if broken := Judge(h); len(broken) != 1 || broken[0].Spot != want {
+				t.Errorf("got %+v, want the spot %q", broken, want)
 			}
 		}
 	}

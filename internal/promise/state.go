@@ -13,11 +13,12 @@ import (
 )
 
 var acknowledgement = []Rule{
-	rule("session-serial", "a session's status, and whether it can be resumed, follow from what was acknowledged", func(h History) string {
+	spotted("session-serial", "a session's status, and whether it can be resumed, follow from what was acknowledged", func(h History) (string, string) {
 		return serial(h.Requests, "archive", "unarchive", "finalize", "delete", "resume", Status, Listed)
 	}),
 	rule("setting-serial", "a setting reads as what was last saved", func(h History) string {
-		return serial(h.Requests, "save_setting", "read_setting")
+		observed, _ := serial(h.Requests, "save_setting", "read_setting")
+		return observed
 	}),
 	rule("review-whole", "a review is recorded whole, or not at all", func(h History) string {
 		return first(h.Reviews, func(r Review) string {
@@ -137,8 +138,9 @@ var storedModel = (&porcupine.NondeterministicModel{
 	Equal: func(a, b any) bool { return a == b },
 }).ToModel()
 
-// serial looks for an order of each session's requests that explains their answers.
-func serial(requests []Request, actions ...string) string {
+// serial looks for an order of each session's requests that explains their answers. With none, it tells them up
+// to the first that cannot be explained. The spot is that one's action, and for a reading the last change before it.
+func serial(requests []Request, actions ...string) (observed, spot string) {
 	operations, told := map[string][]porcupine.Operation{}, map[string][]string{}
 	for _, r := range requests {
 		if !slices.Contains(actions, r.Action) || !r.OK && (r.Action == "resume" || r.Action == "read_setting") {
@@ -150,9 +152,25 @@ func serial(requests []Request, actions ...string) string {
 		}
 		operations[r.Session], told[r.Session] = append(operations[r.Session], operation), append(told[r.Session], r.outcome())
 	}
-	return first(slices.Sorted(maps.Keys(operations)), func(session string) string {
-		return when(!porcupine.CheckOperations(storedModel, operations[session]), "no order explains this: %s", strings.Join(told[session], "; "))
-	})
+	for _, session := range slices.Sorted(maps.Keys(operations)) {
+		all := operations[session]
+		if porcupine.CheckOperations(storedModel, all) {
+			continue
+		}
+		for !porcupine.CheckOperations(storedModel, all[:len(all)-1]) {
+			all = all[:len(all)-1]
+		}
+		for _, operation := range slices.Backward(all) {
+			action := operation.Input.(Request).Action
+			if reading := action == Status || action == Listed; spot == "" || !reading && action != "resume" {
+				if spot += action + " "; !reading {
+					break
+				}
+			}
+		}
+		return "no order explains this: " + strings.Join(told[session][:len(all)], "; "), spot
+	}
+	return "", ""
 }
 
 func (r Request) outcome() string {

@@ -20,19 +20,36 @@ var content = []Rule{
 			return r.changed(w)
 		})
 	}),
-	rule("stored-intact", "text that is accepted is kept as it was sent", func(h History) string {
-		return first(h.Copies, func(c Copy) string {
-			var texts []string
-			for _, found := range c.Found {
-				texts = append(texts, found)
-				eachText(found, func(_, text string) { texts = append(texts, text) })
+	spotted("stored-intact", "text that is accepted is kept as it was sent", func(h History) (string, string) {
+		for _, c := range h.Copies {
+			if observed := c.violation(); observed != "" {
+				return observed, c.Place
 			}
-			if c.Refused {
-				return when(holds(texts, c.Marker), "%s was refused, and is in %s all the same", c.Text, c.Place)
-			}
-			return when(c.damaged(texts, c.Exact), "%s is changed or cut short in %s", c.Text, c.Place)
+		}
+		return "", ""
+	}),
+	rule("whole-effect", "a tool does with awkward text all that it does with plain text, or nothing", func(h History) string {
+		return first(h.Effects, func(e Effect) string {
+			less := e.Got.Entries < e.Plain.Entries || e.Got.Artifacts < e.Plain.Artifacts || e.Got.Failed && !e.Plain.Failed
+			return when(less && e.Got.Entries+e.Got.Artifacts > 0, "with %s, %s %s; with a plain text it %s", e.Text, e.Tool, e.Got, e.Plain)
 		})
 	}),
+}
+
+func (c Change) String() string {
+	return fmt.Sprintf("wrote artifacts: %d, ledger entries: %d%s", c.Artifacts, c.Entries, when(c.Failed, ", and then failed"))
+}
+
+func (c Copy) violation() string {
+	var texts []string
+	for _, found := range c.Found {
+		texts = append(texts, found)
+		eachText(found, func(_, text string) { texts = append(texts, text) })
+	}
+	if c.Refused {
+		return when(holds(texts, c.Marker), "%s was refused, and is in %s all the same", c.Text, c.Place)
+	}
+	return when(c.damaged(texts, c.Exact), "%s is changed or cut short in %s", c.Text, c.Place)
 }
 
 func (t Text) String() string {
@@ -56,12 +73,15 @@ func (t Text) damaged(texts []string, exact bool) bool {
 		if !seen {
 			seen, whole = true, squeeze(t.Whole)
 		}
-		if strings.Contains(squeeze(text), whole) || !exact && shortened(text, t.Whole) {
+		// A short form may have a label in front.
+		if strings.Contains(squeeze(text), whole) || !exact && shortened(t.fromMarker(text), t.fromMarker(t.Whole)) {
 			return false
 		}
 	}
 	return seen
 }
+
+func (t Text) fromMarker(text string) string { return text[max(strings.Index(text, t.Marker), 0):] }
 
 // shortened reports whether a copy looks like the work of a size limit: it is well short of the text, and no
 // character was broken but where it was cut.

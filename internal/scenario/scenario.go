@@ -132,6 +132,7 @@ var Verbs = []Verb{
 	{"fail_tht", Trap, "words skip after", "fails a tht call of the next step, and its retries"},
 	{"kill_tht", Trap, "words skip write*", "kills a tht call of the next step just before a write"},
 	{"hold_tht", Trap, "words skip write", "holds a tht call of the next step until lift, at its start or just before a write"},
+	{"hold_pi", Trap, "", "holds the first Pi that the next step starts until lift, before it reads a command"},
 	{"refuse_command", Trap, "command", "has Pi refuse an RPC command during the next step"},
 
 	{"lift", Control, "", "ends every fault, and waits for the steps that they held up"},

@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -144,7 +145,7 @@ func coverage(all steps, played []play.Played) (pairs [][2]string) {
 		case how.Idle || s.Verb == "expect":
 		case s.Verb == "lift":
 			once, lasting = append(once, lasting...), nil
-		case slices.Contains([]string{"pause_pi", "pause_backend", "kill_backend", "sigterm", "refuse_writes", "stall", "hold_tht"}, s.Verb):
+		case slices.Contains([]string{"pause_pi", "pause_backend", "kill_backend", "sigterm", "refuse_writes", "stall", "hold_tht", "hold_pi"}, s.Verb):
 			lasting = append(lasting, s.Verb)
 		case s.Kind() == scenario.Fault || s.Kind() == scenario.Trap:
 			once = append(once, s.Verb)
@@ -162,7 +163,7 @@ func coverage(all steps, played []play.Played) (pairs [][2]string) {
 // causes names what is unusual in the steps: their faults, their awkward texts and their races.
 func causes(all steps) (names []string) {
 	for _, s := range all {
-		if s.Verb == together || s.Verb == "hold_tht" {
+		if s.Verb == together || s.Verb == "hold_tht" || s.Verb == "hold_pi" {
 			names = append(names, "race")
 		} else if s.Kind() == scenario.Fault || s.Kind() == scenario.Trap {
 			names = append(names, s.Verb)
@@ -175,6 +176,18 @@ func causes(all steps) (names []string) {
 				names = append(names, "tools")
 			}
 		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// kin maps a fault to another that tends to show the same weakness.
+var kin = map[string]string{"restart_pi": "kill_pi", "restart_backend": "kill_backend", "kill_tht": "fail_tht", "refuse_writes": "fail_tht"}
+
+// families is the causes, with one name for those that are kin.
+func families(all steps) (names []string) {
+	for _, name := range causes(all) {
+		names = append(names, cmp.Or(kin[name], name))
 	}
 	slices.Sort(names)
 	return slices.Compact(names)

@@ -79,21 +79,29 @@ func Run(ctx context.Context, plan Plan) (Outcome, error) {
 		return s.outcome(), nil
 	}
 	plan.Hide(site.Secrets()...)
+	spares := plan.Jobs
 	if pool.OneStackAtATime(site, plan.Profile) {
-		plan.Jobs = 1
+		plan.Jobs, spares = 1, 0
 	}
-	var workers sync.WaitGroup
 	var controls play.Controls
 	var piVersion sync.Map
-	s.deadline = time.Now().Add(plan.For)
-	for range plan.Jobs {
-		stacks := thoth.NewPool(site, plan.Profile)
-		workers.Go(func() {
-			defer stacks.Leave()
-			s.work(ctx, liveStage(stacks, &controls, &piVersion))
-		})
+	var pools []*thoth.Pool
+	newStage := func() stage {
+		pools = append(pools, thoth.NewPool(site, plan.Profile))
+		return liveStage(pools[len(pools)-1], &controls, &piVersion)
 	}
-	workers.Wait()
+	s.deadline, s.spares = time.Now().Add(plan.For), make(chan stage, spares)
+	for range spares {
+		s.spares <- newStage()
+	}
+	for range plan.Jobs {
+		play := newStage()
+		s.workers.Go(func() { s.work(ctx, play) })
+	}
+	s.workers.Wait()
+	for _, stacks := range pools {
+		stacks.Leave()
+	}
 	outcome := s.outcome()
 	outcome.Driver, outcome.Image, outcome.NamedImages, outcome.OpenNetwork = site.Driver(), site.Image(), site.NamedImages(), site.OpenNetwork()
 	if version, known := piVersion.Load("pi"); known {

@@ -34,18 +34,20 @@ type finding struct {
 }
 
 // explains reports whether this finding accounts for a rule that the steps have broken.
-func (f *finding) explains(check string, all steps) bool {
-	if f.settled && f.reproduced == 0 && !subset(features(f.steps), features(all)) || !subset(causes(f.steps), causes(all)) {
+func (f *finding) explains(v promise.Violation, all steps) bool {
+	check := v.Check
+	if f.settled && f.reproduced == 0 && !subset(features(f.steps), features(all)) || !subset(families(f.steps), families(all)) {
 		return false
 	}
 	// Whatever stops a run shows in a different way for each thing that then waits for it.
 	stopped := strings.HasPrefix(check, "progress/") && strings.HasPrefix(f.Check, "progress/") && f.trial.GaveUp && len(causes(f.steps)) > 0 &&
 		!slices.Contains(causes(f.steps), "race")
-	return check == f.Check || stopped || f.trial.breaks(check) != nil && subset(features(f.steps), features(all))
+	return check == f.Check && v.Spot == f.Spot || stopped || f.trial.breaks(v) != nil && subset(features(f.steps), features(all))
 }
 
-func (t trial) breaks(check string) *promise.Violation {
-	if at := slices.IndexFunc(t.broken, func(v promise.Violation) bool { return v.Check == check }); at >= 0 {
+// breaks returns the trial's violation of that rule at that spot.
+func (t trial) breaks(like promise.Violation) *promise.Violation {
+	if at := slices.IndexFunc(t.broken, func(v promise.Violation) bool { return v.Check == like.Check && v.Spot == like.Spot }); at >= 0 {
 		return &t.broken[at]
 	}
 	return nil
@@ -56,7 +58,7 @@ func (s *search) pursue(ctx context.Context, play stage, f *finding) {
 	original, hasty := f.steps, f.trial.GaveUp
 	try := func(all steps, patience time.Duration) bool {
 		t := play(ctx, f.storage, all, patience)
-		again := t.breaks(f.Check)
+		again := t.breaks(f.Violation)
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if again != nil {
@@ -72,7 +74,7 @@ func (s *search) pursue(ctx context.Context, play stage, f *finding) {
 	}
 	limit := time.Now().Add(shrinkSettles * s.Profile.Timeouts.Settle.Duration)
 	shrink(f.steps, func(fewer steps) bool {
-		return ctx.Err() == nil && time.Now().Before(limit) && !s.duplicate(f) && try(fewer, s.patience())
+		return ctx.Err() == nil && time.Now().Before(limit) && !s.duplicate(f) && !s.isClean(fewer) && try(fewer, s.patience())
 	})
 	for ctx.Err() == nil && f.reproduced == 0 && f.tries < confirmations && !s.duplicate(f) {
 		// A cut may have made a race rarer, so the last try is of the steps as they were found.
@@ -90,7 +92,7 @@ func (s *search) pursue(ctx context.Context, play stage, f *finding) {
 	}
 	if f.reproduced > 0 {
 		s.found = slices.DeleteFunc(s.found, func(other *finding) bool {
-			return other != f && other.settled && other.reproduced == 0 && f.explains(other.Check, other.steps)
+			return other != f && other.settled && other.reproduced == 0 && f.explains(other.Violation, other.steps)
 		})
 	}
 	if err := s.save(f); err != nil {
@@ -99,12 +101,18 @@ func (s *search) pursue(ctx context.Context, play stage, f *finding) {
 	s.Tell(fmt.Sprintf("%s  %s in %d steps: %s", map[bool]string{true: "confirmed", false: "unconfirmed"}[f.reproduced > 0], f.Check, len(f.steps), f.file))
 }
 
+func (s *search) isClean(all steps) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.clean[fmt.Sprint(all)]
+}
+
 // duplicate reports whether a confirmed violation accounts for the suspicion, as far as that has been shrunk.
 func (s *search) duplicate(f *finding) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.ContainsFunc(s.found, func(other *finding) bool {
-		return other != f && other.settled && other.reproduced > 0 && other.explains(f.Check, f.steps)
+		return other != f && other.settled && other.reproduced > 0 && other.explains(f.Violation, f.steps)
 	})
 }
 

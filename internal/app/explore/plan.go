@@ -37,6 +37,8 @@ type candidate struct {
 	// uses lists the actions that must not have been left out, and surveys names the one that its last step tries.
 	uses    []string
 	surveys string
+	// again marks a survey's second try.
+	again bool
 	// follow returns the candidates that its outcome suggests.
 	follow func([]play.Played) []candidate
 }
@@ -122,6 +124,7 @@ func opening(actions []action) []candidate {
 			p.add(broad, stored, steps{f, on("resume")})
 		}
 	}
+	p.races()
 	p.add(broad, watched, steps{by("stall"), awkward(on("say"), "large"), on("say")})
 	p.add(broad, watched, steps{on("say"), by("disconnect"), on("say")})
 	other := func(s step) step { return with(s, func(a *scenario.Args) { a.Session = "b" }) }
@@ -130,6 +133,35 @@ func opening(actions []action) []candidate {
 	p.add(broad, watched, steps{second, on("say"), by("disconnect"), on("say")})
 	p.add(broad, steps{both(on("start"), other(on("start"))), subscribe, other(second), on("say")})
 	return p.candidates
+}
+
+// races runs each thing that changes a session while its Pi is starting, and beside each of the others.
+func (p *planner) races() {
+	rivals := steps{on("resume"), on("prompt"), on("finalize"), on("archive"), on("delete")}
+	for _, rival := range append(rivals, fault("kill_pi")) {
+		p.add(broad, stored, steps{fault("hold_pi"), on("resume"), rival})
+	}
+	for i, first := range rivals {
+		for _, second := range rivals[i+1:] {
+			p.add(map[bool]int{true: broad, false: sweep}[i == 0], stored, steps{both(first, second)})
+			p.add(sweep, watched, steps{both(first, second)})
+		}
+	}
+	// What was sent to a Pi that has died, or dies before it reads it, must still be answered.
+	for _, a := range p.actions {
+		if a.name == "prompt" || a.name == "answer" {
+			p.add(broad, a.before, steps{fault("pause_pi"), a.step, fault("kill_pi")})
+			p.add(sweep, a.before, steps{fault("kill_pi"), a.step})
+		}
+		if a.name == "answer" {
+			for _, f := range []step{fault("restart_pi"), fault("restart_backend"), by("reconnect"), fault("sigterm")} {
+				p.add(broad, a.before, steps{f})
+			}
+			for _, rival := range rivals {
+				p.add(sweep, a.before, steps{both(a.step, rival)})
+			}
+		}
+	}
 }
 
 // texts puts each kind of awkward text in the action, if it takes one.
@@ -179,8 +211,13 @@ func sweeps(a action, calls [][]string) []candidate {
 		if len(seen) < min(len(calls), maxCalls) && call.Skip == 0 && a.step.Verb == "call" {
 			tier = random
 		}
-		p.add(tier, a.before, steps{fail, a.step})
-		p.add(tier, a.before, steps{with(fail, func(a *scenario.Args) { a.After = true }), a.step})
+		// With no Pi to start, a scenario costs little.
+		if !slices.ContainsFunc(append(steps{a.step}, a.before...), func(s step) bool { return s.Verb == "start" || s.Verb == "resume" }) {
+			tier = broad
+		}
+		// A call that is made again suggests a loop, which a failure can leave half done.
+		p.add(map[bool]int{true: broad, false: tier}[call.Skip == 1], a.before, steps{fail, a.step})
+		p.add(max(tier, sweep), a.before, steps{with(fail, func(a *scenario.Args) { a.After = true }), a.step})
 		p.killAt(tier, a, call, 1)
 		for _, rival := range []step{a.step, on("resume"), on("delete"), on("archive"), fault("kill_pi"), fault("restart_backend")} {
 			// Two actions of the backend on one session are where it needs a lock.

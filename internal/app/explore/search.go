@@ -28,6 +28,9 @@ const (
 type search struct {
 	Plan
 	deadline time.Time
+	workers  sync.WaitGroup
+	// spares holds idle stages for pursuing a suspicion. That is mostly waiting, so the search goes on meanwhile.
+	spares chan stage
 
 	mu      sync.Mutex
 	random  *rand.Rand
@@ -37,6 +40,8 @@ type search struct {
 	// tried counts how often each tag has been chosen, and covered how often each action has met each fault.
 	tried   map[string]int
 	covered map[[2]string]int
+	// clean holds the surveys that broke nothing, which is often what a cut comes to.
+	clean   map[string]bool
 	found   []*finding
 	leftOut []string
 	// slowestStart is how long the slowest undisturbed start took.
@@ -48,7 +53,7 @@ type search struct {
 
 func newSearch(plan Plan) *search {
 	s := &search{Plan: plan, random: rand.New(rand.NewPCG(uint64(plan.Seed), uint64(plan.Shard.Index))),
-		tried: map[string]int{}, covered: map[[2]string]int{}}
+		clean: map[string]bool{}, tried: map[string]int{}, covered: map[[2]string]int{}}
 	s.actions, s.leftOut = boundActions(plan.Profile, plan.Storages[0])
 	if plan.Walk {
 		return s
@@ -88,7 +93,15 @@ func (s *search) work(ctx context.Context, play stage) {
 			failures = 0
 		}
 		if suspect := s.learn(c, t); suspect != nil {
-			s.pursue(ctx, play, suspect)
+			select {
+			case spare := <-s.spares:
+				s.workers.Go(func() {
+					s.pursue(ctx, spare, suspect)
+					s.spares <- spare
+				})
+			default:
+				s.pursue(ctx, play, suspect)
+			}
 		}
 	}
 }
@@ -175,7 +188,7 @@ func (s *search) learn(c candidate, t trial) *finding {
 	}()
 	if t.err != nil {
 		if s.unplayed, s.obstacle = s.unplayed+1, t.err; c.surveys != "" && isBindings(t.err) {
-			s.leaveOut(c.surveys, t.err.Error())
+			s.leaveOut(c, t.err.Error())
 		}
 		return nil
 	}
@@ -188,13 +201,16 @@ func (s *search) learn(c candidate, t trial) *finding {
 	}
 	if len(t.Steps) == len(c.steps) {
 		if last := t.Steps[len(t.Steps)-1]; c.surveys != "" && last.Refusal != "" && t.broken == nil {
-			s.leaveOut(c.surveys, "it is refused with no fault in force: "+last.Refusal)
+			s.leaveOut(c, "it is refused with no fault in force: "+last.Refusal)
 		} else if c.follow != nil {
 			s.planned = append(s.planned, c.follow(t.Steps)...)
 		}
 	}
+	if c.tier == survey && t.broken == nil && !t.GaveUp {
+		s.clean[fmt.Sprint(c.steps)] = true
+	}
 	for _, violation := range t.broken {
-		if !slices.ContainsFunc(s.found, func(f *finding) bool { return f.explains(violation.Check, c.steps) }) {
+		if !slices.ContainsFunc(s.found, func(f *finding) bool { return f.explains(violation, c.steps) }) {
 			suspect := &finding{Violation: violation, steps: c.steps[:len(t.Steps)], storage: c.storage, trial: t}
 			s.found = append(s.found, suspect)
 			s.Tell(fmt.Sprintf("suspected  %s: %s", violation.Check, violation.Observed))
@@ -204,7 +220,14 @@ func (s *search) learn(c candidate, t trial) *finding {
 	return nil
 }
 
-func (s *search) leaveOut(name, why string) {
+// leaveOut drops the action that a survey tried, once it has failed twice. Once may be a busy machine's doing.
+func (s *search) leaveOut(c candidate, why string) {
+	name := c.surveys
+	if !c.again {
+		c.again = true
+		s.planned = append(s.planned, c)
+		return
+	}
 	s.actions = slices.DeleteFunc(s.actions, func(a action) bool { return a.name == name })
 	s.leftOut = append(s.leftOut, fmt.Sprintf("%s was left out: %s", name, strings.TrimSpace(why)))
 }

@@ -5,12 +5,16 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"flag"
 	"fmt"
 	"log"
+	"maps"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -28,13 +32,16 @@ var (
 	length  = flag.Duration("for", 10*time.Minute, "how long each search lasts; those of a correct build last twice as long")
 	driver  = flag.String("driver", "auto", "auto, docker or local")
 	jobs    = flag.Int("jobs", 2, "how many stacks a search uses")
-	seeds   = flag.Int64("seeds", 2, "how many seeds the planted faults are searched with")
+	seeds   = flag.Int64("seeds", 2, "how many seeds the planted faults are searched with; the second dialect has the last")
 	repeats = flag.Int("repeats", 10, "how often each saved scenario is replayed, to see how often it reproduces")
-	walk    = flag.Bool("walk", true, "also run the random walk")
+	by      = flag.String("by", "search,walk", "who looks for the faults: search, walk or both")
+	dir     = flag.String("dir", "", "a folder that keeps each search's outcome; one that is there already is only scored")
+	score   = flag.Bool("score", true, "replay what was found, to tell which faults it shows")
 )
 
-// audited maps the audit's defects that a search must find to the promise that each breaks.
-var audited = map[string]string{"3.1": "delivery", "4.1": "progress", "4.4": "acknowledgement", "5.1": "acknowledgement", "5.2": "acknowledgement"}
+// audited maps the audit's defects that a search must find to the rule that each breaks.
+var audited = map[string]string{"3.1": "delivery/nothing-lost", "4.1": "progress/run-advances", "4.4": "acknowledgement/session-serial",
+	"5.1": "acknowledgement/reopen-whole", "5.2": "acknowledgement/review-whole"}
 
 type bench struct {
 	set     *mutants.Set
@@ -46,11 +53,11 @@ type bench struct {
 
 func main() {
 	flag.Parse()
-	b := &bench{set: must(mutants.Load()), scratch: must(os.MkdirTemp("", "thothcheck-explorebench-")), staged: map[string]string{}}
+	b := &bench{set: must(mutants.Load()), scratch: must(os.MkdirTemp(*dir, "thothcheck-explorebench-")), staged: map[string]string{}}
 	b.planted = must(b.set.AddPlanted())
 	planted := map[string]string{}
 	for _, fault := range b.planted {
-		planted[fault.Name], _, _ = strings.Cut(fault.Breaks, "/")
+		planted[fault.Name] = fault.Breaks
 	}
 	parts := flag.Args()
 	if len(parts) == 0 {
@@ -65,11 +72,11 @@ func main() {
 				b.compare(target{name: mutants.AllPlanted}, planted, 0.9, seed+1)
 			}
 		case "second":
-			b.compare(target{mutants.AllPlanted, true}, planted, 0.9, 1)
+			b.compare(target{mutants.AllPlanted, true}, planted, 0.9, *seeds)
 		case "audited":
 			b.compare(target{name: mutants.Audited}, audited, 1, 1)
 		case "correct", "habits":
-			found := b.search(target{name: strings.TrimPrefix(part, "correct")}, 2**length, 1, false)
+			found := b.search(target{name: strings.TrimPrefix(part, "correct")}, 2**length, 1, "search")
 			b.require(len(found) == 0, "%d violations on a correct build", len(found))
 		default:
 			log.Fatalf("there is no part %q", part)
@@ -99,8 +106,12 @@ type target struct {
 	second bool
 }
 
+func (t target) String() string {
+	return cmp.Or(t.name, "correct") + map[bool]string{true: "-second"}[t.second]
+}
+
 func (b *bench) stage(t target) string {
-	key := fmt.Sprint("build-", t.name, "-", t.second)
+	key := t.String()
 	if b.staged[key] == "" {
 		build := must(b.set.Build(strings.Fields(t.name)...))
 		build.Driver, build.Second = *driver, t.second
@@ -109,28 +120,50 @@ func (b *bench) stage(t target) string {
 	return b.staged[key]
 }
 
-func (b *bench) search(t target, length time.Duration, seed int64, walk bool) []report.Violation {
-	path, began := b.stage(t), time.Now()
-	var heap []uint64
-	outcome := must(explore.Run(context.Background(), explore.Plan{
-		Profile: must(profile.Load(path)), Driver: *driver, Storages: []string{"files", "postgres"}, For: length, Seed: seed, Jobs: *jobs, Walk: walk,
-		Dir: must(os.MkdirTemp(b.scratch, "scenarios-")), Hide: func(...string) {}, Clean: func(text string) string { return text }, Tell: func(line string) { log.Print(line) },
-		Progress: func(string) {
-			if time.Since(began) > length*time.Duration(len(heap)+1)/5 {
-				var memory runtime.MemStats
-				runtime.GC()
-				runtime.ReadMemStats(&memory)
-				heap = append(heap, memory.HeapAlloc>>20)
-			}
-		},
-	}))
-	e := outcome.Exploration
-	fmt.Printf("%s of %+v, seed %d: %d scenarios (%d more unplayed) in %s, %d violations; live heap at each fifth, in MiB: %v\n",
-		map[bool]string{true: "walk", false: "search"}[walk], t, seed, e.Scenarios, e.Unplayed, time.Since(began).Round(time.Second), len(e.Violations), heap)
-	if !walk {
-		b.require(!slices.ContainsFunc(outcome.Results, func(r verdict.Result) bool { return r.Obstacle != "" && strings.HasPrefix(r.Check, "search/") }), "it explored enough")
+// result is what is kept of a search.
+type result struct {
+	report.Exploration
+	Took   time.Duration
+	Enough bool
+	// Heap is the live heap in MiB, at each fifth of the time.
+	Heap []uint64
+}
+
+func (b *bench) search(t target, length time.Duration, seed int64, by string) []report.Violation {
+	name := fmt.Sprintf("%s-%s-seed-%d", by, t, seed)
+	folder, r := filepath.Join(cmp.Or(*dir, b.scratch), name), result{}
+	if kept, err := os.ReadFile(folder + ".json"); err != nil || json.Unmarshal(kept, &r) != nil {
+		r = b.explore(t, explore.Plan{For: length, Seed: seed, Walk: by == "walk", Dir: folder})
+		must(0, os.WriteFile(folder+".json", must(json.Marshal(r)), 0o644))
 	}
-	return e.Violations
+	fmt.Printf("%s: %d scenarios (%d more unplayed) in %s, %.0f steps a minute, %d violations; live heap at each fifth, in MiB: %v\n",
+		name, r.Scenarios, r.Unplayed, r.Took.Round(time.Second), float64(r.Steps)/r.Took.Minutes(), len(r.Violations), r.Heap)
+	if by != "walk" {
+		b.require(r.Enough, "it explored enough")
+	}
+	return r.Violations
+}
+
+// explore runs one search. Ctrl-C ends that one early.
+func (b *bench) explore(t target, plan explore.Plan) (r result) {
+	plan.Profile, plan.Driver, plan.Storages, plan.Jobs = must(profile.Load(b.stage(t))), *driver, []string{"files", "postgres"}, *jobs
+	began := time.Now()
+	plan.Hide, plan.Clean = func(...string) {}, func(text string) string { return text }
+	plan.Tell = func(line string) { fmt.Fprintf(os.Stderr, "%6s  %s\n", time.Since(began).Round(time.Second), line) }
+	plan.Progress = func(string) {
+		if time.Since(began) > plan.For*time.Duration(len(r.Heap)+1)/5 {
+			var memory runtime.MemStats
+			runtime.GC()
+			runtime.ReadMemStats(&memory)
+			r.Heap = append(r.Heap, memory.HeapAlloc>>20)
+		}
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	outcome := must(explore.Run(ctx, plan))
+	r.Exploration, r.Took = outcome.Exploration, time.Since(began)
+	r.Enough = !slices.ContainsFunc(outcome.Results, func(r verdict.Result) bool { return r.Obstacle != "" && strings.HasPrefix(r.Check, "search/") })
+	return r
 }
 
 // failures replays a scenario with the installed command, and counts the runs that break the rule.
@@ -160,32 +193,41 @@ func (b *bench) replayAlone() {
 
 // compare searches a build with several faults on. One counts as found when a saved scenario also fails on a build
 // that has only that fault.
-func (b *bench) compare(t target, promises map[string]string, share float64, seed int64) {
-	for _, walking := range slices.Compact([]bool{false, *walk}) {
-		violations := slices.DeleteFunc(b.search(t, *length, seed, walking), func(v report.Violation) bool { return v.Reproduced == 0 })
-		var missing []string
-		for fault, promise := range promises {
-			if !slices.ContainsFunc(violations, func(v report.Violation) bool {
-				return v.Promise == promise && b.failures(target{fault, t.second}, v.File, v.Storage, v.Check, 1) > 0
-			}) {
-				missing = append(missing, fault)
-			}
-		}
-		slices.Sort(missing)
-		found := len(promises) - len(missing)
-		if walking {
-			fmt.Printf("         found %d of %d\n", found, len(promises))
+func (b *bench) compare(t target, rules map[string]string, share float64, seed int64) {
+	for who := range strings.SplitSeq(*by, ",") {
+		violations := slices.DeleteFunc(b.search(t, *length, seed, who), func(v report.Violation) bool { return v.Reproduced == 0 })
+		if !*score {
 			continue
 		}
-		b.require(float64(found) >= share*float64(len(promises)), "found %d of %d; not %v", found, len(promises), missing)
+		missing := slices.DeleteFunc(slices.Sorted(maps.Keys(rules)), func(fault string) bool { return b.shown(target{fault, t.second}, rules[fault], violations) })
+		found := len(rules) - len(missing)
+		if who == "walk" {
+			fmt.Printf("         found %d of %d; not %v\n", found, len(rules), missing)
+			continue
+		}
+		b.require(float64(found) >= share*float64(len(rules)), "found %d of %d; not %v", found, len(rules), missing)
 		var steps, reproduced []int
 		for _, v := range violations {
-			steps, reproduced = append(steps, v.Steps), append(reproduced, b.failures(t, v.File, v.Storage, v.Check, *repeats))
+			if steps = append(steps, v.Steps); *repeats > 0 {
+				reproduced = append(reproduced, b.failures(t, v.File, v.Storage, v.Check, *repeats))
+			}
 		}
 		if slices.Sort(steps); len(steps) > 0 {
-			slices.Sort(reproduced)
 			b.require(steps[len(steps)/2] <= 6, "the scenarios have %v steps", steps)
+		}
+		if slices.Sort(reproduced); len(reproduced) > 0 {
 			b.require(reproduced[(len(steps)-1)/2]*10 >= 9**repeats, "they reproduce in %v of %d runs", reproduced, *repeats)
 		}
 	}
+}
+
+// shown reports whether one of the violations of that rule happens on a build with one fault.
+func (b *bench) shown(alone target, rule string, violations []report.Violation) bool {
+	return slices.ContainsFunc(violations, func(v report.Violation) bool {
+		shows := v.Check == rule && b.failures(alone, v.File, v.Storage, v.Check, 1) > 0
+		if shows {
+			fmt.Printf("         %s: %s\n", alone.name, filepath.Base(v.File))
+		}
+		return shows
+	})
 }

@@ -50,6 +50,11 @@ steps:
   - noisy_stderr
   - refuse_command: {command: set_model}
   - resume: {session: b}
+  - create: {session: c}
+  - hold_pi
+  - resume: {session: c}
+  - delete: {session: c}
+  - lift
   - finalize: {session: a}
   - delete: {session: b}
   - do: {operation: ping, with: {workspace: sales}}
