@@ -205,7 +205,8 @@ func (c *client) hear(ctx context.Context, event events.Event) {
 			c.ends++
 			c.player.Controls.runEnd.Store(true)
 		}
-		if jsonread.Holds(bindings.Gate, document) {
+		from := c.player.From
+		if jsonread.Holds(bindings.Gate, document) && (from == nil || !slices.Contains(from.shown, promise.Event{ID: event.ID, Data: event.Data})) {
 			c.shown = append(c.shown, event)
 		}
 	})

@@ -48,7 +48,7 @@ func (p *player) windUp(s *session) {
 		return
 	}
 	if p.GaveUp {
-		if a := p.find(s, func(a *agent) bool { return !a.atRest() && time.Since(a.moved) >= p.patience*9/10 }); a != nil && !s.finished() && !p.pending(s) {
+		if a := p.find(s, func(a *agent) bool { return !a.atRest() && p.overdue(a.moved) }); a != nil && !s.finished() && !p.pending(s) {
 			stuck(map[bool]promise.Fate{true: promise.Stuck, false: promise.NeverBegan}[a.ran])
 		}
 		return
@@ -201,7 +201,7 @@ func (p *player) record() {
 		// An open run excuses a request whose answer may wait for its end.
 		excused := !r.collected && s != nil && slices.Contains([]string{"prompt", "start", "resume"}, r.Action) &&
 			p.find(s, func(a *agent) bool { return a.ran && !a.idle }) != nil
-		if !r.collected && time.Since(r.began) < p.patience*9/10 {
+		if !r.collected && !p.overdue(r.began) {
 			r.Answered, excused = p.tick(), false // The play ended before it had had its time, so it counts as one that failed.
 		}
 		unjudged := r.collected && (s != nil && s.unknown || p.settingUnknown && r.Action == "read_setting")

@@ -46,7 +46,7 @@ func (p *player) compareEffects() {
 			p.app.Trail.Saw("what follows is a control, with a plain text")
 			p.app.RestartBackend(p.ctx)
 			p.sync()
-			control := &player{Options: p.Options, ctx: p.ctx, app: p.app, lease: p.lease, patience: p.patience, settle: p.settle, seen: p.seen, background: p.background}
+			control := &player{Options: p.Options, ctx: p.ctx, app: p.app, lease: p.lease, patience: p.patience, settle: p.settle, silence: p.silence, seen: p.seen, background: p.background}
 			control.play(scenario.Step{Verb: "start", Args: scenario.Args{Session: plain.Session}})
 			if control.play(plain); len(control.effects) == 1 {
 				p.Controls.changes.Store(key, control.effects[0].Change)

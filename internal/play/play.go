@@ -24,8 +24,12 @@ const gap = 700 * time.Millisecond
 
 // Options say how to play.
 type Options struct {
-	// Patience, unless zero, shortens the wait for an answer or an agent. What is then found is only a suspicion.
-	Patience time.Duration
+	// Haste, unless zero, takes the place of the profile's settle, and a longer wait ends once nothing has happened
+	// for a little more than that. What is then found is only a suspicion.
+	Haste time.Duration
+	// Reuse has the play leave its session for the next if it can. From is what the last one left.
+	Reuse bool
+	From  *Live
 	// Controls may be shared by the plays on one target.
 	Controls *Controls
 	// Step runs each step's body, and so can narrate it.
@@ -41,6 +45,10 @@ type Outcome struct {
 	Steps []Played
 	// GaveUp is set once a wait has run out with nothing to excuse it. The remaining steps are then left out.
 	GaveUp bool
+	// Hurried is set once a wait that Haste has shortened has run out.
+	Hurried bool
+	// Left is set if the next play on the same app can have the session.
+	Left *Live
 }
 
 // Played is how one step went.
@@ -61,9 +69,10 @@ type player struct {
 	app   *thoth.App
 	lease *pool.Lease
 	// patience bounds the wait for an answer or an agent, and settle that for the target's background work.
-	patience, settle time.Duration
-	clock            atomic.Int64
-	background       *sync.WaitGroup
+	// silence is how long nothing may happen during such a wait.
+	patience, settle, silence time.Duration
+	clock                     atomic.Int64
+	background                *sync.WaitGroup
 
 	sessions []*session
 	clients  []*client
@@ -78,6 +87,9 @@ type player struct {
 	// settingUnknown is set by a do, which may have changed the setting.
 	settingUnknown bool
 	effects        []effect
+	// offer is what the play may leave, unless it has put a bulky text in Pi's conversation.
+	offer *Live
+	bulky bool
 	faults
 	// last is the last action's answer, once it has one.
 	last func() (answer, bool)
@@ -89,20 +101,24 @@ func Play(ctx context.Context, app *thoth.App, steps []scenario.Step, options Op
 	limits := app.Profile.Timeouts
 	p := &player{Options: options, ctx: ctx, app: app, lease: app.Lease(), settle: limits.Settle.Duration, background: new(sync.WaitGroup),
 		patience: max(limits.Step.Duration, max(limits.Default.Duration, limits.Configure.Duration)+limits.Grace.Duration)}
-	if options.Patience > 0 {
-		p.patience = min(p.patience, options.Patience)
+	if p.silence = p.patience; options.Haste > 0 {
+		p.silence = min(p.patience, options.Haste*3/2+gap)
+		p.patience, p.settle = min(p.patience, p.settle+2*p.silence), min(p.settle, options.Haste)
 	}
 	defer func() {
 		cancel()
 		p.background.Wait()
 		p.allowWrites()
 	}()
-	for _, step := range steps {
-		if !p.GaveUp {
+	for i, step := range steps {
+		if i == 0 && p.Reuse && Suits(steps) {
+			p.Step(step.String(), func() { p.begin(step) })
+		} else if !p.GaveUp {
 			p.Step(step.String(), func() { p.play(step) })
 		}
 	}
 	p.Step("the close: every fault is lifted, every run is ended, and the state is read back", p.close)
+	p.Left = p.leave()
 	return p.Outcome
 }
 
@@ -138,6 +154,7 @@ func (p *player) act(parts []scenario.Step) {
 	var moves []*move
 	p.crowded = len(parts) > 1
 	for _, part := range parts {
+		p.bulky = p.bulky || part.Awkward == "large" || part.Awkward == "multibyte"
 		if next := p.prepare(part); next != nil {
 			moves = append(moves, next)
 		} else {
@@ -182,13 +199,32 @@ func (p *player) tick() int { return int(p.clock.Add(1)) }
 
 // within reports whether the condition comes true in time.
 func (p *player) within(limit time.Duration, condition func() bool) bool {
-	return p.app.Within(p.ctx, limit, func() bool {
+	met, progress, since := false, p.progress(), time.Now()
+	p.app.Within(p.ctx, limit, func() bool {
 		p.observe()
 		p.collect()
 		p.release()
-		return condition()
+		if now := p.progress(); now != progress {
+			progress, since = now, time.Now()
+		}
+		met = condition()
+		return met || p.Haste > 0 && time.Since(since) > p.silence
 	})
+	p.Hurried = p.Hurried || !met && p.Haste > 0 && limit >= p.settle
+	return met
 }
+
+// progress grows with whatever the stack does, and whatever a client or a request gets.
+func (p *player) progress() int {
+	sum := p.seen + int(p.clock.Load())
+	for _, c := range p.clients {
+		sum += c.count().events
+	}
+	return sum
+}
+
+// overdue reports whether what began then has had its time.
+func (p *player) overdue(began time.Time) bool { return time.Since(began) >= p.silence*9/10 }
 
 // sync brings what is known up to this moment.
 func (p *player) sync() {

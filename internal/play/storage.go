@@ -31,7 +31,7 @@ func (p *player) allowWrites() {
 		return
 	}
 	p.refusing = false
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(p.ctx), p.settle)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(p.ctx), p.app.Profile.Timeouts.Step.Duration)
 	defer cancel()
 	if p.app.Storage != "postgres" {
 		p.chmod(ctx, "u+w")

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/catalog"
-	"github.com/thothcheck/thothcheck/helpers/evidence"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/report"
 	"github.com/thothcheck/thothcheck/helpers/stack"
@@ -18,8 +17,6 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/verdict"
 	"github.com/thothcheck/thothcheck/internal/play"
 	"github.com/thothcheck/thothcheck/internal/pool"
-	"github.com/thothcheck/thothcheck/internal/promise"
-	"github.com/thothcheck/thothcheck/internal/scenario"
 )
 
 // Plan is what to search.
@@ -55,18 +52,6 @@ type Outcome struct {
 	OpenNetwork              bool
 }
 
-// trial is one play of a scenario.
-type trial struct {
-	play.Outcome
-	broken   []promise.Violation
-	evidence evidence.Evidence
-	// err says why nothing can be concluded from it.
-	err error
-}
-
-// stage plays scenarios, one at a time. With no patience it takes a fresh stack, and waits as long as the gate does.
-type stage func(ctx context.Context, storage string, steps []scenario.Step, patience time.Duration) trial
-
 // Run searches until the time is up or the context ends. A stack that does not come up is no error: the search is
 // then inconclusive.
 func Run(ctx context.Context, plan Plan) (Outcome, error) {
@@ -79,16 +64,16 @@ func Run(ctx context.Context, plan Plan) (Outcome, error) {
 		return s.outcome(), nil
 	}
 	plan.Hide(site.Secrets()...)
-	spares := plan.Jobs
+	spares := 2 * plan.Jobs
 	if pool.OneStackAtATime(site, plan.Profile) {
 		plan.Jobs, spares = 1, 0
 	}
 	var controls play.Controls
 	var piVersion sync.Map
-	var pools []*thoth.Pool
+	var stages []*liveStage
 	newStage := func() stage {
-		pools = append(pools, thoth.NewPool(site, plan.Profile))
-		return liveStage(pools[len(pools)-1], &controls, &piVersion)
+		stages = append(stages, &liveStage{stacks: thoth.NewPool(site, plan.Profile), controls: &controls, piVersion: &piVersion})
+		return stages[len(stages)-1].play
 	}
 	s.deadline, s.spares = time.Now().Add(plan.For), make(chan stage, spares)
 	for range spares {
@@ -99,8 +84,9 @@ func Run(ctx context.Context, plan Plan) (Outcome, error) {
 		s.workers.Go(func() { s.work(ctx, play) })
 	}
 	s.workers.Wait()
-	for _, stacks := range pools {
-		stacks.Leave()
+	for _, stage := range stages {
+		_ = stage.conclude(ctx, true) // Its scenarios broke nothing, and have been counted.
+		stage.stacks.Leave()
 	}
 	outcome := s.outcome()
 	outcome.Driver, outcome.Image, outcome.NamedImages, outcome.OpenNetwork = site.Driver(), site.Image(), site.NamedImages(), site.OpenNetwork()
@@ -111,38 +97,4 @@ func Run(ctx context.Context, plan Plan) (Outcome, error) {
 		plan.Tell(fmt.Sprintf("could not clear up, so run `thothcheck clean`: %v", err))
 	}
 	return outcome, nil
-}
-
-func liveStage(stacks *thoth.Pool, controls *play.Controls, piVersion *sync.Map) stage {
-	return func(ctx context.Context, storage string, steps []scenario.Step, patience time.Duration) (t trial) {
-		if patience == 0 {
-			if t.err = stacks.Close(); t.err != nil {
-				return t
-			}
-		}
-		app := stacks.App(storage, 0)
-		t.err = thoth.Catch(func() {
-			app.Boot(ctx)
-			if _, known := piVersion.Load("pi"); !known {
-				piVersion.Store("pi", app.PiVersion(ctx))
-			}
-			t.Outcome = play.Play(ctx, app, steps, play.Options{Patience: patience, Controls: controls, Step: func(text string, body func()) {
-				app.Trail.Add(time.Now(), evidence.Step, text)
-				body()
-			}})
-			t.broken = promise.Judge(t.History)
-		})
-		app.Close()
-		if unsound := app.Conclude(ctx, t.err == nil && t.broken == nil); unsound != nil && t.err == nil {
-			t.err = thoth.Classify(unsound)
-		}
-		if t.err != nil {
-			t.broken = nil
-		}
-		for i := range t.broken {
-			t.broken[i].Observed = app.Trail.Stable(t.broken[i].Observed)
-		}
-		t.History, t.evidence = promise.History{}, app.Trail.Evidence()
-		return t
-	}
 }

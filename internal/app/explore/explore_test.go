@@ -23,8 +23,7 @@ import (
 func newPlan(t *testing.T, scenarios int, overrides string) Plan {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "p.yaml")
-	// Shrinking has a multiple of settle, and must not run out on a slow machine.
-	if err := os.WriteFile(path, []byte("extends: thothii\nstack: {command: [x]}\ntimeouts: {settle: 1h}\n"+overrides), 0o644); err != nil {
+	if err := os.WriteFile(path, []byte("extends: thothii\nstack: {command: [x]}\n"+overrides), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	p, err := profile.Load(path)
@@ -44,7 +43,7 @@ type model struct {
 	played []string
 }
 
-func (m *model) play(_ context.Context, _ string, all steps, patience time.Duration) (t trial) {
+func (m *model) play(_ context.Context, all steps, how manner) (t trial) {
 	if err := scenario.Validate(all); err != nil {
 		m.t.Errorf("%v is not valid: %v", all, err)
 	}
@@ -59,7 +58,7 @@ func (m *model) play(_ context.Context, _ string, all steps, patience time.Durat
 		}
 	}
 	if m.change != nil {
-		m.change(&t, patience == 0)
+		m.change(&t, how.haste == 0)
 	}
 	return t
 }
@@ -202,5 +201,51 @@ func TestASeedFixesTheSearchAndUnboundActionsAreLeftOut(t *testing.T) {
 	if strings.Contains(strings.Join(first.played, ""), "delete") || !strings.Contains(fmt.Sprint(r.Exploration.LeftOut), "does not bind delete") ||
 		r.ExitCode() != verdict.ExitAccept {
 		t.Errorf("exit %d, leaving out %v", r.ExitCode(), r.Exploration.LeftOut)
+	}
+}
+
+func TestWhatBreaksOnlyOnALiveSessionIsNoSuspicion(t *testing.T) {
+	plan, m, reused := newPlan(t, 100, ""), &model{t: t}, 0
+	s := newSearch(plan)
+	s.deadline = time.Now().Add(plan.For)
+	live := false
+	s.work(t.Context(), func(ctx context.Context, all steps, how manner) trial {
+		trial := m.play(ctx, all, how)
+		if trial.reused = live && how.reuse && play.Suits(all); trial.reused {
+			reused, trial.broken = reused+1, []promise.Violation{{Check: "ledger/only-grows"}}
+		}
+		live = how.reuse && !trial.reused
+		return trial
+	})
+	if len(s.found) > 0 || s.played != 100 || reused < 3 || reused > 10 {
+		t.Errorf("%d suspicions in %d scenarios, and %d live sessions though each misled", len(s.found), s.played, reused)
+	}
+}
+
+func TestFaultsOfOneRuleAreToldApartByTheirSpot(t *testing.T) {
+	m := &model{t: t}
+	m.change = func(t *trial, _ bool) {
+		for _, verb := range []string{"delete", "kill_pi"} {
+			if strings.Contains(m.played[len(m.played)-1], verb) && t.broken == nil {
+				t.broken = []promise.Violation{{Check: "ownership/stays-up", Expected: "it holds", Observed: "it crashed", Spot: verb}}
+			}
+		}
+	}
+	if found := m.search(t.Context(), newPlan(t, 200, "")).Exploration.Violations; len(found) != 2 {
+		t.Errorf("%+v", found)
+	}
+}
+
+func TestAnActionIsLeftOutOnlyWhenRefusedTwice(t *testing.T) {
+	for refusals, want := range map[int]bool{1: false, 2: true} {
+		m := &model{t: t}
+		m.change = func(t *trial, _ bool) {
+			if m.played[len(m.played)-1] == "[list]" && refusals > 0 {
+				refusals, t.Steps[0].Refusal = refusals-1, "503"
+			}
+		}
+		if left := m.search(t.Context(), newPlan(t, 40, "")).Exploration.LeftOut; strings.Contains(fmt.Sprint(left), "list was left out") != want {
+			t.Errorf("left out: %v, where list should be: %t", left, want)
+		}
 	}
 }

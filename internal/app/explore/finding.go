@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	// shrinkSettles is the time for shrinking one scenario, in multiples of the profile's settle.
-	shrinkSettles = 8
+	// shrinkTime is the time for shrinking one scenario. It goes at most overtime past the search's end.
+	shrinkTime = 2 * time.Minute
+	overtime   = 30 * time.Second
 	// confirmations is how many fresh stacks a suspicion may get.
 	confirmations = 3
 )
@@ -31,6 +32,8 @@ type finding struct {
 	file              string
 	// settled is set once it is no longer pursued.
 	settled bool
+	// isNew is set if its file was not there before this search.
+	isNew bool
 }
 
 // explains reports whether this finding accounts for a rule that the steps have broken.
@@ -45,6 +48,11 @@ func (f *finding) explains(v promise.Violation, all steps) bool {
 	return check == f.Check && v.Spot == f.Spot || stopped || f.trial.breaks(v) != nil && subset(features(f.steps), features(all))
 }
 
+// hasty reports whether what the trial broke may be no more than a wait that ran out. A crash never is.
+func (t trial) hasty() bool {
+	return (t.GaveUp || t.Hurried) && !slices.ContainsFunc(t.broken, func(v promise.Violation) bool { return v.Check == "ownership/stays-up" })
+}
+
 // breaks returns the trial's violation of that rule at that spot.
 func (t trial) breaks(like promise.Violation) *promise.Violation {
 	if at := slices.IndexFunc(t.broken, func(v promise.Violation) bool { return v.Check == like.Check && v.Spot == like.Spot }); at >= 0 {
@@ -55,16 +63,16 @@ func (t trial) breaks(like promise.Violation) *promise.Violation {
 
 // pursue shrinks a suspicion, confirms it on a fresh stack, and saves it.
 func (s *search) pursue(ctx context.Context, play stage, f *finding) {
-	original, hasty := f.steps, f.trial.GaveUp
-	try := func(all steps, patience time.Duration) bool {
-		t := play(ctx, f.storage, all, patience)
+	original, hasty := f.steps, f.trial.hasty()
+	try := func(all steps, haste time.Duration) bool {
+		t := play(ctx, all, manner{storage: f.storage, haste: haste})
 		again := t.breaks(f.Violation)
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if again != nil {
 			f.Violation, f.steps, f.trial = *again, all, t
 		}
-		if patience == 0 && ctx.Err() == nil {
+		if haste == 0 && ctx.Err() == nil {
 			if f.tries++; again != nil {
 				f.reproduced++
 			}
@@ -72,9 +80,9 @@ func (s *search) pursue(ctx context.Context, play stage, f *finding) {
 		}
 		return again != nil
 	}
-	limit := time.Now().Add(shrinkSettles * s.Profile.Timeouts.Settle.Duration)
+	limit := time.Now().Add(min(shrinkTime, max(time.Until(s.deadline), 0)+overtime))
 	shrink(f.steps, func(fewer steps) bool {
-		return ctx.Err() == nil && time.Now().Before(limit) && !s.duplicate(f) && !s.isClean(fewer) && try(fewer, s.patience())
+		return ctx.Err() == nil && time.Now().Before(limit) && !s.duplicate(f) && !s.isClean(fewer) && try(fewer, s.haste())
 	})
 	for ctx.Err() == nil && f.reproduced == 0 && f.tries < confirmations && !s.duplicate(f) {
 		// A cut may have made a race rarer, so the last try is of the steps as they were found.
@@ -87,12 +95,20 @@ func (s *search) pursue(ctx context.Context, play stage, f *finding) {
 	// A search waits less than the gate does, so a wait that ran out only there says no more than that the machine is slow.
 	if duplicate || f.reproduced == 0 && hasty && f.tries == confirmations {
 		s.found = slices.DeleteFunc(s.found, func(other *finding) bool { return other == f })
+		if !duplicate {
+			s.leastHaste = min(2*s.leastHaste, s.Profile.Timeouts.Settle.Duration)
+		}
 		s.Tell(fmt.Sprintf("dropped    %s: %s", f.Check, map[bool]string{true: "it is known already", false: "the target was only slow"}[duplicate]))
 		return
 	}
 	if f.reproduced > 0 {
 		s.found = slices.DeleteFunc(s.found, func(other *finding) bool {
-			return other != f && other.settled && other.reproduced == 0 && f.explains(other.Violation, other.steps)
+			// It has come to fewer causes than an earlier one of the same fault.
+			superseded := other != f && other.settled && f.explains(other.Violation, other.steps)
+			if superseded && other.isNew {
+				_ = os.Remove(other.file) // A file that stays is only replayed.
+			}
+			return superseded
 		})
 	}
 	if err := s.save(f); err != nil {
@@ -142,6 +158,16 @@ func cuts(all steps) (simpler []steps) {
 	}
 	replace := func(at int, others ...step) { simpler = append(simpler, slices.Concat(all[:at], others, all[at+1:])) }
 	if len(all) > 5 {
+		// Most often all that matters is what is unusual, and what that needs.
+		var unusual steps
+		for at, s := range all {
+			if at > 0 && all[at-1].Kind() == scenario.Trap || causes(steps{s}) != nil || slices.Contains([]string{"create", "start", "subscribe"}, s.Verb) {
+				unusual = append(unusual, s)
+			}
+		}
+		if len(unusual) < len(all) {
+			simpler = append(simpler, unusual)
+		}
 		simpler = append(simpler, all[:len(all)/2+1], slices.Concat(all[:2], all[len(all)/2+1:]))
 	}
 	without(func(s step) bool { return s.Kind() == scenario.Fault || s.Kind() == scenario.Trap || s.Verb == "lift" })
@@ -179,7 +205,8 @@ func (s *search) save(f *finding) error {
 	for n, suffix := 2, ""; ; n++ {
 		f.file = filepath.Join(s.Dir, name+suffix+".yaml")
 		earlier, err := scenario.Read(f.file)
-		if _, missing := os.Lstat(f.file); missing != nil || err == nil && fmt.Sprint(earlier.Steps) == fmt.Sprint(saved.Steps) {
+		_, missing := os.Lstat(f.file)
+		if f.isNew = missing != nil; f.isNew || err == nil && fmt.Sprint(earlier.Steps) == fmt.Sprint(saved.Steps) {
 			break
 		}
 		suffix = fmt.Sprint("-", n)

@@ -154,6 +154,7 @@ func (p *planner) races() {
 			p.add(sweep, a.before, steps{fault("kill_pi"), a.step})
 		}
 		if a.name == "answer" {
+			p.add(survey, a.before)
 			for _, f := range []step{fault("restart_pi"), fault("restart_backend"), by("reconnect"), fault("sigterm")} {
 				p.add(broad, a.before, steps{f})
 			}

@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"hash/fnv"
@@ -12,12 +13,15 @@ import (
 	"sync"
 	"time"
 
+	"github.com/thothcheck/thothcheck/internal/play"
+	"github.com/thothcheck/thothcheck/internal/promise"
 	"github.com/thothcheck/thothcheck/internal/scenario"
 )
 
 const (
-	// randomEvery is how often a random scenario comes between the planned ones.
-	randomEvery = 8
+	// randomEvery is how often a random scenario comes between the planned ones, once the broad ones are done.
+	// Before that it would find what they do, and take far longer to shrink.
+	randomEvery = 5
 	// maxFailures is how many scenarios in a row may be unplayable before a worker stops.
 	maxFailures = 12
 	// draws is how many random scenarios are drawn for the one that covers most that is new.
@@ -44,16 +48,18 @@ type search struct {
 	clean   map[string]bool
 	found   []*finding
 	leftOut []string
-	// slowestStart is how long the slowest undisturbed start took.
-	slowestStart                           time.Duration
+	// usualStart is a moving average of how long an undisturbed start takes. leastHaste grows when it proves too short.
+	usualStart, leastHaste                 time.Duration
 	begun, played, steps, agents, unplayed int
+	// misled counts the scenarios that went wrong only on a live session. Too many end their use.
+	misled int
 	// obstacle is why the last scenario that could not be played was not.
 	obstacle error
 }
 
 func newSearch(plan Plan) *search {
 	s := &search{Plan: plan, random: rand.New(rand.NewPCG(uint64(plan.Seed), uint64(plan.Shard.Index))),
-		clean: map[string]bool{}, tried: map[string]int{}, covered: map[[2]string]int{}}
+		leastHaste: 2 * time.Second, clean: map[string]bool{}, tried: map[string]int{}, covered: map[[2]string]int{}}
 	s.actions, s.leftOut = boundActions(plan.Profile, plan.Storages[0])
 	if plan.Walk {
 		return s
@@ -80,14 +86,19 @@ func (s *search) mine(c candidate) bool {
 }
 
 func (s *search) work(ctx context.Context, play stage) {
+	// live is the storage of the session that the stage has at hand.
+	var live string
 	for failures := 0; failures < maxFailures && ctx.Err() == nil; {
-		c, more := s.next()
+		c, more := s.next(live)
 		if !more {
 			return
 		}
-		t := play(ctx, c.storage, c.steps, s.patience())
+		t := s.screen(ctx, play, c)
 		if ctx.Err() != nil {
 			return
+		}
+		if live = ""; t.Left != nil {
+			live = c.storage
 		}
 		if failures++; t.err == nil {
 			failures = 0
@@ -106,17 +117,47 @@ func (s *search) work(ctx context.Context, play stage) {
 	}
 }
 
-// patience is how long a search waits for what a confirmation waits much longer for.
-func (s *search) patience() time.Duration {
+// screen plays a candidate, on a live session if it can. Whatever is amiss there must show on a new session too.
+func (s *search) screen(ctx context.Context, play stage, c candidate) trial {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.slowestStart == 0 {
-		return s.Profile.Timeouts.Step.Duration
+	reuse := !s.Walk && c.tier != replay && !c.again && s.misled < 3+s.played/20
+	s.mu.Unlock()
+	t := play(ctx, c.steps, manner{c.storage, s.haste(), reuse})
+	s.mu.Lock()
+	news := s.news(c, t)
+	s.mu.Unlock()
+	if !t.reused || t.err == nil && news == nil && (!t.GaveUp || t.broken != nil) || ctx.Err() != nil {
+		return t
 	}
-	return s.Profile.Timeouts.Settle.Duration + max(2*s.slowestStart, 2*time.Second)
+	if t = play(ctx, c.steps, manner{c.storage, s.haste(), reuse}); t.err == nil && t.broken == nil && !t.GaveUp {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.misled++
+	}
+	return t
 }
 
-func (s *search) next() (c candidate, more bool) {
+// news returns the first of a trial's violations that no finding accounts for.
+func (s *search) news(c candidate, t trial) *promise.Violation {
+	for _, violation := range t.broken {
+		if !slices.ContainsFunc(s.found, func(f *finding) bool { return f.explains(violation, c.steps) }) {
+			return &violation
+		}
+	}
+	return nil
+}
+
+// haste is how long a search waits for what a confirmation waits much longer for. It follows the machine's pace.
+func (s *search) haste() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.usualStart == 0 {
+		return s.Profile.Timeouts.Settle.Duration
+	}
+	return max(s.usualStart*3/2, s.leastHaste)
+}
+
+func (s *search) next(live string) (c candidate, more bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if time.Now().After(s.deadline) || s.Scenarios > 0 && s.begun == s.Scenarios || len(s.actions) == 0 {
@@ -127,16 +168,18 @@ func (s *search) next() (c candidate, more bool) {
 	switch {
 	case s.Walk:
 		c = s.draw(s.actions, faultVerbs)
-	case len(s.planned) > 0 && s.begun%randomEvery != 0:
-		at := s.best(s.planned)
+	case len(s.planned) > 0 && s.begun%randomEvery != 0 || slices.ContainsFunc(s.planned, func(c candidate) bool { return c.tier <= broad }):
+		at := s.best(s.planned, live)
 		c = s.planned[at]
 		s.planned = slices.Delete(s.planned, at, at+1)
 	default:
 		drawn := s.swarm()
-		c = drawn[s.best(drawn)]
+		c = drawn[s.best(drawn, live)]
 	}
 	if c.storage == "" {
-		c.storage = s.Storages[s.random.IntN(len(s.Storages))]
+		if c.storage = pick(s.random, s.Storages); live != "" && play.Suits(c.steps) {
+			c.storage = live
+		}
 		if slices.Contains(s.Storages, "postgres") && slices.ContainsFunc(c.steps, func(step scenario.Step) bool {
 			return step.Verb == "drop_connections" || step.Verb == "refuse_writes" && c.tier != random
 		}) {
@@ -163,15 +206,19 @@ func (s *search) pointless(c candidate) bool {
 		})
 }
 
-// best picks, among the candidates of the earliest tier, the one whose tags have been tried least.
-func (s *search) best(candidates []candidate) (at int) {
+// best picks, among the candidates of the earliest tier, the one whose tags have been tried least. It prefers one that
+// can use the live session, if there is one.
+func (s *search) best(candidates []candidate, live string) (at int) {
 	most := 0.0
 	for i, c := range candidates {
 		score, tags := 0.0, c.tags()
 		for _, tag := range tags {
 			score += 1 / float64(1+s.tried[tag])
 		}
-		if score = score/float64(len(tags)+1) + s.random.Float64()/10 - 2*float64(c.tier); i == 0 || score > most {
+		if score /= float64(len(tags) + 1); live != "" && play.Suits(c.steps) {
+			score += 0.8
+		}
+		if score += s.random.Float64()/10 - 2*float64(c.tier); i == 0 || score > most {
 			at, most = i, score
 		}
 	}
@@ -196,8 +243,8 @@ func (s *search) learn(c candidate, t trial) *finding {
 	for _, pair := range coverage(c.steps, t.Steps) {
 		s.covered[pair]++
 	}
-	if len(t.Steps) > 0 && c.steps[0].Verb == "start" && t.Steps[0].Refusal == "" && !t.GaveUp {
-		s.agents, s.slowestStart = s.agents+1, max(s.slowestStart, min(t.Steps[0].Took, s.Profile.Timeouts.Settle.Duration))
+	if len(t.Steps) > 0 && c.steps[0].Verb == "start" && !t.reused && t.Steps[0].Refusal == "" && !t.GaveUp {
+		s.agents, s.usualStart = s.agents+1, (cmp.Or(s.usualStart, t.Steps[0].Took)+t.Steps[0].Took)/2
 	}
 	if len(t.Steps) == len(c.steps) {
 		if last := t.Steps[len(t.Steps)-1]; c.surveys != "" && last.Refusal != "" && t.broken == nil {
@@ -209,15 +256,14 @@ func (s *search) learn(c candidate, t trial) *finding {
 	if c.tier == survey && t.broken == nil && !t.GaveUp {
 		s.clean[fmt.Sprint(c.steps)] = true
 	}
-	for _, violation := range t.broken {
-		if !slices.ContainsFunc(s.found, func(f *finding) bool { return f.explains(violation, c.steps) }) {
-			suspect := &finding{Violation: violation, steps: c.steps[:len(t.Steps)], storage: c.storage, trial: t}
-			s.found = append(s.found, suspect)
-			s.Tell(fmt.Sprintf("suspected  %s: %s", violation.Check, violation.Observed))
-			return suspect
-		}
+	violation := s.news(c, t)
+	if violation == nil || t.reused {
+		return nil
 	}
-	return nil
+	suspect := &finding{Violation: *violation, steps: c.steps[:len(t.Steps)], storage: c.storage, trial: t}
+	s.found = append(s.found, suspect)
+	s.Tell(fmt.Sprintf("suspected  %s: %s", violation.Check, violation.Observed))
+	return suspect
 }
 
 // leaveOut drops the action that a survey tried, once it has failed twice. Once may be a busy machine's doing.
