@@ -114,7 +114,7 @@ func (s *search) pursue(ctx context.Context, play stage, f *finding) {
 	if err := s.save(f); err != nil {
 		s.Tell(fmt.Sprintf("could not save the scenario, which is in report.json too: %v", err))
 	}
-	s.Tell(fmt.Sprintf("%s  %s in %d steps: %s", map[bool]string{true: "confirmed", false: "unconfirmed"}[f.reproduced > 0], f.Check, len(f.steps), f.file))
+	s.Tell(fmt.Sprintf("%s  %s: %s", map[bool]string{true: "confirmed", false: "unconfirmed"}[f.reproduced > 0], f.Check, f.file))
 }
 
 func (s *search) isClean(all steps) bool {
@@ -181,6 +181,8 @@ func cuts(all steps) (simpler []steps) {
 			replace(at, s.Steps...)
 		} else if s.Awkward != "" {
 			replace(at, awkward(s, ""))
+		} else if s.Verb == "restart_pi" {
+			replace(at, step{Verb: "kill_pi", Args: s.Args})
 		}
 	}
 	return simpler
@@ -188,7 +190,10 @@ func cuts(all steps) (simpler []steps) {
 
 // scenario is the finding as a file that reads like a bug report.
 func (s *search) scenario(f *finding) scenario.Scenario {
-	outcome := fmt.Sprintf("It happened again on %d of %d fresh stacks.", f.reproduced, f.tries)
+	outcome := "It happened again on a fresh stack."
+	if f.tries > 1 {
+		outcome = fmt.Sprintf("It happened again on %d of %d fresh stacks.", f.reproduced, f.tries)
+	}
 	if f.reproduced == 0 {
 		outcome = "It is unconfirmed: it has not happened on a fresh stack."
 	}

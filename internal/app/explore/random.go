@@ -73,7 +73,7 @@ func (s *search) draw(actions []action, faults []string) candidate {
 		case 2:
 			add(both(act(), act()))
 		case 3:
-			if len(causes(all)) > 0 {
+			if len(causes(all)) > 0 && all[len(all)-1].Verb != "lift" {
 				add(step{Verb: "lift"})
 			}
 		default:
