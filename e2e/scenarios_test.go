@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/thothcheck/thothcheck/fixtures/mutants"
+	"github.com/thothcheck/thothcheck/helpers/report"
 )
 
 // withPlanted stages the reference with planted faults on, and returns its profile and every planted fault.
@@ -90,4 +91,26 @@ func TestASearchShrinksConfirmsAndSaves(t *testing.T) {
 	}
 	thothcheck(t, dir, "repro", found[0].File, "--target", broken, "--driver", driver()).want(t, 1, "save_setting was acknowledged")
 	thothcheck(t, dir, "repro", found[0].File, "--target", "reference", "--driver", driver()).want(t, 0)
+}
+
+func TestAToolThatDoesHalfOfItsWorkBreaksContent(t *testing.T) {
+	path, _ := withPlanted(t)
+	gate, plan := filepath.Join(filepath.Dir(path), "harness", ".pi", "extensions", "tht-gate.js"), `await store("cte_plan.json"`
+	writeFile(t, gate, strings.Replace(readFile(t, gate), plan, `if (sql.includes("$(")) throw new Error("no"); `+plan, 1))
+	dir := t.TempDir()
+	writeFile(t, filepath.Join(dir, "half.yaml"),
+		"version: 1\nid: team/half\ntitle: x\nsteps:\n  - start: {session: a}\n  - call: {session: a, tool: write_cte_sql, awkward: syntax}\n")
+	thothcheck(t, dir, "repro", "half.yaml", "--target", path, "--driver", driver()).want(t, 1, "content/whole-effect", "the tool write_cte_sql ends")
+}
+
+func TestAShortSearchAcceptsTheReferenceAndReusesItsSessions(t *testing.T) {
+	dir := t.TempDir()
+	thothcheck(t, dir, "explore", "--target", "reference", "--driver", driver(), "--seed", "1", "--jobs", "2", "--scenarios", "40", "--out", "out").want(t, 0)
+	stored, err := report.Read(filepath.Join(dir, "out"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if starts := stored.Exploration.Coverage.Counts["start"]["no fault"]; stored.Cost.PiStarts == 0 || stored.Cost.PiStarts >= starts {
+		t.Errorf("%d Pis were started for %d sessions", stored.Cost.PiStarts, starts)
+	}
 }

@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -37,6 +38,32 @@ func (t *Trail) markExcerpt(timeline []Entry) {
 	for _, i := range excerpt {
 		if i >= 0 {
 			timeline[i].Key = true
+		}
+	}
+}
+
+// storyEntries bounds what markStory marks beside steps and faults.
+const storyEntries = 60
+
+// lifecycle matches the entries in which a Pi or a service starts or ends.
+var lifecycle = regexp.MustCompile(`^(Pi \d+|\S+) (starts$|has gone)`)
+
+// Retell makes the excerpt cover every step. It is for a check whose cause may lie in any of them.
+func (t *Trail) Retell() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.retold = true
+}
+
+// markStory marks, from the first step on, the steps, the faults, what clients did and saw, and which processes came and went.
+func (t *Trail) markStory(timeline []Entry) {
+	first, marked := slices.IndexFunc(timeline, func(e Entry) bool { return e.Lane == Step }), 0
+	for i := len(timeline) - 1; i >= max(first, 0); i-- {
+		entry := &timeline[i]
+		if entry.Lane == Step || entry.Lane == Fault {
+			entry.Key = true
+		} else if marked < storyEntries && (entry.Lane == Client && !t.routine[entry.At] || lifecycle.MatchString(entry.Text)) {
+			entry.Key, marked = true, marked+1
 		}
 	}
 }

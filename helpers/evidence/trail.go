@@ -33,6 +33,8 @@ type Trail struct {
 	routine map[time.Time]bool
 	// dropped counts the entries that thin has removed, and thinned is the length that it left.
 	dropped, thinned int
+	// retold is set by Retell.
+	retold bool
 }
 
 // NewTrail returns an empty trail that hides the secrets.
@@ -181,7 +183,11 @@ func (t *Trail) Evidence() Evidence {
 	failure := len(timeline)
 	if len(t.failures) > 0 {
 		failure, _ = slices.BinarySearchFunc(timeline, t.failures[0], func(e Entry, at time.Time) int { return e.At.Compare(at) })
-		t.markExcerpt(timeline[:failure])
+		if t.retold {
+			t.markStory(timeline[:failure])
+		} else {
+			t.markExcerpt(timeline[:failure])
+		}
 	}
 	found.Timeline = nil
 	for i, entry := range timeline {

@@ -58,8 +58,13 @@ func (v Violation) script() string {
 }
 
 func (v Violation) standing() string {
-	if v.Reproduced == 0 {
+	switch {
+	case v.Tries == 0:
+		return "unconfirmed, since the search was interrupted"
+	case v.Reproduced == 0:
 		return fmt.Sprintf("unconfirmed after %d fresh stacks", v.Tries)
+	case v.Tries == 1:
+		return "reproduced on a fresh stack"
 	}
 	return fmt.Sprintf("reproduced on %d of %d fresh stacks", v.Reproduced, v.Tries)
 }
@@ -173,7 +178,7 @@ func (e *Exploration) gridText() string {
 }
 
 func (v Violation) fields() []field {
-	return []field{{"broken", v.Check}, {"observed", v.Observed}, {"steps", v.script()}, {"saved", v.File + ", " + v.standing()}}
+	return []field{{"broken", v.Check}, {"observed", v.Observed}, {"steps", v.script()}, {"saved", v.File + ", on " + v.Storage + ", " + v.standing()}}
 }
 
 func (t Terminal) exploration(e *Exploration) {
@@ -222,8 +227,8 @@ type explorationView struct {
 
 type violationView struct {
 	Violation
-	Script, Standing string
-	Entries          []entryView
+	Script, Standing, Replay string
+	Entries                  []entryView
 }
 
 func (r *Report) explorationView() *explorationView {
@@ -235,7 +240,11 @@ func (r *Report) explorationView() *explorationView {
 		shown := violationView{Violation: v, Script: v.script(), Standing: v.standing()}
 		for _, it := range r.items(statusOrder...) {
 			if at := slices.IndexFunc(it.Runs, v.isOf); at >= 0 {
-				shown.Entries = runViews(verdict.Check{Runs: it.Runs[at : at+1]})[0].Entries
+				alone := verdict.Check{ID: v.Check, Runs: it.Runs[at : at+1]}
+				run := runViews(alone)[0]
+				if shown.Entries, shown.Replay = run.Key, r.reproCommand(alone); run.Key == nil {
+					shown.Entries = run.Entries
+				}
 			}
 		}
 		view.Violations = append(view.Violations, shown)

@@ -69,6 +69,7 @@ func (p *player) observe() {
 			for _, call := range p.agent(o.Pi).calls {
 				if call.ID == o.CallID {
 					call.result = &answer{ok: !o.IsError, body: string(o.Result)}
+					p.app.Trail.Saw("the tool %s ends: %.300s", call.Name, o.Result)
 				}
 			}
 		case history.Fault:

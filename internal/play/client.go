@@ -191,7 +191,16 @@ func (c *client) hear(ctx context.Context, event events.Event) {
 		return
 	}
 	bindings, document := c.player.app.Profile.Events, thoth.Document(event)
-	c.player.app.Trail.Routine(evidence.Backend, fmt.Sprintf("client %s gets event %q %s %.500s", c.name, event.ID, event.Name, event.Data))
+	ends, asks := jsonread.Holds(bindings.RunEnd, document), jsonread.Holds(bindings.Gate, document)
+	telling := ends || asks
+	for marker := range c.player.markers.Range {
+		telling = telling || strings.Contains(event.Data, marker.(string))
+	}
+	if line := fmt.Sprintf("client %s gets event %q %s %.500s", c.name, event.ID, event.Name, event.Data); telling {
+		c.player.app.Trail.Saw("%s", line)
+	} else {
+		c.player.app.Trail.Routine(evidence.Client, line)
+	}
 	c.change(func() {
 		last := &c.connections[len(c.connections)-1]
 		last.Events = append(last.Events, promise.Event{ID: event.ID, Name: event.Name, Data: event.Data})
@@ -201,12 +210,12 @@ func (c *client) hear(ctx context.Context, event events.Event) {
 		if len(event.Data) > 200 || !heartbeat.MatchString(event.Name+" "+event.Data) {
 			c.events++
 		}
-		if jsonread.Holds(bindings.RunEnd, document) {
+		if ends {
 			c.ends++
 			c.player.Controls.runEnd.Store(true)
 		}
 		from := c.player.From
-		if jsonread.Holds(bindings.Gate, document) && (from == nil || !slices.Contains(from.shown, promise.Event{ID: event.ID, Data: event.Data})) {
+		if asks && (from == nil || !slices.Contains(from.shown, promise.Event{ID: event.ID, Data: event.Data})) {
 			c.shown = append(c.shown, event)
 		}
 	})

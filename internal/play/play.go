@@ -78,6 +78,8 @@ type player struct {
 	clients  []*client
 	requests []*request
 	agents   []*agent
+	// markers holds those of the model's texts, for the clients' goroutines.
+	markers sync.Map
 	// seen is how much of the stack's log has been read.
 	seen int
 	// statuses holds the ids of Pi's requests that are no dialogs.
@@ -98,6 +100,7 @@ type player struct {
 // Play runs the steps and the close, on an app that has been booted.
 func Play(ctx context.Context, app *thoth.App, steps []scenario.Step, options Options) Outcome {
 	ctx, cancel := context.WithCancel(ctx)
+	app.Trail.Retell()
 	limits := app.Profile.Timeouts
 	p := &player{Options: options, ctx: ctx, app: app, lease: app.Lease(), settle: limits.Settle.Duration, background: new(sync.WaitGroup),
 		patience: max(limits.Step.Duration, max(limits.Default.Duration, limits.Configure.Duration)+limits.Grace.Duration)}

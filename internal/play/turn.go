@@ -42,6 +42,7 @@ func (p *player) say(a *agent, text promise.Text, carryOn bool) promise.Text {
 		text.Whole += " " + text.Marker
 	}
 	p.History.Words = append(p.History.Words, promise.Word{Text: text, Session: a.session.name, At: p.tick(), Disturbed: !p.calm() || a.session.finished()})
+	p.markers.Store(text.Marker, true)
 	turn := probe.Turn{Text: text.Whole}
 	if carryOn {
 		turn.Calls = []probe.ToolCall{thoth.Bash("true")}

@@ -31,7 +31,7 @@ var delivery = []Rule{
 					// An event with no id, or one that never came live, may be what each connection opens with.
 					twice := e.ID != "" && strings.Contains(e.Data, w.Marker) && (seen[e] || e.Name == previous.Name && e.Data == previous.Data)
 					seen[e], previous = seen[e] || c.Opened < w.At, e
-					return when(twice, "client %s got the same text of the model's twice", r.Name)
+					return when(twice, "client %s got one of the model's texts twice", r.Name)
 				})
 			})
 		})

@@ -37,7 +37,7 @@ var content = []Rule{
 }
 
 func (c Change) String() string {
-	return fmt.Sprintf("wrote artifacts: %d, ledger entries: %d%s", c.Artifacts, c.Entries, when(c.Failed, ", and then failed"))
+	return fmt.Sprintf("%s (artifacts written: %d, ledger entries: %d)", map[bool]string{true: "failed", false: "ended"}[c.Failed], c.Artifacts, c.Entries)
 }
 
 func (c Copy) violation() string {

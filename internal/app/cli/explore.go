@@ -94,7 +94,7 @@ func (a *App) explore(ctx context.Context, f runFlags, search explore.Plan) erro
 		found, err := a.Explore(ctx, search)
 		r.Exploration = &found.Exploration
 		return runner.Outcome{Results: found.Results, Driver: found.Driver, Image: found.Image, PiVersion: found.PiVersion,
-			NamedImages: found.NamedImages, OpenNetwork: found.OpenNetwork}, err
+			NamedImages: found.NamedImages, OpenNetwork: found.OpenNetwork, Cost: found.Cost}, err
 	}
 	if _, err := a.judge(ctx, r, t, rules, runner.Plan{Checks: rules}, false); err != nil {
 		return err

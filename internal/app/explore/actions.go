@@ -181,8 +181,11 @@ func causes(all steps) (names []string) {
 	return slices.Compact(names)
 }
 
-// kin maps a fault to another that tends to show the same weakness.
-var kin = map[string]string{"restart_pi": "kill_pi", "restart_backend": "kill_backend", "kill_tht": "fail_tht", "refuse_writes": "fail_tht"}
+// kin gives one name to faults that tend to show the same weakness, so that a waiver holds whichever is tried first.
+var kin = map[string]string{
+	"kill_pi": "a killed Pi", "restart_pi": "a killed Pi", "kill_backend": "a killed backend", "restart_backend": "a killed backend",
+	"fail_tht": "a storage failure", "kill_tht": "a storage failure", "refuse_writes": "a storage failure", "race": "a race",
+}
 
 // families is the causes, with one name for those that are kin.
 func families(all steps) (names []string) {

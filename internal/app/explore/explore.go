@@ -15,6 +15,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/cost"
 	"github.com/thothcheck/thothcheck/internal/play"
 	"github.com/thothcheck/thothcheck/internal/pool"
 )
@@ -50,12 +51,13 @@ type Outcome struct {
 	Driver, Image, PiVersion string
 	NamedImages              map[string]string
 	OpenNetwork              bool
+	Cost                     cost.Cost
 }
 
 // Run searches until the time is up or the context ends. A stack that does not come up is no error: the search is
 // then inconclusive.
 func Run(ctx context.Context, plan Plan) (Outcome, error) {
-	s := newSearch(plan)
+	s, spent := newSearch(plan), cost.OwnCPU()
 	site, err := stack.Open(ctx, plan.Profile, stack.Options{Driver: plan.Driver, Note: plan.Tell})
 	if errors.Is(err, stack.ErrUnsuited) {
 		return Outcome{}, err
@@ -90,6 +92,8 @@ func Run(ctx context.Context, plan Plan) (Outcome, error) {
 	}
 	outcome := s.outcome()
 	outcome.Driver, outcome.Image, outcome.NamedImages, outcome.OpenNetwork = site.Driver(), site.Image(), site.NamedImages(), site.OpenNetwork()
+	outcome.Cost = site.Cost()
+	outcome.Cost.Add(cost.Cost{HarnessCPU: cost.OwnCPU() - spent})
 	if version, known := piVersion.Load("pi"); known {
 		outcome.PiVersion = version.(string)
 	}

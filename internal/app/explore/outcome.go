@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/thothcheck/thothcheck/helpers/catalog"
+	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/report"
 	"github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/verdict"
@@ -39,12 +40,17 @@ func (s *search) outcome() (o Outcome) {
 	for _, line := range s.leftOut {
 		o.Exploration.LeftOut = append(o.Exploration.LeftOut, s.Clean(line))
 	}
+	if unmet := slices.DeleteFunc(slices.Clone(o.Exploration.Coverage.Faults), func(fault string) bool {
+		return slices.ContainsFunc(o.Exploration.Coverage.Actions, func(action string) bool { return s.covered[[2]string{action, fault}] > 0 })
+	}); len(unmet) > 0 && s.Shard.Count == 0 {
+		o.Exploration.LeftOut = append(o.Exploration.LeftOut, "No scenario had "+history.Few(unmet)+". The report's grid shows what was explored.")
+	}
 	if s.unplayed > 0 {
 		o.Exploration.LeftOut = append(o.Exploration.LeftOut, s.Clean(fmt.Sprintf("Of the scenarios, %d could not be played; the last, because: %v", s.unplayed, s.obstacle)))
 	}
 	for _, f := range s.found {
-		result := verdict.Result{Check: f.Check, Storage: f.storage, Repeat: 1, Status: verdict.Fail, Expected: f.Expected, Observed: f.Observed, Evidence: f.trial.evidence}
-		if names := causes(f.steps); names != nil {
+		result := verdict.Result{Check: f.Check, Storage: f.storage, Repeat: 1, Status: verdict.Fail, Expected: f.Expected, Observed: f.Observed, Evidence: f.trial.evidence, Seconds: f.trial.seconds}
+		if names := families(f.steps); names != nil {
 			result.Observed += " (with " + strings.Join(names, ", ") + ")"
 		}
 		violation := report.Violation{Check: f.Check, Observed: s.Clean(result.Observed), File: f.file, Steps: len(f.steps), Storage: f.storage,

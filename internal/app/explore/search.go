@@ -230,7 +230,7 @@ func (s *search) learn(c candidate, t trial) *finding {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	defer func() {
-		s.Progress(fmt.Sprintf("%d scenarios, %d steps, %d pairs of an action and a fault, %d violations; %s left",
+		s.Progress(fmt.Sprintf("%d scenarios, %d steps, %d pairs of an action and a fault, %d found or suspected; %s left",
 			s.played, s.steps, len(s.covered), len(s.found), max(time.Until(s.deadline), 0).Round(time.Second)))
 	}()
 	if t.err != nil {

@@ -25,6 +25,7 @@ type trial struct {
 	play.Outcome
 	broken   []promise.Violation
 	evidence evidence.Evidence
+	seconds  float64
 	// reused is set if it took over a session.
 	reused bool
 	// err says why nothing can be concluded from it.
@@ -53,7 +54,7 @@ func (l *liveStage) play(ctx context.Context, all steps, how manner) (t trial) {
 		}
 		l.app = l.stacks.App(how.storage, 0)
 	}
-	app := l.app
+	app, began := l.app, time.Now()
 	t.err = thoth.Catch(func() {
 		if !t.reused {
 			app.Boot(ctx)
@@ -68,7 +69,7 @@ func (l *liveStage) play(ctx context.Context, all steps, how manner) (t trial) {
 			}})
 		t.broken = promise.Judge(t.History)
 	})
-	t.History = promise.History{}
+	t.History, t.seconds = promise.History{}, time.Since(began).Seconds()
 	if t.err != nil || t.broken != nil {
 		t.Left = nil
 	}
