@@ -26,10 +26,10 @@ var phaseLabels = Define(About{
 	ID: "2.1", Severity: High, Title: "The workflow bar names the wrong phases",
 	Harm:   "From F2 on, the page labels each phase with another phase's name, or an invented one, so the reviewer approves work under a false heading.",
 	Where:  "frontend/src/shell/WorkflowBar.tsx",
-	Method: "Chromium opens the page on sessions at F1, F3 and F6, and each of the eight labels is compared with the name that tht gives that phase. If the backend serves the phases, its answer is compared too, and the page is loaded again with that route failing.",
+	Method: "Chromium opens the page on sessions at F1, F3 and F6 and on a live one that gets a dialog, and each of the eight labels is compared with the name that tht gives that phase. If the backend serves the phases, its answer is compared too, and the page is loaded again with that route failing.",
 	Blind:  "Labels in languages or views that the profile's selector does not reach. Which wording means which phase is the profile's say: a label that it does not list, on a bar that is otherwise right, is inconclusive.",
 	Fix:    "Correct the page's static maps. Better, serve tht's phases from the backend and keep the corrected maps as the fallback.",
-}, Needs{toReachAPhase, op.PhaseMeta, op.WorkflowMeta, Key("page"), Key("workflow.file")},
+}, Needs{toReachAPhase, toAnswer, op.ReviewerSelect, op.PhaseMeta, op.WorkflowMeta, Key("page"), Key("workflow.file")},
 
 	Required("labels-name-the-phases", "every label names the phase that tht puts there",
 		func(ctx context.Context, app *thoth.App) {
@@ -38,13 +38,14 @@ var phaseLabels = Define(About{
 				Expect(names[1:7]).To(Equal(auditedSequence), Observed("tht names them %q", names[1:7]))
 			})
 			page := app.NewPage(ctx)
-			if !expectLabels(ctx, app, page, names, thoth.FirstPhase) {
+			if !expectLabels(app, names, readLabels(ctx, app, page, thoth.FirstPhase)) {
 				return
 			}
 			// The current phase, and those that are done, may be drawn from another list.
 			for _, phase := range []thoth.Phase{memory + 1, cte} {
-				RowIfPossible("a session at "+phase.String(), func() { expectLabels(ctx, app, page, names, phase) })
+				RowIfPossible("a session at "+phase.String(), func() { expectLabels(app, names, readLabels(ctx, app, page, phase)) })
 			}
+			RowIfPossible("a page that is open when a dialog arrives", func() { expectLabels(app, names, labelsAtADialog(ctx, app, page)) })
 		}).InBrowser().TriedByDoctor(Trial{Name: "page", After: []string{"create_session", "phase_meta"}}),
 
 	Required("route-agrees-with-tht", "the backend's list of phases, if it has one, is tht's",
@@ -61,7 +62,7 @@ var phaseLabels = Define(About{
 				servedPhases(ctx, app)
 				page.Block(ctx, app.Op(op.WorkflowMeta).Request(ctx).URL.Path)
 			})
-			expectLabels(ctx, app, page, names, thoth.FirstPhase)
+			expectLabels(app, names, readLabels(ctx, app, page, thoth.FirstPhase))
 			Prove(phaseSource(ctx, page) == "", app.Op(op.WorkflowMeta).Key(), "the page still got its phases, from %s", phaseSource(ctx, page))
 		}).Using(profile.WorkflowMeta).InBrowser(),
 
@@ -146,10 +147,23 @@ func readLabels(ctx context.Context, app *thoth.App, page *thoth.Page, at thoth.
 	return labels
 }
 
+// labelsAtADialog reads the bar of a live session, which the page may have drawn again for an event.
+func labelsAtADialog(ctx context.Context, app *thoth.App, page *thoth.Page) (labels []string) {
+	home := app.Op(op.ReviewerSelect).HomePhase()
+	session := app.AgentAt(ctx, home)
+	When("a browser shows a running session, and its agent asks the reviewer", func() {
+		page.OpenSession(ctx, session)
+		session.Op(op.ReviewerSelect).In(home).OpenDialog(ctx)
+		app.Quiet(ctx, 0)
+		labels = page.Labels(ctx)
+		page.Photograph(ctx, "The workflow bar while a dialog waits")
+	})
+	return labels
+}
+
 // expectLabels reports whether every label is right.
-func expectLabels(ctx context.Context, app *thoth.App, page *thoth.Page, names []string, at thoth.Phase) bool {
-	wording := app.Profile.Page.Wording
-	labels, right := readLabels(ctx, app, page, at), 0
+func expectLabels(app *thoth.App, names, labels []string) bool {
+	wording, right := app.Profile.Page.Wording, 0
 	// A label that the profile does not know may be a fair synonym, unless the bar is wrong in a way that can be read.
 	plainlyWrong := false
 	for i, label := range labels {

@@ -25,7 +25,7 @@ var forcedAdvance = Define(About{
 	ID: "2.2", Severity: High, Title: "advance:true forces any phase closed",
 	Harm:   "The gate extension closes whatever phase it is in when the model passes advance:true, though the model's instructions say that it will not. Phases then skip their closing review at the model's whim.",
 	Where:  "harness/.pi/extensions/tht-gate.js, harness/.pi/skills/tht-sessione/SKILL.md, harness/workflow.yaml",
-	Method: "Through real Pi, each of the three deciding tools is called in each of the eight phases, with and without advance, from a restored state: as the phase begins, and again with its artifacts in place. The stored ledger and phase show which calls closed a phase.",
+	Method: "Through real Pi, each of the three deciding tools is called in each of the eight phases, with and without advance, from a restored state: as the phase begins, and again with its artifacts in place. After a restart, a new Pi tries to close as empty an F2 that holds a decision. The stored ledger and phase show which calls closed a phase.",
 	Blind:  "A phase that closes only after work that neither complete_phase nor the four writing tools do. Whether a real model follows SKILL.md: only the phase ids in its sentences about advancing are compared.",
 	Fix:    "Let only schema linking close F4 and only memory promotion close F8, list the two in workflow.yaml, have reviewer_decide advance nothing but an empty F2 or a skipped F6, and say so in SKILL.md.",
 }, Needs{toReview, op.ReviewerDecide, op.ReviewerSchemaLinking, op.ReviewerMemoryPromote, op.CloseEmptyPhase, op.Reopen,
@@ -33,7 +33,11 @@ var forcedAdvance = Define(About{
 
 	Required("decide-never-forces", "reviewer_decide never advances a phase that holds a decision",
 		func(ctx context.Context, app *thoth.App) {
+			var atMemory advanceTable
 			inEveryPhase(ctx, app, func(table advanceTable) {
+				if table.phase == memory {
+					atMemory = table
+				}
 				Row("reviewer_decide in "+table.phase.String(), func() {
 					plain, forced := table.call(ctx, op.ReviewerDecide, false), table.call(ctx, op.ReviewerDecide, true)
 					Prove(plain.reply.Tool.Args != forced.reply.Tool.Args, app.Op(op.ReviewerDecide).Key(), "the tool's arguments do not use {{advance}}")
@@ -47,6 +51,7 @@ var forcedAdvance = Define(About{
 					}
 				})
 			})
+			RowIfPossible("F2 with a decision from before a restart", func() { expectNotTakenForEmpty(ctx, atMemory) })
 		}).SharingAgent(),
 
 	Required("empty-phases-advance", "an empty F2 and a skipped F6 still advance",
@@ -150,6 +155,21 @@ var forcedAdvance = Define(About{
 			Prove(refusals > 0, app.Op(op.ReviewerSchemaLinking).Key(), "no tool step that asks the reviewer has a refusal")
 		}).SharingAgent(),
 )
+
+// expectNotTakenForEmpty has a new Pi try to close a phase as empty, when only the ledger says that it is not.
+func expectNotTakenForEmpty(ctx context.Context, table advanceTable) {
+	earlier := table.call(ctx, op.ReviewerDecide, false)
+	earlier.proveDecided()
+	thoth.ProveOfTarget(earlier.now == table.phase, "the decision closed %s", table.phase)
+	Given("the backend is restarted, and the session resumed", func() {
+		table.app.RestartBackend(ctx)
+		table.session.Start(ctx)
+		table.start = table.app.Checkpoint(ctx)
+	})
+	call := table.call(ctx, op.CloseEmptyPhase, true)
+	thoth.ProveOfTarget(call.reply.Tool.Dialogs == 0, "close_empty_phase asks the reviewer, who may close any phase")
+	Then("a phase with substantive decisions is not closed as empty", func() { Expect(call).To(history.Uphold(leavesPhaseOpen)) })
+}
 
 // allowlist is the phases that workflow.yaml lets a tool close. An empty one is the profile's fault only if the
 // file could hold a list under another key, and the target does not have the defect that the list came to fix.

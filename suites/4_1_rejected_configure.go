@@ -18,13 +18,17 @@ var rejectedConfigure = Define(About{
 	ID: "4.1", Severity: Medium, Title: "A rejected configure leaks Pi and its runtime",
 	Harm:   "When Pi refuses its model or thinking level, the start fails but the child lives on and stays registered. The session can then never be started again.",
 	Where:  "backend/src/pi/pi-process-manager.ts",
-	Method: "The shim rewrites real Pi's answer to a configure command into a refusal, on a start of a stored session and on the creation of a new one. Once the start has failed, neither the Pi that refused nor any other of that session may remain, and the same session must start. A spare Pi is no leak.",
+	Method: "The shim rewrites real Pi's answer to a configure command into a refusal, on a start of a stored session and on the creation of a new one. Once the start has failed, neither the Pi that refused nor any other of that session may remain, also when it fails twice, and the same session must then start. A spare Pi is no leak.",
 	Blind:  "A target that carries on after the refusal has no failed start to judge; setting configure.fault to silence may give it one. A leaked Pi that was never configured, and was not told its session, looks like a spare.",
 	Fix:    "Catch the rejection where the runtime is spawned, tear down that very runtime, and rethrow.",
 }, Needs{toRunAnAgent, Key("configure")},
 
 	Required("model-refused", "a refused model leaves no Pi, and the session can start again",
-		func(ctx context.Context, app *thoth.App) { onEachWayToStart(ctx, app, refusal(app, "configure.model")) }),
+		func(ctx context.Context, app *thoth.App) {
+			fault := refusal(app, "configure.model")
+			fault.Twice = true
+			onEachWayToStart(ctx, app, fault)
+		}),
 
 	Required("thinking-refused", "a refused thinking level leaves no Pi, and the session can start again",
 		func(ctx context.Context, app *thoth.App) {
@@ -91,12 +95,31 @@ func onEachWayToStart(ctx context.Context, app *thoth.App, fault configureFault)
 	}
 }
 
+func expectSecondFailureClean(ctx context.Context, failed failedStart) {
+	app, earlier := failed.app, len(failed.fault.Victims(ctx))
+	app.AwaitIdle(ctx, 0)
+	When("the session is started again, and Pi refuses again", func() {
+		request := failed.session.Op(op.StartRuntime).AnyStepMayFail().Begin(ctx)
+		app.Await(ctx, "timeouts.step", "the second start to be answered", request.Done)
+		request.Reply(ctx)
+		thoth.ProveOfTarget(app.Settles(ctx, func() bool { return len(failed.fault.Victims(ctx)) > earlier }), "the second start configured no Pi")
+	})
+	app.Within(ctx, failed.limit, func() bool { return len(failed.left(ctx)) == 0 })
+	Then("no Pi process remains once the start has failed", func() {
+		Expect(failed.left(ctx)).To(BeEmpty(), Observed("Pi is still alive %s later", failed.limit))
+	})
+}
+
 func expectCleanFailure(ctx context.Context, app *thoth.App, fault configureFault, way op.Name) {
 	failed := failStart(ctx, app, fault, way)
 	session := failed.session
 	app.Within(ctx, failed.limit, func() bool { return failed.carriedOn(ctx) || failed.request.Done() && len(failed.left(ctx)) == 0 })
 	Prove(!failed.carriedOn(ctx), "configure.fault", "the target carried on after the fault, so no start failed")
 	left, answered, lifted := failed.left(ctx), failed.request.Done(), app.Mark(ctx)
+	if fault.Twice && way == op.StartRuntime && len(left) == 0 && answered {
+		RowIfPossible("a second failed start of the same session", func() { expectSecondFailureClean(ctx, failed) })
+		lifted = app.Mark(ctx)
+	}
 	app.Trail.Saw("of the Pi processes of that start, these are alive: %v", left)
 	failed.fault.Lift(ctx)
 	if len(left) > 0 && answered && failed.request.Reply(ctx).OK {

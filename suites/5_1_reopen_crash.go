@@ -15,7 +15,7 @@ var reopenCrash = Define(About{
 	ID: "5.1", Severity: Medium, Title: "A crash during phase reopen loses artifacts",
 	Harm:   "Reopen deletes the later phases' artifacts before it records the reopening. A crash in between leaves a session in its old phase without the artifacts that the phase needs.",
 	Where:  "harness/tht/cli/phase_cmd.py",
-	Method: "A dry run under ptrace lists the reopen's state-changing system calls. The reopen is then killed with SIGKILL before each of them, from the same state, and the session is loaded. It must be wholly in the old phase, or wholly reopened. Both the profile's reopen and one of F1 are tried.",
+	Method: "A dry run under ptrace lists the reopen's state-changing system calls. The reopen is then killed with SIGKILL before each of them, from the same state, and the session is loaded. It must be wholly in the old phase, or wholly reopened. Both the profile's reopen and one from F8 to F1 are tried.",
 	Blind:  "SIGKILL says nothing about fsync: a power cut can lose writes that this check sees as done. Writes through mmap or io_uring are not traced. Logs, locks and files that change in every phase are taken for no phase's artifacts.",
 	Fix:    "Append phase_reopened first and tear down after, and have each load finish an interrupted teardown. One transaction for both works too.",
 }, Needs{toReachAPhase, op.Ledger, op.Artifacts, op.Reopen, op.LoadSession, Key("stack.state")},
@@ -23,17 +23,17 @@ var reopenCrash = Define(About{
 	Required("crash-at-every-write", "a reopen killed before any write loads as the old phase or the reopened one",
 		func(ctx context.Context, app *thoth.App) {
 			empty := app.Checkpoint(ctx)
-			if to := thoth.ParsePhase(app.Profile.Reopen.To); crashAtEveryWrite(ctx, app, beforeReopen(ctx, app, to)) && to > thoth.FirstPhase {
+			if crashAtEveryWrite(ctx, app, beforeReopen(ctx, app)) {
 				empty.Restore(ctx)
-				// A longer teardown, which crosses phases that have no artifacts.
-				RowIfPossible("reopening F1", func() { crashAtEveryWrite(ctx, app, beforeReopen(ctx, app, thoth.FirstPhase)) })
+				// The longest teardown, which has every kind of artifact and crosses phases that have none.
+				RowIfPossible("reopening F1 from F8", func() { crashAtEveryWrite(ctx, app, beforeReopenOf(ctx, app, thoth.LastPhase, thoth.FirstPhase)) })
 			}
 		}).OnEachStorage().TriedByDoctor(Trial{Name: "tracing", After: []string{"reopen", "ledger", "artifacts", "load_session"},
 		Shows: "ptrace works, and a reopen was killed before each of its writes"}),
 
 	Hardening("crash-during-repair", "the load that repairs an interrupted reopen can itself be killed",
 		func(ctx context.Context, app *thoth.App) {
-			scene := beforeReopen(ctx, app, thoth.ParsePhase(app.Profile.Reopen.To))
+			scene := beforeReopen(ctx, app)
 			Given("a reopen was killed between its ledger append and teardown, if it has such a point", func() {
 				for i := range scene.sweep.Points {
 					scene.rewind(ctx)
@@ -59,7 +59,7 @@ var reopenCrash = Define(About{
 
 	Hardening("no-torn-files", "no kill leaves any file half written",
 		func(ctx context.Context, app *thoth.App) {
-			scene := beforeReopen(ctx, app, thoth.ParsePhase(app.Profile.Reopen.To))
+			scene := beforeReopen(ctx, app)
 			for i, point := range scene.sweep.Points {
 				Row("killed before "+point, func() {
 					scene.rewind(ctx)

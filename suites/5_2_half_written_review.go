@@ -16,11 +16,14 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 )
 
+// wideReview is how many items are added to a review, to take it past the usual sizes of a page.
+const wideReview = 120
+
 var halfWrittenReview = Define(About{
 	ID: "5.2", Severity: Medium, Title: "A schema-linking review can be half written",
 	Harm:   "The gate extension records an approved review one decision at a time. A failure part of the way leaves some of them in the ledger, and the retry records those twice.",
 	Where:  "harness/.pi/extensions/tht-gate.js",
-	Method: "Through real Pi the reviewer approves several decisions, while each of the tool's tht calls fails in turn. The raw ledger must hold none or all, and a retry after none must leave each once. The review is varied: an item is rejected, a name is outside ASCII, two tables share a column name. A batch must write nothing when its last item is bad, or when Postgres refuses that item.",
+	Method: "Through real Pi the reviewer approves several decisions, while each of the tool's tht calls fails in turn. The raw ledger must hold none or all, and a retry after none must leave each once. The review is varied: an item is rejected, a name is outside ASCII, two tables share a column name, there are over a hundred items. A batch must write nothing when its last item is bad, or when Postgres refuses that item.",
 	Blind:  "Two reviews that write at the same time, and whatever the tool does with parameters that the profile never sends. The report lists those under Not judged.",
 	Fix:    "Send the whole review to one tht command that validates every item and then appends once.",
 	Caveat: "One append is atomic but not idempotent. If it commits and the tool hears of a failure, the retry records the review twice. The hardening check retry-after-commit shows it.",
@@ -46,6 +49,14 @@ var halfWrittenReview = Define(About{
 				}
 				if review.Recorded > 0 {
 					expectAtomic(ctx, bench, bench.control(ctx))
+				}
+			})
+			RowIfPossible("a wide review", func() {
+				bench.send = func(tool thoth.Operation, ctx context.Context) thoth.Reply { return tool.TryWidened(ctx, wideReview) }
+				wide := bench.healthy(ctx)
+				thoth.ProveOfTarget(wide.decisions == control.decisions+wideReview, "the target takes only names that it knows, or only so many")
+				if len(wide.calls) != len(control.calls) {
+					expectAtomic(ctx, bench, wide)
 				}
 			})
 			RowIfPossible("a review with one column name in two tables", func() {

@@ -21,7 +21,7 @@ var silentFailSession = Define(About{
 	ID: "6.4", Severity: Low, Title: "A failure to mark a session failed is silent",
 	Harm:   "When Pi crashes while storage is down, the backend cannot mark the session failed and says nothing. The session looks open, and the outage leaves no trace in the log.",
 	Where:  "backend/src/routes/sessions.ts",
-	Method: "The shim fails only the tht call that marks a session failed, with a unique marker, and Pi is killed. The backend's output must hold the marker or the profile's pattern, which the same kill with healthy storage must not print, and the backend must keep serving.",
+	Method: "The shim fails only the tht call that marks a session failed, with a unique marker, and Pi is killed. The backend's output must hold the marker or the profile's pattern, which the same kill with healthy storage must not print, and the backend must keep serving. A second session must be logged too.",
 	Blind:  "A log that goes anywhere but the backend's standard output and error.",
 	Fix:    "Keep the catch, and log the error in it.",
 }, Needs{op.StartSession, op.Prompt, op.ListSessions, Key("calls.fail_session"), Key("logs.fail_session"), thtShim, Key("stack.shims.pi")},
@@ -34,9 +34,11 @@ var silentFailSession = Define(About{
 				return pattern != "" && regexp.MustCompile(pattern).MatchString(line)
 			}
 			app.Op(op.ListSessions).Do(ctx)
-			mark := crashPi(ctx, app, probe.Rule{Reply: &probe.Output{Exit: 1, Stderr: "storage is unavailable: " + marker + "\n"}})
+			unavailable := probe.Rule{Reply: &probe.Output{Exit: 1, Stderr: "storage is unavailable: " + marker + "\n"}}
+			mark := crashPi(ctx, app, unavailable)
 			marked := func() bool { return strings.Contains(strings.Join(mark.Output(ctx), "\n"), marker) }
-			logged := app.Settles(ctx, func() bool { return marked() || slices.ContainsFunc(mark.Output(ctx), tells) })
+			told := func() bool { return marked() || slices.ContainsFunc(mark.Output(ctx), tells) }
+			logged := app.Settles(ctx, told)
 			printed := distinctLines(app, mark.Output(ctx))
 			if !logged {
 				app.Trail.FailedAt(time.Now())
@@ -64,6 +66,12 @@ var silentFailSession = Define(About{
 			})
 			Then("the same crash with healthy storage prints no such line", func() {
 				Expect(healthy).NotTo(ContainElement(Satisfy(tells)), Observed("it is printed either way: %q", healthy))
+			})
+			RowIfPossible("another session, with the same error", func() {
+				mark = crashPi(ctx, app, unavailable)
+				Then("the backend's output tells of that session too", func() {
+					Expect(app.Settles(ctx, told)).To(BeTrue(), Observed("only the first failure was logged"))
+				})
 			})
 		}),
 

@@ -17,12 +17,14 @@ import (
 type configureFault struct {
 	probe.Rule
 	key string
+	// Twice has the same session's start fail once more.
+	Twice bool
 }
 
 func refusal(app *thoth.App, key string) configureFault {
 	settings := app.Profile.Configure
 	command := map[string]string{"configure.model": settings.Model, "configure.thinking": settings.Thinking}[key]
-	return configureFault{probe.Rule{RPC: command, Silence: settings.Fault == "silence"}, key}
+	return configureFault{Rule: probe.Rule{RPC: command, Silence: settings.Fault == "silence"}, key: key}
 }
 
 func stubbornRefusal(app *thoth.App) configureFault {

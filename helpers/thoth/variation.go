@@ -2,6 +2,7 @@ package thoth
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -82,6 +83,22 @@ func withField(fields map[string]any, name string, value any) map[string]any {
 
 // TryRenamed is Try for a review in which one item has another name. rename is given the names in the arguments.
 func (o Operation) TryRenamed(ctx context.Context, rename func(names []string) (from, to string)) Reply {
+	return o.tryEdited(ctx, func(names []string, value any) any {
+		from, to := rename(slices.Clone(names))
+		return renamed(value, from, to)
+	})
+}
+
+// TryWidened is Try for a review with that many more items, each a copy of one that it has under another name.
+func (o Operation) TryWidened(ctx context.Context, more int) Reply {
+	return o.tryEdited(ctx, func(names []string, value any) any {
+		// The longest name is the likeliest to be a column's, which stands for just one decision.
+		return widened(value, slices.MaxFunc(names, func(a, b string) int { return len(a) - len(b) }), more)
+	})
+}
+
+// tryEdited makes the same edit to a review's arguments and to its answers.
+func (o Operation) tryEdited(ctx context.Context, edit func(names []string, value any) any) Reply {
 	o.vary = func(r *Review) {
 		var names []string
 		walk("", r.call.Args, func(path string, value any) {
@@ -90,13 +107,43 @@ func (o Operation) TryRenamed(ctx context.Context, rename func(names []string) (
 			}
 		})
 		Prove(len(names) > 0, o.Key(), "the arguments of %s hold no list of names", o.Name)
-		from, to := rename(names)
-		r.answer = func(value any) any {
-			return jsonread.Loose(strings.ReplaceAll(jsonread.JSON(value), jsonread.JSON(from), jsonread.JSON(to)))
-		}
+		r.answer = func(value any) any { return edit(names, value) }
 		r.call.Args = r.answer(r.call.Args)
 	}
 	return o.Try(ctx)
+}
+
+func renamed(value any, from, to string) any {
+	return jsonread.Loose(strings.ReplaceAll(jsonread.JSON(value), jsonread.JSON(from), jsonread.JSON(to)))
+}
+
+// widened adds copies of the innermost list item, and of each field, that has the name.
+func widened(value any, name string, more int) any {
+	copyName := func(i int) string { return fmt.Sprint(name, "_", i+1) }
+	switch value := value.(type) {
+	case []any:
+		items, copies := []any{}, []any(nil)
+		for _, item := range value {
+			inner := widened(item, name, more)
+			items = append(items, inner)
+			if text := jsonread.JSON(item); copies == nil && text == jsonread.JSON(inner) && strings.Contains(text, jsonread.JSON(name)) {
+				for i := range more {
+					copies = append(copies, renamed(item, name, copyName(i)))
+				}
+			}
+		}
+		return append(items, copies...)
+	case map[string]any:
+		fields := map[string]any{}
+		for key, field := range value {
+			fields[key] = widened(field, name, more)
+			for i := 0; key == name && i < more; i++ {
+				fields[copyName(i)] = field
+			}
+		}
+		return fields
+	}
+	return value
 }
 
 // walk visits every value in a JSON document, in a fixed order, with its path.

@@ -25,6 +25,17 @@ func TestRejectingTheLastItem(t *testing.T) {
 	}
 }
 
+func TestWideningCopiesTheInnermostItem(t *testing.T) {
+	for value, want := range map[string]string{
+		`{"columns":["a","b"],"none":[]}`: `{"columns":["a","b","b_1","b_2"],"none":[]}`,
+		`[{"columns":["b"],"name":"t"}]`:  `[{"columns":["b","b_1","b_2"],"name":"t"}]`,
+		`[{"keep":true,"name":"b"}]`:      `[{"keep":true,"name":"b"},{"keep":true,"name":"b_1"},{"keep":true,"name":"b_2"}]`,
+		`{"b":true}`:                      `{"b":true,"b_1":true,"b_2":true}`,
+	} {
+		NewWithT(t).Expect(jsonread.JSON(widened(jsonread.Loose(value), "b", 2))).To(MatchJSON(want))
+	}
+}
+
 func TestUnsentParametersAreTheOutermostOnes(t *testing.T) {
 	p := &profile.Profile{Recipes: map[string]profile.Operation{"other": {Step: profile.Step{Tool: "link", Args: map[string]any{"advance": true}}}}}
 	parameters := []string{"advance", "joins", "joins[].on", "tables", "tables[].columns", "tables[].name"}
