@@ -100,8 +100,13 @@ func documents(app *thoth.App) (all []document) {
 // inThePast matches a sentence that tells how things were.
 var inThePast = regexp.MustCompile(`(?i)\b(said|claimed|stated|(was|were|had) no|obsolete|outdated)\b|^\W*(before|until|previously|earlier|originally)\b`)
 
+// onACondition matches one that tells what happens when something else does not work.
+var onACondition = regexp.MustCompile(`(?i)\b(whenever|in case|as long as|fails|(on|after a) failure|outage|unreachable|is down|cannot be reached)\b`)
+
 func (d document) stillClaims(claim profile.Claim) []source.Sentence {
-	return slices.DeleteFunc(source.Claims(d.text, claim.Pattern, claim.Unless), func(s source.Sentence) bool { return inThePast.MatchString(s.Text) })
+	return slices.DeleteFunc(source.Claims(d.text, claim.Pattern, claim.Unless), func(s source.Sentence) bool {
+		return inThePast.MatchString(s.Text) || onACondition.MatchString(s.Text)
+	})
 }
 
 func (d document) quote(sentences []source.Sentence) string {
