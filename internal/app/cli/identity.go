@@ -15,10 +15,12 @@ import (
 	"github.com/moby/patternmatcher/ignorefile"
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/internal/app/explore"
 	"github.com/thothcheck/thothcheck/internal/app/runner"
 	"github.com/thothcheck/thothcheck/internal/platform/digest"
 	"github.com/thothcheck/thothcheck/internal/platform/engine"
 	"github.com/thothcheck/thothcheck/internal/platform/hide"
+	"github.com/thothcheck/thothcheck/internal/scenario"
 )
 
 // maxNamedEntries is how many entries at the top of a checkout get a digest each, so that a merge can name them.
@@ -130,7 +132,7 @@ func notPartOfBuild(ctx context.Context, p *profile.Profile, dockerignore bool) 
 	own, _ := filepath.Abs(p.Path())
 	own, _ = filepath.Rel(p.Checkout, own)
 	return func(name string, isDir bool) bool {
-		if name == own || byproduct.MatchString(path.Base(name)) || hidden[name] {
+		if name == own || byproduct.MatchString(path.Base(name)) || hidden[name] || name == baselinesDir || isFinding(p.Checkout, name) {
 			return true
 		}
 		// A pattern with ! may let a file back in from an ignored folder.
@@ -140,6 +142,15 @@ func notPartOfBuild(ctx context.Context, p *profile.Profile, dockerignore bool) 
 		}
 		return isDir && isVirtualenv(filepath.Join(p.Checkout, name))
 	}, nil
+}
+
+// isFinding reports whether a search has saved the file. Each shard saves others.
+func isFinding(checkout, name string) bool {
+	if path.Base(path.Dir(name)) != scenariosDir || !isScenarioFile(name) {
+		return false
+	}
+	saved, err := scenario.Read(filepath.Join(checkout, name))
+	return err == nil && strings.Contains(saved.About, explore.FoundBy)
 }
 
 func isVirtualenv(dir string) bool {

@@ -36,6 +36,11 @@ func TestAMergeTellsBuildsApart(t *testing.T) {
 		{"only the machine and the built image's id", "docker", write(), ""},
 		{"byproducts", "local", write("two/src/__pycache__/a.pyc", "two/node_modules/a/index.js", "two/env/pyvenv.cfg", "two/shard.log",
 			"two/shard-1/report.json", "two/.env", "two/workspaces/live.yaml"), ""},
+		{"what a night leaves", "local", func(r *rig) {
+			r.write("two/out/baselines/1.json", "{}")
+			r.write("two/out/scenarios/a.yaml", scenarioText("a/b")+"about: Found by thothcheck explore, on files storage.\n")
+		}, ""},
+		{"the target's own scenarios", "local", write("two/scenarios/a.yaml"), "the checkout's scenarios/"},
 		{"a file that Docker ignores", "docker", write("two/notes/a.txt"), ""},
 		{"the same file, on the local driver", "local", write("two/notes/a.txt"), "the checkout's notes/"},
 		{"a source file", "docker", write("two/src/app.js"), "the checkout's src/"},

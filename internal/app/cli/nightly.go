@@ -91,7 +91,7 @@ func (a *App) searchTonight(ctx context.Context, night runFlags, s nightSearch) 
 	if checks == verdict.ExitReject || a.exit == verdict.ExitAccept {
 		a.exit = checks
 	}
-	if a.exit != verdict.ExitAccept {
+	if a.exit != verdict.ExitAccept && ctx.Err() == nil {
 		a.printVerbatim(fmt.Sprintf("\nThe night exits %d, by the worse of the two verdicts above.", a.exit))
 	}
 	return nil

@@ -21,6 +21,9 @@ const (
 	confirmations = 3
 )
 
+// FoundBy is in the about of every file that a search saves.
+const FoundBy = "Found by thothcheck explore"
+
 // finding is a suspicion, and then a violation. Only the worker that pursues it changes it, under the search's lock.
 type finding struct {
 	promise.Violation
@@ -199,7 +202,7 @@ func (s *search) scenario(f *finding) scenario.Scenario {
 	}
 	return scenario.Scenario{
 		ID: strings.Join(append([]string{f.Check}, causes(f.steps)...), "-"), Title: f.Expected, Severity: "high", Steps: f.steps,
-		About: fmt.Sprintf("Observed: %s.\nFound by thothcheck explore, on %s storage.\n%s", s.Clean(f.Observed), f.storage, outcome),
+		About: fmt.Sprintf("Observed: %s.\n%s, on %s storage.\n%s", s.Clean(f.Observed), FoundBy, f.storage, outcome),
 	}
 }
 

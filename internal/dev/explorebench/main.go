@@ -19,6 +19,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/thothcheck/thothcheck/fixtures/mutants"
@@ -47,13 +48,13 @@ type bench struct {
 	set     *mutants.Set
 	planted []mutants.Planted
 	scratch string
-	staged  map[string]string
+	staged  sync.Map
 	missed  bool
 }
 
 func main() {
 	flag.Parse()
-	b := &bench{set: must(mutants.Load()), scratch: must(os.MkdirTemp(*dir, "thothcheck-explorebench-")), staged: map[string]string{}}
+	b := &bench{set: must(mutants.Load()), scratch: must(os.MkdirTemp(*dir, "thothcheck-explorebench-"))}
 	b.planted = must(b.set.AddPlanted())
 	planted := map[string]string{}
 	for _, fault := range b.planted {
@@ -111,13 +112,12 @@ func (t target) String() string {
 }
 
 func (b *bench) stage(t target) string {
-	key := t.String()
-	if b.staged[key] == "" {
+	path, _ := b.staged.LoadOrStore(t, sync.OnceValue(func() string {
 		build := must(b.set.Build(strings.Fields(t.name)...))
 		build.Driver, build.Second = *driver, t.second
-		b.staged[key] = must(b.set.Stage(context.Background(), build, filepath.Join(b.scratch, key)))
-	}
-	return b.staged[key]
+		return must(b.set.Stage(context.Background(), build, filepath.Join(b.scratch, t.String())))
+	}))
+	return path.(func() string)()
 }
 
 // result is what is kept of a search.
@@ -168,7 +168,7 @@ func (b *bench) explore(t target, plan explore.Plan) (r result) {
 
 // failures replays a scenario with the installed command, and counts the runs that break the rule.
 func (b *bench) failures(t target, file, storage, rule string, times int) (count int) {
-	out := filepath.Join(b.scratch, "out")
+	out := must(os.MkdirTemp(b.scratch, "out-"))
 	_ = exec.Command(filepath.Join(b.set.Root, "bin", "thothcheck"), "run", file, "--target", b.stage(t), "--driver", *driver,
 		"--storage", storage, "--repeat", fmt.Sprint(times), "--jobs", fmt.Sprint(*jobs), "--out", out).Run() // The report says how it went.
 	for _, finding := range must(report.Read(out)).Findings {
@@ -199,7 +199,7 @@ func (b *bench) compare(t target, rules map[string]string, share float64, seed i
 		if !*score {
 			continue
 		}
-		missing := slices.DeleteFunc(slices.Sorted(maps.Keys(rules)), func(fault string) bool { return b.shown(target{fault, t.second}, rules[fault], violations) })
+		missing := b.unshown(t, rules, violations)
 		found := len(rules) - len(missing)
 		if who == "walk" {
 			fmt.Printf("         found %d of %d; not %v\n", found, len(rules), missing)
@@ -221,13 +221,23 @@ func (b *bench) compare(t target, rules map[string]string, share float64, seed i
 	}
 }
 
-// shown reports whether one of the violations of that rule happens on a build with one fault.
-func (b *bench) shown(alone target, rule string, violations []report.Violation) bool {
-	return slices.ContainsFunc(violations, func(v report.Violation) bool {
-		shows := v.Check == rule && b.failures(alone, v.File, v.Storage, v.Check, 1) > 0
-		if shows {
-			fmt.Printf("         %s: %s\n", alone.name, filepath.Base(v.File))
-		}
-		return shows
-	})
+// unshown lists the faults for which no violation of their rule happens on a build with only that fault. A replay is
+// mostly waiting, so several run at once.
+func (b *bench) unshown(t target, rules map[string]string, violations []report.Violation) []string {
+	faults, turns := slices.Sorted(maps.Keys(rules)), make(chan bool, 2**jobs)
+	var replays sync.WaitGroup
+	for i, fault := range faults {
+		turns <- true
+		replays.Go(func() {
+			defer func() { <-turns }()
+			if at := slices.IndexFunc(violations, func(v report.Violation) bool {
+				return v.Check == rules[fault] && b.failures(target{fault, t.second}, v.File, v.Storage, v.Check, 1) > 0
+			}); at >= 0 {
+				fmt.Printf("         %s: %s\n", fault, filepath.Base(violations[at].File))
+				faults[i] = ""
+			}
+		})
+	}
+	replays.Wait()
+	return slices.DeleteFunc(faults, func(fault string) bool { return fault == "" })
 }
