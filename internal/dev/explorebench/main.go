@@ -58,7 +58,9 @@ func main() {
 	b.planted = must(b.set.AddPlanted())
 	planted := map[string]string{}
 	for _, fault := range b.planted {
-		planted[fault.Name] = fault.Breaks
+		if !fault.Apart {
+			planted[fault.Name] = fault.Breaks
+		}
 	}
 	parts := flag.Args()
 	if len(parts) == 0 {
