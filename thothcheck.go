@@ -33,6 +33,9 @@ func Main(suites ...spec.Suite) {
 	if runner.IsWorker() {
 		os.Exit(runner.Work(suite))
 	}
+	if doctor.IsWorker() {
+		os.Exit(doctor.Work(suite))
+	}
 	if build, ok := debug.ReadBuildInfo(); ok && version == "" {
 		version = build.Main.Version
 	}

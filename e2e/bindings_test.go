@@ -213,3 +213,40 @@ func TestAPromptThatIsAnsweredOnlyAtTheEndOfTheRun(t *testing.T) {
 	target := breakage{key: "stack.env.REFERENCE_HABITS", value: "prompt-waits"}.breakProfile(t, "reference")
 	thothcheck(t, t.TempDir(), "doctor", "prompt", "--target", target, "--driver", driver()).want(t, 0, "These bindings work")
 }
+
+// With limits of an hour, only noticing the mistake can end these in time.
+func TestDoctorStopsWaitingOnceTheAnswerIsKnown(t *testing.T) {
+	for key, want := range map[string]struct {
+		value       any
+		trial, says string
+	}{
+		"stack.env.PORT": {"0", "stack", "listens on port"},
+		"stack.ready":    {"/typo", "stack", "is up, but GET /typo answered 404"},
+		"page.labels":    {"#typo", "page", "matches 0 elements"},
+		"page.click":     {[]string{"#typo"}, "page", "nothing on the page matches"},
+	} {
+		t.Run(key, func(t *testing.T) {
+			t.Parallel()
+			broken := breakage{key: key, value: want.value}.breakProfile(t, "reference")
+			writeFile(t, broken, readFile(t, broken)+"timeouts: {start: 1h, settle: 1h}\n")
+			thothcheck(t, t.TempDir(), "doctor", want.trial, "--target", broken, "--driver", driver()).want(t, 3, want.says)
+		})
+	}
+}
+
+func TestAMissingArtifactPointsAtItsPhase(t *testing.T) {
+	refusesF3 := []string{"sh", "-c", `test "$1" != F3 && tht phase approve --session "$0" --phase "$1"`, "{{session}}", "{{phase}}"}
+	broken := breakage{key: "recipes.approve.run", value: refusesF3}.breakProfile(t, "reference")
+	result := thothcheck(t, t.TempDir(), "doctor", "complete_phase", "reviewer_select", "--target", broken, "--driver", driver())
+	result.want(t, 3, "binding  operations.complete_phase@F3 at", "a guess: the phase needs an artifact", "ok    reviewer_select")
+}
+
+func TestFixRefusesWhatItCannotDoSafely(t *testing.T) {
+	thothcheck(t, t.TempDir(), "doctor", "--fix", "--target", "reference").want(t, 2, "the reference's is built in")
+	open := breakage{key: "stack.cut_network", value: false}.breakProfile(t, "reference")
+	before := readFile(t, open)
+	thothcheck(t, t.TempDir(), "doctor", "--fix", "--target", open, "--driver", "local").want(t, 2, "set stack.cut_network")
+	if readFile(t, open) != before {
+		t.Error("the profile has changed")
+	}
+}

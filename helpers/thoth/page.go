@@ -101,8 +101,10 @@ func (p *Page) Labels(ctx context.Context) (labels []string) {
 	settings := p.app.Profile.Page
 	Prove(settings.Labels != "", "page.labels", "the profile does not set page.labels")
 	for i, selector := range settings.Click {
+		key := fmt.Sprint("page.click.", i)
+		Prove(!p.app.traits.hasty || p.settles(ctx, func() bool { return len(p.texts(ctx, key, selector, "")) > 0 }), key, "nothing on the page matches %q", selector)
 		err := p.within(ctx, p.app.Profile.Timeouts.Settle.Duration, func(ctx context.Context) error { return p.page.Click(ctx, selector) })
-		Prove(err == nil, fmt.Sprint("page.click.", i), "cannot click %q: %v", selector, err)
+		Prove(err == nil, key, "cannot click %q: %v", selector, err)
 		p.idle(ctx)
 	}
 	whole := p.settles(ctx, func() bool {

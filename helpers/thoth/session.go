@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/op"
@@ -121,11 +122,10 @@ func (s *Session) Resume(ctx context.Context) Reply {
 // Phase asks the target which phase the session is in.
 func (s *Session) Phase(ctx context.Context) Phase {
 	reply := s.Op(op.CurrentPhase).Do(ctx)
-	phase := ParsePhase(reply.Text("phase"))
-	if phase == LastPhase && reply.Says("finished") {
+	if reply.Says("finished") && (!reply.Has("phase") || ParsePhase(reply.Text("phase")) == LastPhase) {
 		return Finished
 	}
-	return phase
+	return ParsePhase(reply.Text("phase"))
 }
 
 // Reach completes phases until the session is in the given one.
@@ -136,7 +136,12 @@ func (s *Session) Reach(ctx context.Context, goal Phase) {
 		return
 	}
 	for phase := from; phase < goal; phase++ {
-		reply := s.Op(op.CompletePhase).In(phase).asSetUp().Do(ctx)
+		reply := s.Op(op.CompletePhase).In(phase).asSetUp().Try(ctx)
+		if phase > FirstPhase && !strings.Contains(reply.key, "@F") {
+			// The same step has closed the phases before, so what is missing is this one's own work.
+			reply.key = "operations." + string(op.CompletePhase) + "@" + phase.String()
+		}
+		reply.Must()
 		now := s.Phase(ctx)
 		Prove(phase < LastPhase || now != LastPhase, key, "after completing F8 the phase still reads as F8; read a field that goes on to 9, or read finished too, by a condition that holds only then")
 		if now != phase+1 {

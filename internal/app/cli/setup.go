@@ -19,7 +19,7 @@ func (a *App) initCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init CHECKOUT",
 		Short: "Write " + defaultProfile + " from what a checkout of ThothII holds",
-		Long: "Write a commented ./" + defaultProfile + " from the checkout's compose file, Dockerfile, routes, gate tools and workflow.\n" +
+		Long: "Write a commented ./" + defaultProfile + " from the checkout's compose file, Dockerfile, routes, gate extension and workflow.\n" +
 			"The checkout is only read, and no file is ever overwritten.",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if base || schema {
@@ -68,6 +68,8 @@ func (a *App) doctorCommand() *cobra.Command {
 		Long: "Check this machine, start the target and try each binding, showing a likely correction for any\n" +
 			"that fails. A defect in the target is not a binding error. With names from its output, such as\n" +
 			"resume, it tries only those and what they need.\n\n" +
+			"With --fix it first learns bindings by experiment in the closed stack, and inserts those that it has\n" +
+			"proved into the profile. It changes no line that is already there.\n\n" +
 			"Exit codes: 0 all is ready, 2 bad input, 3 something needs attention.",
 		ValidArgs: doctor.Names(a.Suite),
 		RunE: func(cmd *cobra.Command, only []string) error {

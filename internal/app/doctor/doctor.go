@@ -9,13 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/report"
 	"github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
-	"github.com/thothcheck/thothcheck/helpers/verdict"
 	"github.com/thothcheck/thothcheck/internal/app/learn"
 	"github.com/thothcheck/thothcheck/internal/platform/tools"
 )
@@ -27,9 +25,11 @@ type examination struct {
 	out     io.Writer
 	cleaner report.Cleaner
 	partial bool
-	// failed holds the names of the trials that failed or could not be tried, and told the keys explained so far.
-	failed, told []string
-	problems     int
+	// fixable is set while --fix has not been tried.
+	fixable bool
+	// told holds the keys explained so far.
+	told     []string
+	problems int
 }
 
 // Options are the choices of one examination.
@@ -54,7 +54,7 @@ func Run(ctx context.Context, p *profile.Profile, options Options) (bool, error)
 			return false, err
 		}
 	}
-	e := &examination{suite: options.Suite, profile: p, out: options.Out, partial: len(options.Only) > 0}
+	e := &examination{suite: options.Suite, profile: p, out: options.Out, partial: len(options.Only) > 0, fixable: !options.Fix}
 	e.cleaner.Hide(p.Secrets()...)
 	e.heading("This machine")
 	for _, tool := range []string{"chromium", "ruff"} {
@@ -78,62 +78,11 @@ func Run(ctx context.Context, p *profile.Profile, options Options) (bool, error)
 			return false, errors.Join(err, site.Close())
 		}
 	}
-	pool := thoth.NewPool(site, p)
-	e.heading("Bindings on file storage")
-	e.examine(ctx, pool, "files", onFiles)
-	if _, lacks := p.Lacks[profile.Postgres]; !lacks && len(onPostgres) > 0 && ctx.Err() == nil {
-		e.heading("Bindings on Postgres storage")
-		e.failed = nil
-		e.examine(ctx, pool, "postgres", onPostgres)
+	if _, lacks := p.Lacks[profile.Postgres]; lacks {
+		onPostgres = nil
 	}
-	err = errors.Join(pool.Close(), site.Close(), ctx.Err())
+	err = errors.Join(e.round(ctx, site, append(entriesOf("files", onFiles), entriesOf("postgres", onPostgres)...)), site.Close())
 	return err == nil && e.conclude(), err
-}
-
-func (e *examination) examine(ctx context.Context, pool *thoth.Pool, storage string, trials []trial) {
-	v := &visit{App: pool.App(storage, 1)}
-	defer v.Close()
-	for _, next := range trials {
-		blocker := slices.IndexFunc(next.after, func(name string) bool { return slices.Contains(e.failed, name) })
-		reason, lacks := e.profile.Lacks[next.part]
-		switch {
-		case ctx.Err() != nil || slices.Contains(e.failed, "stack"):
-			return
-		case lacks:
-			e.line("skip", next.name, "the target lacks it: "+reason)
-		case next.optional && !v.Op(op.Name(next.name)).Bound():
-			e.line("skip", next.name, "not bound")
-		case blocker >= 0:
-			e.failed = append(e.failed, next.name)
-			e.line("wait", next.name, "needs "+next.after[blocker])
-		default:
-			e.try(ctx, pool, v, next)
-		}
-	}
-}
-
-func (e *examination) try(ctx context.Context, pool *thoth.Pool, v *visit, next trial) {
-	var err error
-	if v.said, v.warns = next.shows, false; next.run != nil {
-		err = thoth.Catch(func() { next.run(ctx, v) })
-	} else {
-		v.Close()
-		var result verdict.Result
-		if result, err = e.suite.Rehearse(ctx, next.scene.ID, pool.App(v.Storage, 1)); result.Status == verdict.Skipped {
-			e.failed = append(e.failed, next.name)
-			v.said, v.warns = result.Reason+"; try it again once the target is fixed", true
-		}
-	}
-	switch {
-	case ctx.Err() != nil:
-	case err != nil:
-		e.failed = append(e.failed, next.name)
-		e.explain(next.name, err)
-	case v.warns:
-		e.line("warn", next.name, v.said)
-	default:
-		e.line("ok", next.name, v.said)
-	}
 }
 
 func (e *examination) conclude() bool {
@@ -146,6 +95,9 @@ func (e *examination) conclude() bool {
 		e.print("\n1 problem. Mend it, and run doctor again.")
 	default:
 		e.print(fmt.Sprintf("\n%d problems. Mend the first, since later ones may follow from it, and run doctor again.", e.problems))
+	}
+	if e.fixable && slices.ContainsFunc(e.told, func(key string) bool { return strings.HasPrefix(key, "operations.") && e.profile.Inherited(key) }) {
+		e.print("`thothcheck doctor --fix` can learn most bindings from the target.")
 	}
 	return e.problems == 0
 }

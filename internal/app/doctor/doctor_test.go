@@ -28,6 +28,16 @@ func TestTrialsComeAfterWhatTheyNeed(t *testing.T) {
 	}
 }
 
+func TestNoLaneWaitsForALaterOne(t *testing.T) {
+	var earlier []string
+	for _, lane := range lanes(entriesOf("files", allTrials(suites.Audit()))) {
+		for _, next := range lane {
+			NewWithT(t).Expect(earlier).To(ContainElements(next.after), next.name)
+			earlier = append(earlier, next.name)
+		}
+	}
+}
+
 func TestSelectingATrialBringsWhatItNeeds(t *testing.T) {
 	g := NewWithT(t)
 	onFiles, onPostgres, err := selectTrials(suites.Audit(), []string{"events"})
@@ -57,7 +67,7 @@ func TestExplainShowsTheExchangeAndACorrection(t *testing.T) {
 	g.Expect(out.String()).To(And(
 		ContainSubstring("operations.resume at (built-in thothii):"),
 		ContainSubstring("sent     POST /x"),
-		ContainSubstring("http: POST /api/sessions/{{session}}/resume (the nearest route, from backend/src/routes/sessions.ts:1)"),
+		ContainSubstring("http: POST /api/sessions/{{session}}/resume (a guess: the nearest route, from backend/src/routes/sessions.ts:1)"),
 		ContainSubstring("blocks   4.4 6.3 G1\n"),
 		ContainSubstring(`session: "$.data | $.id"`),
 		Not(ContainSubstring("\x1b")),

@@ -19,6 +19,8 @@ import (
 // advice is the likely correction for a key, or for any key under it.
 var advice = map[string]string{
 	"stack":              "the backend must listen on {{port}} and answer stack.ready with 2xx; check stack.command and stack.env",
+	"stack.port":         "have it listen on {{port}}, by a variable under stack.env or an argument; if it cannot, give its own port as stack.port",
+	"stack.ready":        "give a path, with any prefix, that answers 2xx without calling tht; what it needs to be let in goes under headers",
 	"stack.shims":        "if the target calls it by an absolute path, set by: replace and path; if by a variable, by: variable",
 	"stack.state":        "list every folder where the target keeps sessions and settings, or point the target at {{data}}",
 	"stack.storage":      "write the file or set the variable that selects this repository, with {{db.url}} for Postgres",
@@ -101,10 +103,12 @@ func (e *examination) correction(binding *thoth.BindingError) string {
 	switch {
 	case binding.Key == "events.gate_id" && reply != nil:
 		return betterPath(reply.Body, e.profile.Events.GateID, "id")
+	case strings.HasPrefix(binding.Key, "operations.complete_phase@F") && field == "":
+		return "a guess: the phase needs an artifact first. Give " + strings.TrimPrefix(binding.Key, "operations.") + " steps that store it, with the approval last"
 	case reply == nil && strings.HasPrefix(binding.Key, "operations.artifacts"):
 		return "have complete_phase@F5 or @F6 store an artifact through tht, which works on both storages; then compare this line"
 	case reply == nil && strings.HasPrefix(binding.Key, "operations.current_phase"):
-		return "read the phase from a field that is F1 or 1 for a new session, and goes past 8 when F8 is approved"
+		return "read the phase from a field that is F1 or 1 for a new session, and goes past 8 when F8 is approved; if none does, also read finished"
 	case field == "tool":
 		return "name one of the tools that Pi offers"
 	case field == "answers":
@@ -169,17 +173,17 @@ func (e *examination) betterRequest(step profile.Step, reply thoth.Reply) string
 	case reply.Unrouted():
 		routes := scaffold.Routes(e.profile.Checkout)
 		if nearest := yamlfile.Nearest(step.HTTP, slices.Sorted(maps.Keys(routes))); nearest != "" && nearest != step.HTTP {
-			return fmt.Sprintf("http: %s (the nearest route, from %s)", nearest, routes[nearest])
+			return fmt.Sprintf("http: %s (a guess: the nearest route, from %s)", nearest, routes[nearest])
 		}
 		return "compare the method and the path, with any prefix, with the backend's routes"
 	case reply.Status == http.StatusUnauthorized || reply.Status == http.StatusForbidden:
-		return `add what the backend wants under headers, such as Authorization: "Bearer ${TOKEN}"`
+		return `a guess: add what the backend wants under headers, such as Authorization: "Bearer ${TOKEN}"`
 	case reply.Status/100 == 4:
 		return "compare the fields under json and query with those that the route reads"
 	case reply.Status/100 == 2:
-		return "compare ok with the answer; or the request reached another route, such as the page's"
+		return "compare ok with the answer; or, as a guess, the request reached another route, such as the page's"
 	}
-	return "the route failed: a tht call behind it may need an entry under replies, or the stack a seed"
+	return "a guess, since the route failed: a tht call behind it may need an entry under replies, or the stack a seed"
 }
 
 // betterPath suggests the path in the answer that is most like the one that selected nothing.
@@ -193,7 +197,7 @@ func betterPath(body, tried, name string) string {
 	if wanted == "" {
 		wanted = name
 	}
-	return fmt.Sprintf("%s: %q (the nearest field in the answer)", name, paths[yamlfile.Nearest(wanted, slices.Sorted(maps.Keys(paths)))])
+	return fmt.Sprintf("%s: %q (a guess: the nearest field in the answer)", name, paths[yamlfile.Nearest(wanted, slices.Sorted(maps.Keys(paths)))])
 }
 
 // collect maps each field's name to the shortest path that reaches one.

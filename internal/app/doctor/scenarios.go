@@ -8,7 +8,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 )
 
-// scenarioTrial tries an operation that only scenarios use. The gate does not need it, so a wrong guess that the
+// scenarioTrial tries an operation that only scenarios use. The release gate does not need it, so a wrong guess that the
 // profile has only inherited from the base is a warning.
 func scenarioTrial(name op.Name, after string, try func(context.Context, *visit)) trial {
 	return trial{name: string(name), after: []string{after}, optional: true, run: func(ctx context.Context, v *visit) {

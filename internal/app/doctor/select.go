@@ -9,7 +9,8 @@ import (
 )
 
 func allTrials(suite spec.Suite) []trial {
-	return slices.Concat(storedTrials(), liveTrials(), sceneTrials(suite))
+	return slices.Concat(inLane("stored", storedTrials()), inLane("agent", append(agentTrials(), toolTrials()...)),
+		startTrials(), inLane("routes", routeTrials()), sceneTrials(suite))
 }
 
 // Names lists the trials, in their order.
@@ -23,7 +24,8 @@ func Names(suite spec.Suite) (names []string) {
 // selectTrials picks the named trials and those that they need, for each storage.
 func selectTrials(suite spec.Suite, only []string) (onFiles, onPostgres []trial, err error) {
 	onFiles = allTrials(suite)
-	onPostgres = append(storedTrials(), slices.DeleteFunc(sceneTrials(suite), func(t trial) bool { return !t.scene.Stored })...)
+	// One lane, so that there is one stack on Postgres.
+	onPostgres = inLane("stored", append(storedTrials(), slices.DeleteFunc(sceneTrials(suite), func(t trial) bool { return !t.scene.Stored })...))
 	if len(only) == 0 {
 		return onFiles, onPostgres, nil
 	}

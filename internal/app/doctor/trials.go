@@ -3,6 +3,7 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/thothcheck/thothcheck/helpers/catalog"
@@ -18,6 +19,8 @@ type trial struct {
 	name string
 	// after names the trials that must have worked.
 	after []string
+	// lane is shared by the trials that hand a visit on. One with none has a visit of its own.
+	lane string
 	// A trial either runs verbs of its own, or rehearses the scene of a check.
 	run   func(context.Context, *visit)
 	scene catalog.Check
@@ -31,20 +34,27 @@ type trial struct {
 // visit is the state that trials hand on to each other.
 type visit struct {
 	*thoth.App
+	booted  bool
 	session *thoth.Session
 	since   thoth.Mark
+	// resumed is set once resume has started the session's agent.
+	resumed bool
 	// said is what the last trial has to add to its line.
 	said  string
 	warns bool
 }
 
+func inLane(lane string, trials []trial) []trial {
+	for i := range trials {
+		trials[i].lane = lane
+	}
+	return trials
+}
+
 // storedTrials start the stack, and try what depends on the storage.
 func storedTrials() []trial {
 	return []trial{
-		{name: "stack", run: func(ctx context.Context, v *visit) {
-			v.Boot(ctx)
-			v.said = "seeded, and the backend answers"
-		}},
+		{name: "stack", run: func(_ context.Context, v *visit) { v.said = "seeded, and the backend answers" }},
 		{name: "isolation", run: func(ctx context.Context, v *visit) {
 			cutOff, how := v.Isolation(ctx)
 			v.said, v.warns = how, !cutOff
@@ -92,8 +102,12 @@ func storedTrials() []trial {
 	}
 }
 
-// liveTrials try the backend's routes, Pi and the gate extension.
-func liveTrials() []trial {
+func startTrials() []trial {
+	return []trial{{name: "start_session", run: func(ctx context.Context, v *visit) { v.StartSession(ctx) }}}
+}
+
+// routeTrials try the routes that start no Pi.
+func routeTrials() []trial {
 	trials := []trial{{name: "phase_meta", run: func(ctx context.Context, v *visit) {
 		if reply := v.Op(op.PhaseMeta).Do(ctx); len(reply.List("ids")) != int(thoth.LastPhase) || len(reply.List("names")) != int(thoth.LastPhase) {
 			reply.Blame("ids and names should each read as the eight phases")
@@ -112,20 +126,7 @@ func liveTrials() []trial {
 			route.Do(ctx)
 		}})
 	}
-	trials = append(trials, agentTrials()...)
-	for _, tool := range []op.Name{
-		op.ReviewerSelect, op.ReviewerDecide, op.ReviewerConfirm, op.ReviewerSchemaLinking, op.ReviewerMemoryPromote,
-		op.RewriteQuestion, op.WriteSchemaLinking, op.WriteCTESQL, op.WriteFinalSQL, op.CloseEmptyPhase,
-	} {
-		after := []string{"gate", "complete_phase", "ledger", "artifacts"}
-		if tool == op.ReviewerMemoryPromote {
-			after = append(after, "end_of_workflow")
-		}
-		trials = append(trials, trial{name: string(tool), after: after, run: func(ctx context.Context, v *visit) { tryTool(ctx, v, tool) }})
-	}
 	return append(trials,
-		trial{name: "events.run_end", after: []string{"events"}, run: func(ctx context.Context, v *visit) { v.session.EndRunOn(ctx, v.session.Publish(ctx, 1)) }},
-		trial{name: "prompt", after: []string{"events.run_end"}, run: func(ctx context.Context, v *visit) { v.session.Prompt(ctx) }},
 		trial{name: "archive", after: []string{"status"}, run: func(ctx context.Context, v *visit) {
 			v.session = v.NewSession(ctx)
 			v.session.Op(op.Archive).Sets(ctx, "archived", true)
@@ -138,6 +139,20 @@ func liveTrials() []trial {
 	)
 }
 
+// toolTrials go on with the agent that agentTrials have started.
+func toolTrials() (trials []trial) {
+	for _, tool := range []op.Name{
+		op.ReviewerSelect, op.ReviewerDecide, op.ReviewerConfirm, op.ReviewerSchemaLinking, op.ReviewerMemoryPromote,
+		op.RewriteQuestion, op.WriteSchemaLinking, op.WriteCTESQL, op.WriteFinalSQL, op.CloseEmptyPhase,
+	} {
+		trials = append(trials, trial{name: string(tool), after: []string{"gate"}, run: func(ctx context.Context, v *visit) { tryTool(ctx, v, tool) }})
+	}
+	return append(trials,
+		trial{name: "events.run_end", after: []string{"events"}, run: func(ctx context.Context, v *visit) { v.session.EndRunOn(ctx, v.session.Publish(ctx, 1)) }},
+		trial{name: "prompt", after: []string{"events.run_end"}, run: func(ctx context.Context, v *visit) { v.session.Prompt(ctx) }},
+	)
+}
+
 func agentTrials() []trial {
 	sent := func(key string, command func(*visit) string) trial {
 		return trial{name: key, after: []string{"start_runtime"}, run: func(ctx context.Context, v *visit) {
@@ -146,18 +161,20 @@ func agentTrials() []trial {
 		}}
 	}
 	return []trial{
-		{name: "start_session", run: func(ctx context.Context, v *visit) { v.StartSession(ctx) }},
 		{name: "resume", after: []string{"create_session"}, run: func(ctx context.Context, v *visit) {
 			session, mark := v.NewSession(ctx), v.Mark(ctx)
 			first := session.Resume(ctx).Must()
 			session.AwaitRun(ctx, mark, op.Resume)
+			v.session, v.since, v.resumed = session, mark, true
 			if again := session.Resume(ctx); again.OK && session.Running(mark) == session.Pi {
 				again.AlreadyActive(first)
 			}
 		}},
 		{name: "start_runtime", after: []string{"create_session"}, run: func(ctx context.Context, v *visit) {
-			v.session, v.since = v.NewSession(ctx), v.Mark(ctx)
-			v.session.Start(ctx)
+			if !v.resumed || !startsByResuming(v.Profile) {
+				v.session, v.since = v.NewSession(ctx), v.Mark(ctx)
+				v.session.Start(ctx)
+			}
 			v.said = "the pi shim is in the path, and Pi " + v.PiVersion(ctx) + " asks the scripted model"
 		}},
 		sent("configure.model", func(v *visit) string { return v.Profile.Configure.Model }),
@@ -173,6 +190,14 @@ func agentTrials() []trial {
 	}
 }
 
+// startsByResuming reports whether start_runtime is resume's request, so that one Pi does for both trials.
+func startsByResuming(p *profile.Profile) bool {
+	start, _ := p.Operation(string(op.StartRuntime), "files")
+	resume, _ := p.Operation(string(op.Resume), "files")
+	start.Basis, resume.Basis, resume.Read = "", "", nil
+	return start.Use == string(op.Resume) || reflect.DeepEqual(start, resume)
+}
+
 // tryTool calls one of the gate extension's tools in its phase, and puts the session back.
 func tryTool(ctx context.Context, v *visit, tool op.Name) {
 	if !v.session.Idle(ctx) { // The tool before has killed Pi, or left it stuck.
@@ -183,16 +208,21 @@ func tryTool(ctx context.Context, v *visit, tool op.Name) {
 	if tool == op.CloseEmptyPhase {
 		phase = 2
 	}
-	v.session.Reach(ctx, phase)
-	state := func() string { return fmt.Sprint(v.session.Ledger(ctx), v.session.Artifacts(ctx)) }
-	before, decisions := state(), v.session.Ledger(ctx).Decisions
+	if phase > thoth.FirstPhase {
+		v.session.Reach(ctx, phase)
+	}
+	state := func() string { return fmt.Sprint(v.StateFiles(ctx)) }
+	// A ledger binding that does not work has a trial of its own, and the rest of this one can do without it.
+	var ledger thoth.Ledger
+	hasLedger := thoth.Catch(func() { ledger = v.session.Ledger(ctx) }) == nil && (phase == thoth.FirstPhase || len(ledger.Entries) > 0)
+	before := state()
 	reply := v.session.Op(tool).In(phase).With("advance", false).Do(ctx)
 	switch {
 	case tool == op.CloseEmptyPhase:
 		// Whether that advanced is for a check to judge.
 	case reply.Tool.Dialogs == 0 && state() == before:
 		reply.Blame("the tool neither asked the reviewer nor stored anything")
-	case (tool == op.ReviewerDecide || tool == op.ReviewerSchemaLinking) && v.session.Ledger(ctx).Decisions == decisions:
+	case (tool == op.ReviewerDecide || tool == op.ReviewerSchemaLinking) && hasLedger && v.session.Ledger(ctx).Decisions == ledger.Decisions:
 		reply.Blame("the tool recorded nothing that the ledger binding reads as a decision")
 	case reply.Tool.Dialogs > 0:
 		v.said = "its dialog was shown and answered"

@@ -1,7 +1,6 @@
 package learn
 
 import (
-	"context"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +16,9 @@ import (
 
 // briefly is how long a backend gets to pass on what it has accepted.
 const briefly = 3 * time.Second
+
+// answerMarker starts the text that shows an answer to have reached Pi.
+const answerMarker = "sentanswer"
 
 // agentRoutes are those that may act on a session's agent.
 func (l *learner) agentRoutes(pattern string) []exchange {
@@ -50,7 +52,9 @@ func (l *learner) learnResume() {
 		if !first.OK || !l.Within(l.ctx, briefly, func() bool { return len(mark.StartedPis(l.ctx)) > 0 || mark.AgentRan(l.ctx) }) {
 			continue
 		}
-		loads := keep(l.note(l.calls(mark, probe.ByBackend), l.session, 0), l.onlyReads)
+		loads := keep(l.note(l.calls(mark, probe.ByBackend), l.session, 0), func(step profile.Step) bool {
+			return !matches(setting, stepText(step)) && l.onlyReads(step)
+		})
 		l.Settles(l.ctx, func() bool { return mark.AgentRan(l.ctx) })
 		again := l.run(step, l.session.Values(nil))
 		var candidates []profile.Step
@@ -158,6 +162,7 @@ func (l *learner) learnPrompt() {
 		e := l.explore(known.route(), func(step profile.Step) exchange {
 			mark := l.Mark(l.ctx)
 			e := l.send(step, l.session)
+			e.startedPi = false // A backend may start one for each run, and the text still has to be found.
 			if strings.Contains(e.told, `"prompt"`) {
 				l.Settles(l.ctx, func() bool { return mark.AgentRan(l.ctx) })
 				l.endRuns(mark)
@@ -183,21 +188,16 @@ func (l *learner) endRuns(since thoth.Mark) {
 }
 
 // openDialog has the model call a tool that asks the reviewer, and leaves the dialog open. It returns Pi's request.
-func (l *learner) openDialog(ctx context.Context) (request history.UIRequest) {
+func (l *learner) openDialog() (request history.UIRequest) {
 	for _, name := range []op.Name{op.ReviewerConfirm, op.ReviewerDecide, op.ReviewerSelect} {
 		tool := string(name)
 		for _, args := range l.arguments(tool, l.decisionTypes()[0]) {
-			mark := l.Mark(ctx)
+			mark := l.Mark(l.ctx)
 			filledIn := l.RenderValue("operations."+tool, args, inPhase(l.session, thoth.FirstPhase).With("advance", false))
 			turn := probe.Turn{Calls: []probe.ToolCall{{ID: thoth.Marker("call"), Name: tool, Args: filledIn}}}
-			need(l.Lease().Stack.Probe.Say(ctx, l.session.Pi, turn) == nil)
-			var dialogs []history.UIRequest
-			l.Await(ctx, "operations."+tool, "the tool to ask or end", func() bool {
-				dialogs = history.Select(mark.Log(ctx), func(u history.UIRequest) bool { return u.Dialog })
-				return len(dialogs) > 0 || mark.AgentRan(ctx)
-			})
-			if len(dialogs) > 0 {
-				return dialogs[0]
+			need(l.Lease().Stack.Probe.Say(l.ctx, l.session.Pi, turn) == nil)
+			if dialog := l.awaitDialog(mark); dialog != nil {
+				return *dialog
 			}
 		}
 	}
@@ -217,14 +217,15 @@ func (l *learner) learnAnswer() {
 	// open returns the values of an answer to a new dialog.
 	open := func() thoth.With {
 		from := len(stream.All())
-		request = l.openDialog(l.ctx)
+		request = l.openDialog()
 		asked := ranked(keep(leavesOf(request.Line, ""), func(f leaf) bool { return matches(`id$`, f.name) && !index.MatchString(f.path) }),
 			func(f leaf) string { return f.path }, ` \| `) // The gate extension's own id goes before Pi's.
 		need(l.Settles(l.ctx, func() bool {
-			for _, wanted := range append(asked, leaf{}) {
+			for _, wanted := range asked {
 				for _, event = range stream.All()[from:] {
 					for _, id = range leaves(thoth.Document(event)) {
-						if wanted.value != nil && id.text() == wanted.text() && id.path != "$.id" {
+						if id.text() == wanted.text() && id.path != "$.id" {
+							l.reviewer.idPath = wanted.path
 							return true
 						}
 					}
@@ -247,7 +248,7 @@ func (l *learner) learnAnswer() {
 	mark, patience := l.Mark(l.ctx), answerTime
 	// reaches sends an answer, and reports whether that got to Pi whole, with the dialog's id.
 	reaches := func(step profile.Step, answer func(marker string) any) bool {
-		marker := thoth.Marker("answer")
+		marker := thoth.Marker(answerMarker)
 		if !l.run(step, with.With("answer", answer(marker))).OK {
 			return false
 		}
@@ -257,18 +258,15 @@ func (l *learner) learnAnswer() {
 		defer func() { mark = l.Mark(l.ctx) }()
 		line, dialog := strings.Join(mark.Answers(l.ctx), ""), id.text()
 		// The answer has used up the dialog, unless the gate extension asks again.
-		l.Settles(l.ctx, func() bool {
-			return mark.AgentRan(l.ctx) || len(history.Select[history.UIRequest](mark.Log(l.ctx), nil)) > 0
-		})
-		if mark.AgentRan(l.ctx) {
+		if l.awaitDialog(mark) == nil {
 			l.fresh.Restore(l.ctx)
 			with = open()
 		}
-		if !strings.Contains(line, marker) && strings.Contains(line, "answer") {
+		whole := strings.Contains(line, marker) || !strings.Contains(jsonread.JSON(answer(marker)), marker)
+		if !whole && strings.Contains(line, answerMarker) {
 			patience = briefly / 6 // This is an earlier answer, so the backend passes them on later than it replies.
 		}
-		return strings.Contains(line, marker) && strings.Contains(line, dialog)
+		return whole && strings.Contains(line, dialog)
 	}
-	takesText := !matches(`"method":\s*"(select|confirm)"`, request.Line)
-	need(l.findAnswer(reaches, takesText) || patience != answerTime && l.findAnswer(reaches, takesText))
+	need(l.findAnswer(reaches, request.Line) || patience != answerTime && l.findAnswer(reaches, request.Line))
 }

@@ -73,8 +73,8 @@ func Run(ctx context.Context, pool *thoth.Pool, tell func(Line)) ([]Line, error)
 	}
 	if l.works(l.learnCreation) {
 		for _, stage := range []func(){
-			l.survey, l.learnReaders, l.learnPhaseLists, l.learnQueries, l.learnSettings, l.learnWorkspaces, l.learnResume, l.learnEvents, l.learnPrompt,
-			l.learnAnswer, l.learnWorkflow, l.learnStatus, l.learnReopen, l.learnFiles, l.learnPage,
+			l.survey, l.learnReaders, l.learnPhaseLists, l.learnQueries, l.learnSettings, l.learnResume, l.learnEvents, l.learnPrompt,
+			l.learnAnswer, l.learnWorkflow, l.learnStatus, l.learnReopen, l.learnFiles, l.learnPreview, l.learnWorkspaces, l.learnPage,
 		} {
 			l.works(stage)
 		}

@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"slices"
 
+	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/internal/binding"
 	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
@@ -70,10 +71,12 @@ func (l *learner) learnPage() {
 		set(l, "page.labels", &settings.Labels, signs.Labels[0].Selector, proof)
 		set(l, "page.label_attribute", &settings.LabelAttribute, signs.Labels[0].Attribute, proof)
 		// The replay server's page is opened on no session, and must be seen to boot too.
-		open(l.Profile.Replay.Path)
+		if _, lacks := l.Profile.Lacks[profile.ReplayServer]; !lacks {
+			open(l.Profile.Replay.Path)
+		}
 		ready := keep(slices.Concat([]string{settings.Ready}, clicks, []string{settings.Labels}), func(selector string) bool { return selector != "" && count(selector) > 0 })
 		if len(ready) > 0 {
-			set(l, "page.ready", &settings.Ready, ready[0], "the page shows it, with or without a session")
+			set(l, "page.ready", &settings.Ready, ready[0], "the page shows it once it has booted")
 		}
 		return
 	}

@@ -81,11 +81,28 @@ func (l *learner) judged(step profile.Step, body string) profile.Step {
 	return step
 }
 
+func saying(pattern string) func(exchange, call) bool {
+	return func(_ exchange, c call) bool { return matches(pattern, strings.Join(c.words(), " ")) }
+}
+
+// learnPreview tries a session at the last phase too, since a route may preview the session's own final SQL.
+func (l *learner) learnPreview() {
+	if l.reset(); l.learnQuery(op.Preview, `preview`, "select 1", saying(`preview`)) {
+		return
+	}
+	l.session.Reach(l.ctx, thoth.LastPhase)
+	defer func(fresh thoth.Checkpoint) { l.fresh = fresh }(l.fresh)
+	l.fresh = l.Checkpoint(l.ctx)
+	known := len(l.lines)
+	if l.learnQuery(op.Preview, `preview`, "select 1", saying(`preview`)) && (len(l.lines) > known || l.Op(op.Preview).HomePhase() == thoth.FirstPhase) {
+		preview := l.Profile.Operations[string(op.Preview)]
+		preview.Phase = thoth.LastPhase.String()
+		l.rebind(op.Preview, "it made its tht call for a session at F8", func() {}, preview)
+	}
+}
+
 // learnQueries binds the routes that pass one call on to tht.
 func (l *learner) learnQueries() {
-	saying := func(pattern string) func(exchange, call) bool {
-		return func(_ exchange, c call) bool { return matches(pattern, strings.Join(c.words(), " ")) }
-	}
 	for _, e := range atMost(1, l.routes("", l.startsSession)) {
 		// It was bound before the envelope was known.
 		if start := l.Profile.Operations[string(op.StartSession)]; start.OK == "" && l.judged(start.Step, e.reply.Body).OK != "" {
@@ -95,7 +112,6 @@ func (l *learner) learnQueries() {
 	l.learnQuery(op.ListSessions, `sessions$`, "", func(e exchange, c call) bool {
 		return e.isGet() && !onSession(e.step) && strings.Contains(c.output, l.session.ID)
 	})
-	l.learnQuery(op.Preview, `preview`, "select 1", saying(`preview`))
 	l.learnQuery(op.Search, `search`, "orders", saying(`search`))
 	l.learnQuery(op.Ollama, `ollama`, "", saying(`ollama`))
 	l.learnQuery(op.Ping, `ping|health`, "", func(e exchange, c call) bool {
@@ -130,7 +146,7 @@ func (l *learner) startsSession(e exchange) bool {
 	return slices.ContainsFunc(e.calls, func(c call) bool { return c.has(l.Profile.Calls[string(op.StartSession)]) })
 }
 
-func (l *learner) learnQuery(name op.Name, pattern, text string, fits func(exchange, call) bool) {
+func (l *learner) learnQuery(name op.Name, pattern, text string, fits func(exchange, call) bool) bool {
 	own := l.Profile.Operations[string(name)]
 	exchanges := l.routes(pattern, func(e exchange) bool { return !e.startedPi && e.stored == "" })
 	if own.HTTP != "" && !l.Profile.Inherited("operations."+string(name)) {
@@ -163,9 +179,10 @@ func (l *learner) learnQuery(name op.Name, pattern, text string, fits func(excha
 		}, operations(step)...)
 		if lift(); bound {
 			l.setCall(name, c)
-			return
+			return true
 		}
 	}
+	return false
 }
 
 // standIn returns a healthy exchange. If the standing reply is not in the form that the backend wants, it finds one

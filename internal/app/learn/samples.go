@@ -21,6 +21,11 @@ type reviewer struct {
 	schemas map[string]*schema
 	// spreads is set when an answer must be an object.
 	spreads bool
+	// valid is an answer that the backend's route has taken. checked says of others whether it would.
+	valid   any
+	checked map[string]bool
+	// idPath is where Pi's request for a dialog has the id that its answer needs.
+	idPath string
 	// approvals have each made a tool do its work.
 	approvals []any
 }
@@ -172,16 +177,19 @@ func (l *learner) decisionTypes() []string {
 	return append(without(declining+`|^phase_|ui_`, l.source.decisionTypes), "concept_clarified")
 }
 
-// approvals lists answers that may approve a dialog, from the options in Pi's request for it.
-func (l *learner) approvals(request string) (answers []any) {
-	var options []string
+// optionsOf lists what the reviewer may choose in a dialog, going by Pi's request for it.
+func optionsOf(request string) (options []string) {
 	for _, f := range ranked(leavesOf(request, ""), leafName, `^(id|value|key)$`) {
 		if isText(f.value) && index.MatchString(f.path) && (strings.HasSuffix(f.path, "]") || matches(`^(id|value|key|name)$`, f.name)) {
 			options = append(options, f.text())
 		}
 	}
-	options = ranked(without(declining+`|\{\{`, distinct(options)), itself, approving)
-	words := without(declining, l.source.gateWords)
+	return ranked(without(declining+`|\{\{`, distinct(options)), itself, approving)
+}
+
+// approvals lists answers that may approve a dialog.
+func (l *learner) approvals(request string) (answers []any) {
+	options, words := optionsOf(request), without(declining, l.source.gateWords)
 	says := distinct(append(keep(slices.Concat(options, words), func(word string) bool { return matches(approving, word) }), "approve"))
 	first := cmp.Or(append(options, says[0])...)
 	values := []any{listOf(options), first, true, []any{first}}
@@ -191,23 +199,12 @@ func (l *learner) approvals(request string) (answers []any) {
 	values = append(values, listOf(words), each(options, true))
 
 	fields := without(declining+`|^id$`, l.source.gateFields)
+	if l.reviewer.spreads {
+		fields = distinct(append(fields, without(declining+`|id$`, l.source.fields)...)) // The backend may read them too.
+	}
 	withID := map[string]any{"id": "{{gate_id}}"}
 	for _, word := range atMost(2, says) {
-		// Here each field gets what its name suggests.
-		fitting := map[string]any{}
-		for _, field := range fields {
-			switch {
-			case matches(`^(is)?(approved|accepted|confirmed|ok)$`, field):
-				fitting[field] = true
-			case matches(`action|decision$|verdict|outcome|status|result`, field):
-				fitting[field] = word
-			case matches(`s$|selected`, field):
-				fitting[field] = listOf(options)
-			default:
-				fitting[field] = first
-			}
-		}
-		answers = append(answers, joined(fitting, withID))
+		answers = append(answers, joined(fitting(fields, word, first, options), withID))
 	}
 	for _, value := range values {
 		if answers = append(answers, joined(each(fields, value), withID)); !l.reviewer.spreads {
@@ -215,6 +212,24 @@ func (l *learner) approvals(request string) (answers []any) {
 		}
 	}
 	return distinct(answers)
+}
+
+// fitting is an approval in which each field has what its name suggests.
+func fitting(fields []string, word, choice string, options []string) map[string]any {
+	answer := map[string]any{}
+	for _, field := range fields {
+		switch {
+		case matches(`^(is)?(approved?|accept(ed)?|confirm(ed)?|ok)$`, field):
+			answer[field] = true
+		case matches(`action|decision$|verdict|outcome|status|result`, field):
+			answer[field] = word
+		case matches(`s$|selected`, field):
+			answer[field] = listOf(options)
+		default:
+			answer[field] = choice
+		}
+	}
+	return answer
 }
 
 // refusal is the opposite of an approval.

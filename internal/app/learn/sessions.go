@@ -14,6 +14,9 @@ import (
 // maxReaders bounds the commands that are watched for a change.
 const maxReaders = 8
 
+// setting matches the commands that may change nothing only because the session is so already.
+const setting = `\b(set|update|mark|touch|unarchive|activate)\b`
+
 // ids are the values in an answer that name what was just stored, the likeliest first.
 func ids(body, stored, question string) []leaf {
 	found := keep(leavesOf(body, ""), func(f leaf) bool {
@@ -76,10 +79,10 @@ func (l *learner) creationsFromHelp() (found []profile.Operation) {
 }
 
 // setCall names the tht call behind an operation, unless the profile's words fit it.
-func (l *learner) setCall(name op.Name, c call) {
-	if !c.has(l.Profile.Calls[string(name)]) && len(c.words()) > 0 {
-		l.Profile.Calls[string(name)] = c.words()
-		l.record("calls."+string(name), c.words(), "the backend made this call")
+func (l *learner) setCall(name op.Name, c call, more ...string) {
+	if words := distinct(append(c.words(), more...)); !c.has(l.Profile.Calls[string(name)]) && len(words) > 0 {
+		l.Profile.Calls[string(name)] = words
+		l.record("calls."+string(name), words, "the backend made this call")
 	}
 }
 
@@ -103,7 +106,7 @@ func (l *learner) learnReaders() {
 			step.Format = "yaml"
 		}
 		describes := slices.ContainsFunc(leavesOf(reply.Body, step.Format), func(f leaf) bool { return f.text() == l.session.ID || isPhase(f, thoth.FirstPhase) })
-		if reply.OK && describes && !slices.Contains(answers, reply.Body) && !matches(`archiv|final|fail`, stepText(step)) {
+		if reply.OK && describes && !slices.Contains(answers, reply.Body) && !matches(setting, stepText(step)) {
 			answers = append(answers, reply.Body)
 			if l.readers = append(l.readers, step); len(l.readers) == maxReaders {
 				return
@@ -170,8 +173,14 @@ func (l *learner) learnStatus() {
 	finalizers := l.sessionCommands(`finali[sz]`)
 	final := l.findFlag(`finali[sz]ed`, thoth.Finished, finalizers)
 	if final.conditions == nil {
+		// The approval of the last phase may be what finalizes a session.
+		approval := profile.Step{Use: string(op.CompletePhase), With: map[string]any{"phase": thoth.LastPhase.String(), "phase_number": int(thoth.LastPhase)}}
+		final = l.findFlag(`finali[sz]ed`, thoth.LastPhase, []profile.Step{approval})
+		final.operation.Phase = thoth.LastPhase.String()
+	}
+	if final.conditions == nil {
 		final = l.findFlag(`finali[sz]ed`, thoth.FirstPhase, finalizers)
-	} else if l.findFlag(`finali[sz]ed`, thoth.FirstPhase, []profile.Step{final.operation.Step}).conditions == nil {
+	} else if final.operation.Phase == "" && l.findFlag(`finali[sz]ed`, thoth.FirstPhase, []profile.Step{final.operation.Step}).conditions == nil {
 		final.operation.Phase = "end"
 	}
 	archived := l.findFlag(`archived`, thoth.FirstPhase, l.sessionCommands(`\barchiv`))
@@ -230,7 +239,7 @@ func (l *learner) learnFailure(s *thoth.Session) {
 	for _, c := range l.calls(mark, probe.ByBackend) {
 		start.Restore(l.ctx)
 		if l.run(l.stepOn(c, s, 0), s.Values(nil)); l.state().since(before) != "" {
-			l.setCall("fail_session", c)
+			l.setCall("fail_session", c, keep(c.Args, func(arg string) bool { return matches(`^fail\w*$`, arg) })...)
 			return
 		}
 	}

@@ -28,16 +28,17 @@ type source struct {
 
 var (
 	// methodAndPath matches post("/x"), "POST /x" and ("POST", "/x"), in any language.
-	methodAndPath = regexp.MustCompile("(?i)\\b(get|post|put|patch|delete)\\b(?:<[^()]*>)?(?:\\W{1,5}(?:path|url))?[\\s\"'`(,:]{1,12}(/[\\w/:{}$<>.-]*)")
-	pathLiteral   = regexp.MustCompile("[\"'`}](/[a-z](?:[\\w/:-]|\\$?\\{[^}\n]*\\})*)[\"'`?]")
-	parameter     = regexp.MustCompile(`\$?\{[^}]*\}+|<[^>]*>|:\w+`)
-	requestField  = regexp.MustCompile(`json:"(\w+)|(?:body|query|[pP]arams|payload|input|data)\)?\??(?:\.get\(["']|\[["']|\.)(\w+)|\.Get\("(\w+)"`)
-	objectKey     = regexp.MustCompile(`[{,;\n]\s*["']?([a-z]\w*)["']?\??:`)
-	destructured  = regexp.MustCompile(`\{([\w\s,=:"'\[\]]+)\}\s*(?:=[^=>]|[,)])`)
-	property      = regexp.MustCompile(`\.([a-z]\w*\(?)`)
-	compared      = regexp.MustCompile(`(?:[=!]==?|includes\(|has\(|case)\s*["']([\w -]{2,24})["']`)
-	typeLiteral   = regexp.MustCompile(`(?:type["']?[:,]\s*)["']([a-z]+_[a-z_]+)["']`)
-	word          = regexp.MustCompile(`[a-z]\w*`)
+	methodAndPath   = regexp.MustCompile("(?i)\\b(get|post|put|patch|delete)\\b(?:<[^()]*>)?(?:\\W{1,5}(?:path|url))?[\\s\"'`(,:]{1,12}(/[\\w/:{}$<>.-]*)")
+	pathLiteral     = regexp.MustCompile("[\"'`}](/[a-z](?:[\\w/:-]|\\$?\\{[^}\n]*\\})*)[\"'`?]")
+	parameter       = regexp.MustCompile(`\$?\{[^}]*\}+|<[^>]*>|:\w+`)
+	workspaceInPath = regexp.MustCompile(`(/workspaces?/)(?:` + parameter.String() + `)`)
+	requestField    = regexp.MustCompile(`json:"(\w+)|(?:body|query|[pP]arams|payload|input|data)\)?\??(?:\.get\(["']|\[["']|\.)(\w+)|\.Get\("(\w+)"`)
+	objectKey       = regexp.MustCompile(`[{,;\n]\s*["']?([a-z]\w*)["']?\??:`)
+	destructured    = regexp.MustCompile(`\{([\w\s,=:"'\[\]]+)\}\s*(?:=[^=>]|[,)])`)
+	property        = regexp.MustCompile(`\.([a-z]\w*\(?)`)
+	compared        = regexp.MustCompile(`(?:[=!]==?|includes\(|has\(|case)\s*["']([\w -]{2,24})["']`)
+	typeLiteral     = regexp.MustCompile(`(?:type["']?[:,]\s*)["']([a-z]+_[a-z_]+)["']`)
+	word            = regexp.MustCompile(`[a-z]\w*`)
 )
 
 // usualFields come first, so that a target that takes any field gets a sensible one.
@@ -76,6 +77,12 @@ func readSource(p *profile.Profile) (s source) {
 	}
 	for _, literal := range distinct(paths) {
 		s.routes = append(s.routes, "GET "+literal, "POST "+literal)
+	}
+	if named, _ := namedWorkspace(p, ""); named != "" {
+		// A path cannot leave its workspace out, so such a route is always given the same one.
+		for i, route := range s.routes {
+			s.routes[i] = workspaceInPath.ReplaceAllString(route, "${1}"+named)
+		}
 	}
 	s.routes = spelled(s.routes, path.Dir(p.Stack.Ready))
 	s.fields = atMost(maxFields, fieldNames(usualFields, groups(requestField, routers), unpacked(routers), groups(requestField, others),

@@ -131,7 +131,7 @@ func (l *learner) textFields() []string {
 // explore finds out what a route does, and which of its fields takes a text.
 func (l *learner) explore(route string, send func(profile.Step) exchange) exchange {
 	bare := send(withFields(profile.Step{HTTP: route}, nil))
-	if bare.unrouted() || bare.isGet() && bare.reply.OK && len(bare.calls) == 0 {
+	if bare.unrouted() || bare.startedPi && onSession(bare.step) || bare.isGet() && bare.reply.OK && len(bare.calls) == 0 {
 		return bare
 	}
 	// Each field gets a text of its own, which does for a question and for a query.
@@ -156,7 +156,7 @@ func (l *learner) explore(route string, send func(profile.Step) exchange) exchan
 			l.notText = append(l.notText, fields[0])
 		}
 		return len(took) > 0, mistyped || len(last.calls) < len(bare.calls) ||
-			status/100 == 4 && status != http.StatusNotFound && status != http.StatusConflict || len(last.calls) == 0 && last.reply.Body != bare.reply.Body
+			(status == http.StatusBadRequest || status == http.StatusUnprocessableEntity) && (last.reply.Body != bare.reply.Body || len(fields) > maxTaken) || len(last.calls) == 0 && last.reply.Body != bare.reply.Body
 	})
 	// A made-up model would spoil whatever runs next.
 	took = slices.Concat(without(`model|provider|think`, took), took)

@@ -23,7 +23,14 @@ const (
 	maxRepeats = 6
 )
 
-var snakeWord = regexp.MustCompile(`\b[a-z]+_[a-z_]+\b`)
+var (
+	snakeWord = regexp.MustCompile(`\b[a-z]+_[a-z_]+\b`)
+	// varying matches what differs from one call to the next, and remarks that a guess has filled in.
+	varying = regexp.MustCompile(`[\w-]*\d[\w.:+-]*|"(note|comment|reason|rationale)":\s*("[^"]*"|null),?`)
+)
+
+// alike is what two calls that did the same have in common.
+func alike(stored string) string { return varying.ReplaceAllString(stored, "") }
 
 // outcome is what came of one call of a tool.
 type outcome struct {
@@ -45,6 +52,15 @@ type toolTrial struct {
 	phase           thoth.Phase
 	start           thoth.Checkpoint
 	calls, restarts int
+	// before are the steps that go before the tool's, and request is the last dialog's.
+	before  []profile.Step
+	request string
+}
+
+func (t *toolTrial) operation(step profile.Step) profile.Operation {
+	operation := inTurn(append(slices.Clone(t.before), step)...)
+	operation.Phase = t.phase.String()
+	return operation
 }
 
 func (t *toolTrial) call(step profile.Step, advance bool) (o outcome) {
@@ -57,14 +73,20 @@ func (t *toolTrial) call(step profile.Step, advance bool) (o outcome) {
 		t.session.Start(t.ctx)
 	}
 	t.start.Restore(t.ctx)
-	defer t.assume(t.name, profile.Operation{Step: step})()
+	if len(step.Answers) > 0 && !t.takes(step.Answers[0]) {
+		return outcome{request: t.request}
+	}
+	step.Answers = keep(step.Answers, t.takes)
+	defer t.assume(t.name, t.operation(step))()
 	mark, before := t.Mark(t.ctx), t.state()
 	t.works(func() { o.reply = t.session.Op(t.name).In(t.phase).With("advance", advance).Try(t.ctx) })
 	o.calls, o.stored = t.learner.calls(mark, probe.ByPi), t.state().since(before)
 	for _, request := range atMost(1, history.Select(mark.Log(t.ctx), func(u history.UIRequest) bool { return u.Dialog })) {
-		o.request = request.Line
+		o.request, t.request = request.Line, request.Line
 	}
-	t.note(o.calls, t.session, t.phase)
+	if t.note(o.calls, t.session, t.phase); !t.session.Idle(t.ctx) {
+		t.release(mark) // If that fails, the next call restarts the backend.
+	}
 	return o
 }
 
@@ -72,14 +94,16 @@ func (t *toolTrial) call(step profile.Step, advance bool) (o outcome) {
 func (t *toolTrial) did(o outcome) bool {
 	asked := o.reply.Tool.Dialogs > 0
 	if !o.reply.OK || o.reply.Tool.Dialogs > maxRepeats || matches(`undefined|\[object Object\]`, o.stored) ||
-		asked && matches(`(rejected|declined|refused|denied|excluded|dropped)"[^:]`, o.stored) {
+		asked && matches(`(rejected|declined|refused|denied|excluded|dropped)"[^:]|"(accepted|approved|selected|included)":\s*false`, o.stored) {
 		return false
 	}
 	switch t.name {
 	case op.ReviewerConfirm, op.ReviewerMemoryPromote, op.ReviewerSelect, op.ReviewerDecide:
 		return asked && o.stored != ""
 	case op.ReviewerSchemaLinking:
-		return asked && strings.Contains(o.stored, sampleTables[0]) && strings.Contains(o.stored, sampleTables[1])
+		return asked && o.actedOnAnswer() && slices.ContainsFunc(strings.Split(o.stored, "\n{{"), func(file string) bool {
+			return strings.Contains(file, ledgerFile) && strings.Contains(file, sampleTables[0]) && strings.Contains(file, sampleTables[1])
+		})
 	}
 	// A file's name does not count: the content must have been stored.
 	return slices.ContainsFunc(strings.Split(o.stored, "\n"), func(line string) bool {
@@ -89,22 +113,38 @@ func (t *toolTrial) did(o outcome) bool {
 
 // learnTool binds a tool in the phase that the session is at, and returns a call of it that worked.
 func (l *learner) learnTool(name op.Name, phase thoth.Phase, start thoth.Checkpoint) (worked outcome, bound bool) {
+	if l.reviewer.valid == nil && name != writers[phase] {
+		return worked, false // Its dialog could not be answered.
+	}
 	t := &toolTrial{learner: l, name: name, phase: phase, start: start}
 	own := l.Profile.Operations[string(name)]
 	bound = l.works(func() {
 		// The base's answers are not tried: a tool that does not take them may ask for ever.
-		if l.reviewer.schemas[own.Tool] != nil && own.Phase == phase.String() && (!l.Profile.Inherited("operations."+string(name)+".args") || len(own.Answers) == 0) {
+		if last := len(own.Steps) - 1; last >= 0 {
+			t.before, own.Step = own.Steps[:last], own.Steps[last]
+		}
+		if l.reviewer.schemas[own.Tool] != nil && l.Op(name).HomePhase() == phase && (!l.Profile.Inherited("operations."+string(name)+".args") || len(own.Answers) == 0) {
 			if worked = t.call(own.Step, false); t.did(worked) {
+				if len(own.Answers) > 0 {
+					l.reviewer.approvals = distinct(append(l.reviewer.approvals, own.Answers[0]))
+				}
 				return
 			}
 		}
-		for _, tool := range l.toolsFor(name) {
-			if step, found := t.search(tool); found {
-				step = t.refine(step)
-				worked = t.call(step, false)
-				need(t.did(worked))
-				l.rebind(name, "the tool did its work in "+phase.String(), func() {}, profile.Operation{Step: step, Phase: phase.String()})
-				return
+		// A review may be of what the phase's other tool has stored.
+		preludes := [][]profile.Step{nil}
+		if writer := writers[phase]; writer != "" && writer != name {
+			preludes = append(preludes, []profile.Step{{Use: string(writer)}})
+		}
+		for _, t.before = range preludes {
+			for _, tool := range l.toolsFor(name) {
+				if step, found := t.search(tool); found {
+					step = t.refine(step)
+					worked = t.call(step, false)
+					need(t.did(worked))
+					l.rebind(name, "the tool did its work in "+phase.String(), func() {}, t.operation(step))
+					return
+				}
 			}
 		}
 		need(false)
@@ -144,8 +184,9 @@ func (t *toolTrial) search(tool string) (step profile.Step, found bool) {
 			tried, step = append(tried, jsonread.JSON(args)), profile.Step{Tool: tool, Args: args}
 			answers := accepted
 			if len(answers) == 0 {
-				answers = append(slices.Clone(t.reviewer.approvals), t.approvals("")[0])
+				answers = append(keep(t.reviewer.approvals, t.takes), atMost(1, keep(append(t.approvals(""), t.reviewer.valid), t.takes))...)
 			}
+			known := len(answers)
 			for j := 0; j < len(answers); j++ {
 				o := t.call(answering(step, answers[j], slices.Concat(t.reviewer.approvals, answers[j+1:], t.approvals(jsonread.JSON(args)))), false)
 				if t.did(o) {
@@ -166,7 +207,7 @@ func (t *toolTrial) search(tool string) (step profile.Step, found bool) {
 					break
 				}
 				if j == 0 && len(accepted) == 0 {
-					answers = distinct(slices.Concat(answers[:len(t.reviewer.approvals)], answers[j:j+1], t.approvals(o.request)))
+					answers = distinct(slices.Concat(answers[:known], t.approvals(o.request)))
 				}
 			}
 		}
@@ -183,7 +224,7 @@ func (t *toolTrial) refine(step profile.Step) profile.Step {
 			changed = answering(changed, changed.Answers[0], step.Answers)
 		}
 		o := t.call(changed, false)
-		return t.did(o) && o.reply.Tool.Dialogs == whole.reply.Tool.Dialogs && strings.Count(o.stored, "\n") == strings.Count(whole.stored, "\n")
+		return t.did(o) && o.reply.Tool.Dialogs == whole.reply.Tool.Dialogs && alike(o.stored) == alike(whole.stored)
 	}
 	step.Args = trimmed(step.Args, func(args any) bool { return works(profile.Step{Tool: step.Tool, Args: args, Answers: step.Answers}) })
 	if len(step.Answers) == 0 {
@@ -205,7 +246,7 @@ func (t *toolTrial) refine(step profile.Step) profile.Step {
 	step.Answers = []any{answer}
 	t.reviewer.approvals = distinct(append([]any{answer}, t.reviewer.approvals...))
 	no := refusal(answer)
-	if o := t.call(answering(step, no, step.Answers), true); o.reply.OK && o.reply.Tool.Dialogs <= maxRepeats && o.stored == "" {
+	if o := t.call(answering(step, no, step.Answers), true); o.reply.OK && o.reply.Tool.Dialogs <= maxRepeats && !strings.Contains(o.stored, "phase_approved") && !t.did(o) {
 		step.Refusal = no
 	}
 	return step
@@ -249,9 +290,10 @@ func (l *learner) learnBatch(review outcome, phase thoth.Phase, start thoth.Chec
 			continue
 		}
 		good := items[len(items)-1]
-		var bad any = "no_such_type"
+		bads := []any{"no_such_type"}
 		if fields, isObject := good.(map[string]any); isObject {
-			bad = joined(fields, each(keep(slices.Collect(maps.Keys(fields)), func(name string) bool { return matches(`type|kind`, name) }), bad))
+			types := each(keep(slices.Collect(maps.Keys(fields)), func(name string) bool { return matches(`type|kind`, name) }), bads[0])
+			bads = []any{joined(fields, types), types}
 		}
 		items[len(items)-1], step.Body, step.JSON = "{{last_item}}", "", document
 		takes := func(item any) bool {
@@ -263,8 +305,12 @@ func (l *learner) learnBatch(review outcome, phase thoth.Phase, start thoth.Chec
 		if l.works(func() { need(takes(settings.Good) && !takes(settings.Bad)) }) {
 			return
 		}
-		if l.rebind(op.AddBatch, "the gate extension records a review with this call", func() { need(takes(good) && !takes(bad)) },
-			profile.Operation{Step: step, Phase: phase.String()}) {
+		var bad any
+		if l.rebind(op.AddBatch, "the gate extension records a review with this call", func() {
+			refused := keep(bads, func(item any) bool { return !takes(item) })
+			need(takes(good) && len(refused) > 0)
+			bad = refused[0]
+		}, profile.Operation{Step: step, Phase: phase.String()}) {
 			set(l, "batch.good", &settings.Good, good, "tht took a batch that ended with it")
 			set(l, "batch.bad", &settings.Bad, bad, "tht refused a batch that ended with it")
 			return

@@ -96,7 +96,8 @@ func (w *walk) learnTools(phase thoth.Phase, start thoth.Checkpoint) (written, r
 	if own := w.Op(op.ReviewerConfirm); !w.confirmed && (w.Profile.Inherited(own.Key()+".args") || own.HomePhase() == phase) {
 		var o outcome
 		if o, w.confirmed = w.learnTool(op.ReviewerConfirm, phase, start); w.confirmed {
-			w.approvals = append(w.approvals, w.changes(o, phase, start))
+			steps := w.changes(o, phase, start)
+			w.approvals = append(w.approvals, steps[max(0, len(steps)-1):], steps)
 		}
 	}
 	if phase == emptyPhase {
@@ -214,14 +215,15 @@ func (w *walk) advanced(phase thoth.Phase) bool {
 		phase == thoth.LastPhase && w.rebind(op.CurrentPhase, "the phase stays at F8, and the ledger shows its approval", reads, w.endingInLedger()...)
 }
 
-// endings adds, to a current_phase that stays at F8, each sign of the end that its answer has.
+// endings adds, to a current_phase that stays at F8 or comes to read nothing, each sign of the end that its answer has.
 func (w *walk) endings() (candidates []profile.Step) {
 	current := w.Profile.Operations[string(op.CurrentPhase)].Step
 	now := w.read(current, w.session)
 	defer w.Checkpoint(w.ctx).Restore(w.ctx)
 	w.fresh.Restore(w.ctx)
 	for _, f := range newLeaves(w.read(current, w.session), now) {
-		if f.value == true && matches(`done|finish|complete|end|closed`, f.name) || matches(`^(done|finished|completed?|closed)$`, f.text()) {
+		if f.value == true && matches(`done|finish|complete|end|closed`, f.name) || matches(`^(done|finished|completed?|closed)$`, f.text()) ||
+			f.value == nil && strings.HasPrefix(current.Read["phase"], f.path) {
 			candidates = append(candidates, reading(current, "phase", current.Read["phase"], "finished", f.holds()))
 		}
 	}

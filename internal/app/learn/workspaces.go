@@ -18,22 +18,28 @@ const maxNested = 50
 // placement adds {{workspace}} to a request.
 type placement func(profile.Step) profile.Step
 
-// learnWorkspaces finds the named workspace among the stack's files, and the field in which each route takes it.
+// namedWorkspace is a workspace that the profile writes, other than the one at the end of the default configuration's path.
+func namedWorkspace(p *profile.Profile, standard string) (name, file string) {
+	if !p.Inherited("workspaces.named") && p.Workspaces.Named != "" {
+		return p.Workspaces.Named, strings.ReplaceAll(p.Workspaces.File, "{{workspace}}", p.Workspaces.Named)
+	}
+	files := slices.Concat(slices.Sorted(maps.Keys(p.Stack.Files)), slices.Sorted(maps.Keys(p.Stack.Storage["files"].Files)))
+	files = keep(files, func(name string) bool {
+		return matches(`workspaces?/[^/]+$`, name) && !strings.HasSuffix(standard, name)
+	})
+	// The base writes a workspace of its own, which may be in a form that this target cannot read.
+	for _, file := range slices.Concat(without(`/(thothcheck|default)\.yaml$`, files), without(`/default\.yaml$`, files)) {
+		return strings.TrimSuffix(path.Base(file), path.Ext(file)), file
+	}
+	return "", ""
+}
+
+// learnWorkspaces finds the field in which each route takes a workspace.
 func (l *learner) learnWorkspaces() {
 	p := l.Profile
-	var files []string
-	for _, name := range slices.Sorted(maps.Keys(joined(anyValues(p.Stack.Files), anyValues(p.Stack.Storage["files"].Files)))) {
-		if matches(`workspaces?/[^/]+$`, name) && !strings.HasSuffix(strings.Join(l.config, " "), name) {
-			files = append(files, name)
-		}
-	}
-	need(len(files) > 0)
-	// The base writes a workspace of its own, which may be in a form that this target cannot read.
-	file := append(without(`/thothcheck\.yaml$`, files), files...)[0]
-	named := strings.TrimSuffix(path.Base(file), path.Ext(file))
-	if !p.Inherited("workspaces.named") && p.Workspaces.Named != "" {
-		named, file = p.Workspaces.Named, strings.ReplaceAll(p.Workspaces.File, "{{workspace}}", p.Workspaces.Named)
-	}
+	l.reset()
+	named, file := namedWorkspace(p, strings.Join(l.config, " "))
+	need(file != "")
 	routes, known := slices.Clone(p.Workspaces.Routes), []placement{func(s profile.Step) profile.Step { return s }}
 	for _, name := range []op.Name{op.ListSessions, op.Ping, op.Preview, op.Search, op.StartSession} {
 		bound, words := p.Operations[string(name)], p.Calls[string(name)]
@@ -111,8 +117,4 @@ func (l *learner) workspaceField(step profile.Step, carries func(profile.Step) (
 	}
 	inner = narrow(inner, func(group []string) profile.Step { return nested(step, outer, group) })
 	return []placement{func(s profile.Step) profile.Step { return nested(s, outer, inner) }}
-}
-
-func anyValues(table map[string]string) map[string]any {
-	return each(slices.Collect(maps.Keys(table)), nil)
 }

@@ -81,7 +81,13 @@ func Write(path string, lines []Line, secrets []string) (left []Line, err error)
 	}
 	e := newEditor(string(text))
 	e.add(own, additions, -1, 0)
-	return left, replace(path, e.String())
+	if err := replace(path, e.String()); err != nil {
+		return nil, err
+	}
+	if section := child(own, "operations"); section != nil && yamlfile.IsNull(section) && child(additions, "operations") != nil {
+		return Write(path, lines, secrets) // The section inherits again now that it is not empty, and that must be cleared too.
+	}
+	return left, nil
 }
 
 // YAML is the line's value, as it would be written.

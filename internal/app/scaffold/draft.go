@@ -14,7 +14,7 @@ import (
 func (d *draft) write(location string) {
 	d.line("# A thothcheck profile, drafted by `thothcheck init` from reading the checkout's source.")
 	d.line("# It overrides the built-in thothii base, much of which is a guess: `thothcheck init --base` prints it.")
-	d.line("# Settle each TODO, then run `thothcheck doctor` until it finds nothing more.")
+	d.line("# Settle each TODO, then run `thothcheck doctor --fix`.")
 	d.line("extends: thothii")
 	d.line("checkout: %s", scalar(location))
 
@@ -42,6 +42,8 @@ func (d *draft) write(location string) {
 }
 
 var otherPort = regexp.MustCompile(`DB|PG|POSTGRES|DATABASE|DWH|OLLAMA|REPLAY|FRONTEND|VITE`)
+
+var otherModel = regexp.MustCompile(`EMBED|OLLAMA|AUTH`)
 
 func (d *draft) stack(routes []route, compose composeFile) {
 	d.line("\nstack:")
@@ -75,6 +77,12 @@ func (d *draft) environment(compose composeFile) {
 	ports := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasSuffix(name, "_PORT") || otherPort.MatchString(name) })
 	if len(ports) == 1 && !slices.Contains(names, "PORT") {
 		env[ports[0]] = `"{{port}}"`
+	}
+	for suffix, template := range map[string]string{"_PROVIDER": `"{{model.provider}}"`, "_MODEL": `"{{model.id}}"`, "DATA_DIR": `"{{data}}"`} {
+		fitting := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasSuffix(name, suffix) || otherModel.MatchString(name) })
+		if len(fitting) == 1 && d.base.Stack.Env[fitting[0]] == "" {
+			env[fitting[0]] = template
+		}
 	}
 	if d.mapping("  ", "env", env); len(env) == 0 {
 		d.line("  # env:\n  #   NAME: value")
@@ -148,11 +156,11 @@ func purpose(operation string) string {
 func (d *draft) toolOperations(gate string, tools []string) {
 	d.line("")
 	if gate == "" {
-		d.todo("  ", "a gate that registers tools, under .pi/extensions", "Every tool operation keeps the base's guess.")
+		d.todo("  ", "a gate extension that registers tools, under .pi/extensions", "Every tool operation keeps the base's guess.")
 		return
 	}
-	d.found("%d gate tools in %s", len(tools), gate)
-	d.line("  # The gate registers these tools. Their arguments in the base are guesses.")
+	d.found("%d tools of the gate extension in %s", len(tools), gate)
+	d.line("  # The gate extension registers these tools. Their arguments in the base are guesses.")
 	d.list("  ", tools)
 	spare := slices.Clone(tools)
 	var absent []string
@@ -164,7 +172,7 @@ func (d *draft) toolOperations(gate string, tools []string) {
 		}
 	}
 	for _, operation := range absent {
-		d.todo("  ", "the gate tool for "+operation, "It "+purpose(operation)+". The base has "+d.base.Operations[operation].Tool+".")
+		d.todo("  ", "the gate extension's tool for "+operation, "It "+purpose(operation)+". The base has "+d.base.Operations[operation].Tool+".")
 		for _, tool := range spare {
 			if yamlfile.Nearest(tool, absent) == operation {
 				d.line("  # %s: {tool: %s}", operation, tool)
@@ -212,7 +220,7 @@ func (d *draft) files(gate string) {
 			d.list("  ", phases)
 		}
 		if !strings.Contains(d.source.read(file), "gate_closes") {
-			d.todo("  ", "phases marked gate_closes in "+file, "If it lists the phases that their gate closes in another way, set allowlist and revoke.")
+			d.todo("  ", "phases marked gate_closes in "+file, "If it lists the phases that a tool closes in another way, set allowlist and revoke.")
 		}
 	}
 	if skill := d.source.first(d.base.Workflow.Skill, `(^|/)\.pi/skills/.*SKILL\.md$`); skill == "" {

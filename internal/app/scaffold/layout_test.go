@@ -90,3 +90,27 @@ func TestRoutesFollowPrefixesAndMounts(t *testing.T) {
 	NewWithT(t).Expect(slices.Collect(maps.Keys(Routes("app")))).To(ConsistOf("GET /local/a", "GET /api/health", "POST /api/v1/sessions",
 		"POST /api/v1/sessions/{{session}}/resume", "GET /admin/users", "GET /metrics/cpu", "PUT /api/settings", "GET /find/pack"))
 }
+
+func TestDraftFollowsChainedMountsAndToolsThatAHelperRegisters(t *testing.T) {
+	g := NewWithT(t)
+	p, text, _ := drafted(t, "app", map[string]string{
+		"Dockerfile": "FROM node",
+		"backend/src/server.ts": `import { metaRouter } from "./routes/meta.js";
+const api = express.Router();
+api.use(metaRouter);
+const app = express().use("/api", api);
+const settings = [env.APP_PROVIDER, env.APP_MODEL, env.EMBED_MODEL, env.APP_DATA_DIR];`,
+		"backend/src/routes/meta.ts":     `metaRouter.get("/health", ok); metaRouter.get("/workflow/meta", meta);`,
+		"harness/.pi/extensions/gate.js": "const tool = (name, label) => pi.registerTool({ name, label });\ntool(\"reviewer_decide\", \"Decide\");",
+	})
+	g.Expect(p.Stack.Ready).To(Equal("/api/health"))
+	g.Expect(p.Operations["workflow_meta"].HTTP).To(Equal("GET /api/workflow/meta"))
+	g.Expect(p.Protected.Gate).To(Equal("harness/.pi/extensions/gate.js"))
+	g.Expect(p.Stack.Env).To(And(HaveKeyWithValue("APP_PROVIDER", "{{model.provider}}"), HaveKeyWithValue("APP_MODEL", "{{model.id}}"),
+		HaveKeyWithValue("APP_DATA_DIR", "{{data}}"), Not(HaveKey("EMBED_MODEL"))), text)
+}
+
+func TestADraftThatFoundNothingKeepsTheBase(t *testing.T) {
+	p, text, _ := drafted(t, "app", map[string]string{"Dockerfile": "FROM node"})
+	NewWithT(t).Expect(p).To(And(HaveField("Operations", HaveKey("resume")), HaveField("Workflow.File", "harness/workflow.yaml")), text)
+}

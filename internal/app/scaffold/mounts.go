@@ -19,8 +19,10 @@ var (
 	pathConstant = regexp.MustCompile(`([\w$]+)\s*(?::\s*string\s*=|[=:])\s*(?:[\w$.\[\]"']+\s*(?:\?\?|\|\|)\s*)?(["'` + "`" + `](?:/|\$\{)[^"'` + "`" + `\s]*` + quote + `)`)
 	placeholder  = regexp.MustCompile(`\$\{\s*([\w$.]+)\s*\}`)
 	// useCall matches Express's app.use("/prefix", ..., router) and Hono's app.route, and registerCall Fastify's app.register(plugin, {prefix}).
-	useCall      = regexp.MustCompile(`([\w$]+)\s*\.(?:use|route)\s*\(\s*` + pathExpression + `\s*,(?:\s*[\w$.]+(?:\([^()]*\))?\s*,)*\s*([\w$]+)`)
+	useCall      = regexp.MustCompile(`([\w$]+)(?:\(\))?\s*\.(?:use|route)\s*\(\s*` + pathExpression + `\s*,(?:\s*[\w$.]+(?:\([^()]*\))?\s*,)*\s*([\w$]+)`)
 	registerCall = regexp.MustCompile(`([\w$]+)\s*\.register\s*\(\s*([\w$]+)(?:\([^()]*\))?\s*,\s*\{[^()]*?\bprefix\b(?:\s*:\s*` + pathExpression + `)?`)
+	// bareUse matches a router that is mounted with no path of its own.
+	bareUse      = regexp.MustCompile(`([\w$]+)\s*\.use\s*\(\s*([\w$]*[rR]oute[\w$]*)\s*[()]`)
 	importOf     = regexp.MustCompile(`import\s+([^;'"]*?)\s+from\s*["'](\.[^"']*)["']|(?:const|let|var)\s+([^=;]*?)=\s*require\(\s*["'](\.[^"']*)["']`)
 	identifier   = regexp.MustCompile(`[\w$]+`)
 	scriptSuffix = regexp.MustCompile(`\.[cm]?[jt]s$`)
@@ -63,6 +65,9 @@ func (c checkout) backend() backend {
 		}
 		for _, found := range useCall.FindAllStringSubmatch(b.code[file], -1) {
 			add(found[1], found[2], found[3])
+		}
+		for _, found := range bareUse.FindAllStringSubmatch(b.code[file], -1) {
+			add(found[1], `"/"`, found[2])
 		}
 		for _, found := range registerCall.FindAllStringSubmatch(b.code[file], -1) {
 			if found[3] == "" {

@@ -50,11 +50,19 @@ func Write(path, checkoutDir string) (Summary, error) {
 	} else if err != nil {
 		return Summary{}, err
 	}
-	_, err = file.WriteString(d.text.String())
+	_, err = file.WriteString(withoutEmptySections(d.text.String()))
 	if err = errors.Join(err, file.Close()); err != nil {
 		return Summary{}, errors.Join(err, os.Remove(path))
 	}
 	return d.Summary, nil
+}
+
+// withoutEmptySections makes a comment of each section that holds only comments. It would be null, and remove the base's.
+func withoutEmptySections(text string) string {
+	for _, name := range []string{"operations", "workflow"} {
+		text = regexp.MustCompile(`\n`+name+`:((?:\n *(?:#.*)?)*(?:\n[a-z]|\z))`).ReplaceAllString(text, "\n# "+name+":$1")
+	}
+	return text
 }
 
 // locate spells the checkout's place as the profile will read it: relative to the profile's folder,

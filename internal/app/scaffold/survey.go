@@ -118,11 +118,17 @@ func (c checkout) dockerfiles() []string {
 
 var toolName = regexp.MustCompile("registerTool\\s*(?:<[^(]*>)?\\(\\s*(?:\\{(?s:.*?)\\bname[\"']?\\s*:\\s*)?[\"'`]([\\w-]+)[\"'`]")
 
+// helperCall matches a tool that a function of the extension's own registers: a name, and then a description or a file.
+var helperCall = regexp.MustCompile(`(?m)^\s*[\w$]+\((?:pi,\s*)?["']([a-z]+_[a-z_]+)["'],\s*["']`)
+
 // gate returns the extension that registers the most tools, and the tools of all extensions.
 func (c checkout) gate() (file string, tools []string) {
 	most := 0
 	for _, name := range c.find(`(^|/)\.pi/extensions/.*\.[cm]?[jt]s$`) {
 		matches := toolName.FindAllStringSubmatch(c.code(name), -1)
+		if len(matches) == 0 && strings.Contains(c.code(name), "registerTool") {
+			matches = helperCall.FindAllStringSubmatch(c.code(name), -1)
+		}
 		if len(matches) > most {
 			file, most = name, len(matches)
 		}
