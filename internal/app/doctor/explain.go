@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 
@@ -172,10 +173,12 @@ func (e *examination) betterRequest(step profile.Step, reply thoth.Reply) string
 	switch {
 	case reply.Unrouted():
 		routes := scaffold.Routes(e.profile.Checkout)
-		if nearest := yamlfile.Nearest(step.HTTP, slices.Sorted(maps.Keys(routes))); nearest != "" && nearest != step.HTTP {
+		// A route that ends in another word is more likely to do something else than to be the one.
+		alike := slices.DeleteFunc(slices.Sorted(maps.Keys(routes)), func(route string) bool { return path.Base(route) != path.Base(step.HTTP) })
+		if nearest := yamlfile.Nearest(step.HTTP, alike); nearest != "" && nearest != step.HTTP {
 			return fmt.Sprintf("http: %s (a guess: the nearest route, from %s)", nearest, routes[nearest])
 		}
-		return "compare the method and the path, with any prefix, with the backend's routes"
+		return "compare the method and the path, with any prefix, with the backend's routes; if it has no such route, see lacks in docs/profile.md"
 	case reply.Status == http.StatusUnauthorized || reply.Status == http.StatusForbidden:
 		return `a guess: add what the backend wants under headers, such as Authorization: "Bearer ${TOKEN}"`
 	case reply.Status/100 == 4:

@@ -83,6 +83,9 @@ func (l *learner) template(text string, values ...string) string {
 // step makes the same call again, with templates in place of the values.
 func (l *learner) step(c call, values ...string) profile.Step {
 	step := profile.Step{Run: []string{probe.Tht}, Body: l.template(c.input, values...), Dir: l.dir}
+	if c.Caller == probe.ByPi && l.Profile.Inherited("operations.create_session.dir") {
+		step.Dir = l.folder(c)
+	}
 	for _, arg := range c.Args {
 		step.Run = append(step.Run, l.template(arg, values...))
 	}
@@ -100,12 +103,12 @@ func (l *learner) stepOn(c call, s *thoth.Session, phase thoth.Phase) profile.St
 		}
 		step.Body = number.ReplaceAllString(step.Body, "${1}{{phase_number}}${2}")
 	}
-	if c.Caller == probe.ByPi && !onSession(step) {
+	if c.Caller == probe.ByPi && !strings.Contains(stepText(step), "{{session}}") {
 		// The gate extension's tht may learn the session from Pi's environment.
-		step.Env = map[string]string{}
 		for _, start := range history.Select(l.Lease().Journal.Log(), func(p history.PiStart) bool { return p.Pi == s.Pi }) {
 			for _, variable := range start.Env {
 				if name, value, _ := strings.Cut(variable, "="); value == s.ID {
+					step.Env = filled(step.Env)
 					step.Env[name] = "{{session}}"
 				}
 			}
@@ -129,12 +132,15 @@ func (l *learner) note(calls []call, s *thoth.Session, phase thoth.Phase) (steps
 	return steps
 }
 
+// folder is where the call was made, as a step's dir.
+func (l *learner) folder(c call) string {
+	return strings.TrimPrefix(strings.TrimPrefix(l.template(c.Dir), "{{root}}/"), "{{root}}")
+}
+
 // imitate has later commands run where the backend runs its own, and under the same configuration.
 func (l *learner) imitate(c call) {
 	if l.Profile.Inherited("operations.create_session.dir") || l.dir == "" {
-		if l.dir = strings.TrimPrefix(l.template(c.Dir), "{{root}}/"); l.dir == "{{root}}" {
-			l.dir = ""
-		}
+		l.dir = l.folder(c)
 	}
 	if at := slices.IndexFunc(c.Args, func(arg string) bool { return matches(`^[^-].*\.(ya?ml|toml)$`, arg) }); at > 0 && strings.HasPrefix(c.Args[at-1], "-") {
 		l.config = []string{c.Args[at-1], l.template(c.Args[at])}

@@ -42,6 +42,12 @@ type schema struct {
 	AnyOf, OneOf []*schema
 }
 
+// describes reports whether each of the arguments is a parameter.
+func (s *schema) describes(args any) bool {
+	fields, _ := args.(map[string]any)
+	return !slices.ContainsFunc(slices.Collect(maps.Keys(fields)), func(name string) bool { return s.Properties[name] == nil })
+}
+
 func (r *reviewer) noteSchemas(log history.Log) {
 	r.schemas = map[string]*schema{}
 	for _, request := range history.Select[history.ModelRequest](log, nil) {

@@ -123,7 +123,8 @@ func (l *learner) learnTool(name op.Name, phase thoth.Phase, start thoth.Checkpo
 		if last := len(own.Steps) - 1; last >= 0 {
 			t.before, own.Step = own.Steps[:last], own.Steps[last]
 		}
-		if l.reviewer.schemas[own.Tool] != nil && l.Op(name).HomePhase() == phase && (!l.Profile.Inherited("operations."+string(name)+".args") || len(own.Answers) == 0) {
+		if l.reviewer.schemas[own.Tool] != nil && l.Op(name).HomePhase() == phase &&
+			(!l.Profile.Inherited("operations."+string(name)+".args") || len(own.Answers) == 0 && l.reviewer.schemas[own.Tool].describes(own.Args)) {
 			if worked = t.call(own.Step, false); t.did(worked) {
 				if len(own.Answers) > 0 {
 					l.reviewer.approvals = distinct(append(l.reviewer.approvals, own.Answers[0]))

@@ -60,7 +60,8 @@ func (l *learner) learnWorkspaces() {
 		if bound.HTTP == "" || len(words) == 0 {
 			continue
 		}
-		if _, refused := carries(bound.Step); refused {
+		// A route whose path names the workspace cannot be given another.
+		if _, refused := carries(bound.Step); refused || strings.Contains(bound.HTTP, "/"+named+"/") {
 			continue
 		}
 		fits := func(add placement) bool {

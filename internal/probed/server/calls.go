@@ -5,11 +5,9 @@ package server
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -62,7 +60,6 @@ func (s *server) answerShim(conn *net.UnixConn) {
 	c := &call{Stat: p, program: request.Program, owner: owner, args: request.Args, gone: make(chan struct{})}
 	var order shim.Order
 	var fired *rule
-	var inherited []string
 	standing := false
 	spent := cost.Cost{HarnessCPU: request.CPU}
 	if c.program == probe.Pi {
@@ -72,8 +69,6 @@ func (s *server) answerShim(conn *net.UnixConn) {
 		if err != nil {
 			return
 		}
-		environ, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", p.PID)) // A Pi that has gone already has none.
-		inherited = strings.Split(string(environ), "\x00")
 		rpc := isRPC(c.args)
 		order = shim.Order{Env: env, TapStdin: rpc, TapStdout: rpc, Armed: rpc}
 	} else {
@@ -90,7 +85,7 @@ func (s *server) answerShim(conn *net.UnixConn) {
 	s.calls[p.PID] = c
 	s.mu.Unlock()
 	s.log.add(probe.Record{Kind: probe.KindCall, PID: p.PID, Program: c.program, Args: c.args, Dir: request.Dir,
-		Caller: caller, Standing: standing, Env: inherited})
+		Caller: caller, Standing: standing, Env: request.Env})
 	go s.watchExit(c)
 	if json.NewEncoder(conn).Encode(order) != nil || !order.Armed {
 		return

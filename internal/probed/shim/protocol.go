@@ -49,6 +49,8 @@ type Call struct {
 	Program string
 	Args    []string
 	Dir     string
+	// Env is a Pi's environment. The probe may not read that of another user's process.
+	Env []string
 	// CPU is the seconds that the shim took to get this far.
 	CPU float64
 }

@@ -100,7 +100,11 @@ func register(stub Stub, args []string) (order Order, err error) {
 		return order, err
 	}
 	dir, _ := unix.Getwd()
-	if err := json.NewEncoder(conn).Encode(Call{Program: stub.Program, Args: args, Dir: dir, CPU: cost.OwnCPU()}); err != nil {
+	call := Call{Program: stub.Program, Args: args, Dir: dir, CPU: cost.OwnCPU()}
+	if stub.Program == "pi" {
+		call.Env = os.Environ()
+	}
+	if err := json.NewEncoder(conn).Encode(call); err != nil {
 		return order, err
 	}
 	if err := json.NewDecoder(conn).Decode(&order); err != nil || !order.Armed {
