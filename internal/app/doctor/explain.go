@@ -148,12 +148,17 @@ func furtherAdvice(key string) string {
 	if strings.HasPrefix(key, "operations.add_batch") {
 		return "\nif the target has no such command, list batch_command under lacks; if it needs another phase, set phase"
 	}
-	for _, operation := range []string{"finalize", "preview"} {
-		if strings.HasPrefix(key, "operations."+operation) {
-			return "\nif it needs a session that has got further, give the operation a phase: F1 to F8, or end"
-		}
+	name, text := strings.TrimPrefix(key, "operations."), ""
+	if name == "finalize" || name == "preview" {
+		text = "\nif it needs a session that has got further, give the operation a phase: F1 to F8, or end"
 	}
-	return ""
+	switch name {
+	case "ping", "preview", "search":
+		text += "\nif the target has no such route, set it to null, and take it off workspaces.routes"
+	case profile.Unarchive, profile.Ollama, profile.WorkflowMeta:
+		text += "\nif the target has no such route, list " + name + " under lacks"
+	}
+	return text
 }
 
 // stepAt finds the step that a key lies in, and the rest of the key.
@@ -178,7 +183,7 @@ func (e *examination) betterRequest(step profile.Step, reply thoth.Reply) string
 		if nearest := yamlfile.Nearest(step.HTTP, alike); nearest != "" && nearest != step.HTTP {
 			return fmt.Sprintf("http: %s (a guess: the nearest route, from %s)", nearest, routes[nearest])
 		}
-		return "compare the method and the path, with any prefix, with the backend's routes; if it has no such route, see lacks in docs/profile.md"
+		return "compare the method and the path, with any prefix, with the backend's routes"
 	case reply.Status == http.StatusUnauthorized || reply.Status == http.StatusForbidden:
 		return `a guess: add what the backend wants under headers, such as Authorization: "Bearer ${TOKEN}"`
 	case reply.Status/100 == 4:

@@ -137,6 +137,8 @@ func (s sampler) text(path string, item int) string {
 	switch name := path[strings.LastIndex(path, ".")+1:]; {
 	case path == "kind":
 		return "phase"
+	case path == "name":
+		return "totals" // A CTE cannot have the name of the table that it reads.
 	case matches(`type$`, name):
 		return s.decisionType
 	case matches(`sql|^query$`, name):
