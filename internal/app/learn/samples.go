@@ -104,7 +104,7 @@ func (s sampler) value(name string, of *schema, item int) any {
 		return map[bool]string{true: "{{phase}}", false: "{{phase_number}}"}[kind == "string"]
 	case kind == "array":
 		return []any{s.item(name, of.Items, 0), s.item(name, of.Items, 1)}
-	case len(of.Properties) > 0:
+	case len(of.Properties) > 0 || name == "":
 		object := map[string]any{}
 		for field, inner := range of.Properties {
 			if s.optional || slices.Contains(of.Required, field) || matches(`^(advance|session|session_?id|kind|decisions?|options|tables|columns)$`, field) {
