@@ -42,9 +42,9 @@ func (e *examination) fix(ctx context.Context, site *stack.Site) error {
 		return err
 	}
 	for _, line := range left {
-		e.line("note", line.Key, "your line at "+e.profile.Where(line.Key)+" stays as it is; this worked in its place:\n"+line.YAML())
+		e.line("note", line.Key, "not written, since "+e.profile.Where(line.Key)+" says otherwise or this holds a secret. It worked:\n"+line.YAML())
 	}
-	e.print(fmt.Sprintf("\nAdded %d bindings to %s. What is left follows.", len(lines)-len(left), path))
+	e.print(fmt.Sprintf("\nNew bindings in %s: %d. What is left follows.", path, len(lines)-len(left)))
 	fixed, err := profile.Load(path)
 	if err == nil {
 		*e.profile = *fixed // The site holds the same profile, and makes its next stacks from it.

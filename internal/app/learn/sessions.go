@@ -62,7 +62,12 @@ func (l *learner) learnCreation() {
 		need(first.ID != second.ID && strings.Contains(l.state().since(nil), second.ID))
 	}
 	need(l.bind(op.CreateSession, proof, creates, operations(creations...)...) || l.rebind(op.CreateSession, proof, creates, l.creationsFromHelp()...))
-	l.session = l.NewSession(l.ctx)
+	// An id of one digit could not be told from a phase's number.
+	for range 10 {
+		if l.session = l.NewSession(l.ctx); len(l.session.ID) > 1 {
+			break
+		}
+	}
 	l.fresh = l.Checkpoint(l.ctx)
 }
 

@@ -21,6 +21,9 @@ import (
 // mark starts the comment of each line that is written.
 const mark = "doctor --fix: "
 
+// draftSuffix names the file that takes the profile's place once it has loaded.
+const draftSuffix = ".fixed"
+
 // kinds are the keys that say what sort of step an operation is.
 var kinds = []string{"http", "run", "script", "file", "sql", "tool", "use", "steps"}
 
@@ -32,6 +35,9 @@ func Writable(path string) error {
 	}
 	if !utf8.Valid(text) {
 		return fmt.Errorf("%s is not UTF-8, so lines cannot be added to it; save it as UTF-8", path)
+	}
+	if _, err := os.Lstat(path + draftSuffix); err == nil {
+		return fmt.Errorf("%s is in the way; move or delete it", path+draftSuffix)
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY, 0)
 	if err != nil {
@@ -63,7 +69,7 @@ func Write(path string, lines []Line, secrets []string) (left []Line, err error)
 		}
 		section := child(own, keys[0])
 		value, fits := missing(child(section, keys[1]), value, reflect.TypeOf(line.Value).Kind() == reflect.Struct)
-		if !fits || section != nil && section.Kind == yaml.AliasNode ||
+		if !fits || section != nil && section.Kind != yaml.MappingNode && section.Value != "" ||
 			slices.ContainsFunc(secrets, func(secret string) bool { return secret != "" && strings.Contains(line.YAML(), secret) }) {
 			left = append(left, line)
 		} else if value != nil {
@@ -204,7 +210,7 @@ func replace(path, text string) error {
 	if err != nil {
 		return err
 	}
-	draft := path + ".fixed"
+	draft := path + draftSuffix
 	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
 	if err != nil {
 		return err

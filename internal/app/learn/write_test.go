@@ -66,11 +66,11 @@ func TestWriteOnlyInserts(t *testing.T) {
 }
 
 func TestWriteLeavesWhatTheUserWroteAndAnySecret(t *testing.T) {
-	const text = "extends: thothii\nstack: {image: x}\noperations:\n  resume: {http: POST /mine}\npage:\n  labels: .mine\n"
+	const text = "extends: thothii\nstack: {image: x}\noperations:\n  resume: {http: POST /mine}\npage:\n  labels: .mine\nevents: null\n"
 	secret := Line{"operations.finalize", inTurn(profile.Step{Run: []string{"tht", "hunter2"}}), "it worked"}
-	after, _, left := write(t, text, learntResume, learntLabels, secret)
+	after, _, left := write(t, text, learntResume, learntLabels, secret, Line{"events.gate_id", "$.id", "it worked"})
 	NewWithT(t).Expect(after).To(Equal(text))
-	NewWithT(t).Expect(left).To(HaveLen(3))
+	NewWithT(t).Expect(left).To(HaveLen(4))
 }
 
 func TestATargetsTextStaysText(t *testing.T) {
