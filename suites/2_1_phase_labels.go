@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -22,11 +23,14 @@ var auditedSequence = []string{"memoria", "riscrittura", "schema_linking", "sint
 // auditedLabels are the labels that the audit found, and that name no phase.
 var auditedLabels = []string{"exploration", "sql plan", "sql generation", "validation", "review"}
 
+// slowAnswer is longer than a page is likely to wait before it draws without its phases.
+const slowAnswer = 4 * time.Second
+
 var phaseLabels = Define(About{
 	ID: "2.1", Severity: High, Title: "The workflow bar names the wrong phases",
 	Harm:   "From F2 on, the page labels each phase with another phase's name, or an invented one, so the reviewer approves work under a false heading.",
 	Where:  "frontend/src/shell/WorkflowBar.tsx",
-	Method: "Chromium opens the page on sessions at F1, F3 and F6 and on a live one that gets a dialog, and each of the eight labels is compared with the name that tht gives that phase. If the backend serves the phases, its answer is compared too, and the page is loaded again with that route failing.",
+	Method: "Chromium opens the page on sessions at F1, F3 and F6 and on a live one that gets a dialog, and each of the eight labels is compared with the name that tht gives that phase. If the backend serves the phases, its answer is compared too, and the page is loaded again with that route failing, and with it slow.",
 	Blind:  "Labels in languages or views that the profile's selector does not reach. Which wording means which phase is the profile's say: a label that it does not list, on a bar that is otherwise right, is inconclusive.",
 	Fix:    "Correct the page's static maps. Better, serve tht's phases from the backend and keep the corrected maps as the fallback.",
 }, Needs{toReachAPhase, toAnswer, op.ReviewerSelect, op.PhaseMeta, op.WorkflowMeta, Key("page"), Key("workflow.file")},
@@ -64,6 +68,11 @@ var phaseLabels = Define(About{
 			})
 			expectLabels(app, names, readLabels(ctx, app, page, thoth.FirstPhase))
 			Prove(phaseSource(ctx, page) == "", app.Op(op.WorkflowMeta).Key(), "the page still got its phases, from %s", phaseSource(ctx, page))
+			RowIfPossible("that route is slow", func() {
+				page := app.NewPage(ctx)
+				defer time.AfterFunc(slowAnswer, page.Hold(ctx, app.Op(op.WorkflowMeta).Request(ctx).URL.Path)).Stop()
+				expectLabels(app, names, readLabels(ctx, app, page, thoth.FirstPhase))
+			})
 		}).Using(profile.WorkflowMeta).InBrowser(),
 
 	Hardening("renamed-phase-shows", "a phase renamed in workflow.yaml shows on the page",

@@ -27,6 +27,7 @@ var transportState = Define(About{
 
 	Required("finalized-is-evicted", "a finalized session's events are gone once its run has ended",
 		func(ctx context.Context, app *thoth.App) {
+			watchAnother(ctx, app)
 			for _, watched := range []bool{false, true} {
 				expectEvicted(ctx, app, watched, "the session is finalized and its agent's run ends", func(session *thoth.Session) {
 					session.Finalize(ctx)
@@ -37,6 +38,7 @@ var transportState = Define(About{
 
 	Required("archived-is-evicted", "an archived session's events are gone",
 		func(ctx context.Context, app *thoth.App) {
+			watchAnother(ctx, app)
 			for _, watched := range []bool{false, true} {
 				expectEvicted(ctx, app, watched, "the run ends, and the session is then archived", func(session *thoth.Session) { archiveAfterRun(ctx, app, session) })
 			}
@@ -104,6 +106,11 @@ var transportState = Define(About{
 			Then("a cursor from before the eviction hides nothing", func() { Expect(reconnection).To(history.Uphold(history.ExactDelivery)) })
 		}).Using(profile.Unarchive),
 )
+
+// watchAnother keeps a client on another session, as a backend in use always has.
+func watchAnother(ctx context.Context, app *thoth.App) {
+	RowIfPossible("a client on another session", func() { app.NewSession(ctx).TrySubscribe(ctx, "") })
+}
 
 func archiveAfterRun(ctx context.Context, app *thoth.App, session *thoth.Session) {
 	session.EndRun(ctx)

@@ -77,8 +77,15 @@ var noTimeout = Define(About{
 
 	Required("dripping-call-ends", "a hanging call that keeps printing is ended too",
 		func(ctx context.Context, app *thoth.App) {
-			route := quickestRoute(ctx, app)
-			route.disturb(ctx, "hangs, printing as it does", probe.Rule{Hang: true, Drip: route.limit / 10}).expectEnded(ctx)
+			var hangs []hang
+			for _, route := range limitedRoutes(ctx, app) {
+				Row(route.name, func() {
+					hangs = append(hangs, route.disturb(ctx, "hangs, printing as it does", probe.Rule{Hang: true, Drip: route.limit / 10}))
+				})
+			}
+			for _, hung := range slices.Backward(hangs) {
+				Row(hung.name, func() { hung.expectEnded(ctx) })
+			}
 		}).Slow(),
 
 	Hardening("grandchild-after-timeout", "a timed-out call ends though its child holds the pipes",

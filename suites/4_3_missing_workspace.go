@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/thothcheck/thothcheck/helpers/op"
+	"github.com/thothcheck/thothcheck/helpers/probe"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 )
@@ -18,7 +19,7 @@ var missingWorkspace = Define(About{
 	ID: "4.3", Severity: Medium, Title: "A missing workspace falls back to the default",
 	Harm:   "A mistyped workspace name is served from the default configuration without a word, so work lands in the wrong warehouse and the wrong sessions folder.",
 	Where:  "backend/src/tht/tht-runner.ts",
-	Method: "Each route that takes a workspace is given one that does not exist: in the request, and then in the saved settings if the target keeps one there. It must refuse and name it without crashing, and the shim must see no call for that operation under another configuration. Named and unnamed workspaces must still work.",
+	Method: "Each route that takes a workspace is given one that does not exist: in the request, with a plain name and an odd one, and then in the saved settings if the target keeps one there. It must refuse and name it without crashing, and the shim must see no call for that operation under another configuration. Named and unnamed workspaces must still work.",
 	Blind:  "Routes that workspaces.routes leaves out, a workspace that comes from a stored session or the environment, and a configuration that is passed by anything but a flag.",
 	Fix:    "Throw when a named workspace has no file, and let the route pass the message on.",
 }, Needs{toReachAPhase, thtShim, op.StartSession, op.ListSessions, op.Ping, op.Preview, op.Search, op.SaveSetting, op.SaveWorkspace,
@@ -32,6 +33,7 @@ var missingWorkspace = Define(About{
 					route.proveNamedWorks(ctx)
 					missing := thoth.Marker("missing")
 					route.expectRefusedByName(ctx, missing, missing)
+					RowIfPossible("a name with a dot and a space", func() { route.expectRefused(ctx, missing+".eu west", missing) })
 					refusedAll++
 				})
 			}
@@ -113,8 +115,9 @@ func expectSavedWorkspaceRefused(ctx context.Context, app *thoth.App, routes []w
 }
 
 func (r workspaceRoute) expectRefusedByName(ctx context.Context, workspace any, name string) {
-	reply := r.expectRefused(ctx, workspace, name)
-	Then("the refusal names the workspace", func() { Expect(reply.Body).To(ContainSubstring(name), Observed("%s", reply)) })
+	if reply := r.expectRefused(ctx, workspace, name); !reply.OK {
+		Then("the refusal names the workspace", func() { Expect(reply.Body).To(ContainSubstring(name), Observed("%s", reply)) })
+	}
 }
 
 // expectRefused allows a tht call only under a configuration that holds the given word, since passing a
@@ -122,11 +125,16 @@ func (r workspaceRoute) expectRefusedByName(ctx context.Context, workspace any, 
 func (r workspaceRoute) expectRefused(ctx context.Context, workspace any, allowed string) (reply thoth.Reply) {
 	r.reviveBackend(ctx)
 	var configs []string
+	mark := r.app.Mark(ctx)
 	When(fmt.Sprint("it is asked to use the workspace ", cmp.Or(workspace, any(allowed))), func() { reply, configs = r.request(ctx, workspace) })
 	configs = r.ownCalls(ctx, workspace, configs, allowed)
 	Then("the operation never runs under another configuration", func() {
 		Expect(configs).To(BeEmpty(), Observed("tht ran under the configuration %q: %s", strings.Join(configs, ", "), reply))
 	})
+	if reply.OK && allowed != "" && slices.ContainsFunc(mark.Calls(ctx, probe.ByBackend, r.ThtWords()...), func(call thoth.Call) bool { return call.Standing }) {
+		r.app.Trail.NotJudged("whether %s refuses a missing workspace: the backend leaves that to tht, and one of the profile's replies stands in for it", r.Name)
+		return reply
+	}
 	Then("the route refuses", func() { Expect(reply).To(thoth.BeRefused()) })
 	r.app.Quiet(ctx, 0)
 	expectBackendAlive(ctx, r.app)

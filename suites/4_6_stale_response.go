@@ -15,7 +15,7 @@ var staleResponse = Define(About{
 	ID: "4.6", Severity: Low, Title: "A stale answer to a dialog is sent to Pi as the current one",
 	Harm:   "A retried answer to an earlier dialog goes to Pi under the id of the dialog that is waiting. The extension notices and asks again, so the reviewer sees a dialog flicker and return.",
 	Where:  "backend/src/bridge/session-bridge.ts",
-	Method: "The fault heals itself, so the check reads Pi's input through the shim. Dialog A is answered, dialog B opens, and A's answer is sent again, also after a restart. Nothing may reach Pi until B is answered, once.",
+	Method: "The fault heals itself, so the check reads Pi's input through the shim. Dialog A is answered, dialog B opens, and A's answer is sent again, also after a crash of Pi. Nothing may reach Pi until B is answered, once.",
 	Blind:  "Two answers that race each other for the same dialog. An acknowledgement of one of Pi's status requests is no answer, and is passed over.",
 	Fix:    "Drop an answer unless a dialog is pending and the answer carries that dialog's id.",
 }, Needs{toAnswer, op.CurrentPhase, op.CompletePhase, op.ReviewerSelect},
@@ -31,14 +31,18 @@ var staleResponse = Define(About{
 				scene.expectAnswerable(ctx, review, waiting)
 				scene.since = app.Mark(ctx)
 			}
-			RowIfPossible("an answer from before a restart", func() {
-				Given("the backend is restarted, and the session resumed", func() {
-					app.RestartBackend(ctx)
+			RowIfPossible("answers from before a crash", func() {
+				_, orphan := scene.open(ctx)
+				Given("Pi is killed while that dialog waits, and the session is resumed", func() {
+					app.Kill(ctx, scene.session.Pi)
+					app.AwaitIdle(ctx, 0)
 					scene.session.Start(ctx)
+					scene.since = app.Mark(ctx)
 				})
 				review, waiting := scene.open(ctx)
-				thoth.ProveOfTarget(waiting.ID != scene.answered.ID, "a new Pi's dialog has the id of an old one, so their answers are the same")
+				thoth.ProveOfTarget(waiting.ID != scene.answered.ID && waiting.ID != orphan.ID, "a new Pi's dialog has the id of an old one, so their answers are the same")
 				scene.expectDropped(ctx, "the answer to a dialog of the earlier Pi is sent again", scene.answered.Answer)
+				scene.expectDropped(ctx, "the dialog that was lost with the earlier Pi is answered", orphan.Answer)
 				scene.expectAnswerable(ctx, review, waiting)
 			})
 		}).SharingAgent(),

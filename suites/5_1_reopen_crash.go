@@ -15,7 +15,7 @@ var reopenCrash = Define(About{
 	ID: "5.1", Severity: Medium, Title: "A crash during phase reopen loses artifacts",
 	Harm:   "Reopen deletes the later phases' artifacts before it records the reopening. A crash in between leaves a session in its old phase without the artifacts that the phase needs.",
 	Where:  "harness/tht/cli/phase_cmd.py",
-	Method: "A dry run under ptrace lists the reopen's state-changing system calls. The reopen is then killed with SIGKILL before each of them, from the same state, and the session is loaded. It must be wholly in the old phase, or wholly reopened. Both the profile's reopen and one from F8 to F1 are tried.",
+	Method: "A dry run under ptrace lists the reopen's state-changing system calls. The reopen is then killed with SIGKILL before each of them, from the same state, and the session is loaded. It must be wholly in the old phase, or wholly reopened. Both the profile's reopen and a session's second one, from F8 to F1, are tried.",
 	Blind:  "SIGKILL says nothing about fsync: a power cut can lose writes that this check sees as done. Writes through mmap or io_uring are not traced. Logs, locks and files that change in every phase are taken for no phase's artifacts.",
 	Fix:    "Append phase_reopened first and tear down after, and have each load finish an interrupted teardown. One transaction for both works too.",
 }, Needs{toReachAPhase, op.Ledger, op.Artifacts, op.Reopen, op.LoadSession, Key("stack.state")},
@@ -26,7 +26,12 @@ var reopenCrash = Define(About{
 			if crashAtEveryWrite(ctx, app, beforeReopen(ctx, app)) {
 				empty.Restore(ctx)
 				// The longest teardown, which has every kind of artifact and crosses phases that have none.
-				RowIfPossible("reopening F1 from F8", func() { crashAtEveryWrite(ctx, app, beforeReopenOf(ctx, app, thoth.LastPhase, thoth.FirstPhase)) })
+				RowIfPossible("a second reopen, of F1 from F8", func() {
+					session := app.StockSession(ctx)
+					session.Reach(ctx, memory)
+					session.Op(op.Reopen).In(thoth.FirstPhase).Do(ctx)
+					crashAtEveryWrite(ctx, app, beforeReopenOf(ctx, app, session, thoth.LastPhase, thoth.FirstPhase))
+				})
 			}
 		}).OnEachStorage().TriedByDoctor(Trial{Name: "tracing", After: []string{"reopen", "ledger", "artifacts", "load_session"},
 		Shows: "ptrace works, and a reopen was killed before each of its writes"}),

@@ -58,6 +58,12 @@ var halfWrittenReview = Define(About{
 				if len(wide.calls) != len(control.calls) {
 					expectAtomic(ctx, bench, wide)
 				}
+				if app.Storage == "postgres" {
+					bench.rewind(ctx)
+					defer app.RefuseRows(ctx, fmt.Sprint("_copy", wideReview))()
+					review := history.Review{Size: wide.decisions, Recorded: bench.again(ctx).decisions, Fault: "the database refused a late item"}
+					Then("a review is recorded whole", func() { Expect(review).To(history.Uphold(history.AllOrNothing)) })
+				}
 			})
 			RowIfPossible("a review with one column name in two tables", func() {
 				thoth.ProveOfTarget(bench.renaming(ctx, inAnotherTable("_too")) == control.decisions, "the target takes only names that it knows")

@@ -22,7 +22,7 @@ var silentFailSession = Define(About{
 	Harm:   "When Pi crashes while storage is down, the backend cannot mark the session failed and says nothing. The session looks open, and the outage leaves no trace in the log.",
 	Where:  "backend/src/routes/sessions.ts",
 	Method: "The shim fails only the tht call that marks a session failed, with a unique marker, and Pi is killed. The backend's output must hold the marker or the profile's pattern, which the same kill with healthy storage must not print, and the backend must keep serving. A second session must be logged too.",
-	Blind:  "A log that goes anywhere but the backend's standard output and error.",
+	Blind:  "A log that goes anywhere but the backend's standard output and error, and a call that hangs until its time limit instead of failing.",
 	Fix:    "Keep the catch, and log the error in it.",
 }, Needs{op.StartSession, op.Prompt, op.ListSessions, Key("calls.fail_session"), Key("logs.fail_session"), thtShim, Key("stack.shims.pi")},
 

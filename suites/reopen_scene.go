@@ -31,11 +31,10 @@ type reopenScene struct {
 
 // beforeReopen sets the scene that the profile chooses.
 func beforeReopen(ctx context.Context, app *thoth.App) *reopenScene {
-	return beforeReopenOf(ctx, app, thoth.ParsePhase(app.Profile.Reopen.From), thoth.ParsePhase(app.Profile.Reopen.To))
+	return beforeReopenOf(ctx, app, app.StockSession(ctx), thoth.ParsePhase(app.Profile.Reopen.From), thoth.ParsePhase(app.Profile.Reopen.To))
 }
 
-func beforeReopenOf(ctx context.Context, app *thoth.App, from, to thoth.Phase) *reopenScene {
-	session := app.StockSession(ctx)
+func beforeReopenOf(ctx context.Context, app *thoth.App, session *thoth.Session, from, to thoth.Phase) *reopenScene {
 	s := &reopenScene{app: app, session: session, reopen: session.Op(op.Reopen).In(to)}
 	ledgerKey := session.Op(op.Ledger).Key()
 	Given(fmt.Sprintf("a session at %s has artifacts from phases after %s", from, to), func() {

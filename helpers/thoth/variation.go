@@ -89,7 +89,7 @@ func (o Operation) TryRenamed(ctx context.Context, rename func(names []string) (
 	})
 }
 
-// TryWidened is Try for a review with that many more items, each a copy of one that it has under another name.
+// TryWidened is Try for a review with that many more items, each a copy of one that it has with _copy1, _copy2 and so on after its name.
 func (o Operation) TryWidened(ctx context.Context, more int) Reply {
 	return o.tryEdited(ctx, func(names []string, value any) any {
 		// The longest name is the likeliest to be a column's, which stands for just one decision.
@@ -119,7 +119,7 @@ func renamed(value any, from, to string) any {
 
 // widened adds copies of the innermost list item, and of each field, that has the name.
 func widened(value any, name string, more int) any {
-	copyName := func(i int) string { return fmt.Sprint(name, "_", i+1) }
+	copyName := func(i int) string { return fmt.Sprint(name, "_copy", i+1) }
 	switch value := value.(type) {
 	case []any:
 		items, copies := []any{}, []any(nil)

@@ -27,10 +27,10 @@ func TestRejectingTheLastItem(t *testing.T) {
 
 func TestWideningCopiesTheInnermostItem(t *testing.T) {
 	for value, want := range map[string]string{
-		`{"columns":["a","b"],"none":[]}`: `{"columns":["a","b","b_1","b_2"],"none":[]}`,
-		`[{"columns":["b"],"name":"t"}]`:  `[{"columns":["b","b_1","b_2"],"name":"t"}]`,
-		`[{"keep":true,"name":"b"}]`:      `[{"keep":true,"name":"b"},{"keep":true,"name":"b_1"},{"keep":true,"name":"b_2"}]`,
-		`{"b":true}`:                      `{"b":true,"b_1":true,"b_2":true}`,
+		`{"columns":["a","b"],"none":[]}`: `{"columns":["a","b","b_copy1","b_copy2"],"none":[]}`,
+		`[{"columns":["b"],"name":"t"}]`:  `[{"columns":["b","b_copy1","b_copy2"],"name":"t"}]`,
+		`[{"keep":true,"name":"b"}]`:      `[{"keep":true,"name":"b"},{"keep":true,"name":"b_copy1"},{"keep":true,"name":"b_copy2"}]`,
+		`{"b":true}`:                      `{"b":true,"b_copy1":true,"b_copy2":true}`,
 	} {
 		NewWithT(t).Expect(jsonread.JSON(widened(jsonread.Loose(value), "b", 2))).To(MatchJSON(want))
 	}
