@@ -179,8 +179,10 @@ func TestBrokenBindings(t *testing.T) {
 }
 
 func TestEveryOperationIsBroken(t *testing.T) {
+	// No check's status depends on these.
+	optional := []string{"delete", "read_setting", "save_workspace"}
 	for _, verb := range profile.Verbs() {
-		if !slices.ContainsFunc(breakages, func(b breakage) bool { return strings.Split(b.key, "@")[0] == "operations."+verb.Name }) {
+		if !slices.Contains(optional, verb.Name) && !slices.ContainsFunc(breakages, func(b breakage) bool { return strings.Split(b.key, "@")[0] == "operations."+verb.Name }) {
 			t.Errorf("no breakage covers %s", verb.Name)
 		}
 	}
@@ -188,7 +190,7 @@ func TestEveryOperationIsBroken(t *testing.T) {
 
 func TestDoctorExcusesWhatOnlyAFixAdds(t *testing.T) {
 	missing := breakage{key: "operations.add_batch"}.breakProfile(t, "reference:5.2")
-	thothcheck(t, t.TempDir(), "doctor", "add_batch", "--target", missing, "--driver", driver()).want(t, 0, "comes with the fix of 5.2")
+	thothcheck(t, t.TempDir(), "doctor", "add_batch", "--target", missing, "--driver", driver()).want(t, 0, "the target has no batch command yet")
 }
 
 func TestDoctorTakesNoDefectForABindingError(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/op"
@@ -139,12 +140,17 @@ func (s *Session) awaitAgent(ctx context.Context, since Mark, cause op.Name, req
 	if request != nil && request.Done() {
 		request.Reply(ctx).Must()
 	} else if request != nil {
-		problem := string(cause) + " had no answer within " + limit.String()
-		panic(&BindingError{Key: key, Problem: problem, stack: &StackError{Err: errors.New(problem)}})
+		panic(s.Op(cause).unanswered(limit))
 	}
 	Prove(!died, key, "Pi ended before it asked the scripted model; the backend printed %q", printed)
 	Prove(len(Mark{app: app}.StartedPis(ctx)) > 0, "stack.shims.pi", "%s started no Pi through the shim; the backend printed %q", cause, printed)
 	Prove(false, key, "after %s Pi never asked the scripted model; is the target set to {{model.provider}} and {{model.id}}?", cause)
+}
+
+// unanswered is the error of a request that the backend has left open, which no waiver may cover.
+func (o Operation) unanswered(limit time.Duration) error {
+	problem := string(o.Name) + " had no answer within " + limit.String()
+	return &BindingError{Key: o.Key(), Problem: problem, stack: &StackError{Err: errors.New(problem)}}
 }
 
 // Wake sets the agent running, whether or not the backend has kept its Pi.

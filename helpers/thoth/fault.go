@@ -69,7 +69,9 @@ func (f *Fault) Provoke(ctx context.Context, call, route Operation) (request *Pe
 	route.app.Settles(ctx, func() bool {
 		if request == nil || len(f.since.StartedPis(ctx)) == 0 && !f.Fired(ctx) {
 			request = route.Begin(ctx)
-			route.app.Await(ctx, "calls."+string(call.Name), "the tht call of "+string(call.Name), func() bool { return request.Done() || f.Fired(ctx) })
+			if came, limit := route.app.withinStep(ctx, func() bool { return request.Done() || f.Fired(ctx) }); !came {
+				panic(route.unanswered(limit))
+			}
 		}
 		if !f.Fired(ctx) && !request.Refused(ctx) {
 			route.app.Quiet(ctx, 0)
