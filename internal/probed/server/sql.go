@@ -32,8 +32,11 @@ func (d *database) with(ctx context.Context, url string, use func(*pgconn.PgConn
 	defer d.mu.Unlock()
 	conn := d.conns[url]
 	if conn == nil || conn.IsClosed() {
+		// The address of a container that has died refuses nothing, and the kernel would try it for two minutes.
+		connecting, cancel := context.WithTimeout(ctx, 20*time.Second)
+		defer cancel()
 		var err error
-		if conn, err = pgconn.Connect(ctx, url); err != nil {
+		if conn, err = pgconn.Connect(connecting, url); err != nil {
 			return fmt.Errorf("the stack's Postgres does not answer: %w", err)
 		}
 		if d.conns == nil {
