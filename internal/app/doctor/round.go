@@ -35,14 +35,17 @@ func entriesOf(storage string, trials []trial) (entries []*entry) {
 	return entries
 }
 
-// lanes groups the entries that one worker must try in turn. A lane needs only those before it, so workers that take
-// them in order never wait for each other in a ring.
+// lanes groups the entries that one worker tries in turn. A lane needs only those before it, so workers that take
+// them in order never wait for each other in a ring. An entry that needs a later lane than its own gets a new one.
 func lanes(entries []*entry) (grouped [][]*entry) {
 	for _, next := range entries {
 		at := slices.IndexFunc(grouped, func(lane []*entry) bool {
 			return lane[0].storage == next.storage && cmp.Or(lane[0].lane, lane[0].name) == cmp.Or(next.lane, next.name)
 		})
-		if at < 0 {
+		needsLater := func(lane []*entry) bool {
+			return slices.ContainsFunc(lane, func(e *entry) bool { return e.storage == next.storage && slices.Contains(next.after, e.name) })
+		}
+		if at < 0 || next.run == nil && slices.ContainsFunc(grouped[at+1:], needsLater) {
 			at, grouped = len(grouped), append(grouped, nil)
 		}
 		grouped[at] = append(grouped[at], next)
@@ -93,8 +96,8 @@ func (e *examination) round(ctx context.Context, site *stack.Site, entries []*en
 func (e *examination) tryLane(w *worker, lane, entries []*entry) {
 	fresh := true
 	for _, next := range lane {
-		blocker := slices.IndexFunc(entries, func(other *entry) bool {
-			if other == next || other.storage != next.storage || other.name != "stack" && !slices.Contains(next.after, other.name) {
+		blocker := slices.IndexFunc(entries[:slices.Index(entries, next)], func(other *entry) bool {
+			if other.storage != next.storage || other.name != "stack" && !slices.Contains(next.after, other.name) {
 				return false
 			}
 			<-other.done

@@ -235,6 +235,9 @@ func sceneTrials(suite spec.Suite) (trials []trial) {
 		for _, check := range finding.Checks {
 			if own := suite.Trial(check.ID); own.Name != "" {
 				trials = append(trials, trial{name: own.Name, after: own.After, scene: check, shows: own.Shows, part: check.Part})
+				if suite.Cases([]catalog.Check{check}, []string{"files"}, 1)[0].Browser {
+					trials[len(trials)-1].lane = "browser" // One worker, so that there is one browser.
+				}
 			}
 		}
 	}

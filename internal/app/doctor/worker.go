@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -57,6 +58,7 @@ func Work(suite spec.Suite) int {
 func work(suite spec.Suite) error {
 	input, output, orders := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout), make(chan order, 1)
 	os.Stdout = os.Stderr // Whatever a check prints must not pass for an outcome.
+	runtime.GOMAXPROCS(1) // A worker mostly waits, and idle threads that spin cost more than its work.
 	var given settings
 	if err := input.Decode(&given); err != nil {
 		return err
