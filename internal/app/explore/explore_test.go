@@ -80,9 +80,10 @@ func (m *model) search(ctx context.Context, plan Plan) *report.Report {
 var twoFaults = map[string][]string{"progress/death-seen": {"subscribe", "kill_pi"}, "ownership/no-orphan": {"hold_tht: {words: [session, write]}", "delete", "resume"}}
 
 func TestEachFaultIsShrunkSavedAndReportedOnce(t *testing.T) {
-	plan := newPlan(t, 500, "")
+	// The race needs a held call, and must not wait for the whole sweep.
+	plan := newPlan(t, 170, "")
 	r := (&model{t: t, faults: twoFaults}).search(t.Context(), plan)
-	if r.ExitCode() != verdict.ExitReject || len(r.Exploration.Violations) != 2 || r.Exploration.Scenarios != 500 {
+	if r.ExitCode() != verdict.ExitReject || len(r.Exploration.Violations) != 2 || r.Exploration.Scenarios != 170 {
 		t.Fatalf("exit %d, with %+v", r.ExitCode(), r.Exploration.Violations)
 	}
 	for _, v := range r.Exploration.Violations {

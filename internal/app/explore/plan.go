@@ -220,10 +220,18 @@ func sweeps(a action, calls [][]string) []candidate {
 		p.add(map[bool]int{true: broad, false: tier}[call.Skip == 1], a.before, steps{fail, a.step})
 		p.add(max(tier, sweep), a.before, steps{with(fail, func(a *scenario.Args) { a.After = true }), a.step})
 		p.killAt(tier, a, call, 1)
-		for _, rival := range []step{a.step, on("resume"), on("delete"), on("archive"), fault("kill_pi"), fault("restart_backend")} {
-			// Two actions of the backend on one session are where it needs a lock.
-			p.add(map[bool]int{true: sweep, false: random}[a.step.Kind() == scenario.Action && rival.Kind() == scenario.Action],
-				a.before, steps{hold, a.step, rival})
+		for i, rival := range []step{a.step, on("resume"), on("delete"), on("archive"), fault("kill_pi"), fault("restart_backend")} {
+			if i > 0 && rival.Verb == a.step.Verb {
+				continue
+			}
+			// Two actions of the backend on one session are where it needs a lock, above all if both start or end a Pi.
+			tier := random
+			if owns := []string{"resume", "archive", "delete"}; slices.Contains(owns, a.name) && slices.Contains(owns, rival.Verb) {
+				tier = broad
+			} else if a.step.Kind() == scenario.Action && rival.Kind() == scenario.Action {
+				tier = sweep
+			}
+			p.add(tier, a.before, steps{hold, a.step, rival})
 		}
 		p.add(random, a.before, steps{with(hold, func(a *scenario.Args) { a.Write = 2 }), a.step, a.step})
 	}

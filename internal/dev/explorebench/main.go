@@ -223,7 +223,7 @@ func (b *bench) compare(t target, rules map[string]string, share float64, seed i
 	}
 }
 
-// unshown lists the faults for which no violation of their rule happens on a build with only that fault. A replay is
+// unshown lists the faults for which no violation of their promise happens on a build with only that fault. A replay is
 // mostly waiting, so several run at once.
 func (b *bench) unshown(t target, rules map[string]string, violations []report.Violation) []string {
 	faults, turns := slices.Sorted(maps.Keys(rules)), make(chan bool, 2**jobs)
@@ -232,11 +232,16 @@ func (b *bench) unshown(t target, rules map[string]string, violations []report.V
 		turns <- true
 		replays.Go(func() {
 			defer func() { <-turns }()
-			if at := slices.IndexFunc(violations, func(v report.Violation) bool {
-				return v.Check == rules[fault] && b.failures(target{fault, t.second}, v.File, v.Storage, v.Check, 1) > 0
-			}); at >= 0 {
-				fmt.Printf("         %s: %s\n", fault, filepath.Base(violations[at].File))
-				faults[i] = ""
+			// The usual rule comes first. In another dialect the fault may break another of the same promise.
+			for _, usual := range []bool{true, false} {
+				for _, v := range violations {
+					if strings.HasPrefix(rules[fault], v.Promise+"/") && (v.Check == rules[fault]) == usual &&
+						b.failures(target{fault, t.second}, v.File, v.Storage, v.Check, 1) > 0 {
+						fmt.Printf("         %s: %s\n", fault, filepath.Base(v.File))
+						faults[i] = ""
+						return
+					}
+				}
 			}
 		})
 	}
