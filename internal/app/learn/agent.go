@@ -17,9 +17,6 @@ import (
 // briefly is how long a backend gets to pass on what it has accepted.
 const briefly = 3 * time.Second
 
-// answerMarker starts the text that shows an answer to have reached Pi.
-const answerMarker = "sentanswer"
-
 // agentRoutes are those that may act on a session's agent.
 func (l *learner) agentRoutes(pattern string) []exchange {
 	return l.routes(pattern, func(e exchange) bool {
@@ -245,28 +242,32 @@ func (l *learner) learnAnswer() {
 		set(l, "events.gate_id", &settings.GateID, id.path, "it is the id that the dialog was opened with")
 	}
 
-	mark, patience := l.Mark(l.ctx), answerTime
+	mark, patient := l.Mark(l.ctx), false
 	// reaches sends an answer, and reports whether that got to Pi whole, with the dialog's id.
 	reaches := func(step profile.Step, answer func(marker string) any) bool {
-		marker := thoth.Marker(answerMarker)
-		if !l.run(step, with.With("answer", answer(marker))).OK {
+		marker, earlier := thoth.Marker("answer"), len(mark.Answers(l.ctx)) // A backend may pass on requests that were no answer.
+		if l.run(step, with.With("answer", answer(marker))).OK {
+			arrived := func() bool { return len(mark.Answers(l.ctx)) > earlier }
+			if time.Sleep(answerTime); !arrived() && patient {
+				l.Within(l.ctx, briefly/3, arrived)
+			}
+		}
+		if len(mark.Answers(l.ctx)) == 0 {
 			return false
 		}
-		if time.Sleep(patience); len(mark.Answers(l.ctx)) == 0 {
-			return false
-		}
+		patient = true // The search is near its end, and must not take a late answer for a lost one.
 		defer func() { mark = l.Mark(l.ctx) }()
 		line, dialog := strings.Join(mark.Answers(l.ctx), ""), id.text()
 		// The answer has used up the dialog, unless the gate extension asks again.
-		if l.awaitDialog(mark) == nil {
+		l.Settles(l.ctx, func() bool {
+			return mark.AgentRan(l.ctx) || len(history.Select(mark.Log(l.ctx), func(u history.UIRequest) bool { return u.Dialog })) >= len(mark.Answers(l.ctx))
+		})
+		if mark.AgentRan(l.ctx) {
 			l.fresh.Restore(l.ctx)
 			with = open()
 		}
 		whole := strings.Contains(line, marker) || !strings.Contains(jsonread.JSON(answer(marker)), marker)
-		if !whole && strings.Contains(line, answerMarker) {
-			patience = briefly / 6 // This is an earlier answer, so the backend passes them on later than it replies.
-		}
 		return whole && strings.Contains(line, dialog)
 	}
-	need(l.findAnswer(reaches, request.Line) || patience != answerTime && l.findAnswer(reaches, request.Line))
+	need(l.findAnswer(reaches, request.Line) || patient && l.findAnswer(reaches, request.Line))
 }

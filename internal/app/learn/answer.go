@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// answerTime is how long an answer is waited for, until one has been seen to take longer.
+	// answerTime is how long an answer is waited for, until one has been seen to reach Pi.
 	answerTime = 20 * time.Millisecond
 	// maxAnswerFields bounds the names that are tried in an answer's request.
 	maxAnswerFields = 30
@@ -130,6 +130,8 @@ type answerShape struct {
 }
 
 func answerShapes(fields []string, takesText bool) (shapes []answerShape) {
+	// A backend that checks nothing would pass on an answer in the place of the id.
+	fields = without(`id$`, fields)
 	beside := func(field, template string) func([]string) map[string]any {
 		return func(ids []string) map[string]any {
 			return joined(each(ids, "{{gate_id}}"), map[string]any{field: template})
