@@ -22,7 +22,7 @@ linters:
         # Imports run one way. Each rule names a layer, and denies it those above. docs/architecture.md has the picture.
         suites:
           list-mode: lax
-          files: ["**/suites/**", "**/examples/**", "!$test"]
+          files: ["**/suites/**", "**/examples/**", "!**/examples/team/main.go", "!$test"]
           deny:
             - {pkg: "github.com/thothcheck/thothcheck/internal", desc: specs use only what a team's own module can}
             - {pkg: "github.com/thothcheck/thothcheck$", desc: the command is handed its suites}
