@@ -102,6 +102,8 @@ func (e *examination) correction(binding *thoth.BindingError) string {
 		return betterPath(reply.Body, step.Read[name], name)
 	}
 	switch {
+	case strings.Contains(binding.Problem, "user cannot write"):
+		return "a guard can be judged only on a file that Pi could change. Give it to the image's user, as with COPY --chown in a stage that stack.build_stage names, or waive the finding"
 	case binding.Key == "events.gate_id" && reply != nil:
 		return betterPath(reply.Body, e.profile.Events.GateID, "id")
 	case strings.HasPrefix(binding.Key, "operations.complete_phase@F") && field == "":

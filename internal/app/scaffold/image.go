@@ -107,9 +107,7 @@ func (d *draft) start(file composeFile) {
 	default:
 		d.todo("  ", "a Dockerfile", "Give dockerfile or image, or correct this command, which is a guess, for --driver local.")
 		d.line("  command: [npm, --prefix, backend, start]")
-		if len(d.source.thtScripts) > 0 {
-			d.thtShim(d.source.thtScripts[0])
-		}
+		d.shims(append(d.source.thtScripts, "")[0])
 		return
 	}
 
@@ -131,13 +129,25 @@ func (d *draft) start(file composeFile) {
 			d.line("  # command: [%s]", strings.Join(words, ", "))
 		}
 	}
+	tht := ""
 	if layout.virtualenv != "" && !strings.Contains(layout.virtualenv, "$") {
-		d.thtShim(path.Join(layout.virtualenv, "bin", "tht"))
+		tht = path.Join(layout.virtualenv, "bin", "tht")
 	}
+	d.shims(tht)
 }
 
-// thtShim replaces a virtualenv's tht, which holds whether the backend finds it on PATH or by its path.
-func (d *draft) thtShim(script string) {
-	d.found("a virtualenv for tht: %s", path.Dir(path.Dir(script)))
-	d.line("  shims:\n    tht:\n      by: replace\n      path: %s", scalar(script))
+// shims replaces a virtualenv's tht and a package's Pi, which holds whether the backend finds them on PATH or by their paths.
+func (d *draft) shims(tht string) {
+	pi := d.source.piScript()
+	if tht+pi != "" {
+		d.line("  shims:")
+	}
+	if tht != "" {
+		d.found("a virtualenv for tht: %s", path.Dir(path.Dir(tht)))
+		d.line("    tht:\n      by: replace\n      path: %s", scalar(tht))
+	}
+	if pi != "" {
+		d.found("a package that installs Pi: %s", pi)
+		d.line("    pi:\n      by: replace\n      path: %s", scalar(pi))
+	}
 }

@@ -72,6 +72,14 @@ func TestDraftFindsTheCheckoutsVirtualenv(t *testing.T) {
 	NewWithT(t).Expect(p.Stack).To(And(HaveField("Dockerfile", ""), HaveField("Shims", HaveKeyWithValue("tht", HaveField("Path", "harness/env/bin/tht")))))
 }
 
+func TestDraftShimsThePiThatAPackageInstalls(t *testing.T) {
+	for section, want := range map[string]string{"dependencies": "harness/node_modules/.bin/pi", "devDependencies": ""} {
+		p, text, _ := drafted(t, "app", map[string]string{"Dockerfile": "FROM node", "package.json": "{",
+			"harness/package.json": `{"` + section + `": {"@earendil-works/pi-coding-agent": "0.80.10"}}`})
+		NewWithT(t).Expect(p.Stack.Shims["pi"].Path).To(Equal(want), text)
+	}
+}
+
 func TestRoutesFollowPrefixesAndMounts(t *testing.T) {
 	drafted(t, "app", map[string]string{
 		"backend/src/config.ts": `export const API = process.env.BASE ?? "/api"`,

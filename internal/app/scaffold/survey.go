@@ -1,6 +1,7 @@
 package scaffold
 
 import (
+	"encoding/json"
 	"io/fs"
 	"maps"
 	"os"
@@ -149,6 +150,20 @@ func (c checkout) harness() (dir string, found bool) {
 		}
 	}
 	return "", false
+}
+
+// piScript is where npm puts Pi's command, if a package needs Pi to run. One that has it only for its types does not count.
+func (c checkout) piScript() string {
+	for _, name := range c.find(`(^|/)package\.json$`) {
+		var manifest struct{ Dependencies map[string]string }
+		_ = json.Unmarshal([]byte(c.read(name)), &manifest) // What cannot be read names no Pi.
+		for dependency := range manifest.Dependencies {
+			if path.Base(dependency) == "pi-coding-agent" {
+				return path.Join(path.Dir(name), "node_modules/.bin/pi")
+			}
+		}
+	}
+	return ""
 }
 
 var variableRead = regexp.MustCompile(`\benv(?:\.|\[["'])([A-Z][A-Z0-9_]*)`)
