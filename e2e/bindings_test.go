@@ -5,7 +5,6 @@ package e2e
 import (
 	"context"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -149,12 +148,12 @@ func (b breakage) run(t *testing.T, target string) (outcome, storedCheck) {
 	return result, stored.check(t, b.check)
 }
 
-// TestBrokenBindings breaks each binding in turn. That takes many minutes, so unless
-// THOTHCHECK_ALL_BINDINGS=1 it breaks the resume route and a seeded sample of the rest.
+// TestBrokenBindings breaks each binding in turn. That takes many minutes, so except in a
+// self-test it breaks the resume route and a seeded sample of the rest.
 func TestBrokenBindings(t *testing.T) {
-	sample := rand.New(rand.NewPCG(1, 1)).Perm(len(breakages))[:5]
+	sample := rand.New(rand.NewPCG(1, 1)).Perm(len(breakages))[:2]
 	for i, b := range breakages {
-		if os.Getenv("THOTHCHECK_ALL_BINDINGS") != "1" && b.key != "operations.resume" && !slices.Contains(sample, i) {
+		if !selfTest() && b.key != "operations.resume" && !slices.Contains(sample, i) {
 			continue
 		}
 		t.Run(b.key, func(t *testing.T) {

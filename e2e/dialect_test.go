@@ -3,45 +3,44 @@
 package e2e
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/thothcheck/thothcheck/internal/reference"
 )
 
-// The statuses wanted here are those of the reference itself: everything passes on the correct build,
-// and on the audited one every finding fails and every guard passes.
+// The statuses wanted here are those of the reference itself: a finding fails exactly when its defect is on.
+// It takes one build with half of the defects, and in a self-test the correct and the audited build.
 func TestSecondDialectGivesTheSameStatuses(t *testing.T) {
-	builds := []struct {
-		name, findings string
-		exit           int
-		defects        []string
-	}{
-		{"correct", "pass", 0, nil},
-		{"audited", "fail", 1, []string{"audited"}},
+	builds := map[string][]string{"half": {"2.1", "3.1", "4.1", "4.3", "4.5", "5.1", "5.3", "6.2", "6.4"}}
+	if selfTest() {
+		builds = map[string][]string{"correct": nil, "audited": {"audited"}}
 	}
-	for _, build := range builds {
-		t.Run(build.name, func(t *testing.T) {
-			profile := stageBuild(t, reference.Build{Name: "second dialect", Second: true, Driver: driver()}, build.defects...)
+	for name, defects := range builds {
+		t.Run(name, func(t *testing.T) {
+			want := func(finding string) string {
+				if slices.Contains(defects, finding) || name == "audited" && !strings.HasPrefix(finding, "G") {
+					return "fail"
+				}
+				return "pass"
+			}
+			profile := stageBuild(t, reference.Build{Name: "second dialect", Second: true, Driver: driver()}, defects...)
 
 			result, report := runGate(t, "--target", profile, "--tier", "required", "--storage", "files")
-			result.want(t, build.exit)
+			result.want(t, min(len(defects), 1))
 			if len(report.Findings) != 22 {
 				t.Errorf("the report has %d findings and guards, want 22", len(report.Findings))
 			}
 			for _, finding := range report.Findings {
-				want := build.findings
-				if strings.HasPrefix(finding.ID, "G") {
-					want = "pass"
-				}
-				if finding.Status != want {
-					t.Errorf("%s is %s, want %s: %+v", finding.ID, finding.Status, want, finding.Checks)
+				if finding.Status != want(finding.ID) {
+					t.Errorf("%s is %s, want %s: %+v", finding.ID, finding.Status, want(finding.ID), finding.Checks)
 				}
 			}
 
 			result, report = runGate(t, "5.1", "--target", profile, "--tier", "required", "--storage", "postgres")
-			if got := report.statuses()["5.1"]; got != build.findings {
-				t.Errorf("5.1 on Postgres is %s, want %s:\n%s", got, build.findings, result.Output)
+			if got := report.statuses()["5.1"]; got != want("5.1") {
+				t.Errorf("5.1 on Postgres is %s, want %s:\n%s", got, want("5.1"), result.Output)
 			}
 		})
 	}

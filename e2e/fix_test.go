@@ -101,10 +101,10 @@ func judge(t *testing.T, target string, audited bool, args ...string) {
 	}
 }
 
-// TestFixFromABareProfile takes the second dialect, which shares the fewest names with the base. With
-// THOTHCHECK_ALL_BINDINGS=1 it takes both, correct and audited, and runs every required check.
+// TestFixFromABareProfile takes the second dialect, which shares the fewest names with the base. In a
+// self-test it takes both, correct and audited, and runs every required check.
 func TestFixFromABareProfile(t *testing.T) {
-	if os.Getenv("THOTHCHECK_ALL_BINDINGS") != "1" {
+	if !selfTest() {
 		target := bareProfile(t, true, "audited")
 		fix(t, target)
 		judge(t, target, true, "4.5", "4.6", "5.1", "--tier", "required", "--storage", "files")

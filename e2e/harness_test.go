@@ -22,6 +22,9 @@ func driver() string {
 	return cmp.Or(os.Getenv("THOTHCHECK_DRIVER"), "auto")
 }
 
+// selfTest reports whether the tests that CI only samples are to run whole, as `make selftest` has them.
+func selfTest() bool { return os.Getenv("THOTHCHECK_ALL_BINDINGS") == "1" }
+
 // repoPath returns the absolute path of a file of this repository.
 func repoPath(t *testing.T, parts ...string) string {
 	t.Helper()

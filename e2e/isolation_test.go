@@ -61,8 +61,11 @@ func TestFaultTheCheckoutIsUntouched(t *testing.T) {
 }
 
 func TestSharingSavesPiStartsAndChangesNoStatus(t *testing.T) {
-	for target, starts := range map[string]int{"reference": 1, "reference:4.6": 2} {
-		args := []string{"--target", target, "--seed", "1", "4.6/nothing-pending", "4.6/answer-without-id"}
+	for target, want := range map[string]struct {
+		beside string
+		starts int
+	}{"reference": {"4.6/nothing-pending", 1}, "reference:4.6": {"4.6/stale-answer-dropped", 2}} {
+		args, starts := []string{"--target", target, "--seed", "1", "4.6/answer-without-id", want.beside}, want.starts
 		_, shared := runGate(t, args...)
 		if shared.Cost.PiStarts != starts || shared.Cost.Stacks != 1 {
 			t.Errorf("%s took %+v, want %d Pi starts: only a check that passed hands its agent on", target, shared.Cost, starts)
