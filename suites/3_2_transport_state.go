@@ -78,12 +78,14 @@ var transportState = Define(About{
 				app.AwaitIdle(ctx, 0)
 				client = session.Publish(ctx, 1)
 			})
-			before := app.RunEnds(client)
+			before, earlier := app.RunEnds(client), client.Numbered()
 			When("the session is finalized and its next run ends", func() {
 				session.Finalize(ctx)
 				session.EndRun(ctx)
 			})
-			app.Settles(ctx, func() bool { return client.Ended() || app.RunEnds(client) > before })
+			if app.Settles(ctx, func() bool { return client.Ended() || app.RunEnds(client) > before }); app.RunEnds(client) == before {
+				app.ProveNoOtherEnd(client, earlier)
+			}
 			Then("the client gets the event that ends the run", func() {
 				Expect(app.RunEnds(client)).To(BeNumerically(">", before), Observed("the last event never came"))
 			})

@@ -154,6 +154,20 @@ func (a *App) RunEnds(stream *Stream) int {
 	return len(slices.DeleteFunc(stream.All(), func(event events.Event) bool { return !jsonread.Holds(a.Profile.Events.RunEnd, Document(event)) }))
 }
 
+// ProveNoOtherEnd is for a run whose end has not shown on the stream. If the last event is of a kind that is not among
+// the earlier ones, it may be an end that the profile does not know.
+func (a *App) ProveNoOtherEnd(stream *Stream, earlier history.Events) {
+	all := stream.Numbered()
+	if len(all) <= len(earlier) {
+		return
+	}
+	last := all[len(all)-1]
+	alike := func(e events.Event) bool { return e.Name == last.Name && (e.Name != "message" || e.Data == last.Data) }
+	if !slices.ContainsFunc(earlier, alike) {
+		a.blameEvent("events.run_end", "this run ended with another event than the one before; if that ends a run too, add it to the condition", last)
+	}
+}
+
 // Discloses reports whether the event holds the text anywhere but where events.may_cross allows it.
 func (a *App) Discloses(event events.Event, text string) bool {
 	document := Document(event)
