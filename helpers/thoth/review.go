@@ -57,12 +57,17 @@ func (s *Session) beginTool(ctx context.Context, step binding.Step, vary variati
 	}
 	if len(step.Answers) > 0 {
 		if s.dialogs == nil || s.dialogs.Ended() {
-			s.dialogs, s.old = s.Subscribe(ctx, ""), slices.Clone(s.shown)
+			s.followDialogs(ctx)
 		}
 		review.cursor = len(s.dialogs.All())
 	}
 	review.since = s.say(ctx, probe.Turn{Calls: []probe.ToolCall{review.call}})
 	return review
+}
+
+// followDialogs opens a new stream, on which the dialogs shown so far may be replayed.
+func (s *Session) followDialogs(ctx context.Context) {
+	s.dialogs, s.old = s.Subscribe(ctx, ""), slices.Clone(s.shown)
 }
 
 // next waits for the tool's next dialog, or for its end.
@@ -99,8 +104,13 @@ func (r *Review) next(ctx context.Context) {
 // dialogEvent waits for the event that shows the dialog that Pi has opened. It reports false if Pi dies first.
 func (r *Review) dialogEvent(ctx context.Context) (event events.Event, shown bool) {
 	s, app := r.session, r.session.app
-	from, repeat := r.cursor, -1
+	from, repeat, reconnected := r.cursor, -1, false
 	app.settlesOrStills(ctx, func() int { return len(s.dialogs.All()) }, func() bool {
+		// A client reconnects when the target ends its stream, as some do a while after the run before.
+		if !reconnected && s.dialogs.Ended() && !s.dialogs.broken() && r.cursor == len(s.dialogs.All()) {
+			s.followDialogs(ctx)
+			from, r.cursor, repeat, reconnected = 0, 0, -1, true
+		}
 		for all := s.dialogs.All(); r.cursor < len(all) && !shown; r.cursor++ {
 			if event = all[r.cursor]; jsonread.Holds(app.Profile.Events.Gate, Document(event)) && !r.showsStatus(event) {
 				// One that was shown before is being replayed, unless nothing else comes.
