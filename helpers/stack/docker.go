@@ -20,7 +20,8 @@ import (
 
 // Inside a container.
 const (
-	probeDir     = "/thothcheck"
+	probeDir = "/thothcheck"
+	// compileCache is a volume that all the stacks of a run share.
 	compileCache = probeDir + "/compiled"
 
 	controlPort = 29000
@@ -171,6 +172,9 @@ func (d docker) startContainer(ctx context.Context, c *container, labels map[str
 		if joins {
 			arch = ""
 		}
+	}
+	if !isRelay { // Postgres's container is the first, so the stacks do not race to make the volume.
+		volumes = append(volumes, engine.Volume{Name: d.name("compiled"), Dir: compileCache})
 	}
 	files, err := probeArchive(folder, arch, wire.Boot{Token: d.facts.Token, Listen: fmt.Sprint(":", controlPort), Dir: probeDir, Forwards: c.forwards})
 	if err != nil {

@@ -3,6 +3,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/internal/platform/cache"
@@ -85,9 +88,13 @@ func (s *server) warmPi() {
 	if filled, _ := filepath.Glob(filepath.Join(s.target.CompileCache, "*", "*")); s.target.CompileCache == "" || len(filled) > 0 {
 		return
 	}
-	if null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0); err == nil {
+	// Other stacks share the folder. The warm-up inherits a lock on it, so that only one of them does the work.
+	folder, err := os.Open(s.target.CompileCache)
+	null, nullErr := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	defer closeAll(folder, null)
+	if cmp.Or(err, nullErr) == nil && unix.Flock(int(folder.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
 		_, _ = s.spawn(launch{owner: "(warm-up)", dir: s.setup.Root, argv: s.realCommand(probe.Pi, "--version"),
-			env: s.commandEnv(map[string]string{"NODE_COMPILE_CACHE": s.target.CompileCache}), files: []*os.File{null, null, null}})
+			env: s.commandEnv(map[string]string{"NODE_COMPILE_CACHE": s.target.CompileCache}), files: []*os.File{null, null, null, folder}})
 	}
 }
 
