@@ -67,3 +67,22 @@ func TestAFailureIsNeverReused(t *testing.T) {
 		g.Expect(counter.toy.Probe.RunOnce(t.Context(), sh("exit 3"), false)).To(Equal(probe.Output{Exit: 3}))
 	}
 }
+
+func TestAReadingIsReusedOnlyWhileTimestampsKeepTheirOrder(t *testing.T) {
+	g, counter := NewWithT(t), newTally(t, `"$DATA/count"`)
+	counter.walk()
+	counter.walk()
+	read := func(command, stored string) probe.Output {
+		run(t, counter.toy, "echo "+stored+` > "$DATA/times"`)
+		output, err := counter.toy.Probe.RunOnce(t.Context(), sh(command+` "$DATA/times"`), false)
+		must(t, err)
+		return output
+	}
+	const first, later = "2026-01-01T10:00:00Z 2026-01-01T10:00:01Z", "2026-01-01T11:00:00Z 2026-01-01T11:00:01Z"
+	g.Expect(read("wc -w <", first).Reused).To(BeFalse())
+	g.Expect(read("wc -w <", later).Reused).To(BeTrue())
+	g.Expect(read("wc -w <", "2026-01-01T11:00:01Z 2026-01-01T11:00:00Z").Reused).To(BeFalse(), "their order has changed")
+	g.Expect(read("wc -w <", "2026-01-01T11:00:00Z 2026-01-01T11:00:00Z").Reused).To(BeFalse(), "they have become equal")
+	read("cat", first)
+	g.Expect(read("cat", later).Stdout).To(Equal(later+"\n"), "a reading that prints a timestamp depends on its value")
+}

@@ -223,7 +223,7 @@ func (a *App) AgentAt(ctx context.Context, phase Phase) (session *Session) {
 	if phase == FirstPhase {
 		session = a.RunningSession(ctx)
 	} else {
-		session = a.NewSession(ctx)
+		session = a.StockSession(ctx)
 		session.Reach(ctx, phase)
 		session.Start(ctx)
 	}

@@ -100,8 +100,8 @@ func (a *App) NewSession(ctx context.Context) *Session {
 	return session.identify(session.Op(op.CreateSession).Do(ctx))
 }
 
-// StockSession is NewSession for a check that starts no Pi for it. It may be the session that an earlier check had,
-// restored, and then reaching a phase costs no tht call.
+// StockSession is NewSession for a check that does not judge the session's events. It may be the session that an earlier
+// check had, restored, and then reaching a phase costs no tht call.
 func (a *App) StockSession(ctx context.Context) *Session {
 	session := a.track(&Session{app: a, Question: stockQuestion})
 	return session.identify(session.Op(op.CreateSession).asSetUp().Do(ctx))
@@ -132,6 +132,9 @@ func (s *Session) Phase(ctx context.Context) Phase {
 func (s *Session) Reach(ctx context.Context, goal Phase) {
 	from, key := s.Phase(ctx), s.Op(op.CurrentPhase).Key()
 	Prove(from >= FirstPhase && from <= goal, key, "the session should be at or before %s, but its phase reads as %s", goal, from)
+	if goal > from && s.Question == stockQuestion && s.Pi == 0 && s.app.lease.FirstWalk() {
+		from = s.stepAndReturn(ctx, from)
+	}
 	if goal-from > 1 && s.hurry(ctx, from, goal) {
 		return
 	}
@@ -148,6 +151,17 @@ func (s *Session) Reach(ctx context.Context, goal Phase) {
 			reply.Blame(fmt.Sprintf("after completing %s the session is at %s", phase, now))
 		}
 	}
+}
+
+// stepAndReturn completes a phase and undoes that, and returns the phase that the session is then in. The probe reuses
+// no result until it has seen the phase follow the stored state there and back.
+func (s *Session) stepAndReturn(ctx context.Context, from Phase) Phase {
+	start := Checkpoint{s.app, must(s.app.probe().Snapshot(ctx))}
+	if s.Op(op.CompletePhase).In(from).asSetUp().AnyStepMayFail().Try(ctx).OK {
+		s.Phase(ctx)
+	}
+	start.Restore(ctx)
+	return s.Phase(ctx)
 }
 
 // hurry completes the phases and asks only once where that has led. If that is not the goal it undoes its work, so

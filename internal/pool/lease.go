@@ -103,6 +103,13 @@ func (l *Lease) NewPage(ctx context.Context, headers map[string]string) (*browse
 	return page, page.Confine(ctx, origins)
 }
 
+// FirstWalk is true once for each stack that may reuse results.
+func (l *Lease) FirstWalk() bool {
+	first := !l.held.walked && !l.NoReuse.Load()
+	l.held.walked = l.held.walked || first
+	return first
+}
+
 // Distrust has the stack replaced after this check, unless it passes.
 func (l *Lease) Distrust() { l.held.suspect = true }
 

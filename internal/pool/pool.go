@@ -42,6 +42,7 @@ type seeded struct {
 	// suspect keeps the stack from being used again. A check that may have harmed it sets this, and its pass clears it.
 	suspect  bool
 	handover *Handover
+	walked   bool
 }
 
 // New returns a pool that starts nothing until a check needs it.

@@ -21,11 +21,10 @@ const (
 	entrySize     = 1 << 10
 )
 
-type digest [sha256.Size]byte
-
 // memory holds what commands did from each state. It is of use only if the state folders and the database hold all
 // that decides their results. So nothing is reused until a witness has changed its answer and then, on the earlier
 // state, given the earlier answer again. A witness with two answers for one state ends all reuse.
+// A command that changed nothing and printed no timestamp is taken to depend on the order of timestamps, and not on their values.
 type memory struct {
 	mu      sync.Mutex
 	results map[[2]digest]result
@@ -50,9 +49,8 @@ func (s *server) runOnce(ctx context.Context, command probe.Command, witness boo
 	if err != nil {
 		return s.run(ctx, command) // A state that cannot be read is for the command to meet.
 	}
-	state, size := before.digest()
-	key := [2]digest{sha256.Sum256(fmt.Appendf(nil, "%q", command)), state}
-	if known, ok := s.memory.recall(key, size); ok && (idle || known.after == nil) {
+	name, from := digest(sha256.Sum256(fmt.Appendf(nil, "%q", command))), before.state()
+	if known, ok := s.memory.recall(name, from); ok && (idle || known.after == nil) {
 		if known.output.Reused = true; known.after != nil {
 			err = s.putBack(ctx, known.after)
 		}
@@ -63,11 +61,14 @@ func (s *server) runOnce(ctx context.Context, command probe.Command, witness boo
 		return output, err
 	}
 	if after, err := s.capture(ctx); err == nil {
-		now, size := after.digest()
-		if now == state {
+		key := [2]digest{name, from.exact}
+		if now := after.state(); now == from {
+			if !timestamp.MatchString(output.Stdout) {
+				key[1] = from.timeless
+			}
 			s.memory.remember(key, result{output: output}, 0, witness)
 		} else if later, _ := s.targetCalls(); idle && later == calls && !witness { // Otherwise the change may be another's.
-			s.memory.remember(key, result{output, after}, size, false)
+			s.memory.remember(key, result{output, after}, now.size, false)
 		}
 	}
 	return output, nil
@@ -87,11 +88,14 @@ func (m *memory) isUseless() bool {
 	return m.useless
 }
 
-func (m *memory) recall(key [2]digest, stateSize int) (result, bool) {
+func (m *memory) recall(command digest, from state) (result, bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.useless = m.useless || stateSize > largestState
-	known, ok := m.results[key]
+	m.useless = m.useless || from.size > largestState
+	known, ok := m.results[[2]digest{command, from.exact}]
+	if !ok {
+		known, ok = m.results[[2]digest{command, from.timeless}]
+	}
 	return known, ok && m.proved && !m.useless
 }
 
@@ -110,20 +114,4 @@ func (m *memory) remember(key [2]digest, found result, stateSize int, witness bo
 	}
 	m.results[key] = found
 	m.size += entrySize + stateSize + len(found.output.Stdout) + len(found.output.Stderr)
-}
-
-// digest identifies the saved content, and tells its size.
-func (s *snapshot) digest() (sum digest, size int) {
-	hash := sha256.New()
-	add := func(format string, args ...any) {
-		n, _ := fmt.Fprintf(hash, format, args...)
-		size += n
-	}
-	for _, top := range slices.Sorted(maps.Keys(s.trees)) {
-		for _, e := range s.trees[top] {
-			add("%q %v %d %s", e.path, e.mode, len(e.content), e.content)
-		}
-	}
-	add("%q %q", s.db.tables, s.db.sequences)
-	return digest(hash.Sum(nil)), size
 }
