@@ -11,8 +11,10 @@ import (
 
 // The harness's own time limits. The target's are in the profile.
 const (
-	// pollEvery bounds how late a wait notices a change that no record announces.
-	pollEvery = 200 * time.Millisecond
+	// A wait looks for a change that no record announces every pollEvery. A long one looks less often, so that it is late
+	// by at most one part in pollFactor, until its deadline is near.
+	pollEvery  = 200 * time.Millisecond
+	pollFactor = 20
 	// promptAnswer is the longest that a healthy stack takes to list its processes.
 	promptAnswer = time.Second
 	// stillTime is how long a page or a stream must stay as it is for a hasty wait to end.
@@ -25,7 +27,8 @@ const (
 // Within reports whether the condition comes true in time. A missed deadline means something only if
 // the stack was answering promptly meanwhile; when it was not, Within raises a StackError.
 func (a *App) Within(ctx context.Context, limit time.Duration, condition func() bool) bool {
-	deadline := time.Now().Add(limit)
+	began := time.Now()
+	deadline := began.Add(limit)
 	var slowest time.Duration
 	for {
 		changed, late := must(a.lease.Journal.Changed()), time.Now().After(deadline)
@@ -35,15 +38,15 @@ func (a *App) Within(ctx context.Context, limit time.Duration, condition func() 
 		if late {
 			break
 		}
-		paused := time.Now()
+		paused, poll := time.Now(), max(pollEvery, min(time.Since(began)/pollFactor, time.Until(deadline)))
 		select {
 		case <-ctx.Done():
 			raise(ctx.Err())
 		case <-changed:
-		case <-time.After(pollEvery):
+		case <-time.After(poll):
 			must(a.probe().Processes(ctx))
 		}
-		slowest = max(slowest, time.Since(paused)-pollEvery)
+		slowest = max(slowest, time.Since(paused)-poll)
 	}
 	if slowest > max(promptAnswer, limit/4) {
 		raise(fmt.Errorf("a deadline of %s was missed while the whole stack stalled for %s; run with fewer --jobs",
