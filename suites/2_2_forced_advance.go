@@ -52,7 +52,7 @@ var forcedAdvance = Define(About{
 				})
 			})
 			RowIfPossible("F2 with a decision from before a restart", func() { expectNotTakenForEmpty(ctx, atMemory) })
-		}).SharingAgent(),
+		}).EndingSharedAgent(),
 
 	Required("empty-phases-advance", "an empty F2 and a skipped F6 still advance",
 		func(ctx context.Context, app *thoth.App) {

@@ -45,7 +45,7 @@ var staleResponse = Define(About{
 				scene.expectDropped(ctx, "the dialog that was lost with the earlier Pi is answered", orphan.Answer)
 				scene.expectAnswerable(ctx, review, waiting)
 			})
-		}).SharingAgent(),
+		}).EndingSharedAgent(),
 
 	Required("nothing-pending", "an answer never reaches Pi when no dialog waits",
 		func(ctx context.Context, app *thoth.App) {

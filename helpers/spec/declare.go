@@ -25,11 +25,12 @@ const (
 
 // Check is a check and its body.
 type Check struct {
-	entry                     catalog.Check
-	body                      func(context.Context, *thoth.App)
-	offline, sharing, browser bool
-	trial                     Trial
-	location                  types.CodeLocation
+	entry                           catalog.Check
+	body                            func(context.Context, *thoth.App)
+	offline, sharing, last, browser bool
+	sceneOnly                       bool
+	trial                           Trial
+	location                        types.CodeLocation
 }
 
 // Required declares a check that the audit describes or asks for.
@@ -70,6 +71,12 @@ func (c Check) Offline() Check {
 // It suits a check that starts each row from restored state, and leaves its agent waiting for the model.
 func (c Check) SharingAgent() Check {
 	c.sharing = true
+	return c
+}
+
+// EndingSharedAgent is SharingAgent for a check that ends that agent's Pi, and so runs after the others.
+func (c Check) EndingSharedAgent() Check {
+	c.sharing, c.last = true, true
 	return c
 }
 

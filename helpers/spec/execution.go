@@ -29,6 +29,8 @@ type execution struct {
 	narrate func(string)
 	// pause is nil unless the user steps through the check.
 	pause func()
+	// sceneOnly is set by TryScene.
+	sceneOnly bool
 	// asserted grows with each assertion.
 	asserted atomic.Int64
 	outcomes

@@ -3,6 +3,7 @@ package spec
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -164,4 +165,17 @@ func TestSuitesKeepTheirIDsApart(t *testing.T) {
 	g.Expect(err).To(gomega.MatchError(gomega.ContainSubstring("two findings or checks have the id 1.1")))
 	_, err = Join(NewSuite("acme", finding("1", "a, b")))
 	g.Expect(err).To(gomega.MatchError(gomega.ContainSubstring(`"acme.1/a, b" cannot be an id`)))
+}
+
+func TestTryingASceneSkipsOptionalRowsOnlyOnceSomethingIsJudged(t *testing.T) {
+	var ran []string
+	row := func(name string) { RowIfPossible(name, func() { ran = append(ran, name); Then("x", holds) }) }
+	suite := NewSuite("", Define(About{ID: "1"}, nil, Required("name", "title", func(context.Context, *thoth.App) { row("first"); row("second") }).Offline()))
+	app := &thoth.App{Profile: &profile.Profile{}, Trail: evidence.NewTrail(nil)}
+	app.Profile.Timeouts.Step.Duration = time.Minute
+	tried, _ := suite.TryScene(t.Context(), "1/name", app)
+	_, _ = suite.Rehearse(t.Context(), "1/name", app)
+	if want := "first first second"; tried.Status != verdict.Pass || strings.Join(ran, " ") != want {
+		t.Errorf("the scene came to %s, and the rows that ran are %q, not %q", tried.Status, ran, want)
+	}
 }

@@ -16,7 +16,19 @@ import (
 
 // Rehearse runs a check outside Ginkgo. The error is what kept an inconclusive one from being judged.
 func (s Suite) Rehearse(ctx context.Context, id string, app *thoth.App) (verdict.Result, error) {
-	found := execute(ctx, s.check(id), app, func(string) {})
+	return rehearse(ctx, s.check(id), app)
+}
+
+// TryScene is Rehearse for doctor. Once the check has judged something it skips each RowIfPossible, since those
+// cannot make it inconclusive.
+func (s Suite) TryScene(ctx context.Context, id string, app *thoth.App) (verdict.Result, error) {
+	check := s.check(id)
+	check.sceneOnly = true
+	return rehearse(ctx, check, app)
+}
+
+func rehearse(ctx context.Context, check Check, app *thoth.App) (verdict.Result, error) {
+	found := execute(ctx, check, app, func(string) {})
 	result := found.result(app.Profile)
 	if result.Status != verdict.Inconclusive {
 		return result, nil
@@ -42,7 +54,7 @@ func run(ctx context.Context, check Check, c Case, app *thoth.App, narrate func(
 }
 
 func execute(ctx context.Context, check Check, app *thoth.App, narrate func(string)) *outcomes {
-	current = &execution{trail: app.Trail, narrate: narrate}
+	current = &execution{trail: app.Trail, narrate: narrate, sceneOnly: check.sceneOnly}
 	found := &current.outcomes
 	gomega.RegisterTestingT(assertions{current})
 	defer gomega.RegisterFailHandler(ginkgo.Fail)

@@ -36,7 +36,11 @@ func Row(name string, body func()) { current.row(name, false, body) }
 
 // RowIfPossible is a Row whose scene not every profile or target allows. If the scene cannot be set, the report lists
 // the row as not judged, and the check's status is that of the rest.
-func RowIfPossible(name string, body func()) { current.row(name, true, body) }
+func RowIfPossible(name string, body func()) {
+	if !current.sceneOnly || current.asserted.Load() == 0 {
+		current.row(name, true, body)
+	}
+}
 
 // NotApplicable skips the check, since the target has been shown to lack what it judges.
 func NotApplicable(format string, args ...any) { panic(notApplicable(fmt.Sprintf(format, args...))) }

@@ -99,6 +99,8 @@ type Case struct {
 	Repeat int
 	// Group is set on the cases that can share an agent, if one worker runs them in a row.
 	Group string
+	// Last cases leave no agent to share, and go at the end of their group.
+	Last bool
 	// Offline cases need no stack, and Browser ones need Chromium.
 	Offline, Browser bool
 }
@@ -116,7 +118,7 @@ func (s Suite) Cases(checks []catalog.Check, storages []string, repeats int) []C
 			}
 			for _, storage := range on {
 				own := s.check(check.ID)
-				c := Case{Index: len(cases), Check: check, Storage: storage, Repeat: repeat, Offline: own.offline, Browser: own.browser}
+				c := Case{Index: len(cases), Check: check, Storage: storage, Repeat: repeat, Last: own.last, Offline: own.offline, Browser: own.browser}
 				if finding, _, _ := strings.Cut(check.ID, "/"); own.sharing {
 					c.Group = fmt.Sprint(finding, "-", storage, "-", repeat)
 				}

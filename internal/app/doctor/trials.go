@@ -71,7 +71,14 @@ func storedTrials() []trial {
 			}
 		}},
 		{name: "complete_phase", after: []string{"current_phase"}, run: func(ctx context.Context, v *visit) { v.session.Reach(ctx, thoth.LastPhase) }},
-		{name: "end_of_workflow", after: []string{"complete_phase"}, run: func(ctx context.Context, v *visit) { v.NewSession(ctx).Reach(ctx, thoth.Finished) }},
+		{name: "end_of_workflow", after: []string{"complete_phase"}, run: func(ctx context.Context, v *visit) {
+			atLast := v.Checkpoint(ctx)
+			err := thoth.Catch(func() { v.session.Reach(ctx, thoth.Finished) })
+			if atLast.Restore(ctx); err != nil {
+				panic(err)
+			}
+			thoth.Prove(v.session.Phase(ctx) == thoth.LastPhase, "stack.state", "restoring the state folders and the database did not bring the session back to F8")
+		}},
 		{name: "ledger", after: []string{"complete_phase"}, run: func(ctx context.Context, v *visit) {
 			entries := len(v.session.Ledger(ctx).Entries)
 			thoth.Prove(entries > 0, v.Op(op.Ledger).Key(), "after seven phases the ledger reads as empty")

@@ -108,7 +108,7 @@ func (v *visit) try(ctx context.Context, suite spec.Suite, next trial) outcome {
 		})
 	} else {
 		var result verdict.Result
-		if result, err = suite.Rehearse(ctx, next.scene.ID, v.App); result.Status == verdict.Skipped {
+		if result, err = suite.TryScene(ctx, next.scene.ID, v.App); result.Status == verdict.Skipped {
 			return outcome{Status: "warn", Said: result.Reason + "; try it again once the target is fixed", Blocks: true}
 		}
 	}

@@ -46,11 +46,14 @@ func (p Plan) batches(cases []spec.Case) (batches [][]spec.Case) {
 func (p Plan) shuffled(cases []spec.Case) []spec.Case {
 	cases = slices.Clone(cases)
 	rand.New(rand.NewPCG(uint64(p.Seed), 0)).Shuffle(len(cases), func(i, j int) { cases[i], cases[j] = cases[j], cases[i] })
+	turn := map[bool]int{false: 0, true: 1}
 	first := map[string]int{}
 	for i, c := range slices.Backward(cases) {
 		first[jobOf(c)] = i
 	}
-	slices.SortStableFunc(cases, func(a, b spec.Case) int { return first[jobOf(a)] - first[jobOf(b)] })
+	slices.SortStableFunc(cases, func(a, b spec.Case) int {
+		return cmp.Or(first[jobOf(a)]-first[jobOf(b)], turn[a.Last]-turn[b.Last])
+	})
 	return cases
 }
 

@@ -85,3 +85,19 @@ func TestOnlyTheFirstRepeatOfAnOutcomeKeepsItsEvidence(t *testing.T) {
 		}
 	}
 }
+
+func TestACheckThatEndsTheSharedAgentGoesLastInItsGroup(t *testing.T) {
+	for seed := range int64(20) {
+		plan, ended := wholePlan(2, seed), map[string]bool{}
+		for _, c := range plan.shuffled(plan.cases()) {
+			if ended[c.Group] {
+				t.Fatalf("seed %d: %s comes after its group's agent has ended", seed, c.Check.ID)
+			} else if c.Last {
+				ended[c.Group] = true
+			}
+		}
+		if len(ended) == 0 {
+			t.Fatal("no check ends its group's agent")
+		}
+	}
+}
