@@ -52,7 +52,7 @@ func toolsReturnErrors(tools ...op.Name) func(context.Context, *thoth.App) {
 func expectOutagesSurvived(ctx context.Context, bench *toolBench) {
 	// The first failure comes before the control, which would fill whatever the extension caches.
 	outages := toolOutages{bench: bench, list: []toolOutage{failOneCall(ctx, bench, 0)}}
-	outages.control = bench.control(ctx)
+	outages.control = bench.control(ctx, outages.list[0].next)
 	for index := 1; index < len(outages.control.calls); index++ {
 		outages.list = append(outages.list, failOneCall(ctx, bench, index))
 	}

@@ -92,14 +92,14 @@ func (t advanceTable) doWork(ctx context.Context) (changed bool) {
 	replaceLostAgent(ctx, t.app, t.session, t.start)
 	t.start.Restore(ctx)
 	complete, before := t.session.Op(op.CompletePhase).In(t.phase), t.session.Stored(ctx)
-	complete.Do(ctx)
+	t.session.Reach(ctx, t.phase+1)
 	wanted := slices.Collect(maps.Keys(t.session.Artifacts(ctx)))
 	lacking := func() bool { return len(t.session.Stored(ctx).Holds(wanted)) < len(wanted) }
 	t.start.Restore(ctx)
 	// A script that does the work and approves it in one step can only be undone by a reopen.
 	if complete.Prepare(ctx); lacking() && t.session.Op(op.Reopen).Bound() {
 		t.start.Restore(ctx)
-		complete.Do(ctx)
+		t.session.Reach(ctx, t.phase+1)
 		t.session.Op(op.Reopen).In(t.phase).Try(ctx)
 	}
 	if t.session.Phase(ctx) != t.phase {

@@ -102,14 +102,18 @@ func (b *toolBench) failing(ctx context.Context, rule probe.Rule) (result attemp
 // outageAt fails the call of that index before it acts, and each retry of it.
 func outageAt(index int) probe.Rule { return probe.Rule{Skip: index, Lasting: true} }
 
-// control proves that the tool works, and works the same way each time from the starting state.
-func (b *toolBench) control(ctx context.Context) (control attempt) {
+// control proves that the tool works, and works the same way each time from the starting state. An earlier healthy
+// call that went the same way saves it the second.
+func (b *toolBench) control(ctx context.Context, earlier ...attempt) (control attempt) {
 	Given(fmt.Sprint(b.tool, " works while tht does"), func() {
 		first := b.healthy(ctx)
 		if first.reply.Must(); first.effect == (effect{phase: b.phase}) && first.reply.Tool.Dialogs == 0 && slices.Equal(b.session.Ledger(ctx).Entries, b.before.Ledger.Entries) {
 			first.reply.Blame("the tool neither asked the reviewer nor stored anything")
 		}
-		if control = b.healthy(ctx); !control.like(first) {
+		if control = first; !slices.ContainsFunc(earlier, first.like) {
+			control = b.healthy(ctx)
+		}
+		if !control.like(first) {
 			control.reply.Blame("the tool did something else the second time, from the same stored state")
 		}
 		Prove(len(control.calls) > 0, "stack.shims.tht", "%s made no tht call through the shim", b.tool)

@@ -28,7 +28,7 @@ type Operation struct {
 // Op returns an operation that needs no session.
 func (a *App) Op(name op.Name) Operation {
 	return Operation{Name: name, app: a, call: binding.Call{Operation: string(name), Reading: slices.Contains(readings, name),
-		Reusable: name == op.CurrentPhase || name == op.LoadSession, Witness: name == op.CurrentPhase}}
+		Reusable: name == op.CurrentPhase || name == op.LoadSession || name == op.Status, Witness: name == op.CurrentPhase}}
 }
 
 // asSetUp marks a call that only sets the scene, so that an earlier result from the same state will do.
@@ -129,7 +129,7 @@ func stepFunc(verbs func(context.Context, binding.Step) binding.Reply) binding.S
 
 // Prepare runs the steps that come before the operation's subject, and stops there.
 func (o Operation) Prepare(ctx context.Context) {
-	o.withSubject(ctx, func(context.Context, binding.Step) binding.Reply { return binding.Reply{} })
+	o.asSetUp().withSubject(ctx, func(context.Context, binding.Step) binding.Reply { return binding.Reply{} })
 }
 
 // Request builds the operation's request, and does not send it.

@@ -103,6 +103,9 @@ func (a *App) NewSession(ctx context.Context) *Session {
 // StockSession is NewSession for a check that does not judge the session's events. It may be the session that an earlier
 // check had, restored, and then reaching a phase costs no tht call.
 func (a *App) StockSession(ctx context.Context) *Session {
+	if stored := a.Find(ctx, stockQuestion); len(stored.Files)+len(stored.Tables) > 0 {
+		return a.NewSession(ctx) // Two sessions must not have the same question.
+	}
 	session := a.track(&Session{app: a, Question: stockQuestion})
 	return session.identify(session.Op(op.CreateSession).asSetUp().Do(ctx))
 }
