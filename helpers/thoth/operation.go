@@ -28,7 +28,7 @@ type Operation struct {
 // Op returns an operation that needs no session.
 func (a *App) Op(name op.Name) Operation {
 	return Operation{Name: name, app: a, call: binding.Call{Operation: string(name), Reading: slices.Contains(readings, name),
-		Reusable: name == op.CurrentPhase || name == op.LoadSession || name == op.Status, Witness: name == op.CurrentPhase}}
+		Reusable: name == op.CurrentPhase || name == op.LoadSession, Witness: name == op.CurrentPhase}}
 }
 
 // asSetUp marks a call that only sets the scene, so that an earlier result from the same state will do.

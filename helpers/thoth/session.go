@@ -198,7 +198,10 @@ func (s *Session) Finalize(ctx context.Context) {
 // Sets runs an operation on a session, and proves that it turned a flag of the session's status to the given value.
 func (o Operation) Sets(ctx context.Context, flag string, to bool) {
 	status := o.session.Op(op.Status)
-	before := status.Do(ctx)
+	before := status.asSetUp().Do(ctx)
+	if before.Flag(flag) == to {
+		before = status.Do(ctx) // The flags may be stored where a reused reading does not see them.
+	}
 	if before.Flag(flag) == to {
 		before.misread(flag, fmt.Sprintf("it is %t before %s has run", to, o.Name))
 	}
