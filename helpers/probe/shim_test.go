@@ -207,6 +207,15 @@ func TestRunAndReset(t *testing.T) {
 	g.Expect(toy.Await(probe.KindOutput, nil)).To(And(HaveField("Text", "toy is up, with no newline"), HaveField("Seq", BeNumerically(">", last.Seq))))
 }
 
+func TestAResetRemovesTheConversationsThatPiSaved(t *testing.T) {
+	g, toy := NewWithT(t), start(t)
+	toy.Spawn("pi", `touch "$PI_CODING_AGENT_DIR/sessions/7.jsonl"`)
+	const list = `ls "$PI_CODING_AGENT_DIR/sessions"`
+	g.Expect(run(t, toy, list)).To(Equal("7.jsonl\n"))
+	must(t, toy.Probe.Reset(t.Context()))
+	g.Expect(run(t, toy, list)).To(BeEmpty())
+}
+
 func BenchmarkShim(b *testing.B) {
 	toy := start(b)
 	for name, program := range map[string]string{"shimmed": "tht", "unshimmed": "./bin/tht"} {

@@ -25,7 +25,7 @@ var offline = map[string]string{"PI_OFFLINE": "1", "PI_SKIP_VERSION_CHECK": "1",
 
 // preparePi makes Pi's configuration folder: the one that the profile names, or else the probe's own.
 func (s *server) preparePi() (err error) {
-	s.piDir = filepath.Join(s.boot.Dir, "pi", "shared")
+	s.piDir = s.sharedPiDir()
 	if named := s.setup.Env[piDirVariable]; named != "" {
 		if s.piDir, err = s.inside(named); err != nil {
 			return err
@@ -57,6 +57,19 @@ func (s *server) writePiConfig(dir string) error {
 		}
 	}
 	return nil
+}
+
+func (s *server) sharedPiDir() string { return filepath.Join(s.boot.Dir, "pi", "shared") }
+
+// forgetConversations removes those that Pi has saved, since the next check may have a session of the same id.
+func (s *server) forgetConversations() error {
+	folder := filepath.Join(s.sharedPiDir(), "sessions")
+	saved, _ := os.ReadDir(folder) // There is none if the profile names Pi's folder.
+	var err error
+	for _, entry := range saved {
+		err = cmp.Or(err, os.RemoveAll(filepath.Join(folder, entry.Name())))
+	}
+	return err
 }
 
 func (s *server) ownPiDir(c *call) string {

@@ -4,6 +4,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -154,5 +155,5 @@ func (s *server) reset(ctx context.Context) error {
 	})
 	s.rules.clear()
 	s.log.clear()
-	return err
+	return errors.Join(err, s.forgetConversations())
 }
