@@ -114,3 +114,17 @@ func TestAShortSearchAcceptsTheReferenceAndReusesItsSessions(t *testing.T) {
 		t.Errorf("%d Pis were started for %d sessions", stored.Cost.PiStarts, starts)
 	}
 }
+
+func TestAClientThatReconnectsTwiceAtOnceHasOneStream(t *testing.T) {
+	dir := t.TempDir()
+	writeFile(t, filepath.Join(dir, "twice.yaml"), `version: 1
+id: team/twice
+title: x
+steps:
+  - create: {session: a}
+  - subscribe: {session: a, client: tab}
+  - together: [reconnect: {client: tab}, reconnect: {client: tab}]
+  - start: {session: a}
+`)
+	thothcheck(t, dir, "repro", "twice.yaml", "--target", "reference", "--driver", driver()).want(t, 0, "ACCEPT")
+}

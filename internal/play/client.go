@@ -119,6 +119,7 @@ func (c *client) got(text string) bool {
 }
 
 func (c *client) connect() {
+	c.disconnect() // A client has one stream, also when two steps connect it together.
 	p := c.player
 	step, reached := p.subject(op.Events, c.session.values(nil))
 	if c.change(func() { c.attempted, c.refused, c.closedBefore = !reached, !reached, c.closes }); !reached {
