@@ -28,6 +28,7 @@ func TestScriptedModelTellsRealPisApart(t *testing.T) {
 	must(t, toy.Probe.Say(t.Context(), second.PID, probe.Turn{Text: "that is all"}))
 	g.Expect(toy.Await(probe.KindFromPi, func(r probe.Record) bool { return strings.Contains(r.Text, `"agent_end"`) })).
 		To(And(HaveField("PID", second.PID), HaveField("Text", And(ContainSubstring(`42\n`), ContainSubstring("that is all")))))
+	g.Expect(toy.Await(probe.KindFromPi, func(r probe.Record) bool { return strings.Contains(r.Text, `"message_end"`) }).PID).ToNot(BeZero())
 	g.Expect(toy.Await(probe.KindCall, func(r probe.Record) bool { return r.Program == probe.Tht }).Caller).To(Equal(probe.ByPi))
 
 	must(t, toy.Probe.Signal(t.Context(), first.PID, syscall.SIGKILL))

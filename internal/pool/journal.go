@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -65,8 +66,14 @@ func (j *Journal) fetch(ctx context.Context, wait time.Duration) error {
 	return err
 }
 
+// streaming starts the lines in which Pi repeats its messages as they grow. They are most of what it prints.
+var streaming = []string{`{"type":"message_`, `{"type":"turn_`, `{"type":"tool_execution_update"`}
+
 func (j *Journal) add(record probe.Record) {
 	j.seq = record.Seq
+	if record.Kind == probe.KindFromPi && slices.ContainsFunc(streaming, func(start string) bool { return strings.HasPrefix(record.Text, start) }) {
+		return
+	}
 	if record.Kind == probe.KindOutput && j.echo != nil {
 		j.echo(record.Service, record.Text)
 	}

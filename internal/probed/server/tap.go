@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"regexp"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -50,11 +49,8 @@ func (s *server) tapWhole(kind string, c *call) filter {
 	}
 }
 
-// streaming matches the lines in which Pi repeats its messages as they grow. They are most of what it prints, and no check reads them.
-var streaming = regexp.MustCompile(`^\{"type":"(message_|turn_|tool_execution_update")`)
-
 func (s *server) recordLine(kind string, c *call, line []byte) []byte {
-	if len(line) > 0 && (kind != probe.KindFromPi || !streaming.Match(line)) {
+	if len(line) > 0 {
 		s.log.add(probe.Record{Kind: kind, PID: c.PID, Text: string(bytes.TrimRight(line, "\r\n"))})
 	}
 	return line
