@@ -27,7 +27,7 @@ func (s *snapshot) state() state {
 	var text []byte
 	for _, top := range slices.Sorted(maps.Keys(s.trees)) {
 		for _, e := range s.trees[top] {
-			text = fmt.Appendf(text, "%q %v\n%s\x00", e.path, e.mode, e.content)
+			text = fmt.Appendf(text, "%q %v %q\n", e.path, e.mode, e.content)
 		}
 	}
 	text = fmt.Appendf(text, "%q %q", s.db.tables, s.db.sequences)
