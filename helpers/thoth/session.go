@@ -103,7 +103,7 @@ func (a *App) NewSession(ctx context.Context) *Session {
 // StockSession is NewSession for a check that does not judge the session's events. It may be the session that an earlier
 // check had, restored, and then reaching a phase costs no tht call.
 func (a *App) StockSession(ctx context.Context) *Session {
-	if stored := a.Find(ctx, stockQuestion); len(stored.Files)+len(stored.Tables) > 0 {
+	if a.stores(ctx, stockQuestion) {
 		return a.NewSession(ctx) // Two sessions must not have the same question.
 	}
 	session := a.track(&Session{app: a, Question: stockQuestion})
@@ -159,7 +159,7 @@ func (s *Session) Reach(ctx context.Context, goal Phase) {
 // stepAndReturn completes a phase and undoes that, and returns the phase that the session is then in. The probe reuses
 // no result until it has seen the phase follow the stored state there and back.
 func (s *Session) stepAndReturn(ctx context.Context, from Phase) Phase {
-	start := Checkpoint{s.app, must(s.app.probe().Snapshot(ctx))}
+	start := s.app.snapshot(ctx)
 	if s.Op(op.CompletePhase).In(from).asSetUp().AnyStepMayFail().Try(ctx).OK {
 		s.Phase(ctx)
 	}
@@ -170,7 +170,7 @@ func (s *Session) stepAndReturn(ctx context.Context, from Phase) Phase {
 // hurry completes the phases and asks only once where that has led. If that is not the goal it undoes its work, so
 // that Reach can find the step at fault.
 func (s *Session) hurry(ctx context.Context, from, goal Phase) bool {
-	start := Checkpoint{s.app, must(s.app.probe().Snapshot(ctx))}
+	start := s.app.snapshot(ctx)
 	done := true
 	for phase := from; phase < goal && done; phase++ {
 		done = s.Op(op.CompletePhase).In(phase).asSetUp().AnyStepMayFail().Try(ctx).OK

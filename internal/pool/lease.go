@@ -105,9 +105,11 @@ func (l *Lease) NewPage(ctx context.Context, headers map[string]string) (*browse
 
 // FirstWalk is true once for each stack that may reuse results.
 func (l *Lease) FirstWalk() bool {
-	first := !l.held.walked && !l.NoReuse.Load()
-	l.held.walked = l.held.walked || first
-	return first
+	if l.held.walked || l.NoReuse.Load() {
+		return false
+	}
+	l.held.walked = true
+	return true
 }
 
 // Distrust has the stack replaced after this check, unless it passes.
