@@ -96,6 +96,9 @@ func Descendants(root int) ([]Stat, error) {
 	}
 	children := map[int][]Stat{}
 	for _, p := range table {
+		if p.Started < top.Started {
+			continue // It is no descendant, and the parent that the scan remembers may be another process by now.
+		}
 		if _, listed := table[p.PPID]; !listed && p.PPID != 0 {
 			p, _ = Read(p.PID) // its parent went during the scan, and it has a new one
 		}
