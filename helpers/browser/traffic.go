@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -66,6 +67,8 @@ type traffic struct {
 	byID     map[network.RequestID]*request
 	lastSeen time.Time
 	problems []string
+	// dropped is a request that Chromium gave up because the machine's network changed.
+	dropped *request
 }
 
 // hear runs on chromedp's reader, so it must not wait for the browser.
@@ -113,7 +116,9 @@ func (t *traffic) hearNetwork(event any) {
 	case *network.EventLoadingFailed:
 		if r := t.byID[event.RequestID]; r != nil {
 			r.over = true
-			t.touch(r)
+			if t.touch(r); event.ErrorText == "net::ERR_NETWORK_CHANGED" {
+				t.dropped = r
+			}
 		}
 	case *page.EventFrameNavigated:
 		if event.Frame.ParentID == "" { // The old document's requests get no ending of their own.
@@ -179,6 +184,15 @@ func (p *Page) Problems() []string {
 	p.traffic.mu.Lock()
 	defer p.traffic.mu.Unlock()
 	return slices.Clone(p.traffic.problems)
+}
+
+// Streamed reports whether a request for urlPath has been answered with an event stream.
+func (p *Page) Streamed(urlPath string) bool {
+	p.traffic.mu.Lock()
+	defer p.traffic.mu.Unlock()
+	return slices.ContainsFunc(p.traffic.requests, func(r *request) bool {
+		return r.isStream() && r.Status == http.StatusOK && pathOf(r.URL) == urlPath
+	})
 }
 
 // Idle waits until no request, event streams aside, has been in flight for quiet.

@@ -36,10 +36,13 @@ func raiseBrowser(err error) {
 	}
 }
 
+// within stops the check if the browser has dropped a request, since the page then shows nothing about the target.
 func (p *Page) within(ctx context.Context, limit time.Duration, do func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	return do(ctx)
+	err := do(ctx)
+	raise(p.page.Dropped())
+	return err
 }
 
 func (p *Page) step(ctx context.Context, do func(context.Context) error) {
@@ -50,8 +53,7 @@ func (p *Page) step(ctx context.Context, do func(context.Context) error) {
 func (p *Page) Open(ctx context.Context, service, path string) {
 	target := must(p.app.lease.ServiceURL(ctx, service)) + path
 	p.app.log(evidence.Client, fmt.Sprintf("the browser opens %s on the %s", path, service))
-	p.step(ctx, func(ctx context.Context) error { return p.page.Open(ctx, target) })
-	p.idle(ctx)
+	p.step(ctx, func(ctx context.Context) error { return p.page.Load(ctx, target, shortestQuiet) })
 }
 
 func (p *Page) idle(ctx context.Context) {
@@ -122,6 +124,7 @@ func (p *Page) Problems() (problems []string) {
 	for _, problem := range p.page.Problems() {
 		problems = append(problems, stackOrigin.ReplaceAllString(problem, ""))
 	}
+	raise(p.page.Dropped())
 	return problems
 }
 
@@ -153,6 +156,12 @@ func (p *Page) Hold(ctx context.Context, path string) (release func()) {
 // Subscriptions lists the page's requests for the session's event stream, in order, held ones included.
 func (p *Page) Subscriptions(ctx context.Context, session *Session) []*http.Request {
 	return p.page.Requests(session.Op(op.Events).Request(ctx).URL.Path)
+}
+
+// Follows reports whether the page comes to be answered with the session's event stream.
+func (p *Page) Follows(ctx context.Context, session *Session) bool {
+	path := session.Op(op.Events).Request(ctx).URL.Path
+	return p.app.Settles(ctx, func() bool { return p.page.Streamed(path) })
 }
 
 // Shows returns those of the words that are in the page's text.
