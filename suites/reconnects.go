@@ -48,10 +48,13 @@ func expectPageToCatchUp(ctx context.Context, app *thoth.App, session *thoth.Ses
 	Given("the target's page follows the session", func() {
 		page.OpenSession(ctx, session)
 		thoth.ProveOfTarget(len(page.Subscriptions(ctx, session)) > 0, "the page at page.path opens no event stream")
+		follows := page.Follows(ctx, session)
 		published, took := session.Replay(ctx, witness)
 		app.Quiet(ctx, took)
 		words := wordsIn(published)
 		showsWords = len(words) > 1 && len(page.Shows(ctx, words)) == len(words)
+		// A page that has had no event has no cursor, and would be replayed everything.
+		thoth.ProveOfTarget(follows || showsWords, "the page at page.path asks for the session's event stream, and gets none")
 	})
 	release := page.Hold(ctx, session.Op(op.Events).Request(ctx).URL.Path)
 	earlier := len(page.Subscriptions(ctx, session))
