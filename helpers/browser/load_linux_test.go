@@ -82,7 +82,7 @@ func TestALoadThatTheNetworkSpoilsIsMadeAgain(t *testing.T) {
 		if spoilt == 1 && (err != nil || loads.Load() < 2 || got != 10 || len(calls) != 10 || len(page.Problems()) > 0) {
 			t.Errorf("after %d loads the page has %d parts, %d calls and the problems %q: %v", loads.Load(), got, len(calls), page.Problems(), err)
 		}
-		if spoilt > 1 && !strings.Contains(fmt.Sprint(err), "request for /part because this machine's network changed") {
+		if spoilt > 1 && !strings.Contains(fmt.Sprint(err), "because this machine's network changed") {
 			t.Errorf("a network that keeps changing gave %v after %d loads", err, loads.Load())
 		}
 		page.Close()

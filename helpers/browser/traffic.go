@@ -116,7 +116,7 @@ func (t *traffic) hearNetwork(event any) {
 	case *network.EventLoadingFailed:
 		if r := t.byID[event.RequestID]; r != nil {
 			r.over = true
-			if t.touch(r); event.ErrorText == "net::ERR_NETWORK_CHANGED" {
+			if t.touch(r); event.ErrorText == "net::ERR_NETWORK_CHANGED" && !r.isFavicon() {
 				t.dropped = r
 			}
 		}
