@@ -17,10 +17,12 @@ const (
 	leadUp     = 40
 	// maxRecent is how many routine entries are held in case a failure follows them.
 	maxRecent = 1000
+	// nonceLetters spell no word or command that a target might look for.
+	nonceLetters = "bcdfghjklnqvwxyz"
 )
 
 // random matches a Nonce, or a UUID.
-var random = regexp.MustCompile(`x9[0-9a-f]{10}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+var random = regexp.MustCompile(`x9[` + nonceLetters + `]{10}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
 // Trail collects the evidence of one check. It is safe for concurrent use.
 type Trail struct {
@@ -82,9 +84,14 @@ func (t *Trail) Stable(text string) string {
 	return t.Clip(random.ReplaceAllString(text, "<random>"))
 }
 
-// Nonce returns a text that is nowhere else, made of letters and digits.
+// Nonce returns a text that is nowhere else, made of letters and digits. Two differ in their letters, because
+// events are compared without their digits.
 func Nonce() string {
-	return fmt.Sprintf("x9%010x", rand.Uint64()>>24)
+	nonce := []byte("x9")
+	for range 10 {
+		nonce = append(nonce, nonceLetters[rand.IntN(len(nonceLetters))])
+	}
+	return string(nonce)
 }
 
 // Add appends an entry to the timeline.

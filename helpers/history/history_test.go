@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/thothcheck/thothcheck/helpers/events"
+	"github.com/thothcheck/thothcheck/helpers/evidence"
 	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/probe"
 )
@@ -60,6 +61,16 @@ func TestPublishedIsWhatTwoConnectionsShare(t *testing.T) {
 	fromTheStart := stream("0=hello 1=a 2=b")
 	NewWithT(t).Expect(history.Published(fromTheStart, fromTheStart, stream("1=hello 2=b"), "1")).To(Equal(stream("1=a 2=b")))
 	NewWithT(t).Expect(history.Published(stream("1=a 2=b"), stream("1=a 2=b"), stream("1=a 2=b"), "1")).To(Equal(stream("1=a 2=b")))
+}
+
+// Events are compared without their digits, so the agent's words must differ in their letters.
+func TestNoTwoWordsOfTheAgentPassForOne(t *testing.T) {
+	said := func() history.Events { return stream(`1={"text":"said` + evidence.Nonce() + `"}`) }
+	for range 20_000 {
+		if before, after := said(), said(); before.Equal(after) {
+			t.Fatalf("%s is taken for %s", after[0].Data, before[0].Data)
+		}
+	}
 }
 
 // state has that many ledger entries, and artifacts written as "name=content".
