@@ -96,14 +96,13 @@ func TestSoakAsAnotherUser(t *testing.T) {
 	}
 	const nobody = 65534
 	home := ownTemp(t)
-	tools := cache.Dir()
+	tools, toy := cache.Dir(), stacktest.ShareToy(t, home)
 	tests, err := os.Executable()
 	stacktest.Must(t, err)
 	// A Node from conda-forge reads files where it was installed, so a copy will not do.
-	const furnish = `mkdir e2e && cp -a "$1/bin" "$1/libexec" . && cp -a "$2" cache && rm -rf cache/node-22 && cp "$3" e2e/tests &&
-		go build -C "$1" -buildvcs=false -o "$PWD/toy" ./internal/dev/stacktest/toy &&
+	const furnish = `mkdir e2e && cp -a "$1/bin" "$1/libexec" . && cp -a "$2" cache && rm -rf "cache/$5" && cp "$3" e2e/tests &&
 		chown -R "$4" . && THOTHCHECK_CACHE="$PWD/cache" bin/thothcheck deps`
-	prepare := exec.CommandContext(t.Context(), "sh", "-c", furnish, "sh", repoPath(t), tools, tests, strconv.Itoa(nobody))
+	prepare := exec.CommandContext(t.Context(), "sh", "-c", furnish, "sh", repoPath(t), tools, tests, strconv.Itoa(nobody), filepath.Base(cache.Node()))
 	prepare.Dir = home
 	finish(t, prepare).want(t, 0)
 
@@ -117,7 +116,7 @@ func TestSoakAsAnotherUser(t *testing.T) {
 		cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
 		cmd.Dir, cmd.SysProcAttr = filepath.Join(home, "e2e"), &syscall.SysProcAttr{Credential: user}
 		cmd.Env = append(os.Environ(), "HOME="+home, "TMPDIR=/tmp", "THOTHCHECK_CACHE="+filepath.Join(home, "cache"),
-			"STACKTEST_TOY="+filepath.Join(home, "toy"), "PATH=/usr/local/bin:/usr/bin:/bin")
+			toy, "PATH=/usr/local/bin:/usr/bin:/bin")
 		return finish(t, cmd)
 	}
 	run("../bin/thothcheck", "run", "--target", "reference", "--strict", "--driver", driver()).want(t, 0)

@@ -49,6 +49,7 @@ func OnEachMachine(t *testing.T, prepare func(shared string), test func(Machine)
 		return
 	}
 	shared := sharePrograms(t)
+	toy := ShareToy(t, shared)
 	if prepare != nil {
 		prepare(shared)
 	}
@@ -64,7 +65,7 @@ func OnEachMachine(t *testing.T, prepare func(shared string), test func(Machine)
 				temp := publicDir(t, 0o777)
 				cmd := exec.CommandContext(t.Context(), filepath.Join(shared, "test"), only, "-test.v")
 				cmd.Dir, cmd.SysProcAttr = temp, &syscall.SysProcAttr{Credential: credential}
-				cmd.Env = append(os.Environ(), machineVariable+"="+name, toyVariable+"="+filepath.Join(shared, "toy"),
+				cmd.Env = append(os.Environ(), machineVariable+"="+name, toy,
 					"THOTHCHECK_LIBEXEC="+shared, "HOME="+temp, "TMPDIR="+temp, "THOTHCHECK_CACHE="+filepath.Join(temp, "cache"))
 				if output, err := cmd.CombinedOutput(); err != nil {
 					t.Fatalf("%v\n%s", err, output)
@@ -83,12 +84,12 @@ func publicDir(t *testing.T, mode os.FileMode) string {
 	return dir
 }
 
-// sharePrograms puts the test, the toy and the probe where any user can run them.
+// sharePrograms puts the test and the probe where any user can run them.
 func sharePrograms(t *testing.T) string {
 	dir, probe := publicDir(t, 0o755), "probe-linux-"+runtime.GOARCH
 	libexec, err := tools.Libexec()
 	Must(t, err)
-	Must(t, errors.Join(buildToy(dir), copyProgram("/proc/self/exe", filepath.Join(dir, "test")),
+	Must(t, errors.Join(copyProgram("/proc/self/exe", filepath.Join(dir, "test")),
 		copyProgram(filepath.Join(libexec, probe), filepath.Join(dir, probe))))
 	return dir
 }

@@ -48,6 +48,13 @@ func Write(dir string, files map[string]string) error {
 // toyVariable names a toy that is built already, for a user who cannot run Go here.
 const toyVariable = "STACKTEST_TOY"
 
+// ShareToy builds the toy in dir, and returns the line of the environment that has another user's tests take it from there.
+func ShareToy(t testing.TB, dir string) string {
+	t.Helper()
+	Must(t, buildToy(dir))
+	return toyVariable + "=" + filepath.Join(dir, "toy")
+}
+
 func buildToy(dir string) error {
 	if built := os.Getenv(toyVariable); built != "" {
 		return copyProgram(built, filepath.Join(dir, "toy"))
