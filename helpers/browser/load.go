@@ -36,11 +36,15 @@ func (p *Page) Load(ctx context.Context, url string, quiet time.Duration) error 
 		if loads == maxLoads || p.Open(ctx, "about:blank") != nil {
 			return dropped
 		}
-		p.traffic.forget()
+		p.forget()
 	}
 }
 
-func (t *traffic) forget() {
+func (p *Page) forget() {
+	p.rules.mu.Lock()
+	p.rules.seen = nil
+	p.rules.mu.Unlock()
+	t := &p.traffic
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.requests, t.byID, t.problems, t.dropped = nil, nil, nil, nil

@@ -75,12 +75,16 @@ func TestALoadThatTheNetworkSpoilsIsMadeAgain(t *testing.T) {
 				time.Sleep(100 * time.Millisecond)
 			}
 		}))
+		must(t, page.Confine(t.Context(), []string{server.URL}))
 		err = page.Load(t.Context(), server.URL, 200*time.Millisecond)
 		var got int
 		must(t, page.Eval(t.Context(), "window.got", &got))
 		calls, _ := page.Calls(t.Context())
 		if spoilt == 1 && (err != nil || loads.Load() < 2 || got != 10 || len(calls) != 10 || len(page.Problems()) > 0) {
 			t.Errorf("after %d loads the page has %d parts, %d calls and the problems %q: %v", loads.Load(), got, len(calls), page.Problems(), err)
+		}
+		if asked := len(page.Requests("/")); asked != 1 {
+			t.Errorf("the page is listed as asked for %d times, and only the last load counts", asked)
 		}
 		if spoilt > 1 && !strings.Contains(fmt.Sprint(err), "because this machine's network changed") {
 			t.Errorf("a network that keeps changing gave %v after %d loads", err, loads.Load())
