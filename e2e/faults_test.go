@@ -116,6 +116,20 @@ func TestFaultAStalledMachineFailsNoCheck(t *testing.T) {
 	run.wait().want(t, 3, "the machine stood still")
 }
 
+// The page is only one row of this check, and the others pass.
+func TestFaultAKilledBrowserPassesNoCheck(t *testing.T) {
+	for name, argument := range map[string]string{"the tab": "--type=renderer", "the whole browser": "--remote-debugging"} {
+		t.Run(name, func(t *testing.T) {
+			repro := command(t, t.TempDir(), "repro", "3.1/stale-cursor-after-restart", "--target", "reference", "--driver", driver())
+			run := startUntil(t, repro, "the target's page follows the session")
+			for _, pid := range run.descendants(t, argument) {
+				_ = syscall.Kill(pid, syscall.SIGKILL)
+			}
+			run.wait().want(t, 3, "the browser or its tab has crashed")
+		})
+	}
+}
+
 func TestFaultAnOutThatCannotBeWritten(t *testing.T) {
 	mount := func(t *testing.T, flags uintptr) string {
 		dir := t.TempDir()

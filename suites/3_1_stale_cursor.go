@@ -142,7 +142,7 @@ var staleCursor = Define(About{
 				compared := session.Compare(ctx, witness, received)[0]
 				Prove(len(compared.Got.Among(compared.Published)) > 0, app.Op(op.Events).Key(), "the browser's EventSource gets no events from this route")
 			})
-			release := page.Hold(ctx, route.Path)
+			release := page.HoldStream(ctx, session)
 			client, witness := restartAndOutrun(ctx, app, session, witness.Numbered())
 			When("the browser's own reconnect gets through", func() {
 				page.Eval(ctx, listenFor(witness.Numbered())+"; window.received = []; window.opened = false", nil)

@@ -56,7 +56,7 @@ func expectPageToCatchUp(ctx context.Context, app *thoth.App, session *thoth.Ses
 		// A page that has had no event has no cursor, and would be replayed everything.
 		thoth.ProveOfTarget(follows || showsWords, "the page at page.path asks for the session's event stream, and gets none")
 	})
-	release := page.Hold(ctx, session.Op(op.Events).Request(ctx).URL.Path)
+	release := page.HoldStream(ctx, session)
 	earlier := len(page.Subscriptions(ctx, session))
 	client, witness := restartAndOutrun(ctx, app, session, witness.Numbered())
 	var requests []*http.Request

@@ -3,7 +3,9 @@ package browser
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
@@ -19,6 +21,7 @@ type Page struct {
 	stop    func()
 	traffic traffic
 	rules   rules
+	crashed atomic.Bool
 }
 
 // NewPage opens an empty tab that sends headers with each request.
@@ -48,6 +51,14 @@ func (p *Page) Close() {
 	p.stop()
 }
 
+// Crashed returns an error if the tab or the whole browser has gone, as when the machine runs out of memory.
+func (p *Page) Crashed() error {
+	if p.crashed.Load() || p.ctx.Err() != nil {
+		return errors.New("the browser or its tab has crashed or was killed; run the check again")
+	}
+	return nil
+}
+
 // within runs do on the tab, for no longer than ctx lasts.
 func (p *Page) within(ctx context.Context, do func(context.Context) error) error {
 	tab, cancel := context.WithCancel(p.ctx)
@@ -64,6 +75,7 @@ func (p *Page) within(ctx context.Context, do func(context.Context) error) error
 func (p *Page) Open(ctx context.Context, url string) error {
 	err := p.within(ctx, func(ctx context.Context) error { return chromedp.Do(ctx, chromedp.Navigate(url)) })
 	if err != nil {
+		_ = p.Eval(ctx, "0", nil) // If a crash was the cause, word of it comes before this returns.
 		return fmt.Errorf("opening %s: %w", url, err)
 	}
 	return nil

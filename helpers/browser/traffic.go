@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/fetch"
+	"github.com/chromedp/cdproto/inspector"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/page"
@@ -76,6 +77,9 @@ func (p *Page) hear(event any) {
 	switch event := event.(type) {
 	case *fetch.EventRequestPaused:
 		go p.intercept(event)
+	case *inspector.EventTargetCrashed:
+		p.crashed.Store(true)
+		go p.Close() // No call would be answered any more.
 	case *page.EventJavascriptDialogOpening:
 		go func() { // An open alert would block every later call.
 			_, _ = chromedp.Call(p.ctx, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{})

@@ -1,6 +1,7 @@
 package thoth
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -11,7 +12,6 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/browser"
 	"github.com/thothcheck/thothcheck/helpers/evidence"
-	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/internal/binding"
 )
 
@@ -36,12 +36,16 @@ func raiseBrowser(err error) {
 	}
 }
 
-// within stops the check if the browser has dropped a request, since the page then shows nothing about the target.
+// vouch stops the check if the browser has crashed or dropped a request, since the page then shows nothing about the target.
+func (p *Page) vouch() {
+	raise(cmp.Or(p.page.Crashed(), p.page.Dropped()))
+}
+
 func (p *Page) within(ctx context.Context, limit time.Duration, do func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	err := do(ctx)
-	raise(p.page.Dropped())
+	p.vouch()
 	return err
 }
 
@@ -124,7 +128,7 @@ func (p *Page) Problems() (problems []string) {
 	for _, problem := range p.page.Problems() {
 		problems = append(problems, stackOrigin.ReplaceAllString(problem, ""))
 	}
-	raise(p.page.Dropped())
+	p.vouch()
 	return problems
 }
 
@@ -148,19 +152,27 @@ func (p *Page) Block(ctx context.Context, path string) {
 
 // Hold keeps new requests for the path waiting until release is called.
 func (p *Page) Hold(ctx context.Context, path string) (release func()) {
-	release, err := p.page.Hold(ctx, path)
-	raiseBrowser(err)
+	p.step(ctx, func(ctx context.Context) (err error) {
+		release, err = p.page.Hold(ctx, path)
+		return err
+	})
 	return release
+}
+
+// HoldStream is Hold for the session's event stream.
+func (p *Page) HoldStream(ctx context.Context, session *Session) (release func()) {
+	return p.Hold(ctx, session.streamPath(ctx))
 }
 
 // Subscriptions lists the page's requests for the session's event stream, in order, held ones included.
 func (p *Page) Subscriptions(ctx context.Context, session *Session) []*http.Request {
-	return p.page.Requests(session.Op(op.Events).Request(ctx).URL.Path)
+	p.vouch()
+	return p.page.Requests(session.streamPath(ctx))
 }
 
 // Follows reports whether the page comes to be answered with the session's event stream.
 func (p *Page) Follows(ctx context.Context, session *Session) bool {
-	path := session.Op(op.Events).Request(ctx).URL.Path
+	path := session.streamPath(ctx)
 	return p.app.Settles(ctx, func() bool { return p.page.Streamed(path) })
 }
 

@@ -26,6 +26,10 @@ type Stream struct {
 	stream *events.Stream
 }
 
+func (s *Session) streamPath(ctx context.Context) string {
+	return s.Op(op.Events).Request(ctx).URL.Path
+}
+
 // TrySubscribe connects to the session's events, with a Last-Event-ID unless the cursor is empty.
 func (s *Session) TrySubscribe(ctx context.Context, cursor string) *Stream {
 	request := s.Op(op.Events).Request(ctx)

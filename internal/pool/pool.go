@@ -91,17 +91,17 @@ func (p *Pool) Leave() {
 }
 
 func (p *Pool) newPage(ctx context.Context, headers map[string]string) (*browser.Page, error) {
-	if p.browser == nil {
-		var err error
-		if p.browser, err = browser.LaunchAny(context.WithoutCancel(ctx)); err != nil {
-			return nil, err
+	if p.browser != nil {
+		if page, err := p.browser.NewPage(ctx, headers); err == nil {
+			return page, nil
 		}
+		p.closeBrowser() // It has crashed since the last page.
 	}
-	page, err := p.browser.NewPage(ctx, headers)
-	if err != nil {
-		p.closeBrowser()
+	var err error
+	if p.browser, err = browser.LaunchAny(context.WithoutCancel(ctx)); err != nil {
+		return nil, err
 	}
-	return page, err
+	return p.browser.NewPage(ctx, headers)
 }
 
 func (p *Pool) closeBrowser() {
