@@ -41,7 +41,7 @@ test: deps
 
 # The drivers' own tests run again here, because under `make test` they use only the local one.
 e2e: deps
-	go test -p 1 -tags e2e -count=1 -timeout 30m $(ARGS) ./e2e/... ./helpers/stack
+	go test -p 1 -tags e2e -count=1 -timeout 30m $(ARGS) ./e2e/... ./internal/stack
 
 lint: deps
 	scripts/lint.sh

@@ -10,13 +10,13 @@ import (
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/gomega"
 
-	"github.com/thothcheck/thothcheck/helpers/catalog"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/spec"
-	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
-	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/catalog"
 	"github.com/thothcheck/thothcheck/internal/reference"
+	"github.com/thothcheck/thothcheck/internal/stack"
+	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
 // Test runs the suites' checks as a Ginkgo suite, from a test function. The target is THOTHCHECK_TARGET, by default

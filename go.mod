@@ -91,13 +91,9 @@ require (
 	go.opentelemetry.io/otel/trace v1.44.0 // indirect
 	go.yaml.in/yaml/v4 v4.0.0-rc.4 // indirect
 	golang.org/x/crypto v0.59.0 // indirect
-	golang.org/x/exp v0.0.0-20261121134650-e1094eeca1b5 // indirect
 	golang.org/x/mod v0.43.0 // indirect
 	golang.org/x/net v0.63.0 // indirect
 	golang.org/x/tools v0.53.0 // indirect
 )
 
-tool (
-	github.com/onsi/ginkgo/v2/ginkgo
-	golang.org/x/exp/cmd/apidiff
-)
+tool github.com/onsi/ginkgo/v2/ginkgo

@@ -9,14 +9,14 @@ import (
 	"runtime/debug"
 
 	"github.com/thothcheck/thothcheck/helpers/spec"
-	"github.com/thothcheck/thothcheck/helpers/stack"
-	"github.com/thothcheck/thothcheck/helpers/verdict"
 	"github.com/thothcheck/thothcheck/internal/app/cli"
 	"github.com/thothcheck/thothcheck/internal/app/doctor"
 	"github.com/thothcheck/thothcheck/internal/app/explore"
 	"github.com/thothcheck/thothcheck/internal/app/runner"
 	"github.com/thothcheck/thothcheck/internal/platform/deps"
 	"github.com/thothcheck/thothcheck/internal/reference"
+	"github.com/thothcheck/thothcheck/internal/stack"
+	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
 // version is set by the linker. Without that, Go's own record of the build is used.

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/thothcheck/thothcheck/fixtures/mutants"
-	"github.com/thothcheck/thothcheck/helpers/report"
+	"github.com/thothcheck/thothcheck/internal/report"
 )
 
 // withPlanted stages the reference with planted faults on, and returns its profile and every planted fault.

@@ -17,10 +17,10 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/internal/dev/stacktest"
 	"github.com/thothcheck/thothcheck/internal/platform/deps"
 	"github.com/thothcheck/thothcheck/internal/platform/engine"
+	"github.com/thothcheck/thothcheck/internal/stack"
 )
 
 // The tests named TestEngine run a second time under scripts/newer-engine.sh, where none is skipped.

@@ -13,9 +13,9 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
-	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/internal/dev/stacktest"
 	"github.com/thothcheck/thothcheck/internal/platform/deps"
+	"github.com/thothcheck/thothcheck/internal/stack"
 )
 
 func TestImageWithNoLibcShellOrRoot(t *testing.T) {

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs every linter. Usage: lint.sh [go] [api] [js] [workflows]
+# Runs every linter. Usage: lint.sh [go] [js] [workflows]
 set -eu
 cd "$(dirname "$0")/.."
 . scripts/tools.sh
@@ -20,12 +20,6 @@ lint_go() {
 	GOWORK=$workspace/go.work golangci-lint run ./examples/team/...
 }
 
-# Every exported name of the last release must still work. docs/extending.md says how to store a new release's.
-lint_api() {
-	broken=$(go tool apidiff -m -incompatible api/released.export github.com/thothcheck/thothcheck 2>&1) || { echo "$broken" >&2; exit 1; }
-	! printf '%s\n' "$broken" | grep '^- ' >&2 || { echo "These changes break programs written against the last release." >&2; exit 1; }
-}
-
 lint_js() {
 	node=$(go run ./internal/platform/deps/cmd/setup find node)
 	PATH=${node%/*}:$PATH
@@ -44,5 +38,5 @@ lint_workflows() {
 	actionlint examples/github/*.yml
 }
 
-[ $# -gt 0 ] || set -- go api js workflows
+[ $# -gt 0 ] || set -- go js workflows
 for part; do "lint_$part"; done

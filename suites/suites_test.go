@@ -9,7 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/thothcheck/thothcheck"
-	"github.com/thothcheck/thothcheck/helpers/catalog"
+	"github.com/thothcheck/thothcheck/internal/catalog"
 	"github.com/thothcheck/thothcheck/suites"
 )
 

@@ -12,9 +12,9 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/internal/dev/stacktest"
 	"github.com/thothcheck/thothcheck/internal/platform/tools"
+	"github.com/thothcheck/thothcheck/internal/stack"
 )
 
 // script stands for both tht and pi: it runs its last argument.

@@ -18,8 +18,8 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/internal/dev/stacktest"
+	"github.com/thothcheck/thothcheck/internal/stack"
 )
 
 func TestShimmedBehavesAsUnshimmed(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/evidence"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
-	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
 // maxUnjudged is how many rows may go unjudged before a table is abandoned, since each may have waited long.

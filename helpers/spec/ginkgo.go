@@ -7,9 +7,9 @@ import (
 
 	"github.com/onsi/ginkgo/v2"
 
-	"github.com/thothcheck/thothcheck/helpers/report"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
-	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/report"
+	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
 // Host is the process that runs the specs: thothcheck's worker, or a test binary.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
-	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
 // Rehearse runs a check outside Ginkgo. The error is what kept an inconclusive one from being judged.

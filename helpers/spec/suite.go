@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thothcheck/thothcheck/helpers/catalog"
+	"github.com/thothcheck/thothcheck/internal/catalog"
 )
 
 // idPart is a finding's id or a check's name. Each must do as a Ginkgo label, and as an argument in a shell.
@@ -48,10 +48,9 @@ func NewSuite(prefix string, definitions ...Definition) (suite Suite) {
 	return suite
 }
 
-// Join makes one suite of several, and of the findings that Finding has registered. It refuses an id that is taken,
-// or that cannot be typed.
+// Join makes one suite of several. It refuses an id that is taken, or that cannot be typed.
 func Join(suites ...Suite) (whole Suite, err error) {
-	for _, suite := range append(slices.Clone(suites), loose) {
+	for _, suite := range suites {
 		whole = whole.and(suite)
 	}
 	ids := catalog.IDs(whole.findings)

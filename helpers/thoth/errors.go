@@ -8,8 +8,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/internal/binding"
+	"github.com/thothcheck/thothcheck/internal/stack"
 )
 
 // BindingError says that a line of the profile does not fit the target.

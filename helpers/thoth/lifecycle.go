@@ -8,9 +8,9 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/internal/binding"
 	"github.com/thothcheck/thothcheck/internal/pool"
+	"github.com/thothcheck/thothcheck/internal/stack"
 )
 
 // Pool gives checks their App. It is for the program that runs specs, and no spec needs it.

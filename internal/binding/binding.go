@@ -15,8 +15,8 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/evidence"
 	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
+	"github.com/thothcheck/thothcheck/internal/stack"
 )
 
 // Backend is the service that gets a request unless its step names another.

@@ -14,9 +14,9 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/evidence"
 	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/internal/binding"
 	"github.com/thothcheck/thothcheck/internal/dev/stacktest"
+	"github.com/thothcheck/thothcheck/internal/stack"
 )
 
 const awkward = `it's "a b"/c?d=e&f#g; $(true) {{text}} ${HOME} %41` + "\n\\"

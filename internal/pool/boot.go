@@ -10,8 +10,8 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/internal/binding"
+	"github.com/thothcheck/thothcheck/internal/stack"
 )
 
 // Handover is a running agent that the checks of one group take turns with, as the rows of a table do.

@@ -9,8 +9,8 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/browser"
 	"github.com/thothcheck/thothcheck/helpers/evidence"
 	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/internal/binding"
+	"github.com/thothcheck/thothcheck/internal/stack"
 )
 
 // maxLosses is how many checks in a row may lose their stack before the pool starts no more on that storage.

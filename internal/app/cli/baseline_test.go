@@ -6,8 +6,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/thothcheck/thothcheck/helpers/verdict"
 	"github.com/thothcheck/thothcheck/internal/app/runner"
+	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
 // interrupted runs a command line that gets a signal once it has that many results.

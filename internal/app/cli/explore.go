@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/thothcheck/thothcheck/helpers/report"
 	"github.com/thothcheck/thothcheck/internal/app/explore"
 	"github.com/thothcheck/thothcheck/internal/app/runner"
+	"github.com/thothcheck/thothcheck/internal/report"
 )
 
 const (

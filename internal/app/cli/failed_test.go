@@ -4,8 +4,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/thothcheck/thothcheck/helpers/verdict"
 	"github.com/thothcheck/thothcheck/internal/app/runner"
+	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
 func TestFailedRerunsWhatDidNotPass(t *testing.T) {

@@ -3,7 +3,7 @@ package cli
 import (
 	"testing"
 
-	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
 func TestFailFastStopsOnlyForAFailureThatRejects(t *testing.T) {

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/thothcheck/thothcheck/helpers/catalog"
-	"github.com/thothcheck/thothcheck/helpers/report"
-	"github.com/thothcheck/thothcheck/helpers/verdict"
 	"github.com/thothcheck/thothcheck/internal/app/runner"
+	"github.com/thothcheck/thothcheck/internal/catalog"
+	"github.com/thothcheck/thothcheck/internal/report"
+	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
 // judge runs plan's checks with the options in r, showing progress, and completes r. selected holds

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thothcheck/thothcheck/helpers/catalog"
 	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/helpers/report"
+	"github.com/thothcheck/thothcheck/internal/catalog"
+	"github.com/thothcheck/thothcheck/internal/report"
 )
 
 // forScenarios are the operations that no check of the audit uses. A scenario that needs one says so itself.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/thothcheck/thothcheck/helpers/verdict"
 	"github.com/thothcheck/thothcheck/internal/app/runner"
+	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
 func TestNightlyKeepsARegressionRed(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thothcheck/thothcheck/helpers/report"
+	"github.com/thothcheck/thothcheck/internal/report"
 )
 
 // readLatest reads a report, or else what a run that did not finish left of it. aside is then that file's path.

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/thothcheck/thothcheck/helpers/catalog"
-	"github.com/thothcheck/thothcheck/helpers/verdict"
 	"github.com/thothcheck/thothcheck/internal/app/runner"
+	"github.com/thothcheck/thothcheck/internal/catalog"
+	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
 func TestAPrintedCommandRepeatsItsRun(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/thothcheck/thothcheck/helpers/verdict"
 	"github.com/thothcheck/thothcheck/internal/app/runner"
+	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
 // progress shows a run as it goes: a line for each result and, on a terminal, a last line that says

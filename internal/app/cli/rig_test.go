@@ -12,12 +12,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/thothcheck/thothcheck/helpers/catalog"
 	"github.com/thothcheck/thothcheck/helpers/evidence"
-	"github.com/thothcheck/thothcheck/helpers/report"
-	"github.com/thothcheck/thothcheck/helpers/verdict"
 	"github.com/thothcheck/thothcheck/internal/app/explore"
 	"github.com/thothcheck/thothcheck/internal/app/runner"
+	"github.com/thothcheck/thothcheck/internal/catalog"
+	"github.com/thothcheck/thothcheck/internal/report"
+	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
 var testFindings = []catalog.Finding{

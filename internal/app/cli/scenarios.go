@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thothcheck/thothcheck/helpers/catalog"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/spec"
+	"github.com/thothcheck/thothcheck/internal/catalog"
 	"github.com/thothcheck/thothcheck/internal/play"
 	"github.com/thothcheck/thothcheck/internal/scenario"
 )

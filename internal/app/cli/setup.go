@@ -7,11 +7,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/helpers/report"
-	"github.com/thothcheck/thothcheck/helpers/stack"
-	"github.com/thothcheck/thothcheck/helpers/verdict"
 	"github.com/thothcheck/thothcheck/internal/app/doctor"
 	"github.com/thothcheck/thothcheck/internal/app/scaffold"
+	"github.com/thothcheck/thothcheck/internal/report"
+	"github.com/thothcheck/thothcheck/internal/stack"
+	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
 func (a *App) initCommand() *cobra.Command {

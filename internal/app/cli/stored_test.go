@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/thothcheck/thothcheck/helpers/catalog"
 	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/helpers/report"
+	"github.com/thothcheck/thothcheck/internal/catalog"
+	"github.com/thothcheck/thothcheck/internal/report"
 )
 
 // The first release wrote the profile and the reports in testdata/released, and read that waiver file to do so. Only

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/thothcheck/thothcheck/helpers/verdict"
 	"github.com/thothcheck/thothcheck/internal/app/runner"
+	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
 // waive saves what the command prints for the last report as w.yaml.

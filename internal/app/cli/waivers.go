@@ -7,9 +7,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/thothcheck/thothcheck/helpers/catalog"
-	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/catalog"
 	"github.com/thothcheck/thothcheck/internal/platform/yamlfile"
+	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
 const dayLayout = "2006-1-2"

@@ -10,12 +10,12 @@ import (
 	"strings"
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/helpers/report"
 	"github.com/thothcheck/thothcheck/helpers/spec"
-	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/internal/app/learn"
 	"github.com/thothcheck/thothcheck/internal/platform/tools"
+	"github.com/thothcheck/thothcheck/internal/report"
+	"github.com/thothcheck/thothcheck/internal/stack"
 )
 
 // examination is one run of the doctor.

@@ -6,9 +6,9 @@ import (
 	"fmt"
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/internal/app/learn"
+	"github.com/thothcheck/thothcheck/internal/stack"
 )
 
 // fix learns what it can from the target, and adds it to the profile's file. A stack that does not start is left for

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/internal/platform/rundir"
 	"github.com/thothcheck/thothcheck/internal/pool"
+	"github.com/thothcheck/thothcheck/internal/stack"
 )
 
 // Trials wait much of their time, so there are more workers than cores.

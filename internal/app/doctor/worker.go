@@ -18,9 +18,9 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/spec"
-	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
-	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/stack"
+	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
 // workerFlag is the only argument of a worker, which is this same program. A process can run one check at a time.

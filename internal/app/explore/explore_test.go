@@ -11,13 +11,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/thothcheck/thothcheck/helpers/catalog"
 	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/helpers/report"
-	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/catalog"
 	"github.com/thothcheck/thothcheck/internal/play"
 	"github.com/thothcheck/thothcheck/internal/promise"
+	"github.com/thothcheck/thothcheck/internal/report"
 	"github.com/thothcheck/thothcheck/internal/scenario"
+	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
 func newPlan(t *testing.T, scenarios int, overrides string) Plan {

@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thothcheck/thothcheck/helpers/catalog"
 	"github.com/thothcheck/thothcheck/helpers/history"
-	"github.com/thothcheck/thothcheck/helpers/report"
 	"github.com/thothcheck/thothcheck/helpers/spec"
-	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/catalog"
 	"github.com/thothcheck/thothcheck/internal/promise"
+	"github.com/thothcheck/thothcheck/internal/report"
 	"github.com/thothcheck/thothcheck/internal/scenario"
+	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
 const (

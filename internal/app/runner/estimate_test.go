@@ -4,10 +4,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/thothcheck/thothcheck/helpers/catalog"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/spec"
-	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/catalog"
+	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
 func TestTimeLeftFollowsThePaceAndTheLongestLimit(t *testing.T) {

@@ -5,12 +5,12 @@ import (
 	"context"
 	"time"
 
-	"github.com/thothcheck/thothcheck/helpers/catalog"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/spec"
-	"github.com/thothcheck/thothcheck/helpers/verdict"
+	"github.com/thothcheck/thothcheck/internal/catalog"
 	"github.com/thothcheck/thothcheck/internal/cost"
 	"github.com/thothcheck/thothcheck/internal/scenario"
+	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
 // Plan is what to run.

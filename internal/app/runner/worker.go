@@ -16,11 +16,11 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/spec"
-	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
-	"github.com/thothcheck/thothcheck/helpers/verdict"
 	"github.com/thothcheck/thothcheck/internal/cost"
 	"github.com/thothcheck/thothcheck/internal/play"
+	"github.com/thothcheck/thothcheck/internal/stack"
+	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
 // IsWorker reports whether this process was started as a worker.

@@ -17,10 +17,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/thothcheck/thothcheck/helpers/report"
 	"github.com/thothcheck/thothcheck/internal/app/cli"
 	"github.com/thothcheck/thothcheck/internal/dev/meter"
 	"github.com/thothcheck/thothcheck/internal/platform/rundir"
+	"github.com/thothcheck/thothcheck/internal/report"
 )
 
 type bench struct {

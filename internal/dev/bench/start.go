@@ -10,8 +10,8 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/helpers/stack"
 	"github.com/thothcheck/thothcheck/internal/reference"
+	"github.com/thothcheck/thothcheck/internal/stack"
 )
 
 // tries is how many measurements a median is taken of.

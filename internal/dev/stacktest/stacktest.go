@@ -17,7 +17,7 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/helpers/stack"
+	"github.com/thothcheck/thothcheck/internal/stack"
 )
 
 // patience is how long a test waits for what must happen.

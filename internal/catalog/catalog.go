@@ -1,0 +1,58 @@
+// Package catalog describes findings and their checks, and selects among them.
+package catalog
+
+// Severity is the audit's grade of a finding.
+type Severity string
+
+// The severities.
+const (
+	High   Severity = "high"
+	Medium Severity = "medium"
+	Low    Severity = "low"
+)
+
+// Tier says whether a check decides the verdict by default.
+type Tier string
+
+// The tiers.
+const (
+	Required  Tier = "required"
+	Hardening Tier = "hardening"
+)
+
+// Finding is one defect of the audit, or a guard on something that it found sound.
+type Finding struct {
+	ID       string   `json:"id"`
+	Severity Severity `json:"severity"`
+	Title    string   `json:"title"`
+	// Harm is what goes wrong for a user.
+	Harm string `json:"harm"`
+	// Where is the place in ThothII's source.
+	Where string `json:"where"`
+	// Method is how the finding is checked.
+	Method string `json:"method"`
+	// Blind is what the checks cannot see.
+	Blind string `json:"blind"`
+	Fix   string `json:"fix"`
+	// Caveat is set where the audit's account did not reproduce, or its fix leaves a hole.
+	Caveat string  `json:"caveat,omitempty"`
+	Checks []Check `json:"checks"`
+}
+
+// Check is one spec.
+type Check struct {
+	// ID is the finding's id, a slash and a name.
+	ID    string `json:"id"`
+	Tier  Tier   `json:"tier"`
+	Title string `json:"title"`
+	// Stored marks a check of stored state, which runs on each selected repository.
+	Stored bool `json:"stored,omitempty"`
+	// FilesOnly marks a check that runs on file storage whichever repositories are selected.
+	FilesOnly bool `json:"files_only,omitempty"`
+	// Slow marks a check that mostly waits, and so runs early, beside the others.
+	Slow bool `json:"slow,omitempty"`
+	// Part is the optional part of a target without which the check is skipped.
+	Part string `json:"part,omitempty"`
+	// Needs lists the profile's bindings that the check uses, such as operations.resume.
+	Needs []string `json:"needs,omitempty"`
+}

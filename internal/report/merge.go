@@ -1,0 +1,216 @@
+package report
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/thothcheck/thothcheck/internal/catalog"
+	"github.com/thothcheck/thothcheck/internal/cost"
+	"github.com/thothcheck/thothcheck/internal/verdict"
+)
+
+// Merge joins every shard of one run, and judges the whole. It refuses a missing or repeated shard,
+// and shards that differ in their target or their options.
+func Merge(shards []*Report) (*Report, error) {
+	shards = slices.SortedFunc(slices.Values(shards), func(a, b *Report) int { return a.Shard.Index - b.Shard.Index })
+	if err := oneOfEach(shards); err != nil {
+		return nil, err
+	}
+	for i, a := range shards {
+		for _, b := range shards[i+1:] {
+			if what := targetDifference(a.Target, b.Target); what != "" {
+				return nil, fmt.Errorf("shards %s and %s judged different targets: %s", a.Shard, b.Shard, what)
+			}
+			if what := optionDifference(a, b); what != "" {
+				return nil, fmt.Errorf("shards %s and %s are not of one run: they differ in %s", a.Shard, b.Shard, what)
+			}
+		}
+	}
+
+	whole := *shards[0]
+	whole.Shard, whole.Notes, whole.Findings = catalog.Shard{}, nil, slices.Clone(whole.Findings)
+	whole.Cost, whole.Replaced = cost.Cost{}, nil
+	for i := range whole.Findings {
+		whole.Findings[i].Checks = slices.Clone(whole.Findings[i].Checks)
+		for k := range whole.Findings[i].Checks {
+			check, err := joinCheck(shards, i, k)
+			if err != nil && whole.Exploration == nil {
+				return nil, err
+			}
+			whole.Findings[i].Checks[k] = check
+		}
+	}
+	for _, shard := range shards {
+		whole.addShard(shard)
+	}
+	if whole.Exploration != nil {
+		whole.joinExplorations(shards)
+	}
+	whole.Judge()
+	return &whole, nil
+}
+
+func oneOfEach(sorted []*Report) error {
+	if len(sorted) == 0 {
+		return errors.New("there are no reports to merge")
+	}
+	count := sorted[0].Shard.Count
+	for i, r := range sorted {
+		switch {
+		case r.Shard.Count == 0:
+			return errors.New("one of the reports is of a whole run, not of a shard")
+		case r.Shard.Count != count:
+			return fmt.Errorf("shards %s and %s split the run differently", sorted[0].Shard, r.Shard)
+		case i > 0 && r.Shard == sorted[i-1].Shard:
+			return fmt.Errorf("shard %s is given twice", r.Shard)
+		}
+	}
+	for i := range count {
+		if i >= len(sorted) || sorted[i].Shard.Index != i+1 {
+			return fmt.Errorf("shard %d/%d is missing", i+1, count)
+		}
+	}
+	return nil
+}
+
+// targetDifference names the first fact in which two shards' targets differ.
+func targetDifference(x, y Target) string {
+	type fact struct {
+		name, a, b string
+		// compared is false for a fact that says nothing about these two shards.
+		compared bool
+	}
+	// The first release's reports have no identity. A shard that started nothing has no driver.
+	identified, started := x.Identity != nil && y.Identity != nil, x.Driver != "" && y.Driver != ""
+	reference := x.Reference || y.Reference
+	for _, f := range []fact{
+		// A profile with no name takes that of its folder, while the reference's name lists its defects.
+		{"name", x.Name, y.Name, reference || !identified},
+		// The reference's profile holds the paths of this machine's tools.
+		{"profile hash", x.ProfileHash, y.ProfileHash, !reference || !identified},
+		{"commit", x.Commit, y.Commit, true},
+		{"uncommitted edits", x.Edits, y.Edits, true},
+		{"driver", x.Driver, y.Driver, started},
+		{"Pi version", x.PiVersion, y.PiVersion, x.PiVersion != "" && y.PiVersion != ""},
+		// Two builds of one source give two image ids, so the id counts only where nothing else names the source.
+		{"image", x.Image, y.Image, started && !identified && !reference && x.Commit == ""},
+	} {
+		if f.compared && f.a != f.b {
+			return fmt.Sprintf("%s %q against %q", f.name, f.a, f.b)
+		}
+	}
+	var parts []string
+	for part := range union(x.Identity, y.Identity) {
+		mine, theirs := x.Identity[part], y.Identity[part]
+		if identified && mine != theirs && (started || mine != "" && theirs != "") {
+			parts = append(parts, part)
+		}
+	}
+	if slices.Sort(parts); len(parts) > 0 {
+		return "they differ in " + oneLine(firstFew(parts))
+	}
+	return ""
+}
+
+func union(a, b map[string]string) map[string]string {
+	both := map[string]string{}
+	maps.Copy(both, a)
+	maps.Copy(both, b)
+	return both
+}
+
+func optionDifference(a, b *Report) string {
+	theirs := options(b)
+	for i, mine := range options(a) {
+		if !reflect.DeepEqual(mine.value, theirs[i].value) {
+			return mine.name
+		}
+	}
+	return ""
+}
+
+type option struct {
+	name  string
+	value any
+}
+
+func options(r *Report) []option {
+	var layout [][]string
+	var selected []string
+	for _, finding := range r.Findings {
+		ids := []string{finding.ID}
+		for _, check := range finding.Checks {
+			ids = append(ids, check.ID)
+			if check.Selected {
+				selected = append(selected, check.ID)
+			}
+		}
+		layout = append(layout, ids)
+	}
+	var waivers []verdict.Waiver
+	for _, waiver := range r.Policy.Waivers {
+		waiver.Source = "" // The file may sit elsewhere on each machine.
+		waivers = append(waivers, waiver)
+	}
+	var earlier []verdict.Earlier
+	if r.Against != nil {
+		earlier = r.Against.Checks
+	}
+	return []option{
+		{"thothcheck's version", r.Version},
+		{"whether they are of explore or of run", r.Exploration != nil},
+		{"the catalog of checks", layout},
+		{"the checks selected", selected},
+		{"the checks named", slices.Sorted(slices.Values(r.Policy.Named))},
+		{"--strict", r.Policy.Strict},
+		{"--fail-on", r.Policy.FailOn},
+		{"--waivers", waivers},
+		{"--storage", r.Storages},
+		{"--repeat", r.Repeat},
+		{"--against", earlier},
+		{"--hold-regressions", r.HoldRegressions},
+	}
+}
+
+func joinCheck(shards []*Report, finding, index int) (verdict.Check, error) {
+	joined, owners := shards[0].Findings[finding].Checks[index], 0
+	for _, shard := range shards {
+		if check := shard.Findings[finding].Checks[index]; check.Planned > 0 || len(check.Runs) > 0 {
+			joined = check
+			joined.Runs = slices.Clone(check.Runs)
+			owners++
+		}
+	}
+	if owners > 1 || owners == 0 && joined.Selected {
+		return joined, fmt.Errorf("check %s is in %d shards, and must be in one", joined.ID, owners)
+	}
+	return joined, nil
+}
+
+// addShard takes in the facts about a shard's run. The latest start is kept, because waivers expire by it.
+func (r *Report) addShard(shard *Report) {
+	r.Target.Driver = cmp.Or(r.Target.Driver, shard.Target.Driver)
+	r.Target.Image = cmp.Or(r.Target.Image, shard.Target.Image)
+	r.Target.PiVersion = cmp.Or(r.Target.PiVersion, shard.Target.PiVersion)
+	if shard.Target.networkOpen() || r.Target.Network == "" {
+		r.Target.Network = shard.Target.Network
+	}
+	if shard.Target.Identity != nil {
+		r.Target.Identity = union(r.Target.Identity, shard.Target.Identity)
+	}
+	r.Started = slices.MaxFunc([]time.Time{r.Started, shard.Started}, time.Time.Compare)
+	r.Seconds = max(r.Seconds, shard.Seconds)
+	r.Cost.Add(shard.Cost)
+	r.Interrupted = r.Interrupted || shard.Interrupted
+	r.ShardSeeds = append(r.ShardSeeds, shard.Seed)
+	for _, note := range shard.Notes {
+		if !slices.Contains(r.Notes, note) {
+			r.Notes = append(r.Notes, note)
+		}
+	}
+}

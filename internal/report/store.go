@@ -1,0 +1,173 @@
+package report
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/thothcheck/thothcheck/internal/verdict"
+)
+
+// JSONFile is the record's name in an output folder.
+const JSONFile = "report.json"
+
+// AsideSuffix ends the name of a file that SetAside has moved.
+const AsideSuffix = ".previous"
+
+// The record comes last, so that a folder that has it has them all.
+var files = []struct {
+	name   string
+	render func(*Report, io.Writer) error
+}{
+	{"junit.xml", (*Report).JUnit},
+	{"summary.md", (*Report).Markdown},
+	{"report.html", (*Report).HTML},
+	{JSONFile, (*Report).JSON},
+}
+
+// JSON writes report.json.
+func (r *Report) JSON(w io.Writer) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(struct {
+		*Report
+		NotJudged []Omission `json:"not_judged"`
+	}{r, r.notJudged()})
+}
+
+// Read opens a report.json, or the one in a folder.
+func Read(path string) (*Report, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path = filepath.Join(path, JSONFile)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("reading the report: %w", err)
+	}
+	defer func() { _ = file.Close() }()
+	r, err := decode(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return r, nil
+}
+
+func decode(source io.Reader) (*Report, error) {
+	decoder := json.NewDecoder(source)
+	var raw json.RawMessage
+	switch err := decoder.Decode(&raw); {
+	case errors.Is(err, io.EOF):
+		return nil, errors.New("the report is empty")
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return nil, errors.New("the report is cut off")
+	case err != nil:
+		return nil, fmt.Errorf("not a report.json: %w", err)
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return nil, errors.New("more text follows the end of the report")
+	}
+
+	// The version is read alone, because a newer schema may have changed any other field's type.
+	var head struct{ Schema int }
+	if err := json.Unmarshal(raw, &head); err != nil || head.Schema < 1 {
+		return nil, errors.New(`not a thothcheck report: it has no "schema" number`)
+	}
+	if head.Schema > Schema {
+		return nil, fmt.Errorf("the report has schema %d and this thothcheck reads up to %d: use a newer thothcheck", head.Schema, Schema)
+	}
+	r := new(Report)
+	if err := json.Unmarshal(raw, r); err != nil {
+		return nil, fmt.Errorf("the report is damaged: %w", err)
+	}
+	if err := r.validate(); err != nil {
+		return nil, fmt.Errorf("the report is damaged: %w", err)
+	}
+	return r, nil
+}
+
+func (r *Report) validate() error {
+	switch {
+	case !slices.Contains([]verdict.Verdict{verdict.Accept, verdict.Reject, verdict.Unsure}, r.Verdict):
+		return fmt.Errorf("%q is not a verdict", r.Verdict)
+	case len(r.Findings) == 0:
+		return errors.New("it has no findings")
+	case r.Shard.Index > r.Shard.Count || r.Shard.Count != 0 && r.Shard.Index < 1:
+		return fmt.Errorf("%s is not a shard", r.Shard)
+	}
+	seen := map[string]bool{}
+	for _, finding := range r.Findings {
+		if !finding.Status.Known() {
+			return fmt.Errorf("finding %q has the unknown status %q", finding.ID, finding.Status)
+		}
+		for _, check := range finding.Checks {
+			if !check.Status.Known() {
+				return fmt.Errorf("check %q has the unknown status %q", check.ID, check.Status)
+			}
+			if seen[check.ID] {
+				return fmt.Errorf("check %q is listed twice", check.ID)
+			}
+			seen[check.ID] = true
+		}
+	}
+	return nil
+}
+
+// Write puts every format in dir. No file appears until all of them are whole and on disk.
+func (r *Report) Write(dir string) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	var drafts []string
+	defer func() {
+		for _, draft := range drafts {
+			_ = os.Remove(draft)
+		}
+	}()
+	for _, format := range files {
+		draft, err := os.CreateTemp(dir, "."+format.name+"-*")
+		if err != nil {
+			return err
+		}
+		drafts = append(drafts, draft.Name())
+		buffer := bufio.NewWriter(draft)
+		if err := errors.Join(format.render(r, buffer), buffer.Flush(), draft.Chmod(0o644), draft.Sync(), draft.Close()); err != nil {
+			return fmt.Errorf("writing %s: %w", format.name, err)
+		}
+	}
+	for i, format := range files {
+		if err := os.Rename(drafts[i], filepath.Join(dir, format.name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// SetAside renames the reports in dir, so that whatever happens next, none is taken for a new one.
+func SetAside(dir string) error {
+	for _, format := range slices.Backward(files) {
+		path := filepath.Join(dir, format.name)
+		if _, err := os.Lstat(path); err != nil {
+			continue
+		}
+		if err := os.Rename(path, path+AsideSuffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("setting the earlier report aside: %w", err)
+		}
+	}
+	return nil
+}
+
+// DropAside removes what SetAside kept, once new reports have taken its place.
+func DropAside(dir string) {
+	for _, format := range files {
+		_ = os.Remove(filepath.Join(dir, format.name+AsideSuffix))
+	}
+}
