@@ -68,6 +68,9 @@ type Stack struct {
 	BuildStage string `yaml:"build_stage"`
 	// Platform is the one to build or pull for, such as linux/amd64. The default is the engine's own.
 	Platform string `yaml:"platform"`
+	// Build turns the checkout's sources into what command runs, such as [npm, run, build]. The local driver runs it once
+	// for a run, in a stack's view of {{root}}. The docker driver leaves building to the image.
+	Build []string `yaml:"build"`
 	// Command starts the backend in {{root}}. An image's default is its own entry point and command.
 	Command []string `yaml:"command"`
 	// Root is where the image keeps the checkout's files. The default is the image's working folder.
