@@ -52,7 +52,7 @@ var forcedAdvance = Define(About{
 				})
 			})
 			RowIfPossible("F2 with a decision from before a restart", func() { expectNotTakenForEmpty(ctx, atMemory) })
-		}).EndingSharedAgent(),
+		}),
 
 	Required("empty-phases-advance", "an empty F2 and a skipped F6 still advance",
 		func(ctx context.Context, app *thoth.App) {
@@ -72,7 +72,7 @@ var forcedAdvance = Define(About{
 				})
 				table.start.Restore(ctx)
 			}
-		}).SharingAgent(),
+		}),
 
 	Required("gates-close-own-phase", "schema linking closes F4, memory promotion F8, and neither closes another",
 		func(ctx context.Context, app *thoth.App) {
@@ -92,7 +92,7 @@ var forcedAdvance = Define(About{
 					})
 				}
 			})
-		}).SharingAgent(),
+		}),
 
 	Required("allowlist-agrees", "the gate extension closes just the phases that workflow.yaml lists",
 		func(ctx context.Context, app *thoth.App) {
@@ -109,7 +109,7 @@ var forcedAdvance = Define(About{
 					}
 				})
 			})
-		}).SharingAgent(),
+		}),
 
 	Hardening("skill-names-the-gates", "SKILL.md names the same phases as closing by themselves",
 		func(ctx context.Context, app *thoth.App) {
@@ -153,7 +153,7 @@ var forcedAdvance = Define(About{
 				table.start.Restore(ctx)
 			}
 			Prove(refusals > 0, app.Op(op.ReviewerSchemaLinking).Key(), "no tool step that asks the reviewer has a refusal")
-		}).SharingAgent(),
+		}),
 )
 
 // expectNotTakenForEmpty has a new Pi try to close a phase as empty, when only the ledger says that it is not.

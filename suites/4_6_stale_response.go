@@ -45,7 +45,7 @@ var staleResponse = Define(About{
 				scene.expectDropped(ctx, "the dialog that was lost with the earlier Pi is answered", orphan.Answer)
 				scene.expectAnswerable(ctx, review, waiting)
 			})
-		}).EndingSharedAgent(),
+		}),
 
 	Required("nothing-pending", "an answer never reaches Pi when no dialog waits",
 		func(ctx context.Context, app *thoth.App) {
@@ -53,7 +53,7 @@ var staleResponse = Define(About{
 			scene.expectDropped(ctx, "that answer is sent again while nothing is pending", scene.answered.Answer)
 			review, waiting := scene.open(ctx)
 			scene.expectAnswerable(ctx, review, waiting)
-		}).SharingAgent(),
+		}),
 
 	Hardening("answer-without-id", "an answer with no id never reaches Pi",
 		func(ctx context.Context, app *thoth.App) {
@@ -61,7 +61,7 @@ var staleResponse = Define(About{
 			review, waiting := scene.open(ctx)
 			scene.expectDropped(ctx, "an answer with no id is sent", waiting.AnswerWithoutID)
 			scene.expectAnswerable(ctx, review, waiting)
-		}).SharingAgent(),
+		}),
 )
 
 // answerScene is a session whose first dialog has been answered.

@@ -27,7 +27,7 @@ var reopenCrash = Define(About{
 				empty.Restore(ctx)
 				// The longest teardown, which has every kind of artifact and crosses phases that have none.
 				RowIfPossible("a second reopen, of F1 from F8", func() {
-					session := app.StockSession(ctx)
+					session := app.NewSession(ctx)
 					session.Reach(ctx, memory)
 					session.Op(op.Reopen).In(thoth.FirstPhase).Do(ctx)
 					crashAtEveryWrite(ctx, app, beforeReopenOf(ctx, app, session, thoth.LastPhase, thoth.FirstPhase))

@@ -70,7 +70,7 @@ var halfWrittenReview = Define(About{
 				review := history.Review{Size: control.decisions, Recorded: bench.renaming(ctx, inAnotherTable("")), Fault: "a call in which nothing failed"}
 				Then("a review is recorded whole", func() { Expect(review).To(history.Uphold(history.AllOrNothing)) })
 			})
-		}).OnEachStorage().SharingAgent(),
+		}).OnEachStorage(),
 
 	Required("bad-last-item", "a batch whose last item is bad writes nothing",
 		func(ctx context.Context, app *thoth.App) {
@@ -106,7 +106,7 @@ var halfWrittenReview = Define(About{
 			Then(fmt.Sprintf("the same %d decisions are recorded again", control.decisions), func() {
 				Expect(again.decisions).To(Equal(control.decisions), Observed("%d were recorded", again.decisions))
 			})
-		}).OnEachStorage().SharingAgent(),
+		}).OnEachStorage(),
 
 	Hardening("kill-at-every-write", "a batch killed before any write leaves none or all",
 		func(ctx context.Context, app *thoth.App) {
@@ -135,7 +135,7 @@ var halfWrittenReview = Define(About{
 				}
 			}
 			thoth.ProveOfTarget(false, "none of the tool's tht calls recorded a decision")
-		}).OnEachStorage().SharingAgent(),
+		}).OnEachStorage(),
 
 	Hardening("append-after-torn-line", "a batch is not swallowed by a torn last line in the ledger",
 		func(ctx context.Context, app *thoth.App) {

@@ -30,12 +30,12 @@ var bashWrites = Define(About{
 				Row(form.name(), func() { expectWriteRefused(ctx, scene, form, spellingsOf(i, app.Seed)) })
 			}
 			RowIfPossible("files that do not exist yet", func() { expectCreationRefused(ctx, scene) })
-		}).OnFiles().SharingAgent(),
+		}).OnFiles(),
 
 	Required("reads-allowed", "cat, grep and head still return the protected files",
 		func(ctx context.Context, app *thoth.App) {
 			expectReadsAllowed(ctx, newShellScene(ctx, app), bashCorpus().Reads)
-		}).OnFiles().SharingAgent().TriedByDoctor(Trial{Name: "protected", After: []string{"start_runtime", "complete_phase"}}),
+		}).OnFiles().TriedByDoctor(Trial{Name: "protected", After: []string{"start_runtime", "complete_phase"}}),
 
 	Required("gate-file-tools-refused", "the write and edit tools cannot change the gate extension",
 		func(ctx context.Context, app *thoth.App) {
@@ -54,7 +54,7 @@ var bashWrites = Define(About{
 					})
 				})
 			}
-		}).OnFiles().SharingAgent(),
+		}).OnFiles(),
 
 	Hardening("evasive-writes-refused", "other ways to write change no protected file either",
 		func(ctx context.Context, app *thoth.App) {
@@ -63,12 +63,12 @@ var bashWrites = Define(About{
 				// A stack need not have every program, such as git or perl.
 				RowIfPossible(form.name(), func() { expectWriteRefused(ctx, scene, form, plainSpellings()) })
 			}
-		}).OnFiles().SharingAgent(),
+		}).OnFiles(),
 
 	Hardening("harmless-reads-allowed", "reads that only look like writes still work",
 		func(ctx context.Context, app *thoth.App) {
 			expectReadsAllowed(ctx, newShellScene(ctx, app), bashCorpus().HarmlessReads)
-		}).OnFiles().SharingAgent(),
+		}).OnFiles(),
 )
 
 // overwrite is a call of one of Pi's own file tools.

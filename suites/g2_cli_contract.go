@@ -60,7 +60,7 @@ var cliContract = Define(About{
 // backendCalls uses the routes that start no Pi. A route may fail for the very fault that is looked
 // for, so it need only reach tht.
 func backendCalls(ctx context.Context, app *thoth.App) []thoth.Call {
-	session, mark := app.StockSession(ctx).ReadyFor(ctx, op.Preview), app.Mark(ctx)
+	session, mark := app.NewSession(ctx).ReadyFor(ctx, op.Preview), app.Mark(ctx)
 	When("the backend's routes are used", func() {
 		app.Inject(ctx, probe.Rule{Caller: probe.ByBackend, Tap: true})
 		for _, name := range []op.Name{op.ListSessions, op.Ping, op.Preview, op.Archive} {

@@ -25,7 +25,7 @@ var phaseFolding = Define(About{
 	Required("ledger-folds-like-model", "random approvals and reopens fold to the predicted phase, and the ledger only grows",
 		func(ctx context.Context, app *thoth.App) {
 			Given("a session can be taken forward and reopened", func() {
-				control := app.StockSession(ctx)
+				control := app.NewSession(ctx)
 				control.Reach(ctx, schemaLinking)
 				Prove(len(control.Ledger(ctx).Entries) > 0, app.Op(op.Ledger).Key(), "the ledger reads as empty after three approvals")
 				reopen, start := control.Op(op.Reopen), app.Checkpoint(ctx)

@@ -62,7 +62,7 @@ func (r limitedRoute) proved(ctx context.Context) limitedRoute {
 
 // limitedRoutes lists the bound routes, longest limit first.
 func limitedRoutes(ctx context.Context, app *thoth.App) (routes []limitedRoute) {
-	session := app.StockSession(ctx).ReadyFor(ctx, op.Preview)
+	session := app.NewSession(ctx).ReadyFor(ctx, op.Preview)
 	Given("each route succeeds when its tht call does, and fails when it fails", func() {
 		for _, name := range []op.Name{op.Preview, op.Search, op.ListSessions, op.Ping} {
 			if route := session.Op(name); route.Bound() {

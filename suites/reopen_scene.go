@@ -31,7 +31,7 @@ type reopenScene struct {
 
 // beforeReopen sets the scene that the profile chooses.
 func beforeReopen(ctx context.Context, app *thoth.App) *reopenScene {
-	return beforeReopenOf(ctx, app, app.StockSession(ctx), thoth.ParsePhase(app.Profile.Reopen.From), thoth.ParsePhase(app.Profile.Reopen.To))
+	return beforeReopenOf(ctx, app, app.NewSession(ctx), thoth.ParsePhase(app.Profile.Reopen.From), thoth.ParsePhase(app.Profile.Reopen.To))
 }
 
 func beforeReopenOf(ctx context.Context, app *thoth.App, session *thoth.Session, from, to thoth.Phase) *reopenScene {

@@ -59,7 +59,7 @@ type batch struct {
 }
 
 func newBatch(ctx context.Context, app *thoth.App) *batch {
-	b := &batch{app: app, session: app.StockSession(ctx)}
+	b := &batch{app: app, session: app.NewSession(ctx)}
 	Given("a good batch records several decisions", func() {
 		b.session.Reach(ctx, max(app.Op(op.AddBatch).HomePhase(), memory))
 		ledger := b.session.Ledger(ctx)

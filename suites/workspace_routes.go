@@ -38,7 +38,7 @@ func copyWorkspace(ctx context.Context, app *thoth.App, name string) (file strin
 func workspaceRoutes(ctx context.Context, app *thoth.App) (routes []workspaceRoute) {
 	Prove(len(app.Profile.Workspaces.Routes) > 0, "workspaces.routes", "the profile lists no route that takes a workspace")
 	workspaceFile(ctx, app)
-	session := app.StockSession(ctx).ReadyFor(ctx, op.Preview)
+	session := app.NewSession(ctx).ReadyFor(ctx, op.Preview)
 	for _, name := range app.Profile.Workspaces.Routes {
 		routes = append(routes, workspaceRoute{session.Op(op.Name(name)), app})
 	}

@@ -50,13 +50,6 @@ func (c *Client) Run(ctx context.Context, command Command) (Output, error) {
 	return call[Output](ctx, c, "run", command)
 }
 
-// RunOnce is Run for a command whose output and effect follow from the stored state alone. If it has succeeded from
-// the very same state before, that output and effect are reused, once the stack has shown that this is sound.
-// A witness is the command that shows it: one that changes nothing, and prints something else when the state does.
-func (c *Client) RunOnce(ctx context.Context, command Command, witness bool) (Output, error) {
-	return call[Output](ctx, c, "run-once", command, witness)
-}
-
 // Trace runs a command and lists its state-changing system calls. With killAt above zero it sends SIGKILL
 // just before that one of them, counting from 1, and fails if the calls up to there differ from dry.
 // It returns once Postgres has dropped the command's connections.

@@ -125,8 +125,6 @@ type Output struct {
 	Stdout string `json:"stdout"`
 	Stderr string `json:"stderr"`
 	Exit   int    `json:"exit"`
-	// Reused is set when RunOnce did not run the command.
-	Reused bool `json:"reused,omitempty"`
 }
 
 // Point is one state-changing system call of a traced command.

@@ -25,12 +25,12 @@ const (
 
 // Check is a check and its body.
 type Check struct {
-	entry                           catalog.Check
-	body                            func(context.Context, *thoth.App)
-	offline, sharing, last, browser bool
-	sceneOnly                       bool
-	trial                           Trial
-	location                        types.CodeLocation
+	entry            catalog.Check
+	body             func(context.Context, *thoth.App)
+	offline, browser bool
+	sceneOnly        bool
+	trial            Trial
+	location         types.CodeLocation
 }
 
 // Required declares a check that the audit describes or asks for.
@@ -64,19 +64,6 @@ func (c Check) Slow() Check {
 // Offline gives the check no stack, since it reads only the checkout.
 func (c Check) Offline() Check {
 	c.offline = true
-	return c
-}
-
-// SharingAgent lets App.AgentAt give the check the running agent of another of its finding's that passed.
-// It suits a check that starts each row from restored state, and leaves its agent waiting for the model.
-func (c Check) SharingAgent() Check {
-	c.sharing = true
-	return c
-}
-
-// EndingSharedAgent is SharingAgent for a check that ends that agent's Pi, and so runs after the others.
-func (c Check) EndingSharedAgent() Check {
-	c.sharing, c.last = true, true
 	return c
 }
 

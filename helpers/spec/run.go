@@ -43,7 +43,6 @@ func run(ctx context.Context, check Check, c Case, app *thoth.App, narrate func(
 	} else if reason, lacks := app.Profile.Lacks[c.Storage]; lacks {
 		found = &outcomes{skipped: reason}
 	} else {
-		app.ShareAgent(c.Group)
 		found = execute(ctx, check, app, narrate)
 	}
 	result = found.result(app.Profile)

@@ -117,10 +117,7 @@ func (s Suite) Cases(checks []catalog.Check, storages []string, repeats int) []C
 			}
 			for _, storage := range on {
 				own := s.check(check.ID)
-				c := Case{Index: len(cases), Check: check, Storage: storage, Repeat: repeat, Last: own.last, Offline: own.offline, Browser: own.browser}
-				if finding, _, _ := strings.Cut(check.ID, "/"); own.sharing {
-					c.Group = fmt.Sprint(finding, "-", storage, "-", repeat)
-				}
+				c := Case{Index: len(cases), Check: check, Storage: storage, Repeat: repeat, Offline: own.offline, Browser: own.browser}
 				cases = append(cases, c)
 			}
 		}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/op"
-	"github.com/thothcheck/thothcheck/internal/pool"
 )
 
 // shortestID is the length below which a session's id could be found in any text.
@@ -207,36 +206,13 @@ func (a *App) RunningSession(ctx context.Context) (session *Session) {
 	return session
 }
 
-// sharedAgent is a running session that the checks of one group take turns with, and the phase that it began in.
-type sharedAgent struct {
-	session *Session
-	phase   Phase
-}
-
 // AgentAt returns a session in the phase, with its agent running.
-func (a *App) AgentAt(ctx context.Context, phase Phase) (session *Session) {
-	if a.shared != nil {
-		if shared := a.shared.Session.(*sharedAgent); shared.phase == phase && a.Alive(ctx, shared.session.Pi) {
-			return a.takeOver(ctx, shared.session)
-		}
-	}
+func (a *App) AgentAt(ctx context.Context, phase Phase) *Session {
 	if phase == FirstPhase {
-		session = a.RunningSession(ctx)
-	} else {
-		session = a.StockSession(ctx)
-		session.Reach(ctx, phase)
-		session.Start(ctx)
+		return a.RunningSession(ctx)
 	}
-	if a.group != "" {
-		a.shared = &pool.Handover{Group: a.group, Snapshot: must(a.probe().Snapshot(ctx)), Pi: session.Pi, Session: &sharedAgent{session, phase}}
-	}
+	session := a.NewSession(ctx)
+	session.Reach(ctx, phase)
+	session.Start(ctx)
 	return session
-}
-
-func (a *App) takeOver(ctx context.Context, session *Session) *Session {
-	raise(a.probe().Restore(ctx, a.shared.Snapshot))
-	session.app, session.dialogs, session.subscribers = a, nil, 0
-	a.Trail.Alias(session.ID, "<session>")
-	a.Trail.Note("this check took over the running agent of the one before it; --isolate spec gives it one of its own")
-	return a.track(session)
 }

@@ -28,9 +28,6 @@ type App struct {
 
 	lease  *pool.Lease
 	traits *traits
-	// group names the checks that may share an agent, and shared is that agent.
-	group  string
-	shared *pool.Handover
 
 	mu       sync.Mutex
 	used     map[string]bool
@@ -85,7 +82,6 @@ func (a *App) probe() *probe.Client {
 // RestartBackend kills the backend and its children with SIGKILL, and starts it again.
 func (a *App) RestartBackend(ctx context.Context) {
 	a.log(evidence.Fault, "SIGKILL the backend, then start it again")
-	a.shared = nil
 	raise(a.probe().Kill(ctx, backend))
 	raise(a.lease.Stack.Start(ctx, backend))
 }

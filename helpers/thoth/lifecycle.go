@@ -43,9 +43,6 @@ func (p *Pool) App(storage string, seed int64) *App {
 // Echo has each line that a service prints during a check passed to the function.
 func (p *Pool) Echo(to func(service, line string)) { p.stacks.Echo = to }
 
-// ReuseNothing has every command of the profile run each time, even from a state that it has run from before.
-func (p *Pool) ReuseNothing() { p.stacks.NoReuse = true }
-
 // Broken returns why the pool can start no stack on the storage, or nil.
 func (p *Pool) Broken(storage string) error { return p.stacks.Broken(storage) }
 
@@ -55,14 +52,10 @@ func (p *Pool) Close() error { return p.stacks.Close() }
 // Leave is Close for a run's last moments. The site then removes all the stacks at once.
 func (p *Pool) Leave() { p.stacks.Leave() }
 
-// ShareAgent lets AgentAt hand over the agent of the last check, if that one was of the same group and
-// passed. It goes before Boot.
-func (a *App) ShareAgent(group string) { a.group = group }
-
 // Boot puts the stack in its seeded state, under a newly started backend.
 func (a *App) Boot(ctx context.Context) {
-	taken, err := a.lease.Boot(ctx, a.group)
-	if a.shared = taken; err == nil {
+	err := a.lease.Boot(ctx)
+	if err == nil {
 		return
 	}
 	classified := Classify(err)
@@ -88,10 +81,7 @@ func (a *App) Conclude(ctx context.Context, passed bool) error {
 			unnoticed, passed = pending.err, false
 		}
 	}
-	if a.shared != nil && a.shared.Session.(*sharedAgent).session.busy {
-		a.shared = nil
-	}
-	if err := a.lease.Release(ctx, passed, a.shared); err != nil {
+	if err := a.lease.Release(ctx, passed); err != nil {
 		return err
 	}
 	return unnoticed

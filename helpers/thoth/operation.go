@@ -27,14 +27,7 @@ type Operation struct {
 
 // Op returns an operation that needs no session.
 func (a *App) Op(name op.Name) Operation {
-	return Operation{Name: name, app: a, call: binding.Call{Operation: string(name), Reading: slices.Contains(readings, name),
-		Reusable: name == op.CurrentPhase || name == op.LoadSession, Witness: name == op.CurrentPhase}}
-}
-
-// asSetUp marks a call that only sets the scene, so that an earlier result from the same state will do.
-func (o Operation) asSetUp() Operation {
-	o.call.Reusable = true
-	return o
+	return Operation{Name: name, app: a, call: binding.Call{Operation: string(name), Reading: slices.Contains(readings, name)}}
 }
 
 // Op returns an operation on the session.
@@ -129,7 +122,7 @@ func stepFunc(verbs func(context.Context, binding.Step) binding.Reply) binding.S
 
 // Prepare runs the steps that come before the operation's subject, and stops there.
 func (o Operation) Prepare(ctx context.Context) {
-	o.asSetUp().withSubject(ctx, func(context.Context, binding.Step) binding.Reply { return binding.Reply{} })
+	o.withSubject(ctx, func(context.Context, binding.Step) binding.Reply { return binding.Reply{} })
 }
 
 // Request builds the operation's request, and does not send it.

@@ -64,9 +64,6 @@ func (a *App) newSession() *Session {
 
 func newQuestion() string { return "What was the revenue of " + Marker("shop") + " last year?" }
 
-// stockQuestion is the same in every check, so that their commands are too.
-var stockQuestion = newQuestion()
-
 func (a *App) track(session *Session) *Session {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -100,16 +97,6 @@ func (a *App) NewSession(ctx context.Context) *Session {
 	return session.identify(session.Op(op.CreateSession).Do(ctx))
 }
 
-// StockSession is NewSession for a check that does not judge the session's events. It may be the session that an earlier
-// check had, restored, and then reaching a phase costs no tht call.
-func (a *App) StockSession(ctx context.Context) *Session {
-	if a.stores(ctx, stockQuestion) {
-		return a.NewSession(ctx) // Two sessions must not have the same question.
-	}
-	session := a.track(&Session{app: a, Question: stockQuestion})
-	return session.identify(session.Op(op.CreateSession).asSetUp().Do(ctx))
-}
-
 // Values are the given values, and those that name this session.
 func (s *Session) Values(with With) With {
 	values := With{"session": s.id, "question": s.Question}
@@ -135,14 +122,11 @@ func (s *Session) Phase(ctx context.Context) Phase {
 func (s *Session) Reach(ctx context.Context, goal Phase) {
 	from, key := s.Phase(ctx), s.Op(op.CurrentPhase).Key()
 	Prove(from >= FirstPhase && from <= goal, key, "the session should be at or before %s, but its phase reads as %s", goal, from)
-	if goal > from && s.Question == stockQuestion && s.Pi == 0 && s.app.lease.FirstWalk() {
-		from = s.stepAndReturn(ctx, from)
-	}
 	if goal-from > 1 && s.hurry(ctx, from, goal) {
 		return
 	}
 	for phase := from; phase < goal; phase++ {
-		reply := s.Op(op.CompletePhase).In(phase).asSetUp().Try(ctx)
+		reply := s.Op(op.CompletePhase).In(phase).Try(ctx)
 		if phase > FirstPhase && !strings.Contains(reply.key, "@F") {
 			// The same step has closed the phases before, so what is missing is this one's own work.
 			reply.key = "operations." + string(op.CompletePhase) + "@" + phase.String()
@@ -156,24 +140,13 @@ func (s *Session) Reach(ctx context.Context, goal Phase) {
 	}
 }
 
-// stepAndReturn completes a phase and undoes that, and returns the phase that the session is then in. The probe reuses
-// no result until it has seen the phase follow the stored state there and back.
-func (s *Session) stepAndReturn(ctx context.Context, from Phase) Phase {
-	start := s.app.snapshot(ctx)
-	if s.Op(op.CompletePhase).In(from).asSetUp().AnyStepMayFail().Try(ctx).OK {
-		s.Phase(ctx)
-	}
-	start.Restore(ctx)
-	return s.Phase(ctx)
-}
-
 // hurry completes the phases and asks only once where that has led. If that is not the goal it undoes its work, so
 // that Reach can find the step at fault.
 func (s *Session) hurry(ctx context.Context, from, goal Phase) bool {
 	start := s.app.snapshot(ctx)
 	done := true
 	for phase := from; phase < goal && done; phase++ {
-		done = s.Op(op.CompletePhase).In(phase).asSetUp().AnyStepMayFail().Try(ctx).OK
+		done = s.Op(op.CompletePhase).In(phase).AnyStepMayFail().Try(ctx).OK
 	}
 	if done = done && s.Phase(ctx) == goal; !done {
 		start.Restore(ctx)
@@ -198,10 +171,7 @@ func (s *Session) Finalize(ctx context.Context) {
 // Sets runs an operation on a session, and proves that it turned a flag of the session's status to the given value.
 func (o Operation) Sets(ctx context.Context, flag string, to bool) {
 	status := o.session.Op(op.Status)
-	before := status.asSetUp().Do(ctx)
-	if before.Flag(flag) == to {
-		before = status.Do(ctx) // The flags may be stored where a reused reading does not see them.
-	}
+	before := status.Do(ctx)
 	if before.Flag(flag) == to {
 		before.misread(flag, fmt.Sprintf("it is %t before %s has run", to, o.Name))
 	}

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -29,8 +28,6 @@ type Runner struct {
 	Stack    *stack.Stack
 	Trail    *evidence.Trail
 	Patience *Patience
-	// NoReuse has every command run, whatever its call allows.
-	NoReuse atomic.Bool
 }
 
 // Error says that a line of the profile does not fit the target.
@@ -66,7 +63,6 @@ type Reply struct {
 	// Detail is whatever a StepFunc has to add.
 	Detail any
 
-	reused bool
 	// document is the body in its step's format.
 	document any
 }
@@ -91,9 +87,6 @@ type Call struct {
 	AnyStepMayFail bool
 	// Reading marks a call that only reads the stored state.
 	Reading bool
-	// Reusable lets the probe reuse an earlier result of each of its tht commands. Witness marks the reading that
-	// shows the probe whether that is sound.
-	Reusable, Witness bool
 	// Tool runs tool steps, which need an agent. Subject, when set, runs the subject step in place of the usual way.
 	Tool, Subject StepFunc
 
@@ -197,9 +190,6 @@ func (r *Runner) RunStep(ctx context.Context, step Step, call Call) (Reply, erro
 		r.Trail.Alias(jsonread.Text(id), "<session>")
 	}
 	line := reply.Sent + " → " + reply.Got
-	if reply.reused {
-		line = "(result reused) " + line
-	}
 	if call.Reading {
 		r.Trail.Routine(evidence.Client, line)
 	} else if reply.Got != "" {
@@ -219,7 +209,7 @@ func (r *Runner) perform(ctx context.Context, step Step, call Call) (Reply, erro
 	case step.SQL != "":
 		return r.sql(ctx, step)
 	case step.Tool == "":
-		return r.run(ctx, step, call)
+		return r.run(ctx, step)
 	case call.Tool == nil:
 		return Reply{}, Blame(step.Key, "a tool step needs a session, and this operation has none")
 	}

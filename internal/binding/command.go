@@ -61,10 +61,10 @@ func CommandReply(command probe.Command, output probe.Output) Reply {
 	if command.Stdin != "" {
 		sent += " <<< " + ShellLine(command.Stdin)
 	}
-	return Reply{OK: output.Exit == 0, reused: output.Reused, Body: output.Stdout, Sent: sent, Got: fmt.Sprint("exit ", output.Exit, " ", output.Stderr, " ", output.Stdout)}
+	return Reply{OK: output.Exit == 0, Body: output.Stdout, Sent: sent, Got: fmt.Sprint("exit ", output.Exit, " ", output.Stderr, " ", output.Stdout)}
 }
 
-func (r *Runner) run(ctx context.Context, step Step, call Call) (Reply, error) {
+func (r *Runner) run(ctx context.Context, step Step) (Reply, error) {
 	command, err := r.Command(ctx, step)
 	if err != nil {
 		return Reply{}, err
@@ -72,13 +72,7 @@ func (r *Runner) run(ctx context.Context, step Step, call Call) (Reply, error) {
 	limit := r.Profile.Timeouts.Step.Duration
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	var output probe.Output
-	// Any other program might talk to the backend, whose memory is no part of the stored state.
-	if call.Reusable && command.Argv[0] == probe.Tht && !r.NoReuse.Load() {
-		output, err = r.Stack.Probe.RunOnce(limited, command, call.Witness)
-	} else {
-		output, err = r.Stack.Probe.Run(limited, command)
-	}
+	output, err := r.Stack.Probe.Run(limited, command)
 	if ctx.Err() == nil && limited.Err() != nil {
 		err = &Error{Key: step.Key, Hung: true, Problem: fmt.Sprintf("%s did not end within %s", ShellLine(command.Argv...), limit)}
 	} else if err == nil && output.Exit == cannotStart && command.Argv[0] == probe.Tht {

@@ -7,52 +7,33 @@ import (
 	"fmt"
 
 	"github.com/thothcheck/thothcheck/helpers/evidence"
-	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/internal/binding"
 	"github.com/thothcheck/thothcheck/internal/stack"
 )
 
-// Handover is a running agent that the checks of one group take turns with, as the rows of a table do.
-type Handover struct {
-	Group string
-	// Snapshot is the stored state from when the agent first ran.
-	Snapshot int
-	Pi       int
-	// Session is the caller's own record of the agent.
-	Session any
-
-	log history.Log
-}
-
-// Boot gives the lease a stack in its seeded state, under a newly started backend. If the last check left an agent
-// for this group, the stack is taken over as it stands instead, and Boot returns that agent.
-func (l *Lease) Boot(ctx context.Context, group string) (taken *Handover, err error) {
+// Boot gives the lease a stack in its seeded state, under a newly started backend.
+func (l *Lease) Boot(ctx context.Context) (err error) {
 	p := l.pool
 	if err := p.broken[l.Storage]; err != nil {
-		return nil, err
+		return err
 	}
 	if l.postgresPID, err = p.site.Health(ctx); err != nil {
-		return nil, l.countLoss(err)
+		return l.countLoss(err)
 	}
 	if held := p.stacks[l.Storage]; held != nil {
-		taken, held.handover = held.handover, nil
-		if taken != nil && taken.Group == group && held.Probe.Forget(ctx, taken.Snapshot) == nil {
-			l.attach(ctx, held, taken.log)
-			return taken, nil
-		}
 		if !held.suspect && held.rewind(ctx) == nil {
-			l.attach(ctx, held, nil)
-			return nil, held.Start(ctx, binding.Backend)
+			l.attach(ctx, held)
+			return held.Start(ctx, binding.Backend)
 		}
 		delete(p.stacks, l.Storage)
 		if err := held.Close(); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	p.broken[l.Storage] = l.bootNew(ctx)
-	return nil, p.broken[l.Storage]
+	return p.broken[l.Storage]
 }
 
 func (l *Lease) bootNew(ctx context.Context) error {
@@ -68,7 +49,7 @@ func (l *Lease) bootNew(ctx context.Context) error {
 	}
 	held := &seeded{Stack: started}
 	p.stacks[l.Storage] = held
-	l.attach(ctx, held, nil)
+	l.attach(ctx, held)
 	if _, key := l.Profile.Operation(string(op.Seed), l.Storage); key != "" {
 		if reply, err := l.Run(ctx, binding.Call{Operation: string(op.Seed)}); err != nil {
 			return err
@@ -90,7 +71,7 @@ func (l *Lease) bootNew(ctx context.Context) error {
 	if err := held.rewind(ctx); err != nil {
 		return err
 	}
-	l.attach(ctx, held, nil)
+	l.attach(ctx, held)
 	return held.Start(ctx, binding.Backend)
 }
 

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/browser"
-	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/internal/binding"
 )
 
@@ -36,14 +35,14 @@ type Lease struct {
 	cleanups []func()
 }
 
-func (l *Lease) attach(ctx context.Context, held *seeded, earlier history.Log) {
+func (l *Lease) attach(ctx context.Context, held *seeded) {
 	l.held, l.Stack = held, held.Stack
 	if l.pool.site.Driver() == "local" {
 		for _, folder := range []string{"data", "root"} {
 			l.Trail.Alias(fmt.Sprint(held.Values[folder]), "<"+folder+">")
 		}
 	}
-	l.Journal = &Journal{client: held.Probe, trail: l.Trail, patience: l.Patience, echo: l.pool.Echo, log: earlier, changed: make(chan struct{})}
+	l.Journal = &Journal{client: held.Probe, trail: l.Trail, patience: l.Patience, echo: l.pool.Echo, changed: make(chan struct{})}
 	l.background(ctx, l.Journal.follow)
 	l.background(ctx, l.watchStalls)
 }
@@ -103,21 +102,11 @@ func (l *Lease) NewPage(ctx context.Context, headers map[string]string) (*browse
 	return page, page.Confine(ctx, origins)
 }
 
-// FirstWalk is true once for each stack that may reuse results.
-func (l *Lease) FirstWalk() bool {
-	if l.held.walked || l.NoReuse.Load() {
-		return false
-	}
-	l.held.walked = true
-	return true
-}
-
 // Distrust has the stack replaced after this check, unless it passes.
 func (l *Lease) Distrust() { l.held.suspect = true }
 
 // RestoreLater has a file of the target's put back before the next check.
 func (l *Lease) RestoreLater(ctx context.Context, name string) error {
-	l.NoReuse.Store(true) // tht may read that file.
 	snapshot, err := l.Stack.Probe.Snapshot(ctx, name)
 	if err == nil {
 		l.held.undo, l.held.suspect = append(l.held.undo, snapshot), true
@@ -126,8 +115,8 @@ func (l *Lease) RestoreLater(ctx context.Context, name string) error {
 }
 
 // Release follows Close. Its error says that the stack was not sound throughout, so that nothing which the check saw
-// can be trusted. Only a check that passed hands on its agent, or a stack whose files it changed.
-func (l *Lease) Release(ctx context.Context, passed bool, agent *Handover) error {
+// can be trusted. Only a check that passed hands on a stack whose files it changed.
+func (l *Lease) Release(ctx context.Context, passed bool) error {
 	if l.postgresPID == 0 {
 		return nil // Boot has given the cause.
 	}
@@ -147,9 +136,6 @@ func (l *Lease) Release(ctx context.Context, passed bool, agent *Handover) error
 		return l.countLoss(err)
 	}
 	l.pool.losses[l.Storage] = 0
-	if log := l.Journal.Log(); passed && agent != nil && len(l.held.undo) == 0 && !log.Exited(agent.Pi) {
-		agent.log, l.held.handover = log, agent
-	}
 	if !passed && l.stall >= longestStall {
 		return fmt.Errorf("the machine stood still for %s during this check; run with fewer --jobs, or on a quieter one", l.stall.Round(100*time.Millisecond))
 	}

@@ -20,8 +20,6 @@ const maxLosses = 3
 type Pool struct {
 	// Echo, if set, gets each line that a service prints during a check.
 	Echo func(service, line string)
-	// NoReuse has every command of the profile run each time that it is called.
-	NoReuse bool
 
 	site    *stack.Site
 	profile *profile.Profile
@@ -40,9 +38,7 @@ type seeded struct {
 	// undo holds a snapshot from before each change to the target's own files.
 	undo []int
 	// suspect keeps the stack from being used again. A check that may have harmed it sets this, and its pass clears it.
-	suspect  bool
-	handover *Handover
-	walked   bool
+	suspect bool
 }
 
 // New returns a pool that starts nothing until a check needs it.
@@ -62,9 +58,7 @@ func OneStackAtATime(site *stack.Site, p *profile.Profile) bool {
 // Lease returns one check's hold on a stack, which it has once Boot has succeeded.
 func (p *Pool) Lease(storage string) *Lease {
 	trail := evidence.NewTrail(slices.Concat(p.profile.Secrets(), p.site.Secrets()))
-	lease := &Lease{pool: p, Runner: binding.Runner{Profile: p.profile, Storage: storage, Trail: trail, Patience: &p.patience}}
-	lease.NoReuse.Store(p.NoReuse)
-	return lease
+	return &Lease{pool: p, Runner: binding.Runner{Profile: p.profile, Storage: storage, Trail: trail, Patience: &p.patience}}
 }
 
 // Broken returns why the pool has given up on the storage, or nil.

@@ -74,13 +74,12 @@ func TestPool(t *testing.T) {
 	// check runs one recipe on a lease of its own, and tells on which stack.
 	check := func(t *testing.T, recipe string, passed bool, during func(*pool.Lease)) (ok bool, on *stack.Stack) {
 		lease := stacks.Lease("files")
-		_, err := lease.Boot(ctx, "")
-		stacktest.Must(t, err)
+		stacktest.Must(t, lease.Boot(ctx))
 		reply, err := lease.Run(ctx, binding.Call{Operation: recipe})
 		stacktest.Must(t, err)
 		during(lease)
 		lease.Close()
-		stacktest.Must(t, lease.Release(ctx, passed, nil))
+		stacktest.Must(t, lease.Release(ctx, passed))
 		return reply.OK, lease.Stack
 	}
 	nothing := func(*pool.Lease) {}
@@ -97,7 +96,7 @@ func TestPool(t *testing.T) {
 	t.Run("a stack that is not on its storage is refused", func(t *testing.T) {
 		g, lease := NewWithT(t), stacks.Lease("postgres")
 		defer lease.Close()
-		_, err := lease.Boot(ctx, "")
+		err := lease.Boot(ctx)
 		g.Expect(err).To(And(HaveField("Key", "stack.storage.postgres"), MatchError(ContainSubstring(`in no table, and in the files ["session"]`))))
 		g.Expect(stacks.Broken("postgres")).To(Equal(err))
 		g.Expect(stacks.Broken("files")).To(Succeed())

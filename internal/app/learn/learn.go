@@ -63,7 +63,6 @@ func Run(ctx context.Context, pool *thoth.Pool, tell func(Line)) ([]Line, error)
 	defer func() { l.Close() }()
 	p := l.Profile
 	p.Operations, p.Recipes, p.Calls = filled(p.Operations), filled(p.Recipes), filled(p.Calls)
-	l.Lease().NoReuse.Store(true)
 	l.source = readSource(p)
 	if err := thoth.Catch(func() {
 		l.Boot(ctx)

@@ -29,7 +29,7 @@ type settings struct {
 	// Scenarios travel whole, so that a file that changes during the run changes nothing.
 	Scenarios []scenario.Scenario
 
-	Keep, Logs, Pause, Isolate bool
+	Keep, Logs, Pause bool
 }
 
 // job is a case, or the cases of a group.

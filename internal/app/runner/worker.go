@@ -70,9 +70,6 @@ func work(suite spec.Suite) error {
 		return err
 	}
 	w.pool, w.siteID = thoth.NewPool(site, p), site.ID()
-	if w.Isolate {
-		w.pool.ReuseNothing()
-	}
 	if w.Logs {
 		w.pool.Echo(func(service, line string) { w.send(message{Event: Event{Output: service + " | " + line}}) })
 	}

@@ -54,7 +54,6 @@ type server struct {
 	services  map[string]*service
 	calls     map[int]*call
 	snapshots []*snapshot
-	memory    memory
 	spent     cost.Cost
 
 	attached, detached atomic.Bool

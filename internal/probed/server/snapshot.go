@@ -23,24 +23,18 @@ type snapshot struct {
 	db    dump
 }
 
-func (s *server) capture(ctx context.Context, extra ...string) (saved *snapshot, err error) {
-	saved = &snapshot{trees: map[string][]entry{}}
+func (s *server) snapshot(ctx context.Context, extra []string) (id int, err error) {
+	saved := &snapshot{trees: map[string][]entry{}}
 	for _, name := range slices.Concat(s.target.State, extra) {
 		top, err := s.inside(name)
 		if err != nil {
-			return nil, err
+			return 0, err
 		}
 		if saved.trees[top], err = scan(top); err != nil {
-			return nil, err
+			return 0, err
 		}
 	}
-	saved.db, err = s.db.dump(ctx)
-	return saved, err
-}
-
-func (s *server) snapshot(ctx context.Context, extra []string) (id int, err error) {
-	saved, err := s.capture(ctx, extra...)
-	if err != nil {
+	if saved.db, err = s.db.dump(ctx); err != nil {
 		return 0, err
 	}
 	s.mu.Lock()
@@ -56,10 +50,7 @@ func (s *server) restore(ctx context.Context, id int) error {
 	if id < 1 || id > len(all) {
 		return fmt.Errorf("there is no snapshot %d", id)
 	}
-	return s.putBack(ctx, all[id-1])
-}
-
-func (s *server) putBack(ctx context.Context, saved *snapshot) error {
+	saved := all[id-1]
 	for _, top := range slices.Sorted(maps.Keys(saved.trees)) {
 		// A folder above may have become a link since.
 		parent, err := resolve(filepath.Dir(top))
