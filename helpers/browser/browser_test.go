@@ -60,7 +60,7 @@ func TestBrowser(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *browser.Page, string){
 		"reads a page": readsAPage, "hears problems": hearsProblems, "blocks and holds": blocksAndHolds,
 		"reaches only 127.0.0.1": reachesOnlyOneHost, "says what it waited for": saysWhatItWaitedFor,
-		"can be confined to its origin": staysConfined,
+		"can be confined to its origin": staysConfined, "masks secrets in a screenshot": masksSecrets,
 	} {
 		t.Run(name, func(t *testing.T) {
 			page, err := b.NewPage(t.Context(), map[string]string{"X-User": "ann"})
@@ -96,7 +96,7 @@ func readsAPage(t *testing.T, page *browser.Page, url string) {
 	if problems := page.Problems(); len(problems) > 0 {
 		t.Errorf("a clean page has problems: %q", problems)
 	}
-	if png, err := page.Screenshot(ctx); err != nil || !bytes.HasPrefix(png, []byte("\x89PNG")) {
+	if png, err := page.Screenshot(ctx, nil); err != nil || !bytes.HasPrefix(png, []byte("\x89PNG")) {
 		t.Errorf("no screenshot: %v", err)
 	}
 }

@@ -140,15 +140,6 @@ func (p *Page) Eval(ctx context.Context, js string, result any) error {
 	})
 }
 
-// Screenshot returns a PNG of what the window shows.
-func (p *Page) Screenshot(ctx context.Context) (png []byte, err error) {
-	err = p.within(ctx, func(ctx context.Context) error {
-		png, err = chromedp.Run(ctx, chromedp.CaptureScreenshot())
-		return err
-	})
-	return png, err
-}
-
 // Window sets the window's size in CSS pixels, and whether it prefers a dark colour scheme.
 func (p *Page) Window(ctx context.Context, width, height int, dark bool) error {
 	scheme := &emulation.MediaFeature{Name: "prefers-color-scheme", Value: "light"}

@@ -29,6 +29,7 @@ type Trail struct {
 	mu       sync.Mutex
 	found    Evidence
 	secrets  *strings.Replacer
+	hidden   []string
 	failures []time.Time
 	aliases  []string
 	// routine holds the times of the entries that Routine has added.
@@ -48,8 +49,11 @@ func NewTrail(secrets []string) *Trail {
 			pairs = append(pairs, secret, "[redacted]")
 		}
 	}
-	return &Trail{secrets: strings.NewReplacer(pairs...), routine: map[time.Time]bool{}}
+	return &Trail{secrets: strings.NewReplacer(pairs...), hidden: secrets, routine: map[time.Time]bool{}}
 }
+
+// Secrets are those that a screenshot must not show.
+func (t *Trail) Secrets() []string { return t.hidden }
 
 // Clip puts text on one line of bounded length. Secrets go first, since half of one could not be found later.
 func (t *Trail) Clip(text string) string {

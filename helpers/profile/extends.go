@@ -21,6 +21,10 @@ func readChain(path string, chain []string) (*yaml.Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	return extend(tree, path, chain)
+}
+
+func extend(tree *yaml.Node, path string, chain []string) (_ *yaml.Node, err error) {
 	if tree.Kind != yaml.MappingNode {
 		return nil, yamlfile.Errorf(tree, `a profile is keys with values, such as "extends: thothii"`)
 	}

@@ -61,7 +61,16 @@ type source struct {
 
 // Load reads a profile and those that it extends. Every error names a file and a line.
 func Load(path string) (*Profile, error) {
-	tree, err := readChain(path, nil)
+	own, err := yamlfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return FromTree(path, own)
+}
+
+// FromTree is Load for a document that need not have been saved at path yet.
+func FromTree(path string, own *yaml.Node) (*Profile, error) {
+	tree, err := extend(own, path, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/thothcheck/thothcheck/internal/platform/secret"
 )
 
 // use is one ${VAR} in a profile.
@@ -36,7 +38,8 @@ var (
 		`|^stack\.(image|dockerfile|build_context|build_stage|platform|root|port|hide|state|shims|command\.0)\b|^services\.[^.]+\.(image|dockerfile|build_context|build_stage|platform|port|command\.0)$`)
 	boolean = regexp.MustCompile(`(?i)^(true|false|yes|no|on|off|0|1)$`)
 	// setting matches a port or a count, a duration, a version, and the words that switches commonly take.
-	setting = regexp.MustCompile(`(?i)^(\d{1,5}|\d+(ms|s|m|h)|v?\d+(\.\d+){1,2}|none|null|auto|localhost|local|docker|files|postgres|` +
+	setting    = regexp.MustCompile(`(?i)^(\d{1,5}|\d+(ms|s|m|h)|v?\d+(\.\d+){1,2})$|` + commonWord.String())
+	commonWord = regexp.MustCompile(`(?i)^(none|null|auto|localhost|local|docker|files|postgres|` +
 		`dev|development|test|staging|prod|production|trace|debug|info|warn|warning|error)$`)
 	shortCode  = regexp.MustCompile(`^\d{4,5}$`)
 	folderName = regexp.MustCompile(`(?i)(^|_)(dir|root|home|folder)$`)
@@ -68,12 +71,15 @@ func secretsOf(uses []use) (secrets []string) {
 		isCheckout := slices.ContainsFunc(uses, func(other use) bool { return other.name == u.name && other.key == "checkout" })
 		if u.secret() && !isCheckout && !slices.Contains(secrets, u.value) {
 			secrets = append(secrets, u.value)
+			// A target may print the password of a DSN by itself. One such as "postgres" hides nothing, and is a word of the evidence.
+			secrets = append(secrets, slices.DeleteFunc(secret.Parts(u.value), commonWord.MatchString)...)
 		}
 	}
 	return secrets
 }
 
-// Secrets are the values of the profile's variables, but for those that are plainly paths, ports or switches.
+// Secrets are the values of the profile's variables, but for those that are plainly paths, ports or switches,
+// and the credentials inside them.
 func (p *Profile) Secrets() []string { return secretsOf(p.source.uses) }
 
 // SecretsIn gives the Secrets of a profile that may not load, and whose error may quote a variable's value.

@@ -40,3 +40,23 @@ func TestWhichVariablesAreSecrets(t *testing.T) {
 		})
 	}
 }
+
+func TestTheCredentialInsideAVariableIsASecretByItself(t *testing.T) {
+	for value, want := range map[string][]string{
+		"postgresql://app:p%40ss+w@db/x":        {"p%40ss+w", "p@ss+w"},
+		"postgresql://app:a/b#c@db/x":           {"a/b#c"},
+		"postgresql://db/x?password=hunter2&a=": {"hunter2"},
+		"host=db password='two words' user=app": {"two words"},
+		"Server=db;Password=hunter2;Uid=app":    {"hunter2"},
+		`{"user": "app", "password": "h2h2"}`:   {"h2h2"},
+		"Bearer abc123":                         {"abc123"},
+		"Basic YXBwOmh1bnRlcjI=":                {"YXBwOmh1bnRlcjI=", "hunter2"},
+		"https://t0ken@git.example/x":           {"t0ken"},
+		"postgresql://postgres:postgres@db/x":   nil,
+	} {
+		t.Setenv("DSN", value)
+		secrets := load(t, "stack:\n  command: [backend]\n  env: {URL: '${DSN}'}\n").Secrets()
+		NewWithT(t).Expect(secrets).To(ContainElements(append(want, value)))
+		NewWithT(t).Expect(secrets).NotTo(ContainElement(BeElementOf("app", "db", "postgres")))
+	}
+}

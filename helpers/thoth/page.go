@@ -190,7 +190,7 @@ func (p *Page) Eval(ctx context.Context, script string, result any) {
 // Photograph adds a screenshot to the evidence.
 func (p *Page) Photograph(ctx context.Context, caption string) {
 	p.step(ctx, func(ctx context.Context) error {
-		picture, err := p.page.Screenshot(ctx)
+		picture, err := p.page.Screenshot(ctx, p.app.Trail.Secrets())
 		if err == nil {
 			p.app.Trail.Picture(evidence.Screenshot{Caption: caption, PNG: picture})
 		}

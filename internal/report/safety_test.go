@@ -21,9 +21,15 @@ func TestCredentialsAreFoundByTheirShape(t *testing.T) {
 		"map[Authorization:[HIDDEN]]", "sent bearer HIDDEN.HIDDEN", "x=Bearer%20HIDDENHIDDEN", "Cookie: a=1; id=HIDDEN", "X-Api-Key: HIDDEN",
 		"host=db password=HIDDEN user=app", "PGPASSWORD=HIDDEN psql", "/events?access_token=HIDDEN&x=1",
 		`{"password": "a \" HIDDEN"}`, `{\"apiKey\":\"HIDDEN\"}`, "{'secret': 'HIDDEN'}",
+		"password: HIDDEN", "db:\n  password: HID den DEN\n  user: app", "{ user: app, password: HIDDEN }", "password = HIDDEN", "Pwd=HIDDEN;Uid=a",
+		"AWS_SECRET_ACCESS_KEY=HIDDEN", "export OPENAI_KEY='HIDDEN'", "SECRET_KEY_BASE: HIDDEN", "DB_PASS=HIDDEN", "DWH_PWD: HIDDEN",
+		`{"secretAccessKey":"HIDDEN"}`, "private-key: HIDDEN", "DB_PASSWORD_PROD=HIDDEN", `:password => "HIDDEN"`, "passphrase:HIDDEN",
+		"tht --password HIDDEN -v", `["--api-key","HIDDEN"]`, "<password>HIDDEN</password>", "?q=password%3DHIDDEN%26a", "curl -u app:HIDDEN x",
+		"invalid token: HIDDEN", `{"log":"user: a\npassword: HIDDEN\nport: 1"}`, "app:HIDDEN@tcp(db)/x", "password=HID,DEN;HID", "password: $HIDden",
+		"-----BEGIN RSA PRIVATE KEY-----\nHIDDEN\n-----END RSA PRIVATE KEY-----", "eyJHIDDENHIDDEN.eyJHIDDEN.HIDDEN", "sk-HIDDENHIDDENHIDDENHIDDEN",
 	} {
 		var c Cleaner
-		if got := c.Text(text); strings.Contains(got, "HID") || strings.Contains(got, "DEN") || !strings.Contains(got, redacted) {
+		if got := c.Text(text); strings.Contains(got, "HID") || strings.Contains(got, "DEN") || !strings.Contains(got, "[redacted]") {
 			t.Errorf("%s became %s", text, got)
 		} else if again := c.Text(got); again != got {
 			t.Errorf("%s became %s the second time", got, again)
@@ -37,6 +43,10 @@ func TestOrdinaryTextIsLeftAlone(t *testing.T) {
 	for _, text := range []string{
 		"GET http://127.0.0.1:8080/sessions/a@b", "SyntaxError: Unexpected token '<'", "password authentication failed for user app",
 		`{"max_tokens":4096}`, `curl -H "Authorization: Bearer ${API_TOKEN}"`, "4.1 has 11 events, über\tall",
+		"Unexpected token: punc", "token: expired", "password: is required", `{"token":null,"secret":false}`, "tokens: 12", "token_count=3",
+		"PWD=/app OLDPWD=/", "pass: 26, fail: 0", "PASS: TestX", "bypass=on", `{"key":"F4"}`, "primary_key: id", "PASSWORD_FILE=/run/db",
+		"error: --token is required", "tht --password --json", `{token: "{{session}}"}`, "password:\nnext line", "secret: {name: x}",
+		"at Token::parse", "if token == other", "password: [redacted]", "SORT_KEY=name", "src/token.ts:12", "task-list-of-the-session-in-phase",
 	} {
 		if got := c.Text(text); got != text {
 			t.Errorf("%s became %s", text, got)

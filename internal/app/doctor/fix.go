@@ -37,12 +37,12 @@ func (e *examination) fix(ctx context.Context, site *stack.Site) error {
 		e.line("note", "stack", "nothing was learnt, since the stack did not start")
 		return nil
 	}
-	left, err := learn.Write(path, lines, append(site.Secrets(), e.profile.Secrets()...))
+	left, err := learn.Write(path, lines, learn.Private(append(site.Secrets(), e.profile.Secrets()...), site.Driver() == "local"))
 	if err != nil {
 		return err
 	}
 	for _, line := range left {
-		e.line("note", line.Key, "not written, since "+e.profile.Where(line.Key)+" says otherwise or this holds a secret. It worked:\n"+line.YAML())
+		e.line("note", line.Key, "not written, since "+e.profile.Where(line.Key)+" says otherwise or this holds a secret or a real path. It worked:\n"+line.YAML())
 	}
 	e.print(fmt.Sprintf("\nNew bindings in %s: %d. What is left follows.", path, len(lines)-len(left)))
 	fixed, err := profile.Load(path)

@@ -23,19 +23,41 @@ type insertion struct {
 	text   string
 }
 
-func newEditor(text string) *editor {
-	e := &editor{newline: "\n", below: map[int]string{}, inside: map[int][]insertion{}}
-	if strings.Contains(text, "\r\n") {
+// insert adds to the text whatever its top mapping lacks of the additions.
+func insert(text []byte, top, additions *yaml.Node) []byte {
+	const byteOrderMark = "\ufeff"
+	body, isMarked := strings.CutPrefix(string(text), byteOrderMark)
+	e := &editor{lines: slices.Collect(strings.Lines(body)), newline: "\n", below: map[int]string{}, inside: map[int][]insertion{}}
+	if strings.Contains(body, "\r\n") {
 		e.newline = "\r\n"
 	}
-	if !strings.HasSuffix(text, "\n") {
-		text += e.newline
+	e.add(top, additions, e.end(top), 0)
+	if isMarked {
+		return []byte(byteOrderMark + e.String())
 	}
-	e.lines = slices.Collect(strings.Lines(text))
-	return e
+	return []byte(e.String())
 }
 
-// add puts the additions in a mapping of the text, whose own key is at that line and column. The top one has none.
+// end is the line after which new sections go: the document's last. If that is part of a block of text, whose value
+// a new line would change, it is the line before the first section.
+func (e *editor) end(top *yaml.Node) int {
+	last := top
+	for len(last.Content) > 0 {
+		last = last.Content[len(last.Content)-1]
+	}
+	if last.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
+		return top.Line - 1
+	}
+	for line := last.Line; line < len(e.lines); line++ {
+		if matches(`^(\.\.\.|---)(\s|$)`, e.lines[line]) {
+			return line
+		}
+	}
+	return len(e.lines)
+}
+
+// add puts the additions in a mapping of the text, whose own key is at that line and column. The top one has no
+// key, and takes them after that line.
 func (e *editor) add(mapping, additions *yaml.Node, line, column int) {
 	fresh := &yaml.Node{Kind: yaml.MappingNode}
 	for pair := range slices.Chunk(additions.Content, 2) {
@@ -50,17 +72,20 @@ func (e *editor) add(mapping, additions *yaml.Node, line, column int) {
 	}
 	switch {
 	case len(fresh.Content) == 0:
-	case mapping.Style == yaml.FlowStyle:
+	case mapping.Style&yaml.FlowStyle != 0:
 		uncomment(fresh)
 		fresh.Style = yaml.FlowStyle
 		text := strings.TrimSpace(render(fresh))
-		brace := mapping.Column - 1 + slices.Index([]rune(e.lines[mapping.Line-1])[mapping.Column-1:], '{')
-		e.inside[mapping.Line] = append(e.inside[mapping.Line], insertion{brace + 1, text[1:len(text)-1] + ", "})
-	case line < 0:
-		for pair := range slices.Chunk(fresh.Content, 2) {
-			e.below[len(e.lines)] += "\n" + render(&yaml.Node{Kind: yaml.MappingNode, Content: pair})
+		if mapping.Line <= len(e.lines) {
+			line := []rune(e.lines[mapping.Line-1])
+			start := min(mapping.Column-1, len(line))
+			brace := start + slices.Index(line[start:], '{')
+			e.inside[mapping.Line] = append(e.inside[mapping.Line], insertion{brace + 1, text[1:len(text)-1] + ", "})
 		}
 	default:
+		if column == 0 && line > 0 {
+			e.below[line] += "\n"
+		}
 		if column += 2; len(mapping.Content) > 0 {
 			column = mapping.Content[0].Column
 		}
@@ -79,7 +104,11 @@ func uncomment(node *yaml.Node) {
 
 func (e *editor) String() string {
 	var text strings.Builder
+	text.WriteString(strings.ReplaceAll(e.below[0], "\n", e.newline))
 	for i, line := range e.lines {
+		if !strings.HasSuffix(line, "\n") && e.below[i+1] != "" {
+			line += e.newline
+		}
 		runes, insertions := []rune(line), e.inside[i+1]
 		slices.SortFunc(insertions, func(a, b insertion) int { return b.column - a.column })
 		for _, next := range insertions {

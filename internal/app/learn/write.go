@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -15,51 +15,76 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/internal/platform/secret"
 	"github.com/thothcheck/thothcheck/internal/platform/yamlfile"
 )
 
 // mark starts the comment of each line that is written.
 const mark = "doctor --fix: "
 
-// draftSuffix names the file that takes the profile's place once it has loaded.
-const draftSuffix = ".fixed"
-
 // kinds are the keys that say what sort of step an operation is.
 var kinds = []string{"http", "run", "script", "file", "sql", "tool", "use", "steps"}
 
-// Writable says why lines cannot be added to the profile, if they cannot.
+// Writable says why lines cannot be added to the profile, if they cannot. It rehearses that, and changes nothing.
 func Writable(path string) error {
-	text, err := os.ReadFile(path)
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {
+		return fmt.Errorf("--fix cannot write to the profile: %w", err)
+	}
+	text, err := io.ReadAll(file)
+	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
-	if !utf8.Valid(text) {
-		return fmt.Errorf("%s is not UTF-8, so lines cannot be added to it; save it as UTF-8", path)
+	if !utf8.Valid(text) || matches(`\r[^\n]|[\x{85}\x{2028}\x{2029}]`, string(text)) {
+		return fmt.Errorf("--fix cannot add lines to %s; save it as UTF-8, with LF or CRLF at the ends of its lines", path)
 	}
-	if _, err := os.Lstat(path + draftSuffix); err == nil {
-		return fmt.Errorf("%s is in the way; move or delete it", path+draftSuffix)
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	return file.Close()
+	samples := []Line{{Key: "page.ready", Value: "main"}, {Key: "operations.delete", Value: inTurn(profile.Step{HTTP: "DELETE /{{session}}"})}}
+	_, _, err = withLines(path, text, samples)
+	return err
 }
 
 // Write adds the lines to the profile at path, and changes none that it has. It returns those that it left out, since
-// the file says otherwise or they hold a secret. If the result would not load, the file stays as it was.
-func Write(path string, lines []Line, secrets []string) (left []Line, err error) {
-	p, err := profile.Load(path)
+// the file says otherwise or they are private. If the result would not load, the file stays as it was.
+func Write(path string, lines []Line, isPrivate func(Line) bool) (left []Line, err error) {
+	before, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
+	after, left, err := withLines(path, before, slices.DeleteFunc(slices.Clone(lines), isPrivate))
+	if err == nil && len(after) > len(before) {
+		err = grow(path, len(before), after)
 	}
-	var document yaml.Node
+	return append(left, keep(lines, isPrivate)...), err
+}
+
+// Private returns the test of a line that must not be stored: it holds a credential or, if the stack shares this
+// machine's paths, a path outside the stack.
+func Private(secrets []string, sharesPaths bool) func(Line) bool {
+	var known secret.Known
+	known.Add(secrets...)
+	return func(line Line) bool {
+		operation, _ := line.Value.(profile.Operation)
+		namesPath := slices.ContainsFunc(append(slices.Clone(operation.Steps), operation.Step), func(step profile.Step) bool {
+			words := slices.Concat(step.Run, []string{step.Dir, step.File, step.Body})
+			return slices.ContainsFunc(without(`^/dev/`, words), func(word string) bool { return matches(`(^|[="])~?/\w`, word) })
+		})
+		return known.Redact(line.YAML()) != line.YAML() || sharesPaths && namesPath
+	}
+}
+
+// withLines is a profile's text with the lines added that fit.
+func withLines(path string, text []byte, lines []Line) (after []byte, left []Line, err error) {
+	before, err := yamlfile.Parse(path, text)
+	if err != nil {
+		return nil, nil, err
+	}
+	p, err := profile.FromTree(path, before)
+	if err != nil {
+		return nil, nil, err
+	}
+	var document yaml.Node // Unlike before, this has the layout.
 	if err := yaml.Unmarshal(text, &document); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	own, additions := document.Content[0], &yaml.Node{Kind: yaml.MappingNode}
 	for _, line := range lines {
@@ -69,8 +94,7 @@ func Write(path string, lines []Line, secrets []string) (left []Line, err error)
 		}
 		section := child(own, keys[0])
 		value, fits := missing(child(section, keys[1]), value, reflect.TypeOf(line.Value).Kind() == reflect.Struct)
-		if !fits || section != nil && section.Kind != yaml.MappingNode && section.Value != "" ||
-			slices.ContainsFunc(secrets, func(secret string) bool { return secret != "" && strings.Contains(line.YAML(), secret) }) {
+		if !fits || section != nil && section.Kind != yaml.MappingNode && section.Value != "" {
 			left = append(left, line)
 		} else if value != nil {
 			if child(additions, keys[0]) == nil {
@@ -83,17 +107,47 @@ func Write(path string, lines []Line, secrets []string) (left []Line, err error)
 		}
 	}
 	if len(additions.Content) == 0 {
-		return left, nil
+		return text, left, nil
 	}
-	e := newEditor(string(text))
-	e.add(own, additions, -1, 0)
-	if err := replace(path, e.String()); err != nil {
-		return nil, err
+	after = insert(text, own, additions)
+	if err := checkInsertion(path, text, after); err != nil {
+		return nil, nil, fmt.Errorf("--fix cannot add lines to %s as it is laid out, and has left it unchanged: %w", path, err)
 	}
 	if section := child(own, "operations"); section != nil && yamlfile.IsNull(section) && child(additions, "operations") != nil {
-		return Write(path, lines, secrets) // The section inherits again now that it is not empty, and that must be cleared too.
+		return withLines(path, after, lines) // The section inherits again now that it is not empty, and that must be cleared too.
 	}
-	return left, nil
+	return after, left, nil
+}
+
+// checkInsertion demands that the new text loads, and still says all that the old one did.
+func checkInsertion(path string, before, after []byte) error {
+	old, errOld := yamlfile.Parse(path, before)
+	grown, errGrown := yamlfile.Parse(path, after)
+	if err := errors.Join(errOld, errGrown); err != nil {
+		return err
+	}
+	if !includes(grown, old) {
+		return errors.New("one of its values would change")
+	}
+	_, err := profile.FromTree(path, grown)
+	return err
+}
+
+func includes(whole, part *yaml.Node) bool {
+	if whole == nil || part.Kind != yaml.MappingNode {
+		return whole != nil && (yamlfile.IsNull(part) || sameValue(whole, part))
+	}
+	for pair := range slices.Chunk(part.Content, 2) {
+		if !includes(child(whole, pair[0].Value), pair[1]) {
+			return false
+		}
+	}
+	return true
+}
+
+func sameValue(a, b *yaml.Node) bool {
+	var first, second any
+	return errors.Join(a.Decode(&first), b.Decode(&second)) == nil && reflect.DeepEqual(first, second)
 }
 
 // YAML is the line's value, as it would be written.
@@ -173,8 +227,7 @@ func missing(own, value *yaml.Node, byField bool) (rest *yaml.Node, fits bool) {
 	case own == nil:
 		return value, true
 	case !byField || own.Kind != yaml.MappingNode:
-		var written, proved any
-		return nil, errors.Join(own.Decode(&written), value.Decode(&proved)) == nil && reflect.DeepEqual(written, proved)
+		return nil, sameValue(own, value)
 	case child(own, "<<") != nil || slices.ContainsFunc(kinds, func(kind string) bool { return child(own, kind) != nil && child(value, kind) == nil }):
 		return nil, false
 	}
@@ -200,27 +253,16 @@ func render(node *yaml.Node) string {
 	return text.String()
 }
 
-// replace puts the text in the file's place, once it has loaded from beside it.
-func replace(path, text string) error {
-	path, err := filepath.EvalSymlinks(path)
+// grow writes a longer text into the same file, which so keeps its owner, its mode and its links. The new end goes
+// first, so that a full disk is met while all of the old text is still there.
+func grow(path string, size int, text []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
+	if _, err = file.WriteAt(text[size:], int64(size)); err != nil {
+		return errors.Join(err, file.Truncate(int64(size)), file.Close())
 	}
-	draft := path + draftSuffix
-	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(text)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return errors.Join(err, os.Remove(draft))
-	}
-	if _, err := profile.Load(draft); err != nil {
-		return fmt.Errorf("%s is unchanged, since it would not load with the new lines; they are in %s: %w", path, draft, err)
-	}
-	return os.Rename(draft, path)
+	_, err = file.WriteAt(text[:size], 0)
+	return errors.Join(err, file.Close())
 }

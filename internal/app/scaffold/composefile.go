@@ -1,11 +1,11 @@
 package scaffold
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"maps"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -14,6 +14,7 @@ import (
 	"github.com/compose-spec/compose-go/v2/loader"
 	"github.com/compose-spec/compose-go/v2/template"
 	"github.com/compose-spec/compose-go/v2/types"
+	"github.com/distribution/reference"
 	"github.com/sirupsen/logrus"
 )
 
@@ -22,6 +23,9 @@ var (
 	backendName  = regexp.MustCompile(`(?i)backend|thoth|^(api|app|server|core)$`)
 	// sidecarName matches what thothcheck brings itself, or stands in for, and jobs that run once.
 	sidecarName = regexp.MustCompile(`(?i)postgres|ollama|migrat|seed|test|^(db|database|warehouse|dwh)$`)
+
+	requiredVariable = regexp.MustCompile(`\$\{(\w+):?\?[^}]*\}`)
+	composePlace     = regexp.MustCompile(`line \d+|\b(services|volumes|secrets|configs|networks)(\.[\w-]+){1,2}`)
 )
 
 // composeFile is what a compose file says of the target. Either service may be nil.
@@ -31,33 +35,47 @@ type composeFile struct {
 	others            []string
 }
 
-// composeFile reads the likeliest compose file. Its variables take their defaults: neither this machine's
-// environment nor any .env file is read, since those name real databases.
-func (c checkout) composeFile() (composeFile, error) {
-	const usual = `(^|/)(docker-)?compose`
-	names := append(c.find(usual+`\.ya?ml$`), c.find(usual+`[.-](dev|prod|local)\w*\.ya?ml$`)...)
-	if len(names) == 0 {
-		return composeFile{}, nil
-	}
-	file := composeFile{name: names[0]}
-	root, err := filepath.Abs(c.dir)
-	if err != nil {
-		return file, err
-	}
+// loadCompose reads a compose file. Its variables take their defaults: neither this machine's environment nor
+// any .env file is read, since those name real databases.
+func (c checkout) loadCompose(name string) (*types.Project, error) {
 	logrus.SetOutput(io.Discard) // The library's warnings are for those who maintain the file.
-	details := types.ConfigDetails{WorkingDir: filepath.Join(root, path.Dir(file.name)),
-		ConfigFiles: []types.ConfigFile{{Filename: filepath.Join(root, file.name), Content: []byte(c.read(file.name) + "\n")}}}
+	file := filepath.Join(c.dir, name)
+	details := types.ConfigDetails{
+		WorkingDir:  filepath.Dir(file),
+		ConfigFiles: []types.ConfigFile{{Filename: file, Content: []byte(c.read(name) + "\n")}},
+	}
 	project, err := loader.LoadWithContext(context.Background(), details, func(o *loader.Options) {
 		o.SetProjectName("target", true)
 		o.SkipInclude, o.SkipResolveEnvironment, o.SkipResolveLabels, o.SkipConsistencyCheck = true, true, true, true
 		o.Profiles = []string{"*"}
 		o.Interpolate.Substitute = func(text string, values template.Mapping) (string, error) {
 			// ${NAME:?message} is as unknown here as ${NAME}.
-			return template.Substitute(requiredVariable.ReplaceAllString(text, "$${$1}"), values)
+			text, err := template.Substitute(requiredVariable.ReplaceAllString(text, "$${$1}"), values)
+			if strings.HasPrefix(text, ":/") {
+				text = "/unset" + text // A volume needs a source.
+			}
+			return text, err
 		}
 	})
 	if err != nil {
-		return file, err
+		// The library's message may quote a value, so only the place is passed on.
+		place := cmp.Or(composePlace.FindString(err.Error()), "its top level")
+		return nil, fmt.Errorf("there is a mistake at %s, which `docker compose config` explains", place)
+	}
+	return project, nil
+}
+
+// composeFile reads the likeliest compose file. One that cannot be read has no services, and is named with the files to hide.
+func (c checkout) composeFile() composeFile {
+	const usual = `(^|/)(docker-)?compose`
+	names := append(c.find(usual+`\.ya?ml$`), c.find(usual+`[.-](dev|prod|local)\w*\.ya?ml$`)...)
+	if len(names) == 0 {
+		return composeFile{}
+	}
+	file := composeFile{name: names[0]}
+	project, err := c.loadCompose(file.name)
+	if err != nil {
+		return file
 	}
 
 	var built []*types.ServiceConfig
@@ -68,16 +86,19 @@ func (c checkout) composeFile() (composeFile, error) {
 			if !filepath.IsAbs(build.Dockerfile) {
 				build.Dockerfile = filepath.Join(build.Context, build.Dockerfile)
 			}
-			build.Dockerfile, _ = filepath.Rel(root, build.Dockerfile)
-			if build.Context, _ = filepath.Rel(root, build.Context); !slices.Contains(c.files, build.Dockerfile) {
+			build.Dockerfile, build.Context = c.relative(build.Dockerfile), c.relative(build.Context)
+			if build.Context == "" || !slices.Contains(c.files, build.Dockerfile) {
 				service.Build = nil
 			}
+		}
+		if _, err := reference.Parse(service.Image); err != nil {
+			service.Image = ""
 		}
 		switch {
 		case sidecarName.MatchString(name) || service.Build == nil && service.Image == "":
 		case frontendName.MatchString(name) && file.frontend == nil:
 			file.frontend = &service
-		case backendName.MatchString(name) && file.backend == nil:
+		case backendName.MatchString(name) && (file.backend == nil || file.backend.Build == nil && service.Build != nil):
 			file.backend = &service
 		case service.Build != nil:
 			built = append(built, &service)
@@ -85,7 +106,7 @@ func (c checkout) composeFile() (composeFile, error) {
 	}
 	if file.backend == nil && len(built) == 1 {
 		file.backend = built[0]
-	} else if file.backend == nil && len(built) == 0 && file.frontend != nil && !strings.Contains(strings.ToLower(file.frontend.Name), "front") {
+	} else if file.backend == nil && len(built) == 0 && file.frontend != nil && !matches(`front`, file.frontend.Name) {
 		file.backend, file.frontend = file.frontend, nil // A lone service named web is the whole app.
 	}
 	for _, name := range slices.Sorted(maps.Keys(project.Services)) {
@@ -93,15 +114,8 @@ func (c checkout) composeFile() (composeFile, error) {
 			file.others = append(file.others, name)
 		}
 	}
-	return file, nil
+	return file
 }
-
-var (
-	requiredVariable = regexp.MustCompile(`\$\{(\w+):?\?[^}]*\}`)
-	secretName       = regexp.MustCompile(`(?i)token|secret|pass|key|credential|auth`)
-	// harmless matches a value that can name no other machine: a path, a number or a word of the usual switches.
-	harmless = regexp.MustCompile(`^(/[\w./:-]*|\d+|true|false|production|development|debug|info|warn|error)$`)
-)
 
 // serviceImage writes the keys that give a compose service its image.
 func (d *draft) serviceImage(indent string, service *types.ServiceConfig) {
@@ -120,13 +134,34 @@ func (d *draft) serviceImage(indent string, service *types.ServiceConfig) {
 	if service.Platform == "linux/amd64" || service.Platform == "linux/arm64" {
 		d.line("%splatform: %s", indent, service.Platform)
 	}
-	args := map[string]string{}
-	for name, value := range build.Args {
-		if value != nil && *value != "" && !secretName.MatchString(name) {
-			args[name] = scalar(*value)
+	args, withheld := map[string]string{}, []string{}
+	for name, value := range valuesOf(build.Args) {
+		if isHarmless(name, value) {
+			args[name] = quoted(value)
+		} else {
+			withheld = append(withheld, name)
 		}
 	}
 	d.mapping(indent, "build_args", args)
+	d.withheld(indent, "build arguments", withheld)
+}
+
+// valuesOf leaves out what is no variable's name, such as a value that has lost its name to a slip of the pen.
+func valuesOf(variables types.MappingWithEquals) map[string]string {
+	values := map[string]string{}
+	for name, value := range variables {
+		if matches(`^[a-z_][\w.]*$`, name) {
+			values[name] = *cmp.Or(value, new(""))
+		}
+	}
+	return values
+}
+
+func (d *draft) withheld(indent, what string, names []string) {
+	if len(names) > 0 {
+		d.line("%s# TODO the compose file sets these %s too. Their values may lead to real systems, so they were not copied:", indent, what)
+		d.list(indent, slices.Sorted(slices.Values(names)))
+	}
 }
 
 // mapping writes a key whose values are spelt already, unless it has none.
@@ -139,42 +174,11 @@ func (d *draft) mapping(indent, key string, values map[string]string) {
 	}
 }
 
-// composeEnv spells the variables of a compose service that are safe to give a test stack, and names the rest.
-func composeEnv(service *types.ServiceConfig) (env map[string]string, left []string) {
-	env = map[string]string{}
-	for _, name := range slices.Sorted(maps.Keys(service.Environment)) {
-		value := ""
-		if given := service.Environment[name]; given != nil {
-			value = *given
-		}
-		isOwnPort := slices.ContainsFunc(service.Ports, func(p types.ServicePortConfig) bool { return fmt.Sprint(p.Target) == value })
-		inVolume := slices.ContainsFunc(service.Volumes, func(v types.ServiceVolumeConfig) bool {
-			return v.Type == types.VolumeTypeVolume && strings.HasPrefix(value+"/", v.Target+"/")
-		})
-		switch {
-		case name == "PORT" || strings.HasSuffix(name, "_PORT") && isOwnPort:
-			env[name] = `"{{port}}"`
-		case value == "0.0.0.0":
-			env[name] = `"{{listen}}"`
-		case secretName.MatchString(name) || strings.HasSuffix(name, "PORT") || !harmless.MatchString(value):
-			left = append(left, name)
-		case inVolume:
-			// What the target keeps in a volume is its state.
-			env[name] = `"{{data}}` + value + `"`
-			if slices.ContainsFunc(service.Volumes, func(v types.ServiceVolumeConfig) bool { return v.Target == value }) {
-				env[name] = `"{{data}}"`
-			}
-		default:
-			env[name] = fmt.Sprintf("%q", value)
-		}
-	}
-	return env, left
-}
-
 // frontend has the page served as the compose file serves it.
 func (d *draft) frontend(file composeFile) {
 	if len(file.others) > 0 {
-		d.line("\n# These services of %s are left out. thothcheck brings its own Postgres and model; add any other that the backend needs under services.", remark(file.name))
+		d.line("\n# These services of %s are left out. thothcheck brings its own Postgres and model.", remark(file.name))
+		d.line("# Add any other that the backend needs under services.")
 		d.list("", file.others)
 	}
 	if file.frontend == nil {

@@ -20,12 +20,9 @@ func (d *draft) write(location string) {
 
 	routes, prefixes := d.source.routes()
 	gate, tools := d.source.gate()
-	compose, err := d.source.composeFile()
-	if err != nil {
-		d.todo("", "the services of "+compose.name, "It could not be read: "+err.Error())
-	}
+	compose := d.source.composeFile()
 	d.stack(routes, compose)
-	d.isolation()
+	d.hide()
 	d.frontend(compose)
 	d.line("\noperations:")
 	used := append(d.httpOperations(routes, prefixes), matching(routes, readyShape)...)
@@ -47,7 +44,7 @@ var otherModel = regexp.MustCompile(`EMBED|OLLAMA|AUTH`)
 
 func (d *draft) stack(routes []route, compose composeFile) {
 	d.line("\nstack:")
-	d.start(compose)
+	values := d.start(compose)
 
 	ready := matching(routes, readyShape)
 	if len(ready) > 0 {
@@ -55,24 +52,19 @@ func (d *draft) stack(routes []route, compose composeFile) {
 	} else {
 		d.todo("  ", "a health route", "Set ready to a path that answers 2xx without calling tht. The base has "+d.base.Stack.Ready+".")
 	}
-	d.environment(compose)
+	d.environment(values)
 }
 
-func (d *draft) environment(compose composeFile) {
-	env, names := map[string]string{}, d.source.variables()
+func (d *draft) environment(values *translator) {
+	names := d.source.variables()
 	if len(names) > 0 {
 		d.line("  # The backend gets no variable but those under env and the image's own. The base sets")
 		d.list("  ", slices.Sorted(maps.Keys(d.base.Stack.Env)))
 		d.line("  # and the source reads")
 		d.list("  ", names)
 	}
-	if compose.backend != nil {
-		var left []string
-		if env, left = composeEnv(compose.backend); len(left) > 0 {
-			d.line("  # TODO %s sets these too. Their values may lead to real systems, so they were not copied:", remark(compose.name))
-			d.list("  ", left)
-		}
-	}
+	env, withheld := values.environment()
+	d.withheld("  ", "variables", withheld)
 	// The base sets PORT itself. A database's port is not the backend's.
 	ports := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasSuffix(name, "_PORT") || otherPort.MatchString(name) })
 	if len(ports) == 1 && !slices.Contains(names, "PORT") {
@@ -80,36 +72,14 @@ func (d *draft) environment(compose composeFile) {
 	}
 	for suffix, template := range map[string]string{"_PROVIDER": `"{{model.provider}}"`, "_MODEL": `"{{model.id}}"`, "DATA_DIR": `"{{data}}"`} {
 		fitting := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasSuffix(name, suffix) || otherModel.MatchString(name) })
-		if len(fitting) == 1 && d.base.Stack.Env[fitting[0]] == "" {
+		if len(fitting) == 1 && d.base.Stack.Env[fitting[0]] == "" && !strings.Contains(env[fitting[0]], "{{") {
 			env[fitting[0]] = template
 		}
 	}
 	if d.mapping("  ", "env", env); len(env) == 0 {
 		d.line("  # env:\n  #   NAME: value")
 	}
-}
-
-// isolation cuts the network, and hides workspace files wherever they are, because they name real warehouses.
-func (d *draft) isolation() {
-	patterns := slices.Clone(d.base.Stack.Hide)
-	for _, name := range d.source.find(`(^|/)(workspaces/[^/]+|config/tht)\.ya?ml$`) {
-		hidden := slices.ContainsFunc(patterns, func(pattern string) bool {
-			matches, _ := path.Match(pattern, name)
-			return matches
-		})
-		if !hidden && path.Base(path.Dir(name)) == "workspaces" {
-			patterns = append(patterns, path.Join(path.Dir(name), "*"+path.Ext(name)))
-		} else if !hidden {
-			patterns = append(patterns, name)
-		}
-	}
-	d.line("  # On the local driver too, the target reaches nothing but its own services and the run's Postgres.")
-	d.line("  cut_network: true")
-	d.line("  # These never reach the stack. Add any other file that names a real database or holds a key.")
-	d.line("  hide:")
-	for _, pattern := range patterns {
-		d.line("    - %s", scalar(pattern))
-	}
+	d.mapping("  ", "files", values.stateFolders())
 }
 
 // httpOperations binds each operation that has one evident route, and returns the routes it used.

@@ -17,6 +17,11 @@ type imageLayout struct {
 	root          string
 	virtualenv    string
 	hasEntrypoint bool
+	// runs holds the words of its entry point and its command.
+	runs []string
+	// env and volumes are the image's own.
+	env     map[string]string
+	volumes []string
 }
 
 var makesVirtualenv = regexp.MustCompile(`\b(?:venv|virtualenv)(?: +-\S+)* +([./$]\S*|venv)`)
@@ -24,6 +29,7 @@ var makesVirtualenv = regexp.MustCompile(`\b(?:venv|virtualenv)(?: +-\S+)* +([./
 // imageLayout reads one stage of a Dockerfile, with the stages that it is built on.
 func (c checkout) imageLayout(dockerfile, context, stage string) (layout imageLayout) {
 	variables := map[string]string{}
+	layout.env = map[string]string{}
 	resolve := func(name string) string {
 		name = strings.Trim(name, `"',;[]`)
 		for variable, value := range variables {
@@ -39,12 +45,19 @@ func (c checkout) imageLayout(dockerfile, context, stage string) (layout imageLa
 		switch instruction, words := words[0], words[1:]; instruction {
 		case "WORKDIR":
 			layout.workdir = resolve(words[0])
-		case "ENTRYPOINT":
-			layout.hasEntrypoint = true
+		case "ENTRYPOINT", "CMD":
+			layout.hasEntrypoint = layout.hasEntrypoint || instruction == "ENTRYPOINT"
+			layout.runs = append(layout.runs, words...)
+		case "VOLUME":
+			for _, word := range words {
+				layout.volumes = append(layout.volumes, resolve(word))
+			}
 		case "ENV", "ARG":
 			for _, word := range words {
 				if name, value, isPair := strings.Cut(word, "="); isPair {
-					variables[name] = strings.Trim(value, `"'`)
+					if variables[name] = strings.Trim(value, `"'`); instruction == "ENV" {
+						layout.env[name] = variables[name]
+					}
 				}
 			}
 		case "RUN":
@@ -85,7 +98,7 @@ func (c checkout) ownSuffix(name string) string {
 }
 
 // start writes how the backend is started, and where its files and its tht are.
-func (d *draft) start(file composeFile) {
+func (d *draft) start(file composeFile) *translator {
 	dockerfile, context, stage := "", ".", ""
 	dockerfiles := d.source.dockerfiles()
 	switch service := file.backend; {
@@ -107,33 +120,68 @@ func (d *draft) start(file composeFile) {
 	default:
 		d.todo("  ", "a Dockerfile", "Give dockerfile or image, or correct this command, which is a guess, for --driver local.")
 		d.line("  command: [npm, --prefix, backend, start]")
+		d.build([]string{"npm", "--prefix", "backend", "start"})
 		d.shims(append(d.source.thtScripts, "")[0])
-		return
+		return d.source.translator(nil, imageLayout{})
 	}
 
 	layout := d.source.imageLayout(dockerfile, context, stage)
 	if layout.root != "" && layout.root != layout.workdir && !strings.Contains(layout.root, "$") {
 		d.line("  root: %s # where the Dockerfile puts the checkout's files, which is not its WORKDIR", scalar(layout.root))
 	}
+	values, runs := d.source.translator(file.backend, layout), layout.runs
 	if service := file.backend; service != nil && len(service.Entrypoint)+len(service.Command) > 0 {
-		var words []string
-		for _, word := range slices.Concat(service.Entrypoint, service.Command) {
-			words = append(words, quoted(word))
-		}
+		runs = slices.Concat(service.Entrypoint, service.Command)
+		words, isComplete := values.command(runs)
 		// stack.command replaces the entry point too, and runs in the root.
 		isWhole := len(service.Entrypoint) > 0 || dockerfile != "" && !layout.hasEntrypoint
-		if isWhole && service.WorkingDir == "" && (layout.root == "" || layout.root == layout.workdir) {
-			d.line("  command: [%s]", strings.Join(words, ", "))
+		if isComplete && isWhole && service.WorkingDir == "" && (layout.root == "" || layout.root == layout.workdir) {
+			d.line("  command: %s", flowList(words))
 		} else {
-			d.line("  # TODO the compose file's command is below. Here a command replaces the entry point too, and runs in root.")
-			d.line("  # command: [%s]", strings.Join(words, ", "))
+			d.line("  # TODO the compose file's command is below, with %s for each word that may lead to a real system.", withheldWord)
+			d.line("  # Here a command replaces the entry point too, and runs in root.")
+			d.line("  # command: %s", flowList(words))
 		}
 	}
+	d.build(runs)
 	tht := ""
 	if layout.virtualenv != "" && !strings.Contains(layout.virtualenv, "$") {
 		tht = path.Join(layout.virtualenv, "bin", "tht")
 	}
 	d.shims(tht)
+	return values
+}
+
+// builtOutput matches a command that runs what a build has left.
+const builtOutput = `(^|[\s/"'=])(dist|build|out|lib|\.next|\.output)([/\s"']|$)|\b(next start|vite preview)\b`
+
+// build has the local driver build the backend if that is run from built output, and the page, which always is.
+func (d *draft) build(runs []string) {
+	command := strings.Join(runs, " ")
+	var steps []string
+	for _, dir := range []string{".", "backend", "server", "frontend", "web", "ui", "client"} {
+		scripts := d.source.manifest(dir).Scripts
+		if scripts["build"] == "" {
+			continue
+		}
+		reached := command
+		for _, name := range regexp.MustCompile(`[\w:-]+`).FindAllString(command, -1) {
+			reached += " " + scripts[name]
+		}
+		// A command that names no source file, such as a shell script's, may run built output too.
+		if matches(builtOutput, reached) || frontendName.MatchString(dir) || !matches(`\.[cm]?[jt]s\b`, reached) {
+			steps = append(steps, "npm --prefix "+dir+" run build")
+		}
+	}
+	if len(steps) == 0 {
+		return
+	}
+	words := strings.Fields(steps[0])
+	if len(steps) > 1 {
+		words = []string{"sh", "-c", strings.Join(steps, " && ")}
+	}
+	d.line("  # The local driver runs this once for a run, so that it judges the sources as they are now.")
+	d.line("  build: %s", flowList(words))
 }
 
 // shims replaces a virtualenv's tht and a package's Pi, which holds whether the backend finds them on PATH or by their paths.

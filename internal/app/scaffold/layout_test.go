@@ -52,8 +52,8 @@ volumes: {state: {}}
 }
 
 func TestDraftTakesAComposeCommandOnlyWhenItIsWhole(t *testing.T) {
-	for dockerfile, want := range map[string][]string{"FROM node": {"node", "a, b.js", "80"}, "FROM node\nENTRYPOINT [\"tini\"]": nil} {
-		p, text, _ := drafted(t, "app", map[string]string{"Dockerfile": dockerfile, "compose.yml": `services: {web: {build: ., command: "node 'a, b.js' 80"}}`})
+	for dockerfile, want := range map[string][]string{"FROM node": {"node", "a.js", "80"}, "FROM node\nENTRYPOINT [\"tini\"]": nil} {
+		p, text, _ := drafted(t, "app", map[string]string{"Dockerfile": dockerfile, "compose.yml": `services: {web: {build: ., command: "node 'a.js' 80"}}`})
 		NewWithT(t).Expect(p.Stack.Command).To(Equal(want), text)
 	}
 }

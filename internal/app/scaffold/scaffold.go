@@ -115,6 +115,14 @@ func scalar(text string) string {
 
 func quoted(text string) string { return strconv.Quote(strings.ReplaceAll(text, "${", "$${")) }
 
+func flowList(words []string) string {
+	var spelt []string
+	for _, word := range words {
+		spelt = append(spelt, quoted(word))
+	}
+	return "[" + strings.Join(spelt, ", ") + "]"
+}
+
 // remark keeps text on its comment's line.
 func remark(text string) string {
 	return strings.Map(func(r rune) rune {

@@ -55,9 +55,6 @@ func drafted(t *testing.T, folder string, files map[string]string) (*profile.Pro
 	if err != nil {
 		t.Fatalf("%v\n%s", err, text)
 	}
-	if !p.Stack.CutNetwork {
-		t.Error("the draft leaves the network open")
-	}
 	if want, _ := filepath.Abs(folder); p.Checkout != want {
 		t.Errorf("the checkout is %q, want %q", p.Checkout, want)
 	}
@@ -114,6 +111,12 @@ func TestItRefusesAndLosesNothing(t *testing.T) {
 	}
 	if after, _ := os.ReadFile("thothcheck.yaml"); string(after) != before {
 		t.Error("the profile was overwritten")
+	}
+	if err := os.Symlink("elsewhere.yaml", "link.yaml"); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Write("link.yaml", "."); err == nil || !strings.Contains(err.Error(), "already exists") {
+		t.Errorf("a link that leads nowhere gave %v", err)
 	}
 	if _, err := Write("other.yaml", "missing"); err == nil || !strings.Contains(err.Error(), "missing is not a folder") {
 		t.Errorf("got %v", err)

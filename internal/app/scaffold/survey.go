@@ -38,8 +38,12 @@ type checkout struct {
 }
 
 func survey(dir string) (checkout, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return checkout{}, err
+	}
 	c := checkout{dir: dir}
-	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil && name == ".":
 			return err
@@ -64,6 +68,18 @@ func survey(dir string) (checkout, error) {
 func (c checkout) has(name string) bool {
 	_, err := os.Lstat(filepath.Join(c.dir, name))
 	return err == nil
+}
+
+// relative is a path of this machine as the checkout has it, or empty for one that is outside.
+func (c checkout) relative(file string) string {
+	if name, err := filepath.Rel(c.dir, file); err == nil && filepath.IsLocal(name) {
+		return name
+	}
+	return ""
+}
+
+func matches(pattern, text string) bool {
+	return regexp.MustCompile("(?i)" + pattern).MatchString(text)
 }
 
 // find lists the files whose path matches a regular expression.
@@ -152,12 +168,19 @@ func (c checkout) harness() (dir string, found bool) {
 	return "", false
 }
 
+// manifest is a package.json.
+type manifest struct{ Scripts, Dependencies map[string]string }
+
+// manifest reads the one in a folder. What cannot be read is empty.
+func (c checkout) manifest(dir string) (m manifest) {
+	_ = json.Unmarshal([]byte(c.read(path.Join(dir, "package.json"))), &m)
+	return m
+}
+
 // piScript is where npm puts Pi's command, if a package needs Pi to run. One that has it only for its types does not count.
 func (c checkout) piScript() string {
 	for _, name := range c.find(`(^|/)package\.json$`) {
-		var manifest struct{ Dependencies map[string]string }
-		_ = json.Unmarshal([]byte(c.read(name)), &manifest) // What cannot be read names no Pi.
-		for dependency := range manifest.Dependencies {
+		for dependency := range c.manifest(path.Dir(name)).Dependencies {
 			if path.Base(dependency) == "pi-coding-agent" {
 				return path.Join(path.Dir(name), "node_modules/.bin/pi")
 			}
