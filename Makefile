@@ -82,5 +82,6 @@ install: build
 dist:
 	GOFLAGS="$(GOFLAGS) -trimpath" scripts/dist.sh
 
+# Reports, baselines and saved scenarios stay: no build can make them again.
 clean:
-	rm -rf bin libexec dist out thothcheck-out matrix.json habits.json node_modules
+	rm -rf bin libexec dist matrix.json habits.json node_modules

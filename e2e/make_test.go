@@ -41,3 +41,16 @@ func TestMakeGateGoesOnWithoutATool(t *testing.T) {
 	result, _ = runMake(t, "gate", "TARGET=t", "DEPS_EXIT=130")
 	result.want(t, 2, "Error 130")
 }
+
+func TestMakeCleanKeepsBaselinesAndScenarios(t *testing.T) {
+	dir := t.TempDir()
+	kept := []string{writeFile(t, dir+"/out/baselines/1.json", "{}"), writeFile(t, dir+"/thothcheck-out/scenarios/edited.yaml", "{}")}
+	built := writeFile(t, dir+"/bin/thothcheck", "")
+	finish(t, exec.CommandContext(t.Context(), "make", "--file", repoPath(t, "Makefile"), "--directory", dir, "clean")).want(t, 0)
+	for _, file := range kept {
+		readFile(t, file)
+	}
+	if _, err := os.Stat(built); err == nil {
+		t.Error("the build is still there")
+	}
+}

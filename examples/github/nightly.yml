@@ -53,12 +53,6 @@ jobs:
         with:
           command: report merge
           args: shards/*
-      - if: ${{ !cancelled() }}
-        uses: OWNER/thothcheck@REF
-        with:
-          command: report merge
-          args: shards/*/exploration
-          artifact: thothcheck-exploration
 
       - id: baseline
         name: Make this night the baseline

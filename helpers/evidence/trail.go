@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/thothcheck/thothcheck/internal/platform/steady"
 )
 
 const (
@@ -85,7 +87,11 @@ func (t *Trail) Stable(text string) string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	text = strings.NewReplacer(t.aliases...).Replace(t.secrets.Replace(text))
-	return t.Clip(random.ReplaceAllString(text, "<random>"))
+	text = strings.Join(strings.Fields(random.ReplaceAllString(text, "<random>")), " ")
+	if len(text) > maxText { // A waiver must see a change in what is cut off.
+		return t.Clip(text) + " " + steady.Mark(text)
+	}
+	return text
 }
 
 // Nonce returns a text that is nowhere else, made of letters and digits. Two differ in their letters, because

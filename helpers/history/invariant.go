@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/onsi/gomega/types"
+
+	"github.com/thothcheck/thothcheck/internal/platform/steady"
 )
 
 // Invariant is a rule that a correct target never breaks.
@@ -52,7 +54,7 @@ func Few[T any](items []T) string {
 		texts = append(texts, fmt.Sprint(item))
 	}
 	if len(items) > shown {
-		texts = append(texts, fmt.Sprintf("and %d more", len(items)-shown))
+		texts = append(texts, fmt.Sprintf("and %d more %s", len(items)-shown, steady.Mark(fmt.Sprint(items[shown:]))))
 	}
 	return strings.Join(texts, ", ")
 }

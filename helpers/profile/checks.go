@@ -2,12 +2,11 @@ package profile
 
 import (
 	"fmt"
-	"io/fs"
-	"os"
-	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/thothcheck/thothcheck/internal/platform/glob"
 	"github.com/thothcheck/thothcheck/internal/platform/yamlfile"
 )
 
@@ -19,17 +18,20 @@ func (p *Profile) ScenarioFiles() (files []string, err error) {
 		// Only what the user wrote is a pattern. The profile's own folder may have brackets in its name.
 		fixed := strings.LastIndex(pattern[:strings.IndexAny(pattern+"*", "*?[")], "/") + 1
 		dir := beside(line, pattern[:fixed]+".")
-		matches, err := fs.Glob(os.DirFS(dir), path.Clean(pattern[fixed:]))
-		before := len(files)
-		for _, name := range matches {
-			// As in a shell, a star passes over hidden files, such as those that editors leave.
-			if !strings.HasPrefix(path.Base(name), ".") || strings.HasPrefix(path.Base(pattern), ".") {
-				files = append(files, filepath.Join(dir, name))
-			}
+		matches, err := glob.Files(dir, pattern[fixed:])
+		if err != nil {
+			return nil, yamlfile.Errorf(line, "checks: %q: %v", pattern, err)
 		}
-		if err != nil || len(files) == before {
+		if matches = slices.DeleteFunc(matches, isSidecar); len(matches) == 0 {
 			return nil, yamlfile.Errorf(line, "checks: no file in %s matches %q", dir, pattern[fixed:])
 		}
+		files = append(files, matches...)
 	}
 	return files, nil
+}
+
+// isSidecar reports whether the file is one that Emacs or macOS keeps beside the real one.
+func isSidecar(file string) bool {
+	name := filepath.Base(file)
+	return strings.HasPrefix(name, ".#") || strings.HasPrefix(name, "._")
 }

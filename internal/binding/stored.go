@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
+	"github.com/thothcheck/thothcheck/internal/platform/glob"
 	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
 )
 
@@ -53,9 +54,7 @@ func listing(tree []probe.File, except []string) (document, summary string) {
 	files, names := []any{}, []string{}
 	for _, file := range tree {
 		if slices.ContainsFunc(except, func(pattern string) bool {
-			whole, _ := path.Match(pattern, file.Name)
-			last, _ := path.Match(pattern, path.Base(file.Name))
-			return whole || last
+			return glob.Match(pattern, file.Name) || glob.Match(pattern, path.Base(file.Name))
 		}) {
 			continue
 		}

@@ -132,7 +132,7 @@ func (b Build) writeProfile(dir string, m machine) (string, error) {
 	return path, os.WriteFile(path, text, 0o644)
 }
 
-// copyTree copies files over what dir has. The programs, which are large and never edited, are linked where possible.
+// copyTree copies files over what dir has.
 func copyTree(source, dir string) error {
 	return fs.WalkDir(os.DirFS(source), ".", func(name string, entry fs.DirEntry, err error) error {
 		from, to := filepath.Join(source, name), filepath.Join(dir, name)
@@ -146,9 +146,6 @@ func copyTree(source, dir string) error {
 		}
 		if err := os.Remove(to); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
-		}
-		if strings.HasPrefix(name, "bin/") && os.Link(from, to) == nil {
-			return nil
 		}
 		info, err := entry.Info()
 		if err != nil {

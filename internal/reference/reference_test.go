@@ -118,3 +118,13 @@ func TestEditMustMatchOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEditToAStagedProgramLeavesTheInstalledOneAlone(t *testing.T) {
+	source, dir := t.TempDir(), t.TempDir()
+	installed := filepath.Join(source, "bin", "tht")
+	err := errors.Join(os.Mkdir(filepath.Dir(installed), 0o755), os.WriteFile(installed, []byte("installed"), 0o755),
+		copyTree(source, dir), os.WriteFile(filepath.Join(dir, "bin", "tht"), []byte("edited"), 0o755))
+	if content, _ := os.ReadFile(installed); err != nil || string(content) != "installed" {
+		t.Errorf("the installed program reads %q: %v", content, err)
+	}
+}

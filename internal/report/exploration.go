@@ -79,20 +79,6 @@ func (r *Report) reproTarget(check verdict.Check) string {
 	return cmp.Or(r.ScenarioFiles[check.ID], check.ID)
 }
 
-// policy leaves out of a search's the waivers that have nothing to cover. That a search did not meet a fault does
-// not show that the fault is gone, so they are not stale.
-func (r *Report) policy() verdict.Policy {
-	policy := r.Policy
-	if r.Exploration != nil {
-		policy.Waivers = slices.DeleteFunc(slices.Clone(policy.Waivers), func(w verdict.Waiver) bool {
-			return !slices.ContainsFunc(r.Exploration.Violations, func(v Violation) bool {
-				return (w.ID == v.Check || w.ID == v.Promise) && (w.Storage == "" || w.Storage == v.Storage)
-			})
-		})
-	}
-	return policy
-}
-
 // joinExplorations makes one search of those of the shards. A violation that several have found is kept once.
 func (r *Report) joinExplorations(shards []*Report) {
 	whole := &Exploration{Violations: []Violation{}, Coverage: shards[0].Exploration.Coverage}

@@ -34,7 +34,7 @@ func Merge(shards []*Report) (*Report, error) {
 
 	whole := *shards[0]
 	whole.Shard, whole.Notes, whole.Findings = catalog.Shard{}, nil, slices.Clone(whole.Findings)
-	whole.Cost, whole.Replaced = cost.Cost{}, nil
+	whole.Cost, whole.LeftOut, whole.Against, whole.Replaced = cost.Cost{}, nil, joinBaselines(shards), nil
 	for i := range whole.Findings {
 		whole.Findings[i].Checks = slices.Clone(whole.Findings[i].Checks)
 		for k := range whole.Findings[i].Checks {
@@ -53,6 +53,27 @@ func Merge(shards []*Report) (*Report, error) {
 	}
 	whole.Judge()
 	return &whole, nil
+}
+
+// joinBaselines compares each check with what its own shard compared it with.
+func joinBaselines(shards []*Report) *Baseline {
+	at := slices.IndexFunc(shards, func(shard *Report) bool { return shard.Against != nil })
+	if at < 0 {
+		return nil
+	}
+	first := shards[at].Against
+	joined := &Baseline{Target: first.Target, Commit: first.Commit, Started: first.Started, FailedOn: map[string][]string{}}
+	for _, shard := range shards {
+		joined = joined.With(shard.Against)
+	}
+	for _, shard := range shards {
+		for _, it := range shard.items(statusOrder...) {
+			if it.Planned > 0 && shard.Against != nil {
+				joined.take(shard.Against, it.ID)
+			}
+		}
+	}
+	return joined
 }
 
 func oneOfEach(sorted []*Report) error {
@@ -125,8 +146,9 @@ func union(a, b map[string]string) map[string]string {
 }
 
 func optionDifference(a, b *Report) string {
-	theirs := options(b)
-	for i, mine := range options(a) {
+	ownBaselines := a.Against != nil && a.Against.Shard.Count > 0 || b.Against != nil && b.Against.Shard.Count > 0
+	theirs := options(b, ownBaselines)
+	for i, mine := range options(a, ownBaselines) {
 		if !reflect.DeepEqual(mine.value, theirs[i].value) {
 			return mine.name
 		}
@@ -139,7 +161,7 @@ type option struct {
 	value any
 }
 
-func options(r *Report) []option {
+func options(r *Report, ownBaselines bool) []option {
 	var layout [][]string
 	var selected []string
 	for _, finding := range r.Findings {
@@ -158,7 +180,7 @@ func options(r *Report) []option {
 		waivers = append(waivers, waiver)
 	}
 	var earlier []verdict.Earlier
-	if r.Against != nil {
+	if r.Against != nil && !ownBaselines {
 		earlier = r.Against.Checks
 	}
 	return []option{
@@ -208,6 +230,11 @@ func (r *Report) addShard(shard *Report) {
 	r.Cost.Add(shard.Cost)
 	r.Interrupted = r.Interrupted || shard.Interrupted
 	r.ShardSeeds = append(r.ShardSeeds, shard.Seed)
+	for _, omission := range shard.LeftOut {
+		if !slices.ContainsFunc(r.LeftOut, func(known Omission) bool { return known.Text == omission.Text }) {
+			r.LeftOut = append(r.LeftOut, omission)
+		}
+	}
 	for _, note := range shard.Notes {
 		if !slices.Contains(r.Notes, note) {
 			r.Notes = append(r.Notes, note)

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -73,23 +72,31 @@ func (r *Report) omittedFrom(check verdict.Check, run verdict.Result) []string {
 		}) {
 			texts = append(texts, "Skipped: "+run.Reason)
 		}
+	case run.Status == verdict.Inconclusive && len(rowsWith(run, verdict.Inconclusive)) > 0: // Its rows say more.
 	case run.Status == verdict.Inconclusive && check.Status == verdict.Waived:
-		reason, _, _ := strings.Cut(run.Reason, "\n")
-		texts = append(texts, "Inconclusive, and waived: "+reason)
+		texts = append(texts, "Inconclusive, and waived: "+firstLine(run.Reason))
 	case run.Status == verdict.Inconclusive:
 		texts = append(texts, "Inconclusive; the report gives each reason.")
 	}
-	var names []string
-	for _, row := range rowsWith(run, verdict.Inconclusive, verdict.NotRun) {
-		// A row with no name is whatever stopped the check outside its table.
-		if row.Name != "" || run.Status == verdict.Fail {
-			names = append(names, cmp.Or(row.Name, restOfCheck))
-		}
-	}
-	if len(names) > 0 {
-		texts = append(texts, fmt.Sprintf("No result for %s: %s", plural(len(names), "row"), firstFew(names)))
+	texts = append(texts, byReason("No result for", rowsWith(run, verdict.Inconclusive, verdict.NotRun))...)
+	if run.Status != verdict.Skipped {
+		texts = append(texts, byReason("Not applicable:", rowsWith(run, verdict.Skipped))...)
 	}
 	return texts
+}
+
+// byReason gives a sentence to each reason, with the cases that have it.
+func byReason(lead string, rows []verdict.Row) (texts []string) {
+	reasons, names := groupRows(rows, func(row verdict.Row) string { return firstLine(rowText(row)) })
+	for _, reason := range reasons {
+		texts = append(texts, fmt.Sprintf("%s %s (%s)", lead, firstFew(names[reason]), reason))
+	}
+	return texts
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return line
 }
 
 // notJudgedLines is as much of the section as a summary has room for.

@@ -32,7 +32,7 @@ func TestEveryFormatSaysWhatWasNotJudged(t *testing.T) {
 	r.Findings[1].Checks[2].Runs[0].Obstacle = verdict.InBinding
 	r.Policy.Waivers = append(r.Policy.Waivers, verdict.Waiver{ID: "5.1/blocked", Expires: "2999-01-01", Covers: []verdict.Status{verdict.Inconclusive}})
 	r.Judge()
-	omissions := []string{"joins is never sent", "binds no search", "Skipped: text", "Inconclusive, and waived: text", "No result for 3 rows: stuck, late, later"}
+	omissions := []string{"joins is never sent", "binds no search", "Skipped: text", "Inconclusive, and waived: text", "No result for stuck (", "No result for late, later ("}
 	contains(t, render(t, r.JSON), append(omissions, `"network": "open"`, `"name": "good 299"`)...)
 	for name, format := range formats(r) {
 		text := render(t, format)

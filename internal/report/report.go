@@ -43,6 +43,8 @@ type Report struct {
 	LeftOut []Omission `json:"left_out,omitempty"`
 	// ScenarioFiles maps each check that is a scenario to its file.
 	ScenarioFiles map[string]string `json:"scenario_files,omitempty"`
+	// Searched marks a night whose checks were followed by a search, which has a report of its own.
+	Searched bool `json:"searched,omitempty"`
 	// Exploration is set on the report of a search.
 	Exploration *Exploration `json:"exploration,omitempty"`
 	// Cost lacks the stacks of a worker that was interrupted.
@@ -91,7 +93,7 @@ func (r *Report) SetResults(findings []catalog.Finding, planned map[string]int, 
 	for i, f := range findings {
 		r.Findings[i] = verdict.Finding{ID: f.ID, Severity: f.Severity, Title: f.Title, Harm: f.Harm, Where: f.Where, Fix: f.Fix}
 		for _, c := range f.Checks {
-			check := verdict.Check{ID: c.ID, Tier: c.Tier, Title: c.Title, Runs: runs[c.ID]}
+			check := verdict.Check{ID: c.ID, Tier: c.Tier, Title: c.Title, Stored: c.Stored && !c.FilesOnly, Runs: runs[c.ID]}
 			check.Planned, check.Selected = planned[c.ID]
 			slices.SortStableFunc(check.Runs, func(a, b verdict.Result) int {
 				return cmp.Or(strings.Compare(a.Storage, b.Storage), a.Repeat-b.Repeat)
@@ -105,7 +107,8 @@ func (r *Report) SetResults(findings []catalog.Finding, planned map[string]int, 
 func (r *Report) Judge() {
 	r.inferObstacles()
 	run := verdict.Run{
-		Policy:      r.policy(),
+		Policy:      r.Policy,
+		Sampled:     r.Exploration != nil,
 		Findings:    r.Findings,
 		Today:       r.Started.UTC().Format(time.DateOnly),
 		Sharded:     r.Shard.Count > 1,

@@ -37,20 +37,25 @@ func rowText(row verdict.Row) string {
 	if row.Status == verdict.Fail {
 		return row.Observed
 	}
-	return cmp.Or(row.Reason, "the table was abandoned before it")
+	return cmp.Or(strings.TrimPrefix(row.Reason, row.Name+": "), "the table was abandoned before it")
+}
+
+// groupRows lists the different texts of the rows, and the names of the rows that have each.
+func groupRows(rows []verdict.Row, textOf func(verdict.Row) string) (texts []string, names map[string][]string) {
+	names = map[string][]string{}
+	for _, row := range rows {
+		text := oneLine(clip(textOf(row), lineRunes))
+		if names[text] == nil {
+			texts = append(texts, text)
+		}
+		names[text] = append(names[text], cmp.Or(oneLine(row.Name), restOfCheck))
+	}
+	return texts, names
 }
 
 // rowSummary gives a line to each different text, with the names of the rows that have it.
 func rowSummary(rows []verdict.Row) string {
-	var lines []string
-	names := map[string][]string{}
-	for _, row := range rows {
-		text := oneLine(clip(rowText(row), lineRunes))
-		if names[text] == nil {
-			lines = append(lines, text)
-		}
-		names[text] = append(names[text], cmp.Or(oneLine(row.Name), restOfCheck))
-	}
+	lines, names := groupRows(rows, rowText)
 	for i, text := range lines {
 		if lines[i] = names[text][0] + ": " + text; len(names[text]) > 1 {
 			lines[i] = fmt.Sprintf("%s\n  in %d rows: %s", text, len(names[text]), firstFew(names[text]))

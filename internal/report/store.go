@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"golang.org/x/text/encoding/unicode"
@@ -27,11 +28,13 @@ const AsideSuffix = ".previous"
 var files = []struct {
 	name   string
 	render func(*Report, io.Writer) error
+	// ours tells a file that render wrote from a user's own of the same name.
+	ours *regexp.Regexp
 }{
-	{"junit.xml", (*Report).JUnit},
-	{"summary.md", (*Report).Markdown},
-	{"report.html", (*Report).HTML},
-	{JSONFile, (*Report).JSON},
+	{"junit.xml", (*Report).JUnit, regexp.MustCompile(`package="thothcheck"|<testsuites></testsuites>`)},
+	{"summary.md", (*Report).Markdown, regexp.MustCompile(`^## \S* thothcheck: `)},
+	{"report.html", (*Report).HTML, regexp.MustCompile(`· thothcheck</title>`)},
+	{JSONFile, (*Report).JSON, regexp.MustCompile(`"thothcheck"\s*:`)},
 }
 
 // JSON writes report.json.
@@ -152,7 +155,14 @@ func (r *Report) Write(dir string) error {
 }
 
 // SetAside renames the reports in dir, so that whatever happens next, none is taken for a new one.
+// It refuses a folder in which the reports would take the place of other files.
 func SetAside(dir string) error {
+	for _, format := range files {
+		path := filepath.Join(dir, format.name)
+		if content, _ := os.ReadFile(path); len(content) > 0 && !format.ours.Match(content) {
+			return fmt.Errorf("%s is no report of thothcheck's, and would be overwritten; move it, or choose another --out", path)
+		}
+	}
 	for _, format := range slices.Backward(files) {
 		path := filepath.Join(dir, format.name)
 		if _, err := os.Lstat(path); err != nil {

@@ -133,7 +133,9 @@ func (r *Report) details(it item) []field {
 	default:
 		add("reason", cmp.Or(run.Reason, it.Message))
 		add("look at", run.LookAt)
+		add("unjudged", rowSummary(rowsWith(run, verdict.Inconclusive, verdict.NotRun)))
 	}
+	add("skipped", rowSummary(rowsWith(run, verdict.Skipped)))
 	add("rows", rowTally(run))
 	add("waiver", notWaived(it.Check))
 	if len(it.Runs) > 1 && it.Status != verdict.Skipped {

@@ -2,6 +2,7 @@ package stack_test
 
 import (
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -91,14 +92,22 @@ func (r run) runs(t *testing.T) bool {
 	return slices.ContainsFunc(r.left(t), func(kind string) bool { return kind == "process" || kind == "container" })
 }
 
+// clean names the run, so that the stacks that the user has kept stay.
+func (r run) clean(t *testing.T) {
+	_, id, _ := strings.Cut(r.Label, "=")
+	if err := stack.CleanRun(t.Context(), id, func(string) {}); !errors.Is(err, stack.ErrNoRun) {
+		must(t, err)
+	}
+}
+
 func TestKilledRunEndsByItself(t *testing.T) {
 	g, r := NewWithT(t), startRun(t, false)
-	must(t, stack.Clean(t.Context(), nil))
+	r.clean(t)
 	g.Expect(answers(r.URL) && r.runs(t)).To(BeTrue(), "Clean spares a live run")
 
 	r.kill(t)
 	stacktest.Eventually(t, "nothing of the run runs", func() bool { return !r.runs(t) })
-	must(t, stack.Clean(t.Context(), nil))
+	r.clean(t)
 	stacktest.Eventually(t, "the rest has gone", func() bool { // another run's sweep may have got there first
 		_, err := os.Stat(r.Dir)
 		return err != nil && len(r.left(t)) == 0
@@ -120,7 +129,7 @@ func TestKeptRunStaysUntilClean(t *testing.T) {
 	g.Expect(answers(r.URL)).To(BeTrue(), "the next run spares a kept one")
 	g.Expect(exec.Command(r.Enter[0], append(r.Enter[1:], "tht", "inside")...).CombinedOutput()).To(HaveSuffix("args=inside\n"))
 
-	must(t, stack.Clean(t.Context(), nil))
+	r.clean(t)
 	g.Expect(r.left(t)).To(BeEmpty())
 	g.Expect(r.Dir).NotTo(BeADirectory())
 }

@@ -2,9 +2,11 @@ package verdict
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/thothcheck/thothcheck/internal/platform/steady"
 )
 
 // Earlier is what an earlier run made of a check.
@@ -13,19 +15,63 @@ type Earlier struct {
 	Status Status `json:"status"`
 	// Observed is set when the check failed, waived or not.
 	Observed string `json:"observed,omitempty"`
+	// Passed lists the storages and cases on which a check passed that did not pass as a whole.
+	Passed []string `json:"passed,omitempty"`
+	// At is when that run started.
+	At time.Time `json:"at,omitzero"`
 }
 
-// Remember keeps what Compare needs of the checks that ran.
-func Remember(findings []Finding) []Earlier {
-	var earlier []Earlier
-	for _, finding := range findings {
-		for _, check := range finding.Checks {
-			if check.Status != NotRun {
-				earlier = append(earlier, Earlier{Check: check.ID, Status: check.Status, Observed: check.Worst().Observed})
+// Remember keeps what a later run is compared with.
+func Remember(check Check, at time.Time) Earlier {
+	earlier := Earlier{Check: check.ID, Status: check.Status, Observed: check.observed(), At: at}
+	if check.Status != Pass {
+		failed := check.places(Fail)
+		earlier.Passed = slices.DeleteFunc(check.places(Pass), func(place string) bool { return slices.Contains(failed, place) })
+	}
+	return earlier
+}
+
+// Judged says whether the result is a pass or a failure, waived or not.
+func (e Earlier) Judged() bool {
+	return e.Status == Pass || e.Status == Fail || e.Status == Waived && e.Observed != ""
+}
+
+// BrokenIn says whether the check now fails where it passed: as a whole, on a storage or in a case.
+func (e Earlier) BrokenIn(check Check) bool {
+	passed := func(place string) bool { return slices.Contains(e.Passed, place) }
+	return check.Status == Fail && (e.Status == Pass || slices.ContainsFunc(check.places(Fail), passed))
+}
+
+// places names each storage, and each case on a storage, that had the status in some run.
+func (c Check) places(status Status) (places []string) {
+	for _, run := range c.Runs {
+		if run.Status == status {
+			places = append(places, run.Storage)
+		}
+		for _, row := range run.Rows {
+			if row.Status == status && row.Name != "" {
+				places = append(places, run.Storage+": "+row.Name)
 			}
 		}
 	}
-	return earlier
+	slices.Sort(places)
+	return slices.Compact(places)
+}
+
+// observed joins the different failures of the check's runs, the one behind its status first.
+func (c Check) observed() string {
+	var lines []string
+	for _, run := range append([]Result{c.Worst()}, c.Runs...) {
+		earlier := slices.Clone(lines)
+		for line := range strings.Lines(run.Observed) {
+			line = strings.TrimSuffix(line, "\n")
+			known := slices.ContainsFunc(earlier, func(other string) bool { return steady.Key(other) == steady.Key(line) })
+			if run.Status == Fail && !known {
+				lines = append(lines, line)
+			}
+		}
+	}
+	return strings.Join(lines, "\n")
 }
 
 // ChangeKind is a way in which a check differs from the earlier run.
@@ -61,23 +107,26 @@ func Compare(earlier []Earlier, findings []Finding) []Change {
 		before[check.Check] = check
 	}
 	var changes []Change
-	add := func(change Change) {
-		if change.Kind = change.kind(); change.Kind != "" {
+	add := func(old Earlier, check Check) {
+		change := Change{Check: check.ID, Before: cmp.Or(old.Status, NotRun), After: check.Status, Was: old.Observed, Now: check.observed()}
+		if change.Kind = change.kind(); old.BrokenIn(check) {
+			change.Kind = NewlyBroken
+		}
+		if change.Kind != "" {
 			changes = append(changes, change)
 		}
 	}
 	for _, finding := range findings {
 		for _, check := range finding.Checks {
-			old := before[check.ID]
-			delete(before, check.ID)
 			if check.inShard() || !check.Selected {
-				add(Change{Check: check.ID, Before: cmp.Or(old.Status, NotRun), After: check.Status, Was: old.Observed, Now: check.Worst().Observed})
+				add(before[check.ID], check)
 			}
+			delete(before, check.ID)
 		}
 	}
 	for _, old := range earlier {
 		if _, gone := before[old.Check]; gone {
-			add(Change{Check: old.Check, Before: old.Status, After: NotRun, Was: old.Observed})
+			add(old, Check{ID: old.Check, Status: NotRun})
 		}
 	}
 	slices.SortStableFunc(changes, func(a, b Change) int {
@@ -93,25 +142,12 @@ func (c Change) kind() ChangeKind {
 		return ""
 	case absent(c.After):
 		return NoLongerRun
-	case c.Before == Pass && c.After == Fail:
-		return NewlyBroken
 	case c.After == Pass && (c.Before == Fail || c.Before == Waived && c.Was != ""):
 		return NewlyFixed
-	case c.Was != "" && c.Now != "" && normalized(c.Was) != normalized(c.Now):
+	case c.Was != "" && c.Now != "" && !sameLines(strings.Split(c.Was, "\n"), strings.Split(c.Now, "\n")):
 		return FailingDifferently
 	case c.Before != c.After:
 		return OtherChange
 	}
 	return ""
-}
-
-// incidental matches what differs between two runs of one failure: times, durations, process ids,
-// ports, generated ids and the stack's folder. Short numbers, such as counts and HTTP statuses, stay.
-var incidental = regexp.MustCompile(`(?i)\d{4}-\d\d-\d\d[T ][\d:.]+Z?|\b(\d[\d.]* ?(ns|µs|ms|s|m))+\b|\b(pids?|process(es)?) \[?\d[\d, ]*|` +
-	`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{8,}|\d{4,}|thothcheck-run-\w+/\w+`)
-
-func normalized(observed string) string {
-	rows := strings.Split(incidental.ReplaceAllString(observed, "#"), "\n")
-	slices.Sort(rows)
-	return strings.Join(rows, "\n")
 }

@@ -32,7 +32,9 @@ type Check struct {
 	// NotWaived says why a waiver that names the check does not apply.
 	NotWaived string `json:"not_waived,omitempty"`
 	Title     string `json:"title"`
-	Deciding  bool   `json:"deciding"`
+	// Stored marks a check that runs on each selected storage.
+	Stored   bool `json:"stored,omitempty"`
+	Deciding bool `json:"deciding"`
 	// Rejects marks a check that makes the verdict reject.
 	Rejects bool `json:"rejects,omitempty"`
 	// Flaky marks a check that both passed and failed on one storage.

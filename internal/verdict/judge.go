@@ -57,7 +57,9 @@ type Run struct {
 	Earlier  []Earlier
 	Compared bool
 	// Sharded marks a part of a larger run, which may have nothing to decide.
-	Sharded     bool
+	Sharded bool
+	// Sampled marks a search. That it did not meet a fault does not show that the fault is gone, so no waiver is stale.
+	Sampled     bool
 	Interrupted bool
 }
 
@@ -136,13 +138,13 @@ func Judge(run Run) Judgement {
 }
 
 func (j *Judgement) judgeCheck(check *Check, earlier []Earlier) {
-	passedBefore := slices.ContainsFunc(earlier, func(e Earlier) bool { return e.Check == check.ID && e.Status == Pass })
+	passedBefore := slices.ContainsFunc(earlier, func(e Earlier) bool { return e.Check == check.ID && e.BrokenIn(*check) })
 	check.Rejects = check.Status == Fail && (check.Deciding || check.Flaky || passedBefore)
 	switch {
 	case check.Rejects && check.Flaky:
 		j.addCause(Flaky, check.ID, fmt.Sprintf("%s is flaky: it passed %d of %d runs", check.ID, check.Passed, len(check.Runs)))
 	case check.Rejects && passedBefore:
-		j.addCause(Regressed, check.ID, check.ID+" passed in the earlier run and fails now")
+		j.addCause(Regressed, check.ID, check.ID+" fails now where it passed in the earlier run")
 	case check.Rejects:
 		j.addCause(Failed, check.ID, check.ID+" failed")
 	case check.Deciding && check.Status == Inconclusive:
@@ -155,11 +157,11 @@ func (j *Judgement) judgeCheck(check *Check, earlier []Earlier) {
 func (j *Judgement) judgeWaivers(run Run) {
 	for _, waiver := range run.Policy.Waivers {
 		switch name := waiver.name(); {
-		case waiver.stale(j.Findings):
+		case !run.Sampled && waiver.stale(j.Findings):
 			j.addCause(StaleWaiver, waiver.ID, name+" is stale: what it covers passes now, so remove it")
 		case waiver.Expires < run.Today:
 			j.addCause(ExpiredWaiver, waiver.ID, name+" expired on "+waiver.Expires)
-		case waiver.tooWide(j.Findings):
+		case !run.Sampled && waiver.tooWide(j.Findings):
 			j.Warnings = append(j.Warnings, name+" covers a whole finding whose required checks pass now, and would hide "+
 				"their next regression: remove it, or name only the checks that need it")
 		}

@@ -1,77 +1,146 @@
 package verdict
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/thothcheck/thothcheck/internal/platform/steady"
 )
 
 // wildcard, in a waiver's observed text, stands for any text.
 const wildcard = "<*>"
 
-// matches says whether text contains the parts of pin, in their order.
-func matches(text, pin string) bool {
-	for part := range strings.SplitSeq(pin, wildcard) {
-		var found bool
-		if _, text, found = strings.Cut(text, part); !found {
-			return false
-		}
-	}
-	return true
+// asPin is the exact pin of an observed line. A wildcard in the target's own words must not act as one.
+func asPin(line string) string {
+	return steady.Text(strings.ReplaceAll(strings.TrimSpace(line), wildcard, "<star>"))
 }
 
-// Pin returns the narrowest waiver for the runs of a check that did not pass. It has no reason or date yet.
-// What differs between two runs of one failure, such as a port, is left open. It returns false when no waiver
-// would cover anything, and objection says why some part of the check cannot be waived.
-func Pin(check Check) (w Waiver, objection string, ok bool) {
-	w.ID = check.ID
-	var storages, others []string
-	pinnable := true
-	add := func(status Status, text string) {
-		if !slices.Contains(w.Covers, status) {
-			w.Covers = append(w.Covers, status)
+// pattern is the pin as a regular expression.
+func pattern(pin string) string {
+	return strings.ReplaceAll(regexp.QuoteMeta(pin), regexp.QuoteMeta(wildcard), ".*")
+}
+
+func found(pattern, text string) bool {
+	matched, _ := regexp.MatchString("(?s)"+pattern, text) // Only a pin that is no UTF-8 is an error, and no line holds one.
+	return matched
+}
+
+// isLine says whether the pin is the whole line.
+func isLine(pin, line string) bool {
+	if strings.Contains(pin, wildcard) {
+		return found("^"+pattern(steady.Text(pin))+"$", asPin(line))
+	}
+	return steady.Key(pin) == steady.Key(asPin(line))
+}
+
+// clause matches a comma that goes on with the sentence, where any other starts the next item of a list.
+var clause = regexp.MustCompile(`[,;] (but|so|yet|though|which|where|while|then|not) `)
+
+func isListItem(pin, line string) bool { return found(`(^|[,;] )`+pattern(pin)+`($|[,;] )`, line) }
+
+// isInLine says whether the line contains the pin, and is not plainly a larger failure than the pinned one.
+func isInLine(pin, line string) bool {
+	whole := pattern(pin)
+	switch {
+	case found("^"+whole+"$", line):
+		return true
+	case strings.HasSuffix(pin, "…"): // Nothing is known of what was cut off.
+		return false
+	case isListItem(clause.ReplaceAllString(pin, " $1 "), clause.ReplaceAllString(line, " $1 ")):
+		return false
+	}
+	// A number is matched whole.
+	if found(`^\d`, pin) {
+		whole = `(^|\D)` + whole
+	}
+	if found(`\d$`, pin) {
+		whole += `($|\D)`
+	}
+	return found(whole, line)
+}
+
+// Pin returns the narrowest waivers for the runs of a check that did not pass: one for its failure, and one for each
+// case that was not judged. They have no reason or date yet. objection says why some part cannot be waived.
+func Pin(check Check) (waivers []Waiver, objection string) {
+	var storages []string
+	for _, run := range check.Runs {
+		if !slices.Contains(storages, run.Storage) {
+			storages = append(storages, run.Storage)
 		}
-		pinnable = pinnable && strings.TrimSpace(text) != ""
-		for line := range strings.Lines(text) {
-			line = strings.TrimSpace(line)
-			// A line that is all numbers stays as it is, since a wildcard alone would match every failure.
-			if open := incidental.ReplaceAllString(line, wildcard); strings.TrimSpace(strings.ReplaceAll(open, wildcard, "")) != "" {
-				line = open
-			}
-			if line != "" && !slices.Contains(w.Observed, line) {
-				w.Observed = append(w.Observed, line)
-			}
-			if status == Inconclusive {
-				break // A reason is matched as a whole, and its later lines are the target's last output.
+		for _, w := range pinRun(run, &objection) {
+			at := slices.IndexFunc(waivers, func(other Waiver) bool { return other.Storage == w.Storage && other.sameScope(w) })
+			if at < 0 {
+				waivers = append(waivers, w)
+			} else {
+				waivers[at].Observed = union(waivers[at].Observed, w.Observed)
 			}
 		}
 	}
-	for _, run := range check.Runs {
-		if run.Status != Fail && run.Status != Inconclusive {
-			others = append(others, run.Storage)
+	if check.Stored && len(storages) == 1 { // Nothing was seen of the other storage.
+		return waivers, objection
+	}
+	return joinStorages(waivers, len(storages)), objection
+}
+
+func pinRun(run Result, objection *string) (waivers []Waiver) {
+	for _, o := range outcomes(run) {
+		if why := o.unwaivable(); why != "" {
+			*objection = why
 			continue
 		}
-		storages = append(storages, run.Storage)
-		for _, row := range append([]Row{{Status: run.Status, Observed: run.Observed, Reason: run.Reason, Obstacle: run.Obstacle}}, run.Rows...) {
-			switch why := (Waiver{Covers: []Status{Fail, Inconclusive}}).objection(row); {
-			case row.Status == Pass || row.Status == Fail && row.Observed != run.Observed:
-				// The run's own observation has the lines of its failed rows.
-			case why != "":
-				objection = why
-			case row.Status == Fail:
-				add(Fail, row.Observed)
-			case row.Status == Inconclusive:
-				add(Inconclusive, strings.TrimSpace(row.reason()))
-			case !slices.Contains(w.Covers, Inconclusive):
-				w.Covers = append(w.Covers, Inconclusive)
-			}
+		w := Waiver{ID: run.Check, Storage: run.Storage, Covers: []Status{Fail}, Exact: true}
+		if o.Status != Fail {
+			w.Covers, w.Case = []Status{Inconclusive}, o.Name
+		}
+		at := slices.IndexFunc(waivers, w.sameScope)
+		if at < 0 {
+			at, waivers = len(waivers), append(waivers, w)
+		}
+		if pin := asPin(o.line()); pin != "" {
+			waivers[at].Observed = append(waivers[at].Observed, pin)
 		}
 	}
-	if slices.Sort(storages); len(slices.Compact(storages)) == 1 && slices.ContainsFunc(others, func(s string) bool { return s != storages[0] }) {
-		w.Storage = storages[0]
+	return waivers
+}
+
+func (w Waiver) sameScope(other Waiver) bool {
+	return w.Case == other.Case && slices.Equal(w.Covers, other.Covers)
+}
+
+// union has each line as often as either list has it.
+func union(a, b []string) []string {
+	for _, line := range a {
+		if at := slices.Index(b, line); at >= 0 {
+			b = slices.Delete(b, at, at+1)
+		}
 	}
-	if !pinnable {
-		w.Observed = nil
+	return append(a, b...)
+}
+
+// joinStorages makes one waiver of those that say the same of every storage.
+func joinStorages(waivers []Waiver, storages int) (joined []Waiver) {
+	for _, w := range waivers {
+		differs := func(other Waiver) bool { return !w.sameScope(other) || !sameLines(w.Observed, other.Observed) }
+		twins := slices.DeleteFunc(slices.Clone(waivers), differs)
+		if len(twins) < storages {
+			joined = append(joined, w)
+		} else if twins[0].Storage == w.Storage {
+			w.Storage = ""
+			joined = append(joined, w)
+		}
 	}
-	slices.Sort(w.Covers)
-	return w, objection, len(w.Covers) > 0
+	return joined
+}
+
+// sameLines says whether two observations tell of the same failures, in any order.
+func sameLines(a, b []string) bool {
+	keys := func(lines []string) (keys []string) {
+		for _, line := range lines {
+			keys = append(keys, steady.Key(line))
+		}
+		slices.Sort(keys)
+		return keys
+	}
+	return slices.Equal(keys(a), keys(b))
 }

@@ -39,7 +39,8 @@ type Result struct {
 	evidence.Evidence
 }
 
-// Row is the outcome of one row of a table: pass, fail, inconclusive, or not-run if the table was abandoned before it.
+// Row is the outcome of one case of a check: pass, fail, inconclusive, skipped if it does not apply to the target,
+// or not-run if the table was abandoned before it.
 type Row struct {
 	Name     string   `json:"name"`
 	Status   Status   `json:"status"`

@@ -1,6 +1,8 @@
 package verdict
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -17,10 +19,14 @@ type Waiver struct {
 	// Covers holds Fail, Inconclusive or both. Empty means Fail. Inconclusive covers only the obstacles
 	// InBinding and InTarget.
 	Covers []Status `json:"covers,omitempty"`
+	// Case, when set, narrows the waiver to the row with that name.
+	Case string `json:"case,omitempty"`
 	// Observed pins the failure: each line that was observed must contain one of these texts, so a
 	// table with one more failing row is not covered. So must the reason of each inconclusive row.
 	// In a text, <*> stands for anything.
 	Observed []string `json:"observed,omitempty"`
+	// Exact makes each text of Observed cover one whole line, and no more.
+	Exact bool `json:"exact,omitempty"`
 	// Storage, when set, narrows the waiver to runs on that storage.
 	Storage string `json:"storage,omitempty"`
 	// Source is the waiver's file and line.
@@ -38,72 +44,144 @@ func (w Waiver) name() string {
 	return "the waiver for " + w.ID + " (" + w.Source + ")"
 }
 
-// objection says why the waiver does not cover an outcome, and is empty when it does.
-func (w Waiver) objection(outcome Row) string {
-	switch {
-	case outcome.Status == Fail && len(w.Covers) > 0 && !slices.Contains(w.Covers, Fail):
-		return "it does not cover a failure"
-	case outcome.Status == Fail:
-		for line := range strings.SplitSeq(strings.TrimSpace(outcome.Observed), "\n") {
-			if (strings.TrimSpace(line) != "" || strings.TrimSpace(outcome.Observed) == "") && !w.pins(line) {
-				return "none of its observed texts is in the line: " + line
-			}
+// outcome is one thing that a waiver must cover: a line of a failure, or a case that was not judged.
+type outcome struct {
+	Row
+	text string
+}
+
+// line is what an exact pin is held to. The later lines of a reason are the target's last output.
+func (o outcome) line() string {
+	line, _, _ := strings.Cut(strings.TrimSpace(o.text), "\n")
+	return line
+}
+
+// outcomes lists all that keeps a run from passing, its failure first.
+func outcomes(run Result) (all []outcome) {
+	if run.Status != Fail && run.Status != Inconclusive {
+		return nil
+	}
+	for line := range strings.SplitSeq(strings.TrimSpace(run.Observed), "\n") {
+		if run.Status == Fail && (len(all) == 0 || strings.TrimSpace(line) != "") {
+			all = append(all, outcome{Row{Name: failedRow(run, line), Status: Fail}, line})
 		}
-	case !slices.Contains(w.Covers, Inconclusive):
-		return "it covers a failure, and not what could not be judged"
-	case outcome.Obstacle == InStack:
+	}
+	for _, row := range run.Rows {
+		if row.Status != Pass && row.Status != Fail && row.Status != Skipped {
+			all = append(all, outcome{row, row.reason()})
+		}
+	}
+	// A run's own reason only repeats that of its rows, unless something worse befell it.
+	own := outcome{Row{Status: Inconclusive, Obstacle: run.Obstacle}, run.Reason}
+	if run.Status == Inconclusive && (len(all) == 0 || own.unwaivable() != "") {
+		all = append(all, own)
+	}
+	return all
+}
+
+// failedRow names the row that a line of a run's failure tells of.
+func failedRow(run Result, line string) (name string) {
+	for _, row := range run.Rows {
+		if row.Status == Fail && len(row.Name) > len(name) && strings.HasPrefix(line, row.Name+": ") {
+			name = row.Name
+		}
+	}
+	return name
+}
+
+// unwaivable says why no waiver could cover the outcome, and is empty when one could.
+func (o outcome) unwaivable() string {
+	switch {
+	case o.Status == Fail || o.Obstacle == InBinding || o.Obstacle == InTarget:
+		return ""
+	case o.Obstacle == InStack:
 		return "no waiver covers a stack that did not start or did not last"
-	case outcome.Obstacle == InHarness:
+	case o.Obstacle == InHarness:
 		return "no waiver covers a fault of thothcheck's own"
-	case outcome.Obstacle != InBinding && outcome.Obstacle != InTarget:
-		return "the result does not say what kept it from being judged"
-	// An abandoned row has no reason of its own. The rows that ended its table are each held to the pins.
-	case outcome.Status != NotRun && !w.pins(outcome.reason()):
-		return "none of its observed texts is in the reason: " + outcome.reason()
+	}
+	return "the result does not say what kept it from being judged"
+}
+
+// objection says why the waiver is not for such an outcome, whatever its pins.
+func (w Waiver) objection(o outcome) string {
+	switch {
+	case o.Status == Fail && len(w.Covers) > 0 && !slices.Contains(w.Covers, Fail):
+		return "it does not cover a failure"
+	case o.Status != Fail && !slices.Contains(w.Covers, Inconclusive):
+		return "it covers a failure, and not what could not be judged"
+	case o.unwaivable() != "":
+		return o.unwaivable()
+	case w.Case != "" && w.Case != o.Name:
+		return fmt.Sprintf("it covers the case %q, and not: %s", w.Case, o.line())
 	}
 	return ""
 }
 
-// cover finds a waiver for one outcome of a run. Failing that, it says why those that name the check do not apply.
-func cover(waivers []Waiver, run Result, outcome Row) (found *Waiver, objection string) {
-	for _, waiver := range waivers {
-		if !waiver.concerns(run) {
-			continue
-		}
-		why := waiver.objection(outcome)
-		if why == "" {
-			return &waiver, ""
-		}
-		if objection == "" || outcome.Status != Fail && slices.Contains(waiver.Covers, Inconclusive) {
+// pinUse is one text of one waiver.
+type pinUse struct{ waiver, pin int }
+
+// coverage applies waivers to the outcomes of one run. An exact pin with no wildcard is used up by its line.
+type coverage struct {
+	waivers []Waiver
+	used    map[pinUse]bool
+}
+
+// cover finds a waiver for an outcome. Failing that, it says why the nearest one does not apply.
+func (c coverage) cover(o outcome) (found *Waiver, objection string) {
+	for i, w := range c.waivers {
+		switch why := w.objection(o); {
+		case why == "" && c.pins(i, o):
+			return &w, ""
+		case why == "" && w.Exact:
+			objection = "it does not list the line: " + o.line()
+		case why == "":
+			objection = "none of its observed texts covers the line: " + o.line()
+		case objection == "" || why == o.unwaivable():
 			objection = why
 		}
 	}
 	return nil, objection
 }
 
-// afterWaivers gives a run's status and message once the waivers are applied. A run is waived only when its failure
-// and each row that it left unjudged are covered. Otherwise objection says why a waiver of its check was not enough.
+func (c coverage) pins(waiver int, o outcome) bool {
+	w := c.waivers[waiver]
+	if !w.Exact {
+		// An abandoned row has no reason of its own. The rows that ended its table are each held to the pins.
+		return len(w.Observed) == 0 || o.Status == NotRun ||
+			slices.ContainsFunc(w.Observed, func(pin string) bool { return isInLine(pin, o.text) })
+	}
+	for i, pin := range w.Observed {
+		if use := (pinUse{waiver, i}); !c.used[use] && isLine(pin, o.line()) {
+			c.used[use] = !strings.Contains(pin, wildcard)
+			return true
+		}
+	}
+	return len(w.Observed) == 0 && o.line() == ""
+}
+
+// afterWaivers gives a run's status and message once the waivers are applied. A run is waived only when each of its
+// outcomes is covered. Otherwise objection says why a waiver of its check was not enough.
 func afterWaivers(run Result, waivers []Waiver) (status Status, message, objection string) {
-	if run.Status != Fail && run.Status != Inconclusive {
+	waivers = slices.DeleteFunc(slices.Clone(waivers), func(w Waiver) bool { return !w.concerns(run) })
+	applied := coverage{waivers, map[pinUse]bool{}}
+	var first *Waiver
+	for _, o := range outcomes(run) {
+		found, objection := applied.cover(o)
+		switch {
+		case found != nil:
+			first = cmp.Or(first, found)
+		case run.Status == Fail && o.Status != Fail:
+			return Inconclusive, "its failure is waived, but not every case was judged: " + o.text, objection
+		case first != nil && run.Status == Inconclusive:
+			return Inconclusive, o.text, objection
+		default:
+			return run.Status, run.message(), objection
+		}
+	}
+	if first == nil {
 		return run.Status, run.message(), ""
 	}
-	waiver, objection := cover(waivers, run, Row{Status: run.Status, Observed: run.Observed, Reason: run.Reason, Obstacle: run.Obstacle})
-	if waiver == nil {
-		return run.Status, run.message(), objection
-	}
-	for _, row := range run.Rows {
-		if row.Status == Pass || row.Status == Fail {
-			continue
-		}
-		found, objection := cover(waivers, run, row)
-		switch {
-		case found == nil && run.Status == Fail:
-			return Inconclusive, "its failure is waived, but not every row was judged: " + row.reason(), objection
-		case found == nil:
-			return Inconclusive, run.message(), objection
-		}
-	}
-	return Waived, "waived until " + waiver.Expires + ": " + waiver.Reason + "\n" + run.message(), ""
+	return Waived, "waived until " + first.Expires + ": " + first.Reason + "\n" + run.message(), ""
 }
 
 func (r Row) reason() string {
@@ -113,11 +191,13 @@ func (r Row) reason() string {
 	return r.Name + ": " + r.Reason
 }
 
-func (w Waiver) pins(text string) bool {
-	return len(w.Observed) == 0 || slices.ContainsFunc(w.Observed, func(pin string) bool { return matches(text, pin) })
+// passed says whether all that the waiver names in a run has passed.
+func (w Waiver) passed(run Result) bool {
+	rows := slices.DeleteFunc(slices.Clone(run.Rows), func(row Row) bool { return w.Case == "" || row.Name != w.Case })
+	return run.Status == Pass || len(rows) > 0 && !slices.ContainsFunc(rows, func(row Row) bool { return row.Status != Pass })
 }
 
-// stale says whether every check that the waiver names ran to its end and passed.
+// stale says whether every check that the waiver names ran to its end, and what the waiver covers passed.
 func (w Waiver) stale(findings []Finding) bool {
 	passes := 0
 	for _, finding := range findings {
@@ -132,7 +212,7 @@ func (w Waiver) stale(findings []Finding) bool {
 				if !w.concerns(run) {
 					continue
 				}
-				if run.Status != Pass {
+				if !w.passed(run) {
 					return false
 				}
 				passes++

@@ -93,3 +93,45 @@ func TestADiffWithAnInterruptedRunCannotTell(t *testing.T) {
 	r.interrupted("run --out later", 1)
 	r.want("report diff o later", 3)
 }
+
+func TestASearchLeavesTheGatesReportAlone(t *testing.T) {
+	r := newRig(t)
+	r.want("explore", 0, defaultOut+"/report.html")
+	r.want("run --against "+defaultOut, 2, "report of a search")
+	r.want("run", 0)
+	gate := r.files(defaultOut + "/*.*")
+	r.want("explore", 0, defaultOut+"/exploration/report.html")
+	r.want("explore --bogus", 2)
+	r.want("explore --shard 1/1 --out part", 0)
+	r.want("report merge part", 0)
+	r.want("report merge part gone", 2)
+	r.want("report render part --out "+defaultOut, 0)
+	r.want("report diff part "+defaultOut, 2, "report of a search")
+	if r.files(defaultOut+"/*.*") != gate {
+		t.Error("the gate's report has changed")
+	}
+	r.statuses["3.1/garbage"] = verdict.Fail
+	r.want("run --against "+defaultOut, 1, "newly broken")
+}
+
+func TestAFailureThatSpreadsIsNewlyBroken(t *testing.T) {
+	r := newRig(t)
+	r.statuses["3.1/garbage"] = verdict.Fail
+	table := func(observed string, second verdict.Status) {
+		r.during = func(o *runner.Outcome) error {
+			for i := range o.Results {
+				if run := &o.Results[i]; run.Status == verdict.Fail {
+					run.Observed, run.Rows = observed, []verdict.Row{{Name: "a", Status: verdict.Fail}, {Name: "b", Status: second}}
+				}
+			}
+			return nil
+		}
+	}
+	table("a: 1000 lost", verdict.Pass)
+	r.want("nightly", 0)
+	table("a: 9000 lost", verdict.Pass)
+	r.want("nightly", 0, "failing differently")
+	table("a: 9000 lost\nb: 1 lost", verdict.Fail)
+	r.want("nightly", 1, "newly broken")
+	r.want("nightly", 1, "newly broken")
+}

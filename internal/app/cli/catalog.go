@@ -3,12 +3,14 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
 	"github.com/thothcheck/thothcheck/internal/catalog"
+	"github.com/thothcheck/thothcheck/internal/report"
 )
 
 const proseWidth = 92
@@ -25,10 +27,7 @@ func (a *App) listCommand() *cobra.Command {
 				return err
 			}
 			if asJSON {
-				encoder := json.NewEncoder(a.Stdout)
-				encoder.SetIndent("", "  ")
-				encoder.SetEscapeHTML(false)
-				return encoder.Encode(a.Findings)
+				return a.printJSON(a.Findings)
 			}
 			var text strings.Builder
 			for _, finding := range a.Findings {
@@ -43,6 +42,22 @@ func (a *App) listCommand() *cobra.Command {
 	return cmd
 }
 
+// active matches what a terminal or a CI runner may act on, and encoding/json leaves as it is.
+var active = regexp.MustCompile(`[\x7f-\x9f\x{202a}-\x{202e}\x{2066}-\x{2069}#]`)
+
+func (a *App) printJSON(value any) error {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	escape := func(char string) string { return fmt.Sprintf(`\u%04x`, []rune(char)[0]) }
+	_, err := fmt.Fprint(a.Stdout, active.ReplaceAllStringFunc(text.String(), escape))
+	return err
+}
+
 func (a *App) heading(finding catalog.Finding) string {
 	return terminal(a.Stdout).Paint("bold", fmt.Sprintf("%s %s  %s", finding.ID, finding.Severity, finding.Title))
 }
@@ -55,7 +70,7 @@ func checkRows(finding catalog.Finding, among []catalog.Finding) string {
 	}
 	var rows strings.Builder
 	for _, check := range finding.Checks {
-		fmt.Fprintf(&rows, "  %-*s  %-9s  %s\n", width, check.ID, check.Tier, check.Title)
+		fmt.Fprintf(&rows, "  %-*s  %-9s  %s\n", width, check.ID, check.Tier, report.Defuse(strings.Join(strings.Fields(check.Title), " ")))
 	}
 	return rows.String()
 }
@@ -112,5 +127,5 @@ func fill(prose string) string {
 			text.WriteString(line + "\n")
 		}
 	}
-	return text.String()
+	return report.Defuse(text.String())
 }

@@ -2,17 +2,15 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/spec"
@@ -80,25 +78,19 @@ func (a *App) Main(ctx context.Context, args []string) (exit int) {
 	if err != nil {
 		return a.fail(err, bisecting)
 	}
+	output := &watchedOutput{Writer: a.Stdout}
+	a.Stdout = output
 	root := a.root()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
-	if exit = a.exit; err != nil {
-		if cmd.Name() == "run" || cmd.Name() == "explore" || cmd.Name() == "nightly" || cmd.Name() == "merge" {
-			// Flags may have failed to parse before --out was reached, or the command ever began.
-			out, given := peek(args, "out")
-			if !given || out == "" {
-				out = cmd.Flag("out").DefValue
-			}
-			var inputs []string
-			if cmd.Name() == "merge" {
-				inputs = withoutFlag(args, "out")
-			}
-			if asideErr := setAsideSparing(out, inputs); asideErr != nil && !strings.Contains(err.Error(), asideErr.Error()) {
-				err = errors.Join(err, asideErr)
-			}
+	switch exit = a.exit; {
+	case err != nil:
+		if asideErr := setAsideAfterError(cmd, args); asideErr != nil && !strings.Contains(err.Error(), asideErr.Error()) {
+			err = errors.Join(err, asideErr)
 		}
 		exit = a.fail(err, bisecting)
+	case output.err != nil:
+		exit = cmp.Or(exit, a.fail(fmt.Errorf("the output was not written: %w", output.err), bisecting))
 	}
 	if interrupt, ok := errors.AsType[Interrupt](context.Cause(ctx)); ok {
 		return interrupt.exitCode()
@@ -179,44 +171,4 @@ func takes(names ...string) cobra.PositionalArgs {
 		}
 		return nil
 	}
-}
-
-// say writes a line about the command's own work, with secrets hidden.
-func (a *App) say(format string, args ...any) {
-	_, _ = fmt.Fprintln(a.Stderr, a.cleaner.Text(fmt.Sprintf(format, args...)))
-}
-
-// print writes a line of the command's result.
-func (a *App) print(format string, args ...any) {
-	_, _ = fmt.Fprintln(a.Stdout, a.cleaner.Text(fmt.Sprintf(format, args...)))
-}
-
-// printVerbatim writes a path or a command that holds only the user's words and ours. Hiding a secret that
-// happens to be spelt like a part of it would only make it useless.
-func (a *App) printVerbatim(line string) {
-	_, _ = fmt.Fprintln(a.Stdout, report.Defuse(line))
-}
-
-// program is the name to give this command in one that is printed. A team's own build has another name, and other checks.
-func program() string {
-	if name := filepath.Base(os.Args[0]); !strings.HasSuffix(name, ".test") {
-		return name
-	}
-	return "thothcheck"
-}
-
-// terminalWidth is 0 when w is not a terminal that can move its cursor.
-func terminalWidth(w io.Writer) int {
-	file, ok := w.(*os.File)
-	if !ok || os.Getenv("TERM") == "dumb" || !term.IsTerminal(int(file.Fd())) {
-		return 0
-	}
-	if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
-		return width
-	}
-	return 80
-}
-
-func terminal(w io.Writer) report.Terminal {
-	return report.Terminal{Out: w, Colour: terminalWidth(w) > 0 && os.Getenv("NO_COLOR") == ""}
 }

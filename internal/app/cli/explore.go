@@ -61,7 +61,8 @@ func (a *App) exploreCommand() *cobra.Command {
 }
 
 func (a *App) explore(ctx context.Context, f runFlags, search explore.Plan) error {
-	if err := report.SetAside(f.out); err != nil {
+	out := searchOut(f.out)
+	if err := report.SetAside(out); err != nil {
 		return err
 	}
 	if search.For <= 0 || search.Scenarios < 0 {
@@ -81,7 +82,7 @@ func (a *App) explore(ctx context.Context, f runFlags, search explore.Plan) erro
 	if r.Storages, err = t.storages(f.storage); err != nil {
 		return err
 	}
-	if err := writable(f.out); err != nil {
+	if err := writable(out); err != nil {
 		return err
 	}
 
@@ -100,7 +101,7 @@ func (a *App) explore(ctx context.Context, f runFlags, search explore.Plan) erro
 		return err
 	}
 	r.LeftOut = nil // What the gate leaves out is of no concern here.
-	return a.publish(r, f.out)
+	return a.publish(r, out)
 }
 
 // narrateSearch has the search show its progress, until done is called.

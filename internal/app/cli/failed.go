@@ -59,7 +59,8 @@ func (a *App) rerun(cmd *cobra.Command, f runFlags, ids []string) error {
 	if !cmd.Flags().Changed("seed") {
 		f.seed = last.Seed
 	}
-	return a.run(cmd.Context(), f, again)
+	_, err = a.run(cmd.Context(), f, again)
+	return err
 }
 
 // notPassed lists the checks that r failed, could not judge or did not finish, and those that it left out

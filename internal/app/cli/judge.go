@@ -72,7 +72,7 @@ func (a *App) cleanWaivers(waivers []verdict.Waiver) []verdict.Waiver {
 	for i := range waivers {
 		waiver := &waivers[i]
 		waiver.Reason, waiver.Source = a.cleaner.Text(waiver.Reason), a.cleaner.Text(waiver.Source)
-		waiver.Observed = slices.Clone(waiver.Observed)
+		waiver.Case, waiver.Observed = a.cleaner.Text(waiver.Case), slices.Clone(waiver.Observed)
 		for k, pin := range waiver.Observed {
 			waiver.Observed[k] = a.cleaner.Text(pin)
 		}

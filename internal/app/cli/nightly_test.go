@@ -2,12 +2,13 @@ package cli
 
 import (
 	"context"
+	"io"
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
 
 	"github.com/thothcheck/thothcheck/internal/app/runner"
+	"github.com/thothcheck/thothcheck/internal/catalog"
 	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
@@ -46,21 +47,108 @@ func TestNightlyKeepsARegressionRed(t *testing.T) {
 	}
 }
 
-func TestNightlyFindsAStoredBaselineByTheChecksumOfItsTarget(t *testing.T) {
-	for _, target := range []string{defaultProfile, "~/" + defaultProfile, strings.Repeat("./", 200) + defaultProfile} {
-		r := newRig(t)
-		home, _ := os.Getwd()
-		t.Setenv("HOME", home)
-		cksum := exec.CommandContext(t.Context(), "cksum")
-		cksum.Stdin = strings.NewReader(target)
-		sum, err := cksum.Output()
-		if err != nil {
-			t.Fatal(err)
+func TestEverySpellingOfAProfileHasOneBaseline(t *testing.T) {
+	r := newRig(t)
+	here, _ := os.Getwd()
+	t.Setenv("HOME", here)
+	r.link(defaultProfile, "link.yaml")
+	r.link(".", "loop")
+	r.write("other.yaml", plainProfile)
+	r.want("nightly", 0, "There was no baseline")
+	r.statuses["3.1/garbage"] = verdict.Fail
+	for _, target := range []string{"./" + defaultProfile, here + "/" + defaultProfile, "~/link.yaml", "loop/loop/" + defaultProfile} {
+		if said := r.want("nightly --target "+target, 1, "newly broken"); strings.Contains(said, "no baseline") {
+			t.Errorf("%s:\n%s", target, said)
 		}
-		r.want("run", 0)
-		r.write("out/baselines/"+strings.Fields(string(sum))[0]+".json", r.files(defaultOut+"/report.json"))
+	}
+	r.want("nightly --target other.yaml", 0, "There was no baseline")
+	if files, _ := os.ReadDir(baselinesDir); len(files) != 2 {
+		t.Errorf("two profiles have the baselines %v", files)
+	}
+}
+
+func TestABaselineNamedByAChecksumIsFoundByItsTarget(t *testing.T) {
+	r := newRig(t)
+	r.want("run --target ./"+defaultProfile, 0)
+	r.write(baselinesDir+"/4038471504.json", r.files(defaultOut+"/report.json"))
+	r.write(baselinesDir+"/1.json", "{")
+	r.statuses["3.1/garbage"] = verdict.Fail
+	r.want("nightly", 1, "newly broken", "1.json: the report is cut off", "the baseline, out/baselines/4038471504.json")
+	r.want("nightly --target reference", 0)
+}
+
+func TestShardsInOneFolderKeepEachOthersResults(t *testing.T) {
+	for _, flag := range []string{"", " --baseline out/baselines/shared.json"} {
+		r := newRig(t)
+		night := func(exit int, texts ...string) {
+			r.Helper()
+			r.app(io.Discard).Main(r.ctx, strings.Fields("nightly --shard 1/2 --out one"+flag))
+			r.app(io.Discard).Main(r.ctx, strings.Fields("nightly --shard 2/2 --out two"+flag))
+			r.want("report merge one two", exit, texts...)
+		}
+		night(0, "There was no baseline")
+		night(0, "  none")
+		if files, _ := os.ReadDir(baselinesDir); flag == "" && len(files) != 2 {
+			t.Errorf("two shards have the baselines %v", files)
+		}
+		// A new check moves every other one to the other shard.
+		r.findings = []catalog.Finding{{ID: "1", Severity: catalog.Low, Checks: []catalog.Check{{ID: "1/new", Tier: catalog.Required}}}}
 		r.statuses["3.1/garbage"] = verdict.Fail
-		r.want("nightly --target "+target, 1, "newly broken", "out/nightly/report.html")
+		night(1, "newly broken         3.1/garbage")
+		night(1, "newly broken         3.1/garbage")
+		r.want("nightly"+flag, 1, "newly broken")
+	}
+}
+
+func TestShardsThatRunAtOnceLoseNoResult(t *testing.T) {
+	r := newRig(t)
+	r.during = func(*runner.Outcome) error {
+		r.during = nil
+		r.want("nightly --shard 2/2 --out two --baseline b.json", 0)
+		return nil
+	}
+	r.want("nightly --shard 1/2 --out one --baseline b.json", 0)
+	r.statuses["3.1/garbage"] = verdict.Fail
+	r.want("nightly --baseline b.json", 1, "newly broken")
+}
+
+func TestABaselineReplacesOnlyAReport(t *testing.T) {
+	r := newRig(t)
+	r.want("run", 0)
+	r.want("explore --out search", 0)
+	r.write("notes.json", `{"mine": true}`)
+	r.want("nightly --baseline notes.json --against "+defaultOut, 2, "not a thothcheck report")
+	r.want("nightly --baseline search/report.json", 2, "report of a search")
+	if r.files("notes.json") != `{"mine": true}` {
+		t.Error("the user's file was overwritten")
+	}
+	r.link("kept/b.json", "link.json")
+	r.want("nightly --baseline link.json", 0, "There was no baseline")
+	if err := os.Chmod("kept/b.json", 0o600); err != nil {
+		t.Fatal(err)
+	}
+	r.statuses["3.1/garbage"] = verdict.Fail
+	r.want("nightly --baseline link.json", 1, "newly broken")
+	info, err := os.Stat("link.json")
+	if to, _ := os.Readlink("link.json"); to != "kept/b.json" || err != nil || info.Mode() != 0o600 {
+		t.Errorf("the link leads to %q, which is %v: %v", to, info, err)
+	}
+}
+
+func TestAMergeOfNightsJudgesTheirSearches(t *testing.T) {
+	r := newRig(t)
+	r.want("nightly --explore 1m --shard 1/2 --out one", 0)
+	r.statuses["progress/death-seen"] = verdict.Fail
+	r.want("nightly --explore 1m --shard 2/2 --out two", 1)
+	r.want("report merge one two/report.json --out whole", 1, "progress/death-seen", "whole/exploration/report.html")
+	if r.files("whole/exploration/scenarios/*") == "" {
+		t.Error("the scenario was not gathered")
+	}
+	if err := os.RemoveAll("two/exploration"); err != nil {
+		t.Fatal(err)
+	}
+	if r.want("report merge one two --out whole", 3, "searches were not merged"); r.files("whole/exploration/report.json") != "" {
+		t.Error("the earlier search could be taken for this one")
 	}
 }
 

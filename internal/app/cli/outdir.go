@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -8,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/spf13/cobra"
 
 	"github.com/thothcheck/thothcheck/internal/report"
 )
@@ -23,16 +26,23 @@ func readLatest(path string) (r *report.Report, aside string, err error) {
 	return r, "", err
 }
 
-// baseline reads an earlier report to compare with.
-func (a *App) baseline(path string) (*report.Baseline, error) {
+// earlierReport reads a report to compare with.
+func (a *App) earlierReport(path string) (*report.Report, error) {
 	earlier, aside, err := readLatest(path)
-	if err != nil {
-		return nil, err
-	}
 	if aside != "" {
 		a.say("%s was set aside by a run that did not finish, so the comparison is with %s", strings.TrimSuffix(aside, report.AsideSuffix), aside)
 	}
-	return earlier.Baseline(), nil
+	return earlier, err
+}
+
+var errSearchReport = errors.New("is the report of a search, which has no result of any check")
+
+// searchOut is where a search's reports go: out, unless they would take the place of a report of the checks.
+func searchOut(out string) string {
+	if last, _, err := readLatest(filepath.Join(out, report.JSONFile)); err == nil && last.Exploration == nil {
+		return filepath.Join(out, explorationDir)
+	}
+	return out
 }
 
 // baselineIn is that of the report in an output folder, or nil when there is none that can be read.
@@ -67,6 +77,32 @@ func setAsideSparing(out string, inputs []string) error {
 		return nil
 	}
 	return report.SetAside(out)
+}
+
+// setAsideAfterError keeps an earlier report from passing for that of a command that failed. Its flags may have failed
+// to parse before --out was reached.
+func setAsideAfterError(cmd *cobra.Command, args []string) error {
+	if !slices.Contains([]string{"run", "nightly", "explore", "merge"}, cmd.Name()) {
+		return nil
+	}
+	out, _ := peek(args, "out")
+	out = cmp.Or(out, cmd.Flag("out").DefValue)
+	switch cmd.Name() {
+	case "explore":
+		return report.SetAside(searchOut(out))
+	case "merge":
+		inputs := withoutFlag(args, "out")
+		if slices.ContainsFunc(inputs, isSearchReport) {
+			out = searchOut(out)
+		}
+		return setAsideSparing(out, inputs)
+	}
+	return report.SetAside(out)
+}
+
+func isSearchReport(path string) bool {
+	r, err := report.Read(path)
+	return err == nil && r.Exploration != nil
 }
 
 // writable finds out now, and not after the run, that the reports cannot be written.

@@ -4,6 +4,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/thothcheck/thothcheck/internal/app/runner"
@@ -91,4 +92,45 @@ func TestATeamsOwnFindings(t *testing.T) {
 	}
 	r.want("explain team", 0, "team/some-name")
 	r.want("repro acme.1", 1, "acme.1/some-name")
+}
+
+type fullDisk struct{}
+
+func (fullDisk) Write([]byte) (int, error) { return 0, syscall.ENOSPC }
+
+func TestNoCommandExitsZeroWhenItsOutputIsLost(t *testing.T) {
+	r := newRig(t)
+	for _, line := range []string{
+		"run", "nightly", "explore", "list", "list --json", "explain G1", "version", "--help", "completion bash", "init --base",
+		"report render " + defaultOut, "report render --format html " + defaultOut, "report diff " + defaultOut + " " + defaultOut,
+		"waive --reason x --expires 2999-01-01 " + defaultOut,
+	} {
+		var said strings.Builder
+		app := r.app(&said)
+		app.Stdout = fullDisk{}
+		if exit := app.Main(r.ctx, strings.Fields(line)); exit != 2 || !strings.Contains(said.String(), "no space left") {
+			t.Errorf("%s: exit %d:\n%s", line, exit, &said)
+		}
+	}
+}
+
+func TestATitlesEscapesAreSpelledOut(t *testing.T) {
+	r := newRig(t)
+	r.write(defaultProfile, plainProfile+"checks: [checks/**/*.yaml]\n")
+	r.write("checks/s.yaml", "version: 1\nid: team/x\nsteps: [list]\n"+`title: &t "a\e[2J\x9b1m\u202e ##[error]b"`+"\nabout: *t\n")
+	for _, line := range []string{"list", "list --json", "explain team"} {
+		if said := r.want(line, 0, "team/x"); strings.ContainsAny(said, "\x1b\u009b\u202e") || strings.Contains(said, "##[") {
+			t.Errorf("%s: %q", line, said)
+		}
+	}
+}
+
+func TestReportsTakeThePlaceOfNoOtherFile(t *testing.T) {
+	for _, name := range []string{"summary.md", "report.json", "report.html", "junit.xml"} {
+		r := newRig(t)
+		r.write(name, "my notes on thothcheck")
+		if r.want("run --out .", 2, name+" is no report"); r.files(name) != "my notes on thothcheck" {
+			t.Errorf("%s is lost", name)
+		}
+	}
 }

@@ -40,20 +40,55 @@ func (a *App) mergeCommand() *cobra.Command {
 		Short:   "Join the shards of a run, and judge the whole",
 		Long:    "Join the reports of every shard of one run, and judge the whole. The exit codes are those of run.",
 		PreRunE: noEmptyFlags,
-		RunE: func(_ *cobra.Command, paths []string) error {
-			shards, err := readAll(paths)
-			if err != nil {
-				return err
-			}
-			whole, err := report.Merge(shards)
-			if err != nil {
-				return err
-			}
-			return a.publishMerged(whole, out, paths)
-		},
+		RunE:    func(_ *cobra.Command, paths []string) error { return a.merge(paths, out) },
 	}
 	cmd.Flags().StringVar(&out, "out", defaultOut, "the `folder` for the merged reports")
 	return cmd
+}
+
+// merge joins shards, and then the searches that followed them if they are those of a night.
+func (a *App) merge(paths []string, out string) error {
+	shards, err := readAll(paths)
+	if err != nil {
+		return err
+	}
+	whole, err := report.Merge(shards)
+	if err != nil {
+		return err
+	}
+	if whole.Exploration != nil {
+		out = searchOut(out)
+	}
+	var searches []string
+	for i, shard := range shards {
+		if search := searchAfter(shard, paths[i]); search != "" {
+			searches, whole.Searched = append(searches, search), true
+		}
+	}
+	if err := a.publishMerged(whole, out, paths); err != nil || searches == nil {
+		return err
+	}
+	a.endNight(func() error {
+		out := filepath.Join(out, explorationDir)
+		if err := a.merge(searches, out); err != nil {
+			err = errors.Join(fmt.Errorf("the night's searches were not merged: %w", err), setAsideSparing(out, searches))
+			return failure{err, verdict.ExitInconclusive}
+		}
+		return nil
+	})
+	return nil
+}
+
+// searchAfter is the report of the search that followed a shard's checks, or empty if none did.
+func searchAfter(shard *report.Report, path string) string {
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		path = filepath.Dir(path)
+	}
+	path = filepath.Join(path, explorationDir, report.JSONFile)
+	if search, err := report.Read(path); shard.Searched || err == nil && search.Shard == shard.Shard && search.Seed == shard.Seed {
+		return path
+	}
+	return ""
 }
 
 // publishMerged writes a merged report. When out is the folder of one of the shards, that shard's record stays
@@ -89,13 +124,17 @@ func (a *App) diffCommand() *cobra.Command {
 			"Exit codes: 1 when a check that passed now fails, else 3 when one is now inconclusive or was interrupted, else 0.",
 		Args: takes("an earlier report", "a later report"),
 		RunE: func(_ *cobra.Command, paths []string) error {
-			earlier, earlierErr := a.baseline(paths[0])
+			earlier, earlierErr := a.earlierReport(paths[0])
 			later, laterErr := report.Read(paths[1])
 			if err := errors.Join(earlierErr, laterErr); err != nil {
 				return err
 			}
-			changes := verdict.Compare(earlier.Checks, later.Findings)
-			terminal(a.Stdout).Changes(earlier, changes)
+			if (earlier.Exploration == nil) != (later.Exploration == nil) {
+				return fmt.Errorf("one of the two %w", errSearchReport)
+			}
+			baseline := earlier.Baseline()
+			changes := verdict.Compare(baseline.Checks, later.Findings)
+			terminal(a.Stdout).Changes(baseline, changes)
 			for _, change := range changes {
 				if change.Kind == verdict.NewlyBroken {
 					a.exit = verdict.ExitReject
@@ -149,6 +188,9 @@ func (a *App) renderCommand() *cobra.Command {
 // rewrite writes every format of r, which was read from source. Another run's reports in out are set
 // aside rather than lost.
 func rewrite(r *report.Report, source, out string) error {
+	if r.Exploration != nil {
+		out = searchOut(out)
+	}
 	if !isInput(filepath.Join(out, report.JSONFile), []string{source}) {
 		if err := report.SetAside(out); err != nil {
 			return err

@@ -62,6 +62,13 @@ func (r *rig) write(path, content string) {
 	}
 }
 
+func (r *rig) link(to, name string) {
+	r.Helper()
+	if err := os.Symlink(to, name); err != nil {
+		r.Fatal(err)
+	}
+}
+
 func (r *rig) results(plan runner.Plan) (results []verdict.Result) {
 	for _, check := range plan.Checks {
 		for i, storage := range plan.Storages {

@@ -32,6 +32,8 @@ type runFlags struct {
 	seed                    int64
 	strict, bisect, hold    bool
 	failFast                bool
+	// night is set by nightly.
+	night *night
 }
 
 func (a *App) runCommand() *cobra.Command {
@@ -51,7 +53,8 @@ func (a *App) runCommand() *cobra.Command {
 			if failed {
 				return a.rerun(cmd, f, ids)
 			}
-			return a.run(cmd.Context(), f, ids)
+			_, err := a.run(cmd.Context(), f, ids)
+			return err
 		},
 	}
 	f.register(cmd)
@@ -93,40 +96,50 @@ func randomSeed() int64 {
 	return 1 + rand.Int64N(999_999)
 }
 
-func (a *App) run(ctx context.Context, f runFlags, ids []string) error {
-	// The earlier report is read first, because it may be the one that is about to be set aside.
-	var against, replaced *report.Baseline
-	var againstErr error
-	if f.against == "" {
-		replaced = baselineIn(f.out)
-	} else if against, againstErr = a.baseline(f.against); againstErr != nil {
-		againstErr = fmt.Errorf("--against: %w", againstErr)
+// against is what the run is compared with, or nil.
+func (a *App) against(f runFlags) (*report.Baseline, error) {
+	if f.against == "" && f.night != nil {
+		return f.night.baseline.earlier, nil
+	} else if f.against == "" {
+		return nil, nil
 	}
-	if err := errors.Join(report.SetAside(f.out), againstErr); err != nil {
-		return err
+	earlier, err := a.earlierReport(f.against)
+	if err != nil {
+		return nil, fmt.Errorf("--against: %w", err)
+	} else if earlier.Exploration != nil {
+		return nil, fmt.Errorf("--against: %s %w", f.against, errSearchReport)
+	}
+	return earlier.Baseline(), nil
+}
+
+func (a *App) run(ctx context.Context, f runFlags, ids []string) (*report.Report, error) {
+	// The earlier reports are read first, because they may be the one that is about to be set aside.
+	against, err := a.against(f)
+	replaced := baselineIn(f.out)
+	if err := errors.Join(report.SetAside(f.out), err); err != nil {
+		return nil, err
 	}
 	r := &report.Report{Seed: f.seed, Repeat: f.repeat, Against: against, HoldRegressions: f.hold}
-	ids, err := a.addScenarios(f.target.name, ids)
-	if err != nil {
-		return err
+	if ids, err = a.addScenarios(f.target.name, ids); err != nil {
+		return nil, err
 	}
 	selected, err := a.configure(r, f, ids)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	t, err := a.open(ctx, f.target)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer t.release()
 	if r.Storages, err = t.storages(f.storage); err != nil {
-		return err
+		return nil, err
 	}
 	if err := a.somethingDecides(r.Policy, selected, t); err != nil {
-		return err
+		return nil, err
 	}
 	if err := writable(f.out); err != nil {
-		return err
+		return nil, err
 	}
 
 	plan := runner.Plan{Checks: r.Shard.Of(selected), Jobs: f.jobs, Isolate: f.isolate == "spec"}
@@ -134,19 +147,23 @@ func (a *App) run(ctx context.Context, f runFlags, ids []string) error {
 		plan.Enough = func(results []verdict.Result) bool { return a.rejects(*r, selected, results) }
 	}
 	if _, err := a.judge(ctx, r, t, selected, plan, false); err != nil {
-		return err
+		return nil, err
 	}
 	if f.failFast && !r.Interrupted && r.BisectCode() == verdict.ExitReject && !r.Complete {
-		r.Notes = append(r.Notes, "With --fail-fast, the run ends at the first failure that rejects. Checks that had not finished by then were not judged.")
+		r.Notes = append(r.Notes, "With --fail-fast, the run ends at the first failure that rejects. "+
+			"Checks that had not finished by then were not judged.")
+	}
+	if f.night != nil {
+		f.night.annotate(r)
 	}
 	inherit(r, replaced)
 	if err := a.publish(r, f.out, f.against); err != nil {
-		return err
+		return nil, err
 	}
 	if f.bisect {
 		a.exit = r.BisectCode()
 	}
-	return nil
+	return r, nil
 }
 
 // configure checks the options that need no target, puts them in r, and returns the selected checks.

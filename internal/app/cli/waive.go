@@ -63,14 +63,17 @@ func (a *App) waive(path, reason, expires string) error {
 			if check.Status != verdict.Fail && check.Status != verdict.Inconclusive {
 				continue
 			}
-			waiver, objection, ok := verdict.Pin(check)
+			pinned, objection := verdict.Pin(check)
 			if objection != "" {
 				a.say("%s cannot be waived: %s.", check.ID, objection)
 				a.exit = verdict.ExitInconclusive
 			}
-			if ok {
+			if len(pinned) > 0 {
+				waivers = slices.DeleteFunc(waivers, func(old verdict.Waiver) bool { return old.ID == check.ID })
+			}
+			for _, waiver := range pinned {
 				waiver.Reason, waiver.Expires = reason, day.Format(time.DateOnly)
-				waivers = append(slices.DeleteFunc(waivers, func(old verdict.Waiver) bool { return old.ID == check.ID }), waiver)
+				waivers = append(waivers, waiver)
 				added++
 			}
 		}
@@ -89,10 +92,12 @@ func isSpent(r report.Report, w verdict.Waiver) bool {
 func (a *App) printWaivers(waivers []verdict.Waiver) error {
 	type entry struct {
 		ID       string           `yaml:"id"`
+		Case     string           `yaml:"case,omitempty"`
 		Reason   string           `yaml:"reason"`
 		Expires  string           `yaml:"expires"`
 		Covers   []verdict.Status `yaml:"covers,omitempty,flow"`
 		Storage  string           `yaml:"storage,omitempty"`
+		Exact    bool             `yaml:"exact,omitempty"`
 		Observed []string         `yaml:"observed,omitempty"`
 	}
 	entries := []entry{}
@@ -100,7 +105,7 @@ func (a *App) printWaivers(waivers []verdict.Waiver) error {
 		if slices.Equal(w.Covers, []verdict.Status{verdict.Fail}) {
 			w.Covers = nil
 		}
-		entries = append(entries, entry{w.ID, w.Reason, w.Expires, w.Covers, w.Storage, w.Observed})
+		entries = append(entries, entry{w.ID, w.Case, w.Reason, w.Expires, w.Covers, w.Storage, w.Exact, w.Observed})
 	}
 	var text strings.Builder
 	encoder := yaml.NewEncoder(&text)

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/thothcheck/thothcheck/helpers/evidence"
+	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/internal/app/runner"
 	"github.com/thothcheck/thothcheck/internal/verdict"
 )
@@ -60,7 +62,7 @@ func TestWaiveCoversUnjudgedRowsAndOneStorage(t *testing.T) {
 	}
 	r.want("run", 1)
 	file, _ := r.waive("later", 0)
-	for _, want := range []string{"storage: postgres", "covers: [fail, inconclusive]", "covers: [inconclusive]", "b: unbound"} {
+	for _, want := range []string{"storage: postgres", "case: b", "case: c", "covers: [inconclusive]", "b: unbound"} {
 		if !strings.Contains(file, want) {
 			t.Errorf("no %q in:\n%s", want, file)
 		}
@@ -101,4 +103,102 @@ func TestWaiveRefusesBadInput(t *testing.T) {
 	r.want("waive absent --reason x --expires 2999-01-01", 2, "absent")
 	r.write("w.yaml", "waivers: [{id: G1, reason: x, expires: 2999-01-01, observed: <*>}]")
 	r.want("report render "+defaultOut+" --waivers w.yaml", 2, "w.yaml:1", "would match every failure")
+}
+
+func TestAWrittenPinCoversNoLargerFailure(t *testing.T) {
+	cut, long := evidence.NewTrail(nil).Stable, strings.Repeat("a long claim, ", 40)
+	for _, c := range [][2]string{
+		{"4 errors", "14 errors"},
+		{"1000 errors", "9000 errors"},
+		{"a.md says x", "a.md says x and y"},
+		{"it lived for 3s", "it lived for 3s, and so did another, for 4s"},
+		{"pids 41, 42 live", "pids 41, 42, 43 live"},
+		{"pid 41 lives", "pid 41 lives\npid 42 lives"},
+		{"it printed <*>", "it printed a password"},
+		{history.Few([]int{1, 2, 3, 4, 5}), history.Few([]int{1, 2, 3, 4, 6})},
+		{cut(long), cut(long + "and another")},
+	} {
+		r := newRig(t)
+		r.statuses["G1/guard"], r.said = verdict.Fail, c[0]
+		r.want("run", 1)
+		r.waive("known", 0)
+		r.want("run --waivers w.yaml", 0)
+		r.said = c[1]
+		r.want("run --waivers w.yaml", 1, "it does not list the line")
+	}
+}
+
+func TestAPinThatIsNotExactCoversNoPlainlyLargerFailure(t *testing.T) {
+	for _, c := range []struct {
+		pin, observed string
+		exit          int
+	}{
+		{"4 errors", "4 errors: a, b, c, d", 0},
+		{"4 errors: a, b", "14 errors: a, b, c", 1},
+		{"status 4", "status 404", 1},
+		{"row: a says x", "row: a says x, b says y", 1},
+		{"a says x", "b says y, a says x", 1},
+		{"at F7, but lost: a", "at F7, but lost: a, b", 1},
+		{"still at F7", "still at F7, but its artifacts are gone", 0},
+		{"says x", "row: a says x", 0},
+		{"pid <*> lives", "pid 7 lives on", 0},
+		{"a, and 30 more", "a, and 30 more (#ghjklmnp)", 0},
+		{"a long claim…", "a long claim… (#ghjklmnp)", 1},
+	} {
+		r := newRig(t)
+		r.statuses["G1/guard"], r.said = verdict.Fail, c.observed
+		r.write("w.yaml", "waivers: [{id: G1, reason: known, expires: 2999-01-01, observed: '"+c.pin+"'}]")
+		r.want("run --waivers w.yaml", c.exit)
+	}
+}
+
+func TestAFailureSeenOnOneStorageIsWaivedThereAlone(t *testing.T) {
+	r := newRig(t)
+	r.statuses["3.1/stale-cursor"] = verdict.Fail
+	r.want("run --storage files", 1)
+	r.waive("known", 0)
+	r.want("run --waivers w.yaml --storage files", 0)
+	r.want("run --waivers w.yaml", 1)
+}
+
+func TestAWaiverOfACaseCoversNoOther(t *testing.T) {
+	r := newRig(t)
+	cases := func(statuses ...verdict.Status) {
+		r.during = func(o *runner.Outcome) error {
+			run := &o.Results[len(o.Results)-1]
+			for i, name := range []string{"wide", "wide review", "delete"} {
+				row := verdict.Row{Name: name, Status: statuses[i], Reason: "it is " + string(statuses[i]), Obstacle: verdict.InBinding}
+				if run.Rows = append(run.Rows, row); row.Status == verdict.Inconclusive {
+					run.Status, run.Reason, run.Obstacle = row.Status, "a case was not judged", row.Obstacle
+				}
+			}
+			return nil
+		}
+	}
+	cases(verdict.Inconclusive, verdict.Pass, verdict.Skipped)
+	r.want("run", 3, "No result for wide (it is inconclusive)", "Not applicable: delete (it is skipped)")
+	for _, file := range []string{"report.html", "summary.md", "junit.xml"} {
+		if text := r.files(defaultOut + "/" + file); !strings.Contains(text, "it is skipped") || !strings.Contains(text, "it is inconclusive") {
+			t.Errorf("%s lacks a case:\n%s", file, text)
+		}
+	}
+	r.waive("unbound", 0)
+	r.write("typed.yaml", "waivers: [{id: G1/guard, case: wide, covers: inconclusive, reason: unbound, expires: 2999-01-01}]")
+	for _, file := range []string{"w.yaml", "typed.yaml"} {
+		cases(verdict.Inconclusive, verdict.Pass, verdict.Skipped)
+		r.want("run --waivers "+file, 0, "No result for wide")
+		cases(verdict.Inconclusive, verdict.Inconclusive, verdict.Skipped)
+		r.want("run --waivers "+file, 3, `it covers the case "wide", and not: wide review`)
+		cases(verdict.Pass, verdict.Inconclusive, verdict.Skipped)
+		r.want("run --waivers "+file, 1, "is stale")
+	}
+}
+
+func TestAnExpiredWaiverRejectsASearchThatDidNotMeetIt(t *testing.T) {
+	r := newRig(t)
+	r.write("live.yaml", "waivers: [{id: progress/death-seen, reason: known, expires: 2999-01-01}]")
+	r.write("expired.yaml", "waivers: [{id: progress/death-seen, reason: known, expires: 2001-01-01}]")
+	r.want("explore --waivers live.yaml", 0)
+	r.want("report render "+defaultOut+" --waivers expired.yaml", 0, "REJECT", "expired on 2001-01-01")
+	r.want("explore --waivers expired.yaml", 1)
 }

@@ -26,6 +26,8 @@ type waiverEntry struct {
 	Covers   yaml.Node `yaml:"covers"`
 	Observed yaml.Node `yaml:"observed"`
 	Storage  string    `yaml:"storage"`
+	Case     string    `yaml:"case"`
+	Exact    bool      `yaml:"exact"`
 }
 
 // readWaivers reads a waiver file. Each error names a file and a line.
@@ -66,7 +68,7 @@ func valueOf(mapping *yaml.Node, key string) *yaml.Node {
 func (e waiverEntry) waiver(node *yaml.Node, findings []catalog.Finding) (verdict.Waiver, error) {
 	w := verdict.Waiver{
 		ID: strings.TrimSpace(e.ID), Reason: strings.Join(strings.Fields(e.Reason), " "),
-		Storage: e.Storage, Source: yamlfile.Origin(node),
+		Case: strings.TrimSpace(e.Case), Exact: e.Exact, Storage: e.Storage, Source: yamlfile.Origin(node),
 	}
 	for _, required := range [][2]string{{"id", w.ID}, {"reason", w.Reason}, {"expires", e.Expires}} {
 		if required[1] == "" {
@@ -83,6 +85,10 @@ func (e waiverEntry) waiver(node *yaml.Node, findings []catalog.Finding) (verdic
 	w.Expires = day.Format(time.DateOnly)
 	if !slices.Contains([]string{"", "files", "postgres"}, w.Storage) {
 		return w, yamlfile.Errorf(valueOf(node, "storage"), "storage must be files or postgres, not %q", w.Storage)
+	}
+
+	if valueOf(node, "case") != node && w.Case == "" {
+		return w, yamlfile.Errorf(valueOf(node, "case"), "case is empty; name a case, or leave the key out")
 	}
 
 	covers, err := lines(node, "covers")

@@ -106,8 +106,16 @@ func TestEachFaultIsShrunkSavedAndReportedOnce(t *testing.T) {
 	}
 
 	plan.Scenarios = 2
+	first := r.Exploration.Violations[0]
+	edited := "# my note\n" + first.Scenario
+	if err := os.WriteFile(first.File, []byte(edited), 0o644); err != nil {
+		t.Fatal(err)
+	}
 	if again := (&model{t: t, faults: twoFaults}).search(t.Context(), plan); len(again.Exploration.Violations) != 2 {
 		t.Errorf("the next search does not begin with what was saved: %+v", again.Exploration.Violations)
+	}
+	if text, _ := os.ReadFile(first.File); string(text) != edited {
+		t.Errorf("an edited scenario was overwritten with:\n%s", text)
 	}
 	if files, _ := os.ReadDir(plan.Dir); len(files) != 2 {
 		t.Errorf("the same faults were saved again: %v", files)

@@ -206,7 +206,7 @@ func (s *search) scenario(f *finding) scenario.Scenario {
 	}
 }
 
-// save writes the finding's file. It overwrites only one that has the same steps, since another may have been edited.
+// save writes the finding's file, unless one has the same steps. It overwrites none, since any may have been edited.
 func (s *search) save(f *finding) error {
 	saved := s.scenario(f)
 	name := strings.ReplaceAll(saved.ID, "/", "-")
@@ -219,7 +219,7 @@ func (s *search) save(f *finding) error {
 		}
 		suffix = fmt.Sprint("-", n)
 	}
-	if err := os.MkdirAll(s.Dir, 0o755); err != nil {
+	if err := os.MkdirAll(s.Dir, 0o755); err != nil || !f.isNew {
 		return err
 	}
 	return os.WriteFile(f.file, s.text(f), 0o644)

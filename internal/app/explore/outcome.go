@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/internal/catalog"
 	"github.com/thothcheck/thothcheck/internal/promise"
@@ -43,7 +42,7 @@ func (s *search) outcome() (o Outcome) {
 	if unmet := slices.DeleteFunc(slices.Clone(o.Exploration.Coverage.Faults), func(fault string) bool {
 		return slices.ContainsFunc(o.Exploration.Coverage.Actions, func(action string) bool { return s.covered[[2]string{action, fault}] > 0 })
 	}); len(unmet) > 0 && s.Shard.Count == 0 {
-		o.Exploration.LeftOut = append(o.Exploration.LeftOut, "No scenario had "+history.Few(unmet)+". The report's grid shows what was explored.")
+		o.Exploration.LeftOut = append(o.Exploration.LeftOut, "No scenario had "+strings.Join(unmet, ", ")+". The report's grid shows what was explored.")
 	}
 	if s.unplayed > 0 {
 		o.Exploration.LeftOut = append(o.Exploration.LeftOut, s.Clean(fmt.Sprintf("Of the scenarios, %d could not be played; the last, because: %v", s.unplayed, s.obstacle)))

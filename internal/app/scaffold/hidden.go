@@ -11,6 +11,8 @@ import (
 
 	"github.com/compose-spec/compose-go/v2/types"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/thothcheck/thothcheck/internal/platform/glob"
 )
 
 const (
@@ -39,8 +41,7 @@ func (d *draft) hide() {
 	patterns := slices.Clone(d.base.Stack.Hide)
 	add := func(name, pattern string) {
 		covers := func(earlier string) bool {
-			covered, _ := path.Match(earlier, name)
-			return covered || earlier == pattern
+			return glob.Match(earlier, name) || earlier == pattern
 		}
 		if !slices.ContainsFunc(patterns, covers) {
 			patterns = append(patterns, pattern)

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/thothcheck/thothcheck/internal/platform/glob"
 )
 
 // Found is the result of a search. Its paths are absolute, with every folder on the way resolved.
@@ -50,7 +52,7 @@ func Find(ctx context.Context, root string, patterns []string, skip ...string) (
 	s.skip = slices.DeleteFunc(append([]string{"/proc", "/sys", "/dev"}, skip...), func(dir string) bool { return Within(root, dir) })
 	var start []position
 	for _, pattern := range patterns {
-		start = enter(start, position{pattern, split(pattern)})
+		start = enter(start, position{pattern, glob.Split(pattern)})
 	}
 	err = s.walk(ctx, root, start, false)
 	s.Hidden = outermost(s.Hidden)

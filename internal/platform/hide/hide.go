@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"strings"
+
+	"github.com/thothcheck/thothcheck/internal/platform/glob"
 )
 
 // Check refuses a pattern that is malformed or could never match, since it would hide nothing.
@@ -15,14 +16,12 @@ func Check(patterns []string) error {
 		if _, err := path.Match(pattern, ""); err != nil {
 			return fmt.Errorf("%q is not a glob pattern", pattern)
 		}
-		if first := split(pattern)[0]; first == "" || first == "." || first == ".." || first == "~" {
+		if first := glob.Split(pattern)[0]; first == "" || first == "." || first == ".." || first == "~" {
 			return fmt.Errorf("%q must name something inside the root, by a relative path", pattern)
 		}
 	}
 	return nil
 }
-
-func split(name string) []string { return strings.Split(path.Clean(name), "/") }
 
 // Digest identifies a file's content, so that a copy of a hidden file is known under any path.
 func Digest(file string) (string, error) {
