@@ -4,6 +4,6 @@ import globals from "globals";
 export default [
   { ignores: ["bin/", "libexec/", "dist/", "out/", "thothcheck-out/"] },
   js.configs.recommended,
-  { files: ["**/frontend/**", "internal/app/learn/page.js"], languageOptions: { globals: globals.browser } },
+  { files: ["**/frontend/**", "internal/app/bind/find_page.js"], languageOptions: { globals: globals.browser } },
   { ignores: ["**/frontend/**"], languageOptions: { globals: globals.node } },
 ];

@@ -9,8 +9,8 @@ import (
 	"runtime/debug"
 
 	"github.com/thothcheck/thothcheck/helpers/spec"
+	"github.com/thothcheck/thothcheck/internal/app/bind"
 	"github.com/thothcheck/thothcheck/internal/app/cli"
-	"github.com/thothcheck/thothcheck/internal/app/doctor"
 	"github.com/thothcheck/thothcheck/internal/app/explore"
 	"github.com/thothcheck/thothcheck/internal/app/runner"
 	"github.com/thothcheck/thothcheck/internal/platform/deps"
@@ -33,8 +33,8 @@ func Main(suites ...spec.Suite) {
 	if runner.IsWorker() {
 		os.Exit(runner.Work(suite))
 	}
-	if doctor.IsWorker() {
-		os.Exit(doctor.Work(suite))
+	if bind.IsWorker() {
+		os.Exit(bind.Work(suite))
 	}
 	if build, ok := debug.ReadBuildInfo(); ok && version == "" {
 		version = build.Main.Version
@@ -48,7 +48,7 @@ func Main(suites ...spec.Suite) {
 		Count:            runner.Count,
 		Run:              runner.Run,
 		Explore:          explore.Run,
-		Doctor:           doctor.Run,
+		Doctor:           bind.Doctor,
 		Deps:             deps.Install,
 		Clean:            stack.Clean,
 		CleanRun:         stack.CleanRun,

@@ -14,7 +14,7 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/spec"
-	"github.com/thothcheck/thothcheck/internal/app/doctor"
+	"github.com/thothcheck/thothcheck/internal/app/bind"
 	"github.com/thothcheck/thothcheck/internal/app/explore"
 	"github.com/thothcheck/thothcheck/internal/app/runner"
 	"github.com/thothcheck/thothcheck/internal/catalog"
@@ -37,7 +37,7 @@ type App struct {
 
 	Count  func(runner.Plan) int
 	Run    func(context.Context, runner.Plan, func(runner.Event)) (runner.Outcome, error)
-	Doctor func(ctx context.Context, p *profile.Profile, options doctor.Options) (bool, error)
+	Doctor func(ctx context.Context, p *profile.Profile, options bind.Options) (bool, error)
 	Deps   func(context.Context, io.Writer) error
 	Clean  func(ctx context.Context, note func(string)) error
 

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/internal/app/doctor"
+	"github.com/thothcheck/thothcheck/internal/app/bind"
 	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
 	"github.com/thothcheck/thothcheck/suites"
 )
@@ -38,7 +38,7 @@ func publicNames(t *testing.T) (names []string) {
 	for _, verb := range profile.Verbs() {
 		names = append(names, "operation "+verb.Name)
 	}
-	for _, name := range doctor.Names(suites.Audit()) {
+	for _, name := range bind.Names(suites.Audit()) {
 		names = append(names, "doctor "+name)
 	}
 	schema := jsonread.Loose(string(profile.Schema())).(map[string]any)

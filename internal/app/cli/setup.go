@@ -7,8 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/internal/app/doctor"
-	"github.com/thothcheck/thothcheck/internal/app/scaffold"
+	"github.com/thothcheck/thothcheck/internal/app/bind"
 	"github.com/thothcheck/thothcheck/internal/report"
 	"github.com/thothcheck/thothcheck/internal/stack"
 	"github.com/thothcheck/thothcheck/internal/verdict"
@@ -39,7 +38,7 @@ func (a *App) initCommand() *cobra.Command {
 				_, err := a.Stdout.Write(text)
 				return err
 			}
-			summary, err := scaffold.Write(defaultProfile, args[0])
+			summary, err := bind.Init(defaultProfile, args[0])
 			if err != nil {
 				return err
 			}
@@ -71,7 +70,7 @@ func (a *App) doctorCommand() *cobra.Command {
 			"With --fix it first learns bindings by experiment in the closed stack, and inserts those that it has\n" +
 			"proved into the profile. It changes no line that is already there.\n\n" +
 			"Exit codes: 0 all is ready, 2 bad input, 3 something needs attention.",
-		ValidArgs: doctor.Names(a.Suite),
+		ValidArgs: bind.Names(a.Suite),
 		RunE: func(cmd *cobra.Command, only []string) error {
 			if fix && a.IsReference(flags.name) {
 				return errors.New("--fix adds lines to a profile of your own, and the reference's is built in")
@@ -81,7 +80,7 @@ func (a *App) doctorCommand() *cobra.Command {
 				return err
 			}
 			defer t.release()
-			ok, err := a.Doctor(cmd.Context(), t.profile, doctor.Options{Suite: a.Suite, Driver: t.driver, Only: only, Fix: fix, Out: a.Stdout})
+			ok, err := a.Doctor(cmd.Context(), t.profile, bind.Options{Suite: a.Suite, Driver: t.driver, Only: only, Fix: fix, Out: a.Stdout})
 			if !ok {
 				a.exit = verdict.ExitInconclusive
 			}

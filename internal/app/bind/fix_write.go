@@ -1,0 +1,268 @@
+package bind
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/internal/platform/secret"
+	"github.com/thothcheck/thothcheck/internal/platform/yamlfile"
+)
+
+// mark starts the comment of each line that is written.
+const mark = "doctor --fix: "
+
+// kinds are the keys that say what sort of step an operation is.
+var kinds = []string{"http", "run", "script", "file", "sql", "tool", "use", "steps"}
+
+// Writable says why lines cannot be added to the profile, if they cannot. It rehearses that, and changes nothing.
+func Writable(path string) error {
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return fmt.Errorf("--fix cannot write to the profile: %w", err)
+	}
+	text, err := io.ReadAll(file)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	if !utf8.Valid(text) || matches(`\r[^\n]|[\x{85}\x{2028}\x{2029}]`, string(text)) {
+		return fmt.Errorf("--fix cannot add lines to %s; save it as UTF-8, with LF or CRLF at the ends of its lines", path)
+	}
+	samples := []Line{{Key: "page.ready", Value: "main"}, {Key: "operations.delete", Value: inTurn(profile.Step{HTTP: "DELETE /{{session}}"})}}
+	_, _, err = withLines(path, text, samples)
+	return err
+}
+
+// Write adds the lines to the profile at path, and changes none that it has. It returns those that it left out, since
+// the file says otherwise or they are private. If the result would not load, the file stays as it was.
+func Write(path string, lines []Line, isPrivate func(Line) bool) (left []Line, err error) {
+	before, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	after, left, err := withLines(path, before, slices.DeleteFunc(slices.Clone(lines), isPrivate))
+	if err == nil && len(after) > len(before) {
+		err = grow(path, len(before), after)
+	}
+	return append(left, keep(lines, isPrivate)...), err
+}
+
+// Private returns the test of a line that must not be stored: it holds a credential or, if the stack shares this
+// machine's paths, a path outside the stack.
+func Private(secrets []string, sharesPaths bool) func(Line) bool {
+	var known secret.Known
+	known.Add(secrets...)
+	return func(line Line) bool {
+		operation, _ := line.Value.(profile.Operation)
+		namesPath := slices.ContainsFunc(append(slices.Clone(operation.Steps), operation.Step), func(step profile.Step) bool {
+			words := slices.Concat(step.Run, []string{step.Dir, step.File, step.Body})
+			return slices.ContainsFunc(without(`^/dev/`, words), func(word string) bool { return matches(`(^|[="])~?/\w`, word) })
+		})
+		return known.Redact(line.YAML()) != line.YAML() || sharesPaths && namesPath
+	}
+}
+
+// withLines is a profile's text with the lines added that fit.
+func withLines(path string, text []byte, lines []Line) (after []byte, left []Line, err error) {
+	before, err := yamlfile.Parse(path, text)
+	if err != nil {
+		return nil, nil, err
+	}
+	p, err := profile.FromTree(path, before)
+	if err != nil {
+		return nil, nil, err
+	}
+	var document yaml.Node // Unlike before, this has the layout.
+	if err := yaml.Unmarshal(text, &document); err != nil {
+		return nil, nil, err
+	}
+	own, additions := document.Content[0], &yaml.Node{Kind: yaml.MappingNode}
+	for _, line := range lines {
+		keys, value := strings.SplitN(line.Key, ".", 2), nodeOf(line.Value)
+		if _, isOperation := line.Value.(profile.Operation); isOperation {
+			clearInherited(value, map[string]map[string]profile.Operation{"operations": p.Operations, "recipes": p.Recipes}[keys[0]][keys[1]])
+		}
+		section := child(own, keys[0])
+		value, fits := missing(child(section, keys[1]), value, reflect.TypeOf(line.Value).Kind() == reflect.Struct)
+		if !fits || section != nil && section.Kind != yaml.MappingNode && section.Value != "" {
+			left = append(left, line)
+		} else if value != nil {
+			if child(additions, keys[0]) == nil {
+				additions.Content = append(additions.Content, textNode(keys[0]), &yaml.Node{Kind: yaml.MappingNode})
+			}
+			key := textNode(keys[1])
+			key.HeadComment = mark + line.Proof
+			section = child(additions, keys[0])
+			section.Content = append(section.Content, key, value)
+		}
+	}
+	if len(additions.Content) == 0 {
+		return text, left, nil
+	}
+	after = insert(text, own, additions)
+	if err := checkInsertion(path, text, after); err != nil {
+		return nil, nil, fmt.Errorf("--fix cannot add lines to %s as it is laid out, and has left it unchanged: %w", path, err)
+	}
+	if section := child(own, "operations"); section != nil && yamlfile.IsNull(section) && child(additions, "operations") != nil {
+		return withLines(path, after, lines) // The section inherits again now that it is not empty, and that must be cleared too.
+	}
+	return after, left, nil
+}
+
+// checkInsertion demands that the new text loads, and still says all that the old one did.
+func checkInsertion(path string, before, after []byte) error {
+	old, errOld := yamlfile.Parse(path, before)
+	grown, errGrown := yamlfile.Parse(path, after)
+	if err := errors.Join(errOld, errGrown); err != nil {
+		return err
+	}
+	if !includes(grown, old) {
+		return errors.New("one of its values would change")
+	}
+	_, err := profile.FromTree(path, grown)
+	return err
+}
+
+func includes(whole, part *yaml.Node) bool {
+	if whole == nil || part.Kind != yaml.MappingNode {
+		return whole != nil && (yamlfile.IsNull(part) || sameValue(whole, part))
+	}
+	for pair := range slices.Chunk(part.Content, 2) {
+		if !includes(child(whole, pair[0].Value), pair[1]) {
+			return false
+		}
+	}
+	return true
+}
+
+func sameValue(a, b *yaml.Node) bool {
+	var first, second any
+	return errors.Join(a.Decode(&first), b.Decode(&second)) == nil && reflect.DeepEqual(first, second)
+}
+
+// YAML is the line's value, as it would be written.
+func (l Line) YAML() string {
+	node := *nodeOf(l.Value)
+	node.Style |= yaml.FlowStyle
+	return strings.TrimSpace(render(&node))
+}
+
+func textNode(text string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: text} }
+
+func child(mapping *yaml.Node, key string) *yaml.Node {
+	if mapping == nil || yamlfile.Index(mapping, key) < 0 {
+		return nil
+	}
+	return mapping.Content[yamlfile.Index(mapping, key)+1]
+}
+
+// nodeOf spells a value. A step has a line for each field that is set, and all else is on one line.
+func nodeOf(value any) *yaml.Node {
+	node := &yaml.Node{Kind: yaml.MappingNode}
+	if steps, several := value.([]profile.Step); several {
+		node.Kind = yaml.SequenceNode
+		for _, step := range steps {
+			node.Content = append(node.Content, nodeOf(step))
+		}
+		return node
+	}
+	if of := reflect.ValueOf(value); of.Kind() == reflect.Struct {
+		for _, field := range reflect.VisibleFields(of.Type()) {
+			if inner := of.FieldByIndex(field.Index); !field.Anonymous && !inner.IsZero() && field.Name != "Basis" {
+				node.Content = append(node.Content, textNode(field.Tag.Get("yaml")), nodeOf(inner.Interface()))
+			}
+		}
+		return node
+	}
+	_ = node.Encode(value) // Every value here came from JSON or YAML.
+	var inline func(*yaml.Node)
+	inline = func(node *yaml.Node) {
+		if node.Value = strings.ReplaceAll(node.Value, "${", "$${"); node.Kind != yaml.ScalarNode {
+			node.Style = yaml.FlowStyle
+		} else if node.Style != 0 || strings.ContainsAny(node.Value, "[]{},") || strings.Contains(node.Value, "\n") {
+			node.Style = yaml.DoubleQuotedStyle
+		}
+		for _, inner := range node.Content {
+			inline(inner)
+		}
+	}
+	inline(node)
+	return node
+}
+
+// clearInherited sets to null whatever the new operation would otherwise take over from the old.
+func clearInherited(value *yaml.Node, old profile.Operation) {
+	null := func(mapping *yaml.Node, key string) {
+		if child(mapping, key) == nil {
+			mapping.Content = append(mapping.Content, textNode(key), textNode("null"))
+		}
+	}
+	inherited := nodeOf(old)
+	sameKind := slices.ContainsFunc(kinds, func(kind string) bool { return child(value, kind) != nil && child(inherited, kind) != nil })
+	for pair := range slices.Chunk(inherited.Content, 2) {
+		if sameKind || pair[0].Value == "phase" {
+			null(value, pair[0].Value)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(old.Read)) {
+		if read := child(value, "read"); sameKind && read.Kind == yaml.MappingNode {
+			null(read, name)
+		}
+	}
+}
+
+// missing is the part of a value that the file does not have yet. It does not fit if the file says something else.
+func missing(own, value *yaml.Node, byField bool) (rest *yaml.Node, fits bool) {
+	switch {
+	case own == nil:
+		return value, true
+	case !byField || own.Kind != yaml.MappingNode:
+		return nil, sameValue(own, value)
+	case child(own, "<<") != nil || slices.ContainsFunc(kinds, func(kind string) bool { return child(own, kind) != nil && child(value, kind) == nil }):
+		return nil, false
+	}
+	rest = &yaml.Node{Kind: yaml.MappingNode}
+	for pair := range slices.Chunk(value.Content, 2) {
+		if inner, fits := missing(child(own, pair[0].Value), pair[1], false); !fits {
+			return nil, false
+		} else if inner != nil {
+			rest.Content = append(rest.Content, pair[0], inner)
+		}
+	}
+	if len(rest.Content) == 0 {
+		return nil, true
+	}
+	return rest, true
+}
+
+func render(node *yaml.Node) string {
+	var text bytes.Buffer
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	_ = encoder.Encode(node) // A buffer takes all, and the nodes are our own.
+	return text.String()
+}
+
+// grow writes a longer text into the same file, which so keeps its owner, its mode and its links. The new end goes
+// first, so that a full disk is met while all of the old text is still there.
+func grow(path string, size int, text []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	if _, err = file.WriteAt(text[size:], int64(size)); err != nil {
+		return errors.Join(err, file.Truncate(int64(size)), file.Close())
+	}
+	_, err = file.WriteAt(text[:size], 0)
+	return errors.Join(err, file.Close())
+}
