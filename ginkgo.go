@@ -16,7 +16,6 @@ import (
 	"github.com/thothcheck/thothcheck/internal/catalog"
 	"github.com/thothcheck/thothcheck/internal/reference"
 	"github.com/thothcheck/thothcheck/internal/stack"
-	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
 // Test runs the suites' checks as a Ginkgo suite, from a test function. The target is THOTHCHECK_TARGET, by default
@@ -89,7 +88,3 @@ func (h *testHost) Claim(c spec.Case) *thoth.App {
 }
 
 func (h *testHost) Narrate(spec.Case, string) {}
-
-func (h *testHost) Report(_ context.Context, _ spec.Case, app *thoth.App, _ verdict.Result) {
-	ginkgo.AddReportEntry("operations", app.Used(), ginkgo.ReportEntryVisibilityNever)
-}

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -14,12 +15,10 @@ import (
 
 // Host is the process that runs the specs: thothcheck's worker, or a test binary.
 type Host interface {
-	// Claim returns the target for the case, or nil when this process is not to run it.
+	// Claim returns the target for the case.
 	Claim(c Case) *thoth.App
 	// Narrate hears each step as it begins.
 	Narrate(c Case, step string)
-	// Report hears the result, while the stack is still as the check left it.
-	Report(ctx context.Context, c Case, app *thoth.App, result verdict.Result)
 }
 
 // Declare makes a Ginkgo spec of each case. Its labels are the finding, the check's name, the check's id with a dot
@@ -40,9 +39,6 @@ func (s Suite) Declare(cases []Case, host Host) bool {
 
 func runSpec(ctx context.Context, check Check, c Case, host Host) {
 	app := host.Claim(c)
-	if app == nil {
-		ginkgo.Skip("this process does not run it")
-	}
 	if host, ok := host.(pauser); ok {
 		ctx = context.WithValue(ctx, pauseKey{}, func() { host.Pause(ctx, c, app) })
 	}
@@ -53,9 +49,9 @@ func runSpec(ctx context.Context, check Check, c Case, host Host) {
 		ginkgo.By(cleaner.Text(step))
 		host.Narrate(c, step)
 	})
-	host.Report(ctx, c, app, result)
-	result = cleaner.Result(result)
-	ginkgo.AddReportEntry("evidence", evidenceEntry{result}, ginkgo.ReportEntryVisibilityFailureOrVerbose)
+	entry := evidenceEntry{cleaner.Result(result), result}
+	ginkgo.AddReportEntry("evidence", entry, ginkgo.ReportEntryVisibilityFailureOrVerbose)
+	result = entry.Result
 	switch result.Status {
 	case verdict.Skipped:
 		ginkgo.Skip(result.Reason)
@@ -67,8 +63,26 @@ func runSpec(ctx context.Context, check Check, c Case, host Host) {
 	}
 }
 
+// ResultOf reads a case's result from Ginkgo's report of its spec. A spec that broke down, by a panic or in its
+// clean-up, is inconclusive.
+func ResultOf(c Case, ran ginkgo.SpecReport) verdict.Result {
+	for _, entry := range ran.ReportEntries {
+		found, ok := entry.GetRawValue().(evidenceEntry)
+		if ok && (found.raw.Status != verdict.Pass || !ran.Failed()) {
+			return found.raw
+		}
+	}
+	reason := fmt.Sprintf("the spec %s at %s: %s", ran.State, ran.Failure.Location, cmp.Or(ran.Failure.ForwardedPanic, ran.Failure.Message))
+	return verdict.Result{Check: c.Check.ID, Storage: c.Storage, Repeat: c.Repeat, Seconds: ran.RunTime.Seconds(),
+		Status: verdict.Inconclusive, Obstacle: verdict.InHarness, Reason: reason}
+}
+
 // evidenceEntry is a result in Ginkgo's reports: whole in JSON, and as its excerpt and notes in text.
-type evidenceEntry struct{ verdict.Result }
+type evidenceEntry struct {
+	verdict.Result
+	// raw has no secret hidden yet. The runner hides them all at once, since hiding one may break up another.
+	raw verdict.Result
+}
 
 func (e evidenceEntry) String() string {
 	lines := []string{string(e.Status)}
@@ -78,7 +92,7 @@ func (e evidenceEntry) String() string {
 		}
 	}
 	for _, row := range e.Rows {
-		if row.Status == verdict.Inconclusive || row.Status == verdict.NotRun {
+		if row.Status != verdict.Pass && row.Status != verdict.Fail {
 			lines = append(lines, fmt.Sprintf("%s: %s: %s", row.Status, row.Name, row.Reason))
 		}
 	}

@@ -96,10 +96,6 @@ type Case struct {
 	Storage string
 	// Repeat counts from 1.
 	Repeat int
-	// Group is set on the cases that can share an agent, if one worker runs them in a row.
-	Group string
-	// Last cases leave no agent to share, and go at the end of their group.
-	Last bool
 	// Offline cases need no stack, and Browser ones need Chromium.
 	Offline, Browser bool
 }

@@ -12,10 +12,10 @@ import (
 type dispatcher struct {
 	mu      sync.Mutex
 	changed *sync.Cond
-	queues  [][]string
-	// waiting holds the cases of each job that no worker has, and order lists every job.
-	waiting map[string][]spec.Case
-	order   []string
+	// queues hold the cases' numbers, order lists them all, and waiting has the cases that no worker has.
+	queues  [][]int
+	order   []int
+	waiting map[int]spec.Case
 	// busy counts the jobs that are under way. broken holds, for each worker, the storages on which it can start no stack.
 	busy    int
 	broken  []map[string]bool
@@ -24,53 +24,50 @@ type dispatcher struct {
 }
 
 func newDispatcher(queues [][]spec.Case) *dispatcher {
-	d := &dispatcher{waiting: map[string][]spec.Case{}, gone: make([]bool, len(queues))}
+	d := &dispatcher{waiting: map[int]spec.Case{}, gone: make([]bool, len(queues))}
 	d.changed = sync.NewCond(&d.mu)
 	for _, queue := range queues {
-		var jobs []string
+		var numbers []int
 		for _, c := range queue {
-			job := jobOf(c)
-			if !slices.ContainsFunc(d.waiting[job], func(other spec.Case) bool { return other.Index == c.Index }) {
-				d.waiting[job] = append(d.waiting[job], c)
-			}
-			jobs = append(jobs, job)
+			d.waiting[c.Index] = c
+			numbers = append(numbers, c.Index)
 		}
-		d.queues, d.order, d.broken = append(d.queues, jobs), append(d.order, jobs...), append(d.broken, map[string]bool{})
+		d.queues, d.order, d.broken = append(d.queues, numbers), append(d.order, numbers...), append(d.broken, map[string]bool{})
 	}
 	return d
 }
 
-// fit lists the workers that could run the job.
-func (d *dispatcher) fit(cases []spec.Case) (workers []int) {
+// fit lists the workers that could run the case.
+func (d *dispatcher) fit(c spec.Case) (workers []int) {
 	for worker := range d.queues {
-		if !d.gone[worker] && (cases[0].Offline || !d.broken[worker][cases[0].Storage]) {
+		if !d.gone[worker] && (c.Offline || !d.broken[worker][c.Storage]) {
 			workers = append(workers, worker)
 		}
 	}
 	return workers
 }
 
-// mayTake keeps a job from a worker that cannot run it while another can, and otherwise for the workers that it suits.
-func (d *dispatcher) mayTake(worker int, job string) bool {
-	fit := d.fit(d.waiting[job])
-	suits := func(worker int) bool { return slices.Contains(d.queues[worker], job) }
+// mayTake keeps a case from a worker that cannot run it while another can, and otherwise for the workers that it suits.
+func (d *dispatcher) mayTake(worker int, c spec.Case) bool {
+	fit := d.fit(c)
+	suits := func(worker int) bool { return slices.Contains(d.queues[worker], c.Index) }
 	return len(fit) == 0 || slices.Contains(fit, worker) && (suits(worker) || !slices.ContainsFunc(fit, suits))
 }
 
-// next waits for the worker's next job, and returns none once the run has no more. last is set on the run's last job.
-func (d *dispatcher) next(worker int) (cases []spec.Case, last bool) {
+// next waits for the worker's next job, which is empty once the run has no more.
+func (d *dispatcher) next(worker int) job {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for ; !d.stopped && (len(d.waiting) > 0 || d.busy > 0); d.changed.Wait() {
-		for _, job := range slices.Concat(d.queues[worker], d.order) {
-			if cases = d.waiting[job]; cases != nil && d.mayTake(worker, job) {
-				delete(d.waiting, job)
+		for _, index := range slices.Concat(d.queues[worker], d.order) {
+			if c, waits := d.waiting[index]; waits && d.mayTake(worker, c) {
+				delete(d.waiting, index)
 				d.busy++
-				return cases, len(d.waiting) == 0
+				return job{Case: &c, Last: len(d.waiting) == 0}
 			}
 		}
 	}
-	return nil, false
+	return job{}
 }
 
 // noStack records that the worker can start no stack for the case, and reports whether another worker could.
@@ -78,14 +75,15 @@ func (d *dispatcher) noStack(worker int, c spec.Case) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.broken[worker][c.Storage] = true
-	return len(d.fit([]spec.Case{c})) > 0
+	return len(d.fit(c)) > 0
 }
 
-// finish ends a job, and takes back the cases that are still to run.
-func (d *dispatcher) finish(left []spec.Case) {
+// finish ends a job, and takes its case back if that is still to run.
+func (d *dispatcher) finish(handedBack *spec.Case) {
 	d.change(func() {
-		if d.busy--; len(left) > 0 {
-			d.waiting[jobOf(left[0])] = left
+		d.busy--
+		if handedBack != nil {
+			d.waiting[handedBack.Index] = *handedBack
 		}
 	})
 }

@@ -14,10 +14,8 @@ func threeCases() []spec.Case {
 
 // drain has one worker run whatever it is handed, and returns the cases' numbers.
 func drain(d *dispatcher, worker int) (ran []int) {
-	for cases, _ := d.next(worker); cases != nil; cases, _ = d.next(worker) {
-		for _, c := range cases {
-			ran = append(ran, c.Index)
-		}
+	for next := d.next(worker); next.Case != nil; next = d.next(worker) {
+		ran = append(ran, next.Case.Index)
 		d.finish(nil)
 	}
 	return ran
@@ -26,8 +24,8 @@ func drain(d *dispatcher, worker int) (ran []int) {
 func TestAWorkerWithNoStackLeavesItsCasesToTheOthers(t *testing.T) {
 	g, cases := NewWithT(t), threeCases()
 	d := newDispatcher([][]spec.Case{cases, cases[2:]})
-	first, _ := d.next(0)
-	g.Expect(d.noStack(0, first[0])).To(BeTrue())
+	first := d.next(0).Case
+	g.Expect(d.noStack(0, *first)).To(BeTrue())
 	d.finish(first)
 	broken := make(chan []int)
 	go func() { broken <- drain(d, 0) }()
@@ -42,14 +40,9 @@ func TestTheLastWorkerReportsThatThereIsNoStack(t *testing.T) {
 	g.Expect(drain(d, 1)).To(HaveLen(3))
 }
 
-func TestAGroupGoesToOneWorkerAndADeadWorkersJobsToAnother(t *testing.T) {
-	g, cases := NewWithT(t), threeCases()
-	cases[0].Group, cases[1].Group = "shared", "shared"
+func TestADeadWorkersCasesGoToAnother(t *testing.T) {
+	cases := threeCases()
 	d := newDispatcher([][]spec.Case{cases[:2], cases[2:]})
 	d.leave(1)
-	group, last := d.next(0)
-	g.Expect(group).To(Equal(cases[:2]))
-	g.Expect(last).To(BeFalse())
-	d.finish(nil)
-	g.Expect(drain(d, 0)).To(Equal([]int{2}))
+	NewWithT(t).Expect(drain(d, 0)).To(Equal([]int{0, 1, 2}))
 }

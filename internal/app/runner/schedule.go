@@ -1,10 +1,8 @@
 package runner
 
 import (
-	"cmp"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/spec"
@@ -23,9 +21,6 @@ func (p Plan) longestLimit() time.Duration {
 	return max(limits.Default.Duration, limits.Preview.Duration, limits.Search.Duration, limits.Configure.Duration)
 }
 
-// jobOf names what a worker is handed at once: a case, or all the cases of a group.
-func jobOf(c spec.Case) string { return cmp.Or(c.Group, strconv.Itoa(c.Index)) }
-
 // batches splits the cases by the site that they run on.
 func (p Plan) batches(cases []spec.Case) (batches [][]spec.Case) {
 	if !p.Isolate {
@@ -42,18 +37,10 @@ func (p Plan) batches(cases []spec.Case) (batches [][]spec.Case) {
 	return batches
 }
 
-// shuffled puts the cases in the seed's order, with each group together.
+// shuffled puts the cases in the seed's order.
 func (p Plan) shuffled(cases []spec.Case) []spec.Case {
 	cases = slices.Clone(cases)
 	rand.New(rand.NewPCG(uint64(p.Seed), 0)).Shuffle(len(cases), func(i, j int) { cases[i], cases[j] = cases[j], cases[i] })
-	turn := map[bool]int{false: 0, true: 1}
-	first := map[string]int{}
-	for i, c := range slices.Backward(cases) {
-		first[jobOf(c)] = i
-	}
-	slices.SortStableFunc(cases, func(a, b spec.Case) int {
-		return cmp.Or(first[jobOf(a)]-first[jobOf(b)], turn[a.Last]-turn[b.Last])
-	})
 	return cases
 }
 
@@ -68,11 +55,7 @@ func (p Plan) queues(cases []spec.Case, oneStack bool) (queues [][]spec.Case) {
 	if oneStack || p.Isolate || p.Alone {
 		return [][]spec.Case{append(p.preferring(quick, true, true), slow...)}
 	}
-	jobs := map[string]bool{}
-	for _, c := range quick {
-		jobs[jobOf(c)] = true
-	}
-	workers := min(max(p.Jobs, 1), len(jobs))
+	workers := min(max(p.Jobs, 1), len(quick))
 	for i := range workers {
 		queues = append(queues, p.preferring(quick, i == 0, i == workers-1))
 	}
@@ -91,7 +74,7 @@ func (p Plan) queues(cases []spec.Case, oneStack bool) (queues [][]spec.Case) {
 }
 
 // preferring orders cases for one worker. Chromium and a second stack are costly to start, so the cases
-// that need one come first for the worker that has it, and last for the others. Groups are long, and go early.
+// that need one come first for the worker that has it, and last for the others.
 func (p Plan) preferring(cases []spec.Case, browser, secondStack bool) []spec.Case {
 	rank := func(c spec.Case) int {
 		onSecond := c.Storage != p.Storages[0]
@@ -99,11 +82,9 @@ func (p Plan) preferring(cases []spec.Case, browser, secondStack bool) []spec.Ca
 		case c.Browser && browser || onSecond && secondStack:
 			return 0
 		case c.Browser || onSecond:
-			return 3
-		case c.Group != "":
-			return 1
+			return 2
 		}
-		return 2
+		return 1
 	}
 	return slices.SortedStableFunc(slices.Values(cases), func(a, b spec.Case) int { return rank(a) - rank(b) })
 }

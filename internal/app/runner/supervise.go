@@ -32,9 +32,9 @@ type settings struct {
 	Keep, Logs, Pause bool
 }
 
-// job is a case, or the cases of a group.
+// job is a case to run. The message that has its result ends it.
 type job struct {
-	Cases []spec.Case
+	Case *spec.Case
 	// Last is set on the run's last job.
 	Last bool
 	// Resume makes this no job, but the answer to a pause.
@@ -44,13 +44,13 @@ type job struct {
 // message is what a worker sends back, on file descriptor 3.
 type message struct {
 	Event
-	Index     int       `json:"index"`
+	// Index is that of the case whose result this is. The parent sets it.
+	Index     int       `json:"-"`
 	PiVersion string    `json:"pi_version,omitempty"`
 	Kept      *Kept     `json:"kept,omitempty"`
 	Cost      cost.Cost `json:"cost,omitzero"`
-	// NoStack is set on a result when the worker can start no stack on that storage, and Done when its job has ended.
+	// NoStack is set on a result when the worker can start no stack on that storage.
 	NoStack bool `json:"no_stack,omitempty"`
-	Done    bool `json:"done,omitempty"`
 }
 
 // supervise runs one worker to its end. The error holds the output of one that crashed.
@@ -85,10 +85,9 @@ func (r *run) supervise(ctx context.Context, settings settings, jobs *dispatcher
 	send, receive := json.NewEncoder(lifeline), json.NewDecoder(messages)
 	_ = send.Encode(settings)
 	for alive := true; alive; {
-		var next job
-		next.Cases, next.Last = jobs.next(number)
+		next := jobs.next(number)
 		_ = send.Encode(next)
-		alive = r.follow(receive, jobs, number, next.Cases, func() {
+		alive = r.follow(receive, jobs, number, next.Case, func() {
 			_ = json.NewEncoder(lifeline).Encode(job{Resume: &resume{Again: r.plan.Pause(ctx)}})
 		})
 	}
@@ -100,25 +99,33 @@ func (r *run) supervise(ctx context.Context, settings settings, jobs *dispatcher
 }
 
 // follow passes on a worker's messages until its job is done, and reports whether the worker is still there.
-func (r *run) follow(receive *json.Decoder, jobs *dispatcher, number int, cases []spec.Case, answerPause func()) (alive bool) {
-	var left []spec.Case
-	if len(cases) > 0 {
-		defer func() { jobs.finish(left) }()
+// After the last job, c is nil.
+func (r *run) follow(receive *json.Decoder, jobs *dispatcher, number int, c *spec.Case, answerPause func()) (alive bool) {
+	var handedBack *spec.Case
+	if c != nil {
+		defer func() { jobs.finish(handedBack) }()
 	}
 	for {
 		var next message
-		if receive.Decode(&next) != nil || next.Done {
-			return next.Done
+		if receive.Decode(&next) != nil {
+			return false
 		}
-		if next.NoStack && jobs.noStack(number, r.cases[next.Index]) {
-			left = append(left, r.cases[next.Index])
+		if next.NoStack && jobs.noStack(number, *c) {
+			handedBack = c
 			r.hearOfNoStack(next.Result.Reason)
-			continue
+			return true
 		}
-		if r.hear(next); next.Kept != nil {
+		if next.Result != nil {
+			next.Index = c.Index
+		}
+		r.hear(next)
+		switch {
+		case next.Kept != nil:
 			jobs.stop()
-		}
-		if next.Paused != nil {
+			return true
+		case next.Result != nil:
+			return true
+		case next.Paused != nil:
 			go answerPause() // The backend's output goes on meanwhile.
 		}
 	}

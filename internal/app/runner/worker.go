@@ -73,13 +73,12 @@ func work(suite spec.Suite) error {
 	if w.Logs {
 		w.pool.Echo(func(service, line string) { w.send(message{Event: Event{Output: service + " | " + line}}) })
 	}
-	// Verdicts travel as results, so Ginkgo's own account of them is not wanted.
+	// Ginkgo's report is read as data, so its account on the console is not wanted.
 	if os.Stdout, err = os.OpenFile(os.DevNull, os.O_WRONLY, 0); err != nil {
 		return err
 	}
-	for w.job = <-jobs; len(w.job.Cases) > 0; w.job = <-jobs {
-		w.run(suite)
-		w.send(message{Done: true})
+	for next := <-jobs; next.Case != nil; next = <-jobs {
+		w.report(next, w.run(suite, *next.Case))
 	}
 	w.pool.Leave()
 	spent := site.Cost()
@@ -94,31 +93,32 @@ func (ignoreFailure) Fail() {}
 
 type worker struct {
 	settings
-	job     job
 	pool    *thoth.Pool
 	siteID  string
 	resumes chan resume
 	knowsPi bool
-	kept    bool
+	// app is the target of the latest case.
+	app *thoth.App
 
 	mu       sync.Mutex
 	messages *json.Encoder
 	failure  error
 }
 
-// run runs the job as a Ginkgo suite of its own, since Ginkgo must know a suite's specs before it begins.
-func (w *worker) run(suite spec.Suite) {
+// run runs the case as a Ginkgo suite of its own, since Ginkgo must know a suite's specs before it begins.
+func (w *worker) run(suite spec.Suite, c spec.Case) (result verdict.Result) {
+	w.app = w.pool.App(c.Storage, w.Seed+int64(c.Repeat-1))
 	var host spec.Host = w
 	if w.Pause {
 		host = &pausingWorker{worker: w}
 	}
 	globals.Reset()
-	ginkgo.Describe("worker", ginkgo.Ordered, ginkgo.ContinueOnFailure, func() { suite.Declare(w.job.Cases, host) })
-	config, reporter := types.NewDefaultSuiteConfig(), types.NewDefaultReporterConfig()
-	// Every wait in a check has a limit of its own, so the suite as a whole needs none.
-	config.Timeout = 0
-	reporter.Succinct, reporter.SilenceSkips, reporter.NoColor = true, true, true
-	ginkgo.RunSpecs(ignoreFailure{}, "thothcheck", config, reporter)
+	suite.Declare([]spec.Case{c}, host)
+	ginkgo.ReportAfterEach(func(ran ginkgo.SpecReport) { result = spec.ResultOf(c, ran) })
+	config := types.NewDefaultSuiteConfig()
+	config.Timeout = 0 // Every wait in a check has a limit of its own, so the suite as a whole needs none.
+	ginkgo.RunSpecs(ignoreFailure{}, "thothcheck", config)
+	return result
 }
 
 func (w *worker) send(next message) {
@@ -127,31 +127,27 @@ func (w *worker) send(next message) {
 	w.failure = errors.Join(w.failure, w.messages.Encode(next))
 }
 
-func (w *worker) Claim(c spec.Case) *thoth.App {
-	if w.kept {
-		return nil
-	}
-	return w.pool.App(c.Storage, w.Seed+int64(c.Repeat-1))
-}
+func (w *worker) Claim(spec.Case) *thoth.App { return w.app }
 
 func (w *worker) Narrate(c spec.Case, step string) {
 	w.send(message{Event: Event{Check: c.Check.ID, Step: step}})
 }
 
-func (w *worker) Report(ctx context.Context, c spec.Case, app *thoth.App, result verdict.Result) {
-	report := message{Index: c.Index, Event: Event{Result: &result}}
-	report.NoStack = result.Status == verdict.Inconclusive && !c.Offline && w.pool.Broken(c.Storage) != nil
+// report ends a job, while the stack is still as the check left it.
+func (w *worker) report(done job, result verdict.Result) {
+	ctx := context.Background()
+	end := message{Event: Event{Result: &result}}
+	end.NoStack = result.Status == verdict.Inconclusive && !done.Case.Offline && w.pool.Broken(done.Case.Storage) != nil
 	if !w.knowsPi {
-		report.PiVersion = app.PiVersion(ctx)
-		w.knowsPi = report.PiVersion != ""
+		end.PiVersion = w.app.PiVersion(ctx)
+		w.knowsPi = end.PiVersion != ""
 	}
-	w.send(report)
-	if w.Keep && (result.Status == verdict.Fail || result.Status == verdict.Inconclusive || w.job.Last && c.Index == w.job.Cases[len(w.job.Cases)-1].Index) {
-		url, commands, err := app.Keep(ctx)
-		if w.kept = err == nil; w.kept {
-			w.send(message{Kept: &Kept{URL: url, Commands: commands, Remove: "thothcheck clean " + w.siteID}})
-		} else {
+	if w.Keep && (result.Status == verdict.Fail || result.Status == verdict.Inconclusive || done.Last) {
+		if url, commands, err := w.app.Keep(ctx); err != nil {
 			w.send(message{Event: Event{Note: "nothing was kept: " + err.Error()}})
+		} else {
+			end.Kept = &Kept{URL: url, Commands: commands, Remove: "thothcheck clean " + w.siteID}
 		}
 	}
+	w.send(end)
 }
