@@ -51,6 +51,7 @@ func runSpec(ctx context.Context, check Check, c Case, host Host) {
 	})
 	entry := evidenceEntry{cleaner.Result(result), result}
 	ginkgo.AddReportEntry("evidence", entry, ginkgo.ReportEntryVisibilityFailureOrVerbose)
+	ginkgo.AddReportEntry("operations", app.Used(), ginkgo.ReportEntryVisibilityNever)
 	result = entry.Result
 	switch result.Status {
 	case verdict.Skipped:

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"testing"
+	"time"
 
 	"github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -25,7 +26,9 @@ func TestAWorkersResultsComeFromGinkgosReport(t *testing.T) {
 	}
 	suite := spec.NewSuite("", spec.Define(spec.About{ID: "1"}, nil,
 		check("passes", true, func() {}), check("fails", false, func() {}), check("breaks", true, func() { panic("in the clean-up") })))
-	w := &worker{pool: thoth.NewPool(&stack.Site{}, &profile.Profile{}), messages: json.NewEncoder(io.Discard)}
+	p := &profile.Profile{}
+	p.Timeouts.Step.Duration = time.Minute
+	w := &worker{pool: thoth.NewPool(&stack.Site{}, p), messages: json.NewEncoder(io.Discard)}
 	var results []verdict.Result
 	for _, c := range suite.Cases(suite.Findings()[0].Checks, []string{"files"}, 1) {
 		results = append(results, w.run(suite, c))
