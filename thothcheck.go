@@ -33,9 +33,6 @@ func Main(suites ...spec.Suite) {
 	if runner.IsWorker() {
 		os.Exit(runner.Work(suite))
 	}
-	if bind.IsWorker() {
-		os.Exit(bind.Work(suite))
-	}
 	if build, ok := debug.ReadBuildInfo(); ok && version == "" {
 		version = build.Main.Version
 	}

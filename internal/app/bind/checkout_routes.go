@@ -24,14 +24,43 @@ var (
 	routeObject = regexp.MustCompile(`([\w$]*)\s*\.route\s*(?:<(?s:[^()]*?)>)?\s*\(\s*\{([^()]*)`)
 	methodKey   = regexp.MustCompile(`method\s*:\s*\[?\s*` + quote + `(\w+)`)
 	urlKey      = regexp.MustCompile(`(?:url|path)\s*:\s*` + pathExpression)
+	// mention matches post("/x"), "POST /x" and ("POST", "/x") in any language, or else a path alone.
+	mention = regexp.MustCompile("(?i)\\b(get|post|put|patch|delete)\\b(?:<[^()]*>)?(?:\\W{1,5}(?:path|url))?[\\s\"'`(,:]{1,12}" +
+		"(/[\\w/:{}$<>.-]*)|[\"'`}](/[a-z](?:[\\w/:-]|\\$?\\{[^}\n]*\\})*)[\"'`?]")
+	parameter = regexp.MustCompile(`\$?\{[^}]*\}+|<[^>]*>|:\w+`)
 	// routeFile matches the files that declare routes. In any other that is not mounted, such a call is a client's.
 	routeFile = regexp.MustCompile(`(?i)/[^/]*route[^/]*(/|$)|/(app|server|index|main)\.\w+$`)
 )
 
-const backendSource = `^(backend|server)/.*\.[cm]?[jt]s$`
+const (
+	anySource     = `\.([cm]?[jt]sx?|py|go)$`
+	backendSource = `^(backend|server)/.*\.[cm]?[jt]s$`
+)
 
-// routes also returns the prefixes under which something is mounted that could not be followed.
-func (c checkout) routes() (routes []route, prefixes []string) {
+// routes lists those that the backend declares, and then whatever else any source file mentions, its clients included.
+func (c checkout) routes() []route {
+	routes, _ := c.declaredRoutes()
+	var bare []route
+	for _, file := range without(`\.pi/`, slices.Sorted(slices.Values(c.find(anySource)))) {
+		text := c.code(file)
+		for _, at := range mention.FindAllStringSubmatchIndex(text, -1) {
+			place := placeIn(file, text, at[0])
+			if at[2] >= 0 {
+				routes = append(routes, route{method: strings.ToUpper(text[at[2]:at[3]]), path: text[at[4]:at[5]], place: place})
+			}
+			path := text[max(at[4], at[6]):max(at[5], at[7])]
+			bare = append(bare, route{method: "GET", path: path, place: place}, route{method: "POST", path: path, place: place})
+		}
+	}
+	return append(routes, bare...)
+}
+
+func placeIn(file, text string, offset int) string {
+	return fmt.Sprintf("%s:%d", file, 1+strings.Count(text[:offset], "\n"))
+}
+
+// declaredRoutes also returns the prefixes under which something is mounted that could not be followed.
+func (c checkout) declaredRoutes() (routes []route, prefixes []string) {
 	b := c.backend()
 	followed := map[string]bool{}
 	var unmounted []int
@@ -43,7 +72,7 @@ func (c checkout) routes() (routes []route, prefixes []string) {
 			if !known || !mounted && !routeFile.MatchString(file) {
 				return
 			}
-			r := route{strings.ToUpper(method), joinRoute(prefix, path), fmt.Sprintf("%s:%d", file, 1+strings.Count(text[:at], "\n"))}
+			r := route{strings.ToUpper(method), joinRoute(prefix, path), placeIn(file, text, at)}
 			if slices.ContainsFunc(routes, func(other route) bool { return other.method == r.method && other.path == r.path }) {
 				return
 			}
@@ -89,40 +118,10 @@ func joinRoute(prefix, path string) string {
 	return prefix + path
 }
 
-var parameter = regexp.MustCompile(`:\w+`)
-
 // binding spells the route as a profile's http step, taking its parameter for the session's id.
 func (r route) binding() string {
 	return r.method + " " + parameter.ReplaceAllLiteralString(r.path, "{{session}}")
 }
-
-// shape is how the route of an operation tends to look, as "METHOD path" with each parameter a colon.
-type shape struct {
-	operation string
-	pattern   string
-}
-
-// anyPrefix is segments that hold no parameter.
-const anyPrefix = `(/[^/:]+)*`
-
-var shapes = []shape{
-	{"start_session", `POST ` + anyPrefix + `/sessions?(/new|/start)?`},
-	{"list_sessions", `GET ` + anyPrefix + `/sessions`},
-	{"resume", `(POST|PUT) ` + anyPrefix + `/:/resume`},
-	{"events", `GET ` + anyPrefix + `/:/(events|stream|sse)|GET ` + anyPrefix + `/(events|stream|sse)/:`},
-	{"prompt", `POST ` + anyPrefix + `/:/(steer|prompt|messages?|input)`},
-	{"answer", `POST ` + anyPrefix + `/:/(ui[-_]?)?(responses?|respond|answers?|reply)`},
-	{"archive", `(POST|PUT|PATCH) ` + anyPrefix + `/:/archive`},
-	{"unarchive", `(POST|PUT|PATCH) ` + anyPrefix + `/:/(unarchive|restore)|DELETE ` + anyPrefix + `/:/archive`},
-	{"workflow_meta", `GET ` + anyPrefix + `/(workflow|phases?)(/meta)?`},
-	{"ping", `(GET|POST) ` + anyPrefix + `/((db|dwh|database|warehouse)[/-](ping|health)|(health|ping)/(db|dwh|database|warehouse))`},
-	{"preview", `POST ` + anyPrefix + `(/:)?` + anyPrefix + `/(sql-)?preview`},
-	{"search", `(GET|POST) ` + anyPrefix + `/search([/-]pack)?`},
-	{"ollama", `(GET|POST) ` + anyPrefix + `/ollama([/-]ensure)?`},
-	{"save_setting", `(PUT|POST|PATCH) ` + anyPrefix + `/(settings|preferences)`},
-}
-
-const readyShape = `GET ` + anyPrefix + `/(health|healthz|livez?|readyz?)`
 
 func matching(routes []route, pattern string) []route {
 	matcher := regexp.MustCompile(`^(?:` + pattern + `)/?$`)

@@ -16,6 +16,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/internal/platform/tools"
 	"github.com/thothcheck/thothcheck/internal/report"
+	"github.com/thothcheck/thothcheck/internal/scenario"
 	"github.com/thothcheck/thothcheck/internal/stack"
 )
 
@@ -23,20 +24,25 @@ import (
 type examination struct {
 	suite   spec.Suite
 	profile *profile.Profile
-	out     io.Writer
-	cleaner report.Cleaner
-	partial bool
+	// scenarios are those under the profile's checks.
+	scenarios []scenario.Scenario
+	out       io.Writer
+	cleaner   report.Cleaner
+	partial   bool
 	// fixable is set while --fix has not been tried.
 	fixable bool
 	// told holds the keys explained so far.
 	told     []string
 	problems int
+	// unjudged counts the cases that a run could not judge.
+	unjudged int
 }
 
 // Options are the choices of one examination.
 type Options struct {
-	Suite  spec.Suite
-	Driver string
+	Suite     spec.Suite
+	Scenarios []scenario.Scenario
+	Driver    string
 	// Only names the trials to make, beside those that they need. None means all.
 	Only []string
 	// Fix first adds to the profile's file the bindings that can be learnt from the target.
@@ -46,7 +52,7 @@ type Options struct {
 
 // Doctor examines the target, and reports whether everything works.
 func Doctor(ctx context.Context, p *profile.Profile, options Options) (bool, error) {
-	onFiles, onPostgres, err := selectTrials(options.Suite, options.Only)
+	onFiles, onPostgres, err := selectRows(options.Suite, options.Only)
 	if err != nil {
 		return false, err
 	}
@@ -56,6 +62,7 @@ func Doctor(ctx context.Context, p *profile.Profile, options Options) (bool, err
 		}
 	}
 	e := &examination{suite: options.Suite, profile: p, out: options.Out, partial: len(options.Only) > 0, fixable: !options.Fix}
+	e.scenarios = options.Scenarios
 	e.cleaner.Hide(p.Secrets()...)
 	e.heading("This machine")
 	for _, tool := range []string{"chromium", "ruff"} {
@@ -82,7 +89,10 @@ func Doctor(ctx context.Context, p *profile.Profile, options Options) (bool, err
 	if _, lacks := p.Lacks[profile.Postgres]; lacks {
 		onPostgres = nil
 	}
-	err = errors.Join(e.round(ctx, site, append(entriesOf("files", onFiles), entriesOf("postgres", onPostgres)...)), site.Close())
+	err = errors.Join(e.round(ctx, site, append(trialsOf("files", onFiles), trialsOf("postgres", onPostgres)...)), site.Close())
+	if err == nil && !e.partial {
+		e.examineScenarios()
+	}
 	return err == nil && e.conclude(), err
 }
 
@@ -97,7 +107,11 @@ func (e *examination) conclude() bool {
 	default:
 		e.print(fmt.Sprintf("\n%d problems. Mend the first, since later ones may follow from it, and run doctor again.", e.problems))
 	}
-	if e.fixable && slices.ContainsFunc(e.told, func(key string) bool { return strings.HasPrefix(key, "operations.") && e.profile.Inherited(key) }) {
+	if e.unjudged > 0 {
+		e.print(fmt.Sprintf("Cases that a run would leave unjudged: %d. Bind or waive each one that is marked so above.", e.unjudged))
+	}
+	isGuess := func(key string) bool { return strings.HasPrefix(key, "operations.") && e.profile.Inherited(key) }
+	if e.fixable && slices.ContainsFunc(e.told, isGuess) {
 		e.print("`thothcheck doctor --fix` can learn most bindings from the target.")
 	}
 	return e.problems == 0

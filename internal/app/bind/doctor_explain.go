@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
-	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
 	"github.com/thothcheck/thothcheck/internal/platform/yamlfile"
 )
 
@@ -94,7 +94,7 @@ func (e *examination) blocked(key, trial string) (findings []string) {
 			findings = append(findings, finding.ID)
 		}
 	}
-	return findings
+	return append(findings, e.scenariosUsing(op.Name(strings.TrimPrefix(key, "operations.")))...)
 }
 
 func (e *examination) correction(binding *thoth.BindingError) string {
@@ -181,11 +181,14 @@ func (e *examination) stepAt(key string) (step profile.Step, field string) {
 func (e *examination) betterRequest(step profile.Step, reply thoth.Reply) string {
 	switch {
 	case reply.Unrouted():
-		routes := Routes(e.profile.Checkout)
+		places := map[string]string{}
+		source, _ := survey(e.profile.Checkout) // A folder that cannot be read has no routes.
 		// A route that ends in another word is more likely to do something else than to be the one.
-		alike := slices.DeleteFunc(slices.Sorted(maps.Keys(routes)), func(route string) bool { return path.Base(route) != path.Base(step.HTTP) })
-		if nearest := yamlfile.Nearest(step.HTTP, alike); nearest != "" && nearest != step.HTTP {
-			return fmt.Sprintf("http: %s (a guess: the nearest route, from %s)", nearest, routes[nearest])
+		for _, r := range keep(source.routes(), func(r route) bool { return path.Base(r.binding()) == path.Base(step.HTTP) }) {
+			places[r.binding()] = cmp.Or(places[r.binding()], r.place)
+		}
+		if nearest := yamlfile.Nearest(step.HTTP, slices.Sorted(maps.Keys(places))); nearest != "" && nearest != step.HTTP {
+			return fmt.Sprintf("http: %s (a guess: the nearest route, from %s)", nearest, places[nearest])
 		}
 		return "compare the method and the path, with any prefix, with the backend's routes"
 	case reply.Status == http.StatusUnauthorized || reply.Status == http.StatusForbidden:
@@ -201,7 +204,11 @@ func (e *examination) betterRequest(step profile.Step, reply thoth.Reply) string
 // betterPath suggests the path in the answer that is most like the one that selected nothing.
 func betterPath(body, tried, name string) string {
 	paths := map[string]string{}
-	collect("$", jsonread.Loose(body), paths)
+	for _, f := range leavesOf(body, "") {
+		if f.name != "" {
+			paths[f.name] = cmp.Or(paths[f.name], f.everywhere())
+		}
+	}
 	if len(paths) == 0 {
 		return "the answer is not a JSON object; ask for JSON, or read it with \"$ | /a (group)/\""
 	}
@@ -210,25 +217,4 @@ func betterPath(body, tried, name string) string {
 		wanted = name
 	}
 	return fmt.Sprintf("%s: %q (a guess: the nearest field in the answer)", name, paths[yamlfile.Nearest(wanted, slices.Sorted(maps.Keys(paths)))])
-}
-
-// collect maps each field's name to the shortest path that reaches one.
-func collect(at string, value any, paths map[string]string) {
-	switch value := value.(type) {
-	case []any:
-		if len(value) > 0 {
-			collect(at+"[*]", value[0], paths)
-		}
-	case map[string]any:
-		for _, name := range slices.Sorted(maps.Keys(value)) {
-			if known, seen := paths[name]; !seen || len(at)+1+len(name) < len(known) {
-				paths[name] = at + "." + name
-			}
-			collect(at+"."+name, value[name], paths)
-		}
-	case string:
-		if inner, err := jsonread.Parse(value); err == nil {
-			collect(at+" | $", inner, paths)
-		}
-	}
 }

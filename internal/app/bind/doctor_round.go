@@ -1,139 +1,184 @@
 package bind
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"runtime"
+	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
-	"github.com/thothcheck/thothcheck/internal/platform/rundir"
+	"github.com/thothcheck/thothcheck/helpers/op"
+	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/internal/pool"
 	"github.com/thothcheck/thothcheck/internal/stack"
+	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
-// Trials wait much of their time, so there are more workers than cores.
-const (
-	spareWorkers = 2
-	maxWorkers   = 6
-)
-
-// entry is a trial on one storage. Its finding is set once done is closed.
-type entry struct {
-	trial
+// trial is a row on one storage. The fields below done are set once that is closed.
+type trial struct {
+	row
 	storage string
 	done    chan struct{}
-	finding finding
+
+	// status is ok, warn, skip or wait, unless err says why the trial failed.
+	status, said string
+	err          error
+	// blocks is set if the trials that need this one cannot be made.
+	blocks bool
+	// unjudged holds the rows of a scene's check that could not be judged.
+	unjudged []verdict.Row
 }
 
-func entriesOf(storage string, trials []trial) (entries []*entry) {
-	for _, next := range trials {
-		entries = append(entries, &entry{trial: next, storage: storage, done: make(chan struct{})})
+func trialsOf(storage string, rows []row) (trials []*trial) {
+	for _, r := range rows {
+		trials = append(trials, &trial{row: r, storage: storage, done: make(chan struct{})})
 	}
-	return entries
+	return trials
 }
 
-// lanes groups the entries that one worker tries in turn. A lane needs only those before it, so workers that take
-// them in order never wait for each other in a ring. An entry that needs a later lane than its own gets a new one.
-func lanes(entries []*entry) (grouped [][]*entry) {
-	for _, next := range entries {
-		at := slices.IndexFunc(grouped, func(lane []*entry) bool {
-			return lane[0].storage == next.storage && cmp.Or(lane[0].lane, lane[0].name) == cmp.Or(next.lane, next.name)
-		})
-		needsLater := func(lane []*entry) bool {
-			return slices.ContainsFunc(lane, func(e *entry) bool { return e.storage == next.storage && slices.Contains(next.after, e.name) })
+// round makes the trials, and prints them in their order. The lanes run side by side, and cannot wait for each other in a
+// ring, since a trial needs only earlier ones. All scenes share a lane, because a process can run one check at a time.
+func (e *examination) round(ctx context.Context, site *stack.Site, trials []*trial) error {
+	lanes := map[string][]*trial{}
+	for _, t := range trials {
+		lane := t.lane + " on " + t.storage
+		if t.lane == sceneLane || pool.OneStackAtATime(site, e.profile) {
+			lane = sceneLane
 		}
-		if at < 0 || next.run == nil && slices.ContainsFunc(grouped[at+1:], needsLater) {
-			at, grouped = len(grouped), append(grouped, nil)
-		}
-		grouped[at] = append(grouped[at], next)
+		lanes[lane] = append(lanes[lane], t)
 	}
-	return grouped
-}
-
-// round makes the trials side by side, and prints them in their order.
-func (e *examination) round(ctx context.Context, site *stack.Site, entries []*entry) error {
-	scratch, remove, err := rundir.Scratch()
-	if err != nil {
-		return err
-	}
-	defer remove()
-	all := lanes(entries)
-	queue := make(chan []*entry, len(all))
-	// The lane on Postgres needs no other, and is too long to be left for last.
-	slices.SortStableFunc(all, func(a, b []*entry) int { return strings.Compare(b[0].storage, a[0].storage) })
-	for _, lane := range all {
-		queue <- lane
-	}
-	close(queue)
-	count := min(runtime.GOMAXPROCS(0)+spareWorkers, maxWorkers, len(all))
-	if pool.OneStackAtATime(site, e.profile) {
-		count = 1
-	}
-	failures := make([]error, count)
+	failures := make(chan error, len(lanes))
 	var running sync.WaitGroup
-	for i := range count {
-		w, err := startWorker(ctx, settings{e.profile.Path(), site.Handle(), scratch})
-		if err != nil && i == 0 {
-			return err
-		} else if err != nil {
-			break // Those that did start take its lanes.
-		}
+	for _, lane := range lanes {
 		running.Go(func() {
-			for lane := range queue {
-				e.tryLane(w, lane, entries)
-			}
-			failures[i] = w.end()
+			stacks := thoth.NewPool(site, e.profile)
+			e.tryLane(ctx, stacks, lane, trials)
+			failures <- stacks.Close()
 		})
 	}
-	e.report(ctx, entries)
+	e.report(ctx, trials)
 	running.Wait()
-	return cmp.Or(ctx.Err(), errors.Join(failures...))
+	err := ctx.Err()
+	for range lanes {
+		err = errors.Join(err, <-failures)
+	}
+	return err
 }
 
-func (e *examination) tryLane(w *worker, lane, entries []*entry) {
-	fresh := true
-	for _, next := range lane {
-		blocker := slices.IndexFunc(entries[:slices.Index(entries, next)], func(other *entry) bool {
-			if other.storage != next.storage || other.name != "stack" && !slices.Contains(next.after, other.name) {
-				return false
-			}
-			<-other.done
-			return other.finding.Blocks
-		})
-		switch reason, lacks := e.profile.Lacks[next.part]; {
-		case lacks:
-			next.finding = finding{Status: "skip", Said: "the target lacks it: " + reason}
-		case blocker >= 0:
-			next.finding = finding{Status: "wait", Said: "needs " + entries[blocker].name, Blocks: true}
-		default:
-			next.finding, fresh = w.try(order{next.storage, next.name, fresh || next.run == nil}), false
+func (e *examination) tryLane(ctx context.Context, stacks *thoth.Pool, lane, all []*trial) {
+	var v *visit
+	leave := func() {
+		if v != nil {
+			v.Close()
 		}
-		close(next.done)
+		v = nil
+	}
+	defer leave()
+	for _, t := range lane {
+		if v != nil && (v.Storage != t.storage || t.lane == sceneLane) {
+			leave()
+		}
+		blocker := t.awaitNeeds(all)
+		switch reason, lacks := e.profile.Lacks[t.part]; {
+		case lacks:
+			t.status, t.said = "skip", "the target lacks it: "+reason
+		case blocker != "" || ctx.Err() != nil:
+			t.status, t.said, t.blocks = "wait", "needs "+string(blocker), true
+		case t.optional && !e.isBound(t.name):
+			t.status, t.said = "skip", "not bound"
+		case t.lane == sceneLane:
+			e.rehearse(ctx, t, stacks.App(t.storage, 1))
+		default:
+			if v == nil {
+				v, t.err = boot(ctx, stacks, t.storage)
+			}
+			e.prove(t, v)
+		}
+		close(t.done)
 	}
 }
 
-func (e *examination) report(ctx context.Context, entries []*entry) {
+// awaitNeeds returns the first trial that this one needs and that has not worked, if there is one.
+func (t *trial) awaitNeeds(all []*trial) op.Name {
+	for _, other := range all[:slices.Index(all, t)] {
+		if other.storage == t.storage && (other.name == "stack" || slices.Contains(t.needs, other.name)) {
+			if <-other.done; other.blocks {
+				return other.name
+			}
+		}
+	}
+	return ""
+}
+
+func boot(ctx context.Context, stacks *thoth.Pool, storage string) (*visit, error) {
+	v := &visit{App: stacks.App(storage, 1), ctx: ctx}
+	if err := thoth.Catch(func() { v.Boot(ctx) }); err != nil {
+		v.Close()
+		return nil, err
+	}
+	return v, nil
+}
+
+func (e *examination) prove(t *trial, v *visit) {
+	if t.err == nil {
+		v.caveat = caveat{}
+		t.err = thoth.Catch(func() { t.proof(v, t.name) })
+	}
+	// The release gate does not need these two, so a wrong guess of the base's matters only to a scenario that uses it.
+	isSpare := (t.name == op.Delete || t.name == op.ReadSetting) && len(e.scenariosUsing(t.name)) == 0
+	switch {
+	case t.err != nil && isSpare && e.profile.Inherited("operations."+string(t.name)):
+		t.said = fmt.Sprintf("only scenarios use it, and the base's guess does not fit: %v; bind it, or set it to null", t.err)
+		t.status, t.err = "warn", nil
+	case t.err != nil:
+		t.blocks = true
+	case v.warns:
+		t.status, t.said = "warn", v.said
+	default:
+		t.status, t.said = "ok", v.said
+	}
+}
+
+func (e *examination) rehearse(ctx context.Context, t *trial, app *thoth.App) {
+	result, err := e.suite.TryScene(ctx, t.scene.ID, app)
+	t.unjudged = keep(result.Rows, func(r verdict.Row) bool { return r.Status == verdict.Inconclusive && r.Name != "" })
+	judged := slices.ContainsFunc(result.Rows, func(r verdict.Row) bool { return r.Status == verdict.Pass || r.Status == verdict.Fail })
+	_, isTargets := errors.AsType[*thoth.TargetError](err)
+	switch {
+	case result.Status == verdict.Skipped:
+		t.status, t.said, t.blocks = "warn", result.Reason+"; try it again once the target is fixed", true
+	case err != nil && (!judged || !isTargets || len(t.unjudged) == 0):
+		t.err, t.blocks = err, !judged
+	case len(t.unjudged) > 0:
+		t.status, t.said = "warn", "its bindings work, but a run would not judge all of "+t.scene.ID
+	default:
+		t.status, t.said = "ok", t.shows
+	}
+}
+
+func (e *examination) report(ctx context.Context, trials []*trial) {
 	noStack := false
-	for _, next := range entries {
-		if <-next.done; ctx.Err() != nil {
+	for _, t := range trials {
+		if <-t.done; ctx.Err() != nil {
 			return
 		}
-		if next.name == "stack" {
-			e.heading("Bindings on " + map[string]string{"files": "file", "postgres": "Postgres"}[next.storage] + " storage")
-			noStack = next.finding.Blocks
+		if t.name == "stack" {
+			e.heading("Bindings on " + map[string]string{"files": "file", "postgres": "Postgres"}[t.storage] + " storage")
+			noStack = t.blocks
 		} else if noStack {
 			continue
 		}
-		switch result := next.finding; {
-		case result.Binding != nil:
-			e.explain(next.name, result.Binding)
-		case result.Status == "":
-			e.explain(next.name, errors.New(result.Said))
-		default:
-			e.line(result.Status, next.name, result.Said)
+		if t.err != nil {
+			e.explain(string(t.name), t.err)
+		} else {
+			e.line(t.status, string(t.name), t.said)
+		}
+		for _, r := range t.unjudged {
+			e.unjudged++
+			e.detail("unjudged", fmt.Sprintf("%s, case %q: %s", t.scene.ID, r.Name, r.Reason))
+			if r.LookAt != "" {
+				e.detail("look at", r.LookAt)
+			}
 		}
 	}
 }

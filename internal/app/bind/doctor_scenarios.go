@@ -1,42 +1,75 @@
 package bind
 
 import (
-	"context"
-	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/thothcheck/thothcheck/helpers/op"
+	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/internal/scenario"
 )
 
-// scenarioTrial tries an operation that only scenarios use. The release gate does not need it, so a wrong guess that the
-// profile has only inherited from the base is a warning.
-func scenarioTrial(name op.Name, after string, try func(context.Context, *visit)) trial {
-	return trial{name: string(name), after: []string{after}, optional: true, run: func(ctx context.Context, v *visit) {
-		if !v.Profile.Inherited(v.Op(name).Key()) {
-			try(ctx, v)
-		} else if err := thoth.Catch(func() { try(ctx, v) }); err != nil {
-			v.said, v.warns = fmt.Sprintf("only scenarios use it, and the base's guess does not fit: %v; bind it, or set it to null", err), true
+// verbOperations holds the operations behind each verb of a scenario that is not itself the name of one.
+var verbOperations = map[string][]op.Name{
+	"create": {op.CreateSession}, "list": {op.ListSessions}, "read": {op.LoadSession}, "reach": {op.CurrentPhase, op.CompletePhase},
+	"subscribe": {op.Events}, "reconnect": {op.Events}, "restart_pi": {op.StartRuntime},
+}
+
+// operationsOf lists the operations and recipes that a scenario calls.
+func operationsOf(s scenario.Scenario) (names []op.Name) {
+	var sessions []string
+	for _, whole := range s.Steps {
+		for _, step := range whole.Parts() {
+			names = append(names, verbOperations[step.Verb]...)
+			switch {
+			case step.Verb == "start" && slices.Contains(sessions, step.Session):
+				names = append(names, op.StartRuntime)
+			case step.Verb == "start":
+				names = append(names, op.StartSession)
+			case step.Answer:
+				names = append(names, op.Answer)
+			case slices.ContainsFunc(profile.Verbs(), func(v profile.Verb) bool { return v.Name == step.Verb }):
+				names = append(names, op.Name(step.Verb))
+			}
+			for _, name := range without(`^$`, append([]string{step.Operation}, step.Called()...)) {
+				names = append(names, op.Name(name))
+			}
+			sessions = append(sessions, step.Session)
 		}
-	}}
-}
-
-func tryDelete(ctx context.Context, v *visit) {
-	session := v.NewSession(ctx)
-	before := session.Op(op.Status).Do(ctx)
-	reply := session.Op(op.Delete).Do(ctx)
-	if after := session.Op(op.Status).Try(ctx); after.OK && after.Body == before.Body {
-		reply.Blame("it left the session as it was")
 	}
+	return names
 }
 
-func tryReadSetting(ctx context.Context, v *visit) {
-	// The setting may be one that later trials depend on, such as the model.
-	v.NewSession(ctx) // The last one may have been deleted, and a checkpoint looks for it.
-	defer v.RestartBackend(ctx)
-	defer v.Checkpoint(ctx).Restore(ctx)
-	text := thoth.Marker("setting")
-	v.Op(op.SaveSetting).With("text", text).Do(ctx)
-	if read := v.Op(op.ReadSetting).Do(ctx); read.Text("text") != text {
-		read.Blame("it does not read what save_setting has just stored")
+func (e *examination) scenariosUsing(name op.Name) (ids []string) {
+	for _, s := range e.scenarios {
+		if slices.Contains(operationsOf(s), name) {
+			ids = append(ids, s.ID)
+		}
+	}
+	return ids
+}
+
+// isBound reports whether the profile has the operation or recipe, if only for one storage or phase.
+func (e *examination) isBound(name op.Name) bool {
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(e.profile.Operations)), maps.Keys(e.profile.Recipes))
+	return slices.ContainsFunc(keys, func(key string) bool { return strings.HasPrefix(key+"@", string(name)+"@") })
+}
+
+// examineScenarios explains each operation that a scenario under checks calls, and the profile does not bind.
+func (e *examination) examineScenarios() {
+	if len(e.scenarios) > 0 {
+		e.heading("Scenarios")
+	}
+	for _, s := range e.scenarios {
+		unbound := keep(distinct(operationsOf(s)), func(name op.Name) bool { return !e.isBound(name) })
+		for _, name := range unbound {
+			problem := "it would go unjudged, since the profile does not bind " + string(name)
+			e.explain(s.ID, &thoth.BindingError{Key: "operations." + string(name), Problem: problem})
+		}
+		if len(unbound) == 0 {
+			e.line("ok", s.ID, "the profile binds each operation that it calls")
+		}
 	}
 }

@@ -3,52 +3,60 @@ package bind
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
 
+	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/internal/scenario"
 	"github.com/thothcheck/thothcheck/suites"
 )
 
-func TestTrialsComeAfterWhatTheyNeed(t *testing.T) {
+func TestARowComesAfterWhatItNeeds(t *testing.T) {
 	g := NewWithT(t)
-	var checks []string
-	for _, finding := range suites.Audit().Findings() {
-		for _, check := range finding.Checks {
-			checks = append(checks, check.ID)
-		}
-	}
-	for i, next := range allTrials(suites.Audit()) {
-		g.Expect(Names(suites.Audit())[:i]).To(ContainElements(next.after), next.name)
-		g.Expect(next.run != nil || slices.Contains(checks, next.scene.ID)).To(BeTrue(), next.name)
+	var earlier []op.Name
+	for _, r := range doctorRows(suites.Audit()) {
+		g.Expect(earlier).To(ContainElements(r.needs), string(r.name))
+		g.Expect(earlier).NotTo(ContainElement(r.name))
+		g.Expect(r.proof != nil).NotTo(Equal(r.scene.ID != ""), string(r.name))
+		earlier = append(earlier, r.name)
 	}
 }
 
-func TestNoLaneWaitsForALaterOne(t *testing.T) {
-	var earlier []string
-	for _, lane := range lanes(entriesOf("files", allTrials(suites.Audit()))) {
-		for _, next := range lane {
-			NewWithT(t).Expect(earlier).To(ContainElements(next.after), next.name)
-			earlier = append(earlier, next.name)
-		}
-	}
+func TestAScenarioThatWouldGoUnjudgedIsShown(t *testing.T) {
+	g, dir := NewWithT(t), t.TempDir()
+	text := "extends: thothii\nstack: {image: x}\noperations:\n  read_setting: null\n  list_sessions: null\n"
+	g.Expect(os.WriteFile(filepath.Join(dir, "p.yaml"), []byte(text), 0o644)).To(Succeed())
+	p, err := profile.Load(filepath.Join(dir, "p.yaml"))
+	g.Expect(err).NotTo(HaveOccurred())
+	var out strings.Builder
+	e := &examination{suite: suites.Audit(), profile: p, out: &out, scenarios: []scenario.Scenario{
+		{ID: "team/settings", Steps: []scenario.Step{{Verb: "save_setting"}, {Verb: "together", Steps: []scenario.Step{{Verb: "read_setting"}}}}},
+		{ID: "team/own", Steps: []scenario.Step{{Verb: "list"}, {Verb: "do", Args: scenario.Args{Operation: "export"}}}},
+		{ID: "team/bound", Steps: []scenario.Step{{Verb: "start"}, {Verb: "do", Args: scenario.Args{Operation: "ledger"}}}},
+	}}
+	e.examineScenarios()
+	g.Expect(e.problems).To(Equal(3), out.String())
+	g.Expect(out.String()).To(And(
+		MatchRegexp(`FAIL +team/settings .*unjudged.*\n +binding +operations.read_setting at .*p.yaml:3\n.*\n +blocks +team/settings\n`),
+		ContainSubstring("operations.list_sessions at"), ContainSubstring("operations.export at"), MatchRegexp(`ok +team/bound`),
+	))
 }
 
 func TestSelectingATrialBringsWhatItNeeds(t *testing.T) {
 	g := NewWithT(t)
-	onFiles, onPostgres, err := selectTrials(suites.Audit(), []string{"events"})
+	onFiles, onPostgres, err := selectRows(suites.Audit(), []string{"events"})
 	g.Expect(err).NotTo(HaveOccurred())
 	var names []string
 	for _, next := range onFiles {
-		names = append(names, next.name)
+		names = append(names, string(next.name))
 	}
 	g.Expect(names).To(Equal([]string{"stack", "create_session", "start_runtime", "events"}))
 	g.Expect(onPostgres).To(BeEmpty())
-	_, _, err = selectTrials(suites.Audit(), []string{"resum"})
+	_, _, err = selectRows(suites.Audit(), []string{"resum"})
 	g.Expect(err).To(MatchError(ContainSubstring(`the nearest name is "resume"`)))
 }
 

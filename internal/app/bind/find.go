@@ -24,17 +24,19 @@ type Line struct {
 	Proof string
 }
 
-// learner holds what is known so far. It binds each candidate in its App's profile, so that the checks' own verbs try it.
+// learner searches for bindings by experiment on the live target. It binds each candidate in its App's profile, so that
+// the checks' own verbs try it.
+//
+// Names, help texts and source code only suggest candidates, and decide their order. A candidate is kept when it has had
+// its operation's effect. What defines right, such as the timeouts or the page's wording, is never chosen here.
 type learner struct {
-	*thoth.App
-	ctx   context.Context
+	*visit
 	lines []Line
 	tell  func(Line)
 
 	source source
-	// session is stored, at F1, and has no agent. fresh is the stored state with just that.
-	session *thoth.Session
-	fresh   thoth.Checkpoint
+	// fresh is the stored state that each experiment starts from.
+	fresh thoth.Checkpoint
 	// dir and config are the working folder and the configuration flag of the backend's own tht calls.
 	dir    string
 	config []string
@@ -55,29 +57,32 @@ type learner struct {
 // learn returns the lines that the profile lacks, and tells of each as it is proved. It changes the pool's profile.
 // The error says why it could not begin.
 func learn(ctx context.Context, pool *thoth.Pool, tell func(Line)) ([]Line, error) {
-	l := &learner{App: pool.App("files", 1), ctx: ctx, tell: tell}
-	defer func() { l.Close() }()
-	p := l.Profile
-	p.Operations, p.Recipes, p.Calls = filled(p.Operations), filled(p.Recipes), filled(p.Calls)
-	l.source = readSource(p)
-	if err := thoth.Catch(func() {
-		l.Boot(ctx)
-		l.Inject(ctx, probe.Rule{Tap: true, TapInput: true})
-	}); err != nil {
+	v, err := boot(ctx, pool, "files")
+	if err != nil {
 		return nil, err
 	}
-	if l.works(l.learnCreation) {
-		for _, stage := range []func(){
-			l.survey, l.learnReaders, l.learnPhaseLists, l.learnQueries, l.learnSettings, l.learnResume, l.learnEvents, l.learnPrompt,
-			l.learnAnswer, l.learnWorkflow, l.learnStatus, l.learnReopen, l.learnFiles, l.learnPreview, l.learnWorkspaces, l.learnPage,
-		} {
-			l.works(stage)
-		}
-		if _, lacks := p.Lacks[profile.Postgres]; !lacks {
-			l.works(func() { l.learnTables(pool) })
-		}
+	p := v.Profile
+	p.Operations, p.Recipes, p.Calls = filled(p.Operations), filled(p.Recipes), filled(p.Calls)
+	l := &learner{tell: tell, source: readSource(p)}
+	l.search(v, table())
+	if _, lacks := p.Lacks[profile.Postgres]; lacks || l.session == nil {
+		return l.lines, ctx.Err()
+	}
+	if v, err = boot(ctx, pool, "postgres"); err == nil {
+		l.search(v, []row{rowOf(op.Artifacts), rowOf(op.Ledger)})
 	}
 	return l.lines, ctx.Err()
+}
+
+func (l *learner) search(v *visit, rows []row) {
+	l.visit, v.searching = v, true
+	defer v.Close()
+	l.works(func() { l.Inject(l.ctx, probe.Rule{Tap: true, TapInput: true}) })
+	for _, r := range rows {
+		if r.find != nil && !l.works(func() { r.find(l) }) && r.name == op.CreateSession {
+			return // Every other search needs a session.
+		}
+	}
 }
 
 func filled[V any](table map[string]V) map[string]V {
@@ -112,24 +117,45 @@ func set[T any](l *learner, key string, place *T, value T, proof string) {
 	}
 }
 
-// bind leaves the operation as it is if it passes the test, and otherwise takes the first candidate that does.
-func (l *learner) bind(name op.Name, proof string, test func(), candidates ...profile.Operation) bool {
-	if l.Op(name).Bound() && l.works(test) {
-		return true
-	}
-	return l.rebind(name, proof, test, candidates...)
+// bind leaves the operation as it is if its proof passes, and otherwise takes the first candidate whose proof does.
+func (l *learner) bind(name op.Name, candidates ...profile.Operation) bool {
+	return l.Op(name).Bound() && l.works(func() { l.prove(name) }) || l.rebind(name, candidates...)
 }
 
-func (l *learner) rebind(name op.Name, proof string, test func(), candidates ...profile.Operation) bool {
+// rebind is bind for an operation that is known not to do as it is.
+func (l *learner) rebind(name op.Name, candidates ...profile.Operation) bool {
+	return l.takeFirst(name, rowOf(withoutVariant(name)).shows, func() { l.prove(name) }, candidates...)
+}
+
+func withoutVariant(name op.Name) op.Name {
+	plain, _, _ := strings.Cut(string(name), "@")
+	return op.Name(plain)
+}
+
+// prove ends an experiment unless the operation's proof passes without a doubt.
+func (l *learner) prove(name op.Name) {
+	l.caveat = caveat{}
+	rowOf(withoutVariant(name)).proof(l.visit, withoutVariant(name))
+	need(!l.doubts)
+}
+
+// takeFirst adopts the first candidate that passes the test.
+func (l *learner) takeFirst(name op.Name, shows string, test func(), candidates ...profile.Operation) bool {
 	for _, candidate := range candidates {
 		undo := l.assume(name, candidate)
 		if l.works(test) {
-			l.record("operations."+string(name), candidate, proof)
+			l.adopt(name, shows, candidate)
 			return true
 		}
 		undo()
 	}
 	return false
+}
+
+// adopt binds an operation whose effect the search itself has seen.
+func (l *learner) adopt(name op.Name, shows string, operation profile.Operation) {
+	l.assume(name, operation)
+	l.record("operations."+string(name), operation, shows)
 }
 
 // assume binds an operation until undo is called.
@@ -164,10 +190,10 @@ type state map[string]string
 
 var incidental = regexp.MustCompile(`(^|/)\.[^/]|(^|[./])(log|lock|tmp|pid|bak)$`)
 
-func (l *learner) state() state {
+func (v *visit) state() state {
 	files := state{}
-	for _, folder := range l.Profile.Stack.State {
-		tree, _ := l.Lease().Stack.Probe.ReadTree(l.ctx, l.Path("stack.state", folder, nil))
+	for _, folder := range v.Profile.Stack.State {
+		tree, _ := v.Lease().Stack.Probe.ReadTree(v.ctx, v.Path("stack.state", folder, nil))
 		for _, file := range tree {
 			if !incidental.MatchString(file.Name) {
 				files[strings.TrimSuffix(folder+"/"+file.Name, "/")] = string(file.Content)

@@ -39,8 +39,8 @@ func (l *learner) isBound(e exchange, names ...op.Name) bool {
 	return slices.ContainsFunc(names, func(name op.Name) bool { return l.Profile.Operations[string(name)].HTTP == e.route() })
 }
 
-// learnResume binds resume, and load_session to the calls that resume makes on the stored session.
-func (l *learner) learnResume() {
+// findResume binds resume, and load_session to the calls that resume makes on the stored session.
+func (l *learner) findResume() {
 	for _, e := range l.agentRoutes(`resume`) {
 		step := l.judged(e.step, e.reply.Body)
 		l.reset()
@@ -60,27 +60,21 @@ func (l *learner) learnResume() {
 				candidates = append(candidates, reading(step, "already_active", f.holds()))
 			}
 		}
-		if !l.bind(op.Resume, "it started a Pi, and said the second time that one was active", func() {
-			reply := l.session.Resume(l.ctx).Must()
-			need(reply.Flag("already_active"))
-		}, operations(candidates...)...) {
+		if !l.bind(op.Resume, operations(candidates...)...) {
 			continue
 		}
-		// Another command may not repair what this one does, so the backend's own call goes before a guess that works.
-		if key := l.Op(op.LoadSession).Key(); len(loads) > 0 && (l.Profile.Inherited(key) || !l.works(l.loadsSession)) {
-			l.rebind(op.LoadSession, "the backend makes this call when it resumes a session", l.loadsSession, inTurn(distinct(loads)...))
+		if !l.Op(op.StartRuntime).Bound() {
+			l.rebind(op.StartRuntime, inTurn(profile.Step{Use: string(op.Resume)}))
 		}
-		if mark.AgentRan(l.ctx) {
-			l.session.AwaitRun(l.ctx, mark, op.Resume)
-			if !l.Op(op.StartRuntime).Bound() {
-				l.rebind(op.StartRuntime, "the agent then asked the model", func() {}, inTurn(profile.Step{Use: string(op.Resume)}))
-			}
+		// Another command may not repair what this one does, so the backend's own call goes before a guess that works.
+		if len(loads) > 0 && l.Profile.Inherited(l.Op(op.LoadSession).Key()) {
+			l.rebind(op.LoadSession, inTurn(distinct(loads)...))
+		} else if len(loads) > 0 {
+			l.bind(op.LoadSession, inTurn(distinct(loads)...))
 		}
 		return
 	}
 }
-
-func (l *learner) loadsSession() { l.session.Op(op.LoadSession).Do(l.ctx) }
 
 func (l *learner) onlyReads(step profile.Step) bool {
 	defer l.Checkpoint(l.ctx).Restore(l.ctx)
@@ -112,7 +106,7 @@ func sign(event events.Event, others []events.Event, pattern string) (conditions
 	return conditions
 }
 
-func (l *learner) learnEvents() {
+func (l *learner) findEvents() {
 	l.startAgent()
 	var streams []profile.Step
 	for _, e := range l.routes(`events|stream|sse`, func(e exchange) bool { return e.isGet() && (e.stream || len(e.calls) > 0 || !e.reply.OK) }) {
@@ -126,8 +120,11 @@ func (l *learner) learnEvents() {
 			streams = append(streams, named(shrink(fields, func(rest []string) bool { return l.opensStream(named(rest)) })), named(fields[:3]))
 		}
 	}
-	var stream *thoth.Stream
-	need(l.bind(op.Events, "what the agent said arrived on it", func() { stream = l.session.Publish(l.ctx, 1) }, operations(streams...)...))
+	l.bind(op.Events, operations(streams...)...)
+}
+
+func (l *learner) findRunEnd() {
+	stream := l.session.Publish(l.ctx, 1)
 	l.Quiet(l.ctx, 0)
 	during := stream.All()
 	l.session.EndRun(l.ctx)
@@ -146,10 +143,9 @@ func (l *learner) learnEvents() {
 	}
 }
 
-// learnPrompt goes on from learnEvents, where the agent's run has ended.
-func (l *learner) learnPrompt() {
-	const proof = "the agent then asked the model again"
-	if l.Op(op.Prompt).Bound() && l.works(func() { l.session.Prompt(l.ctx) }) {
+// findPrompt goes on from findRunEnd, where the agent's run has ended.
+func (l *learner) findPrompt() {
+	if l.bind(op.Prompt) {
 		return
 	}
 	for _, known := range l.agentRoutes(`prompt|steer|message`) {
@@ -167,7 +163,7 @@ func (l *learner) learnPrompt() {
 			return e
 		})
 		if e.field != "" && strings.Contains(e.told, e.text) &&
-			l.rebind(op.Prompt, proof, func() { l.session.Prompt(l.ctx) }, inTurn(l.judged(e.giving("Go on."), e.reply.Body))) {
+			l.rebind(op.Prompt, inTurn(l.judged(e.giving("Go on."), e.reply.Body))) {
 			return
 		}
 	}
@@ -202,8 +198,8 @@ func (l *learner) openDialog() (request history.UIRequest) {
 	return request
 }
 
-// learnAnswer finds the event that shows a dialog, and the request that answers it.
-func (l *learner) learnAnswer() {
+// findDialog finds the event that shows a dialog, and the request that answers it.
+func (l *learner) findDialog() {
 	defer l.reset() // A dialog is left open.
 	l.startAgent()
 	l.reviewer.noteSchemas(l.Lease().Journal.Log())

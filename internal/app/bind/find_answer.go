@@ -62,9 +62,7 @@ func (l *learner) findAnswer(reaches func(profile.Step, func(marker string) any)
 				}
 				// An audited backend may take an answer with no id, so one field always stays.
 				needed := shrink(ids, func(rest []string) bool { return len(rest) > 0 && reaches(sending(rest), answer) })
-				step := sending(needed)
-				l.assume(op.Answer, inTurn(step))
-				l.record("operations."+string(op.Answer), inTurn(step), "the answer reached Pi, with its dialog's id")
+				l.adopt(op.Answer, "the answer reached Pi, with its dialog's id", inTurn(sending(needed)))
 				l.reviewer.spreads, l.reviewer.valid = shape.spreads, answer("orders")
 				return true
 			}

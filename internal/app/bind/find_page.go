@@ -23,8 +23,8 @@ type pageSigns struct {
 	Buttons []string
 }
 
-// learnPage finds the workflow bar. What its labels should say is for the user to write.
-func (l *learner) learnPage() {
+// findPage finds the workflow bar. What its labels should say is for the user to write.
+func (l *learner) findPage() {
 	l.reset()
 	settings, page, service := &l.Profile.Page, l.NewPage(l.ctx), binding.Backend
 	if _, separate := l.Profile.Services["frontend"]; separate {

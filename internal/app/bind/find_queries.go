@@ -12,9 +12,6 @@ import (
 	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
 )
 
-// outage is what a tht call answers when it is made to fail.
-var outage = probe.Output{Exit: 1, Stderr: "storage is unavailable\n"}
-
 // phaseList reads the eight phases from an answer.
 func phaseList(step profile.Step, body string) (candidates []profile.Step) {
 	found := leavesOf(body, step.Format)
@@ -27,24 +24,22 @@ func phaseList(step profile.Step, body string) (candidates []profile.Step) {
 	return candidates
 }
 
-func (l *learner) learnPhaseLists() {
-	const proof = "it lists the eight phases"
-	lists := func(name op.Name) func() {
-		return func() {
-			reply := l.Op(name).Do(l.ctx)
-			need(len(reply.List("ids")) == int(thoth.LastPhase) && len(reply.List("names")) == int(thoth.LastPhase))
-		}
-	}
-	var routes, commands []profile.Step
+func (l *learner) findWorkflowMeta() {
+	var routes []profile.Step
 	for _, e := range l.routes(`workflow|phase`, func(e exchange) bool { return e.isGet() && !onSession(e.step) }) {
 		routes = append(routes, phaseList(l.judged(e.step, e.reply.Body), e.reply.Body)...)
 	}
-	l.bind(op.WorkflowMeta, proof, lists(op.WorkflowMeta), operations(routes...)...)
-	meta := profile.Step{Run: []string{probe.Tht, "phase", "meta", "--json"}, Dir: l.dir}
-	for _, step := range append([]profile.Step{meta}, keep(l.invocations(`meta`), func(s profile.Step) bool { return matches(`meta|workflow`, stepText(s)) })...) {
+	l.bind(op.WorkflowMeta, operations(routes...)...)
+}
+
+func (l *learner) findPhaseMeta() {
+	usual := profile.Step{Run: []string{probe.Tht, "phase", "meta", "--json"}, Dir: l.dir}
+	others := keep(l.invocations(`meta`), func(s profile.Step) bool { return matches(`meta|workflow`, stepText(s)) })
+	var commands []profile.Step
+	for _, step := range append([]profile.Step{usual}, others...) {
 		commands = append(commands, phaseList(step, l.run(step, nil).Body)...)
 	}
-	l.bind(op.PhaseMeta, proof, lists(op.PhaseMeta), operations(commands...)...)
+	l.bind(op.PhaseMeta, operations(commands...)...)
 }
 
 // failing sends a request while the tht call with those words gets the answer.
@@ -85,68 +80,74 @@ func saying(pattern string) func(exchange, call) bool {
 	return func(_ exchange, c call) bool { return matches(pattern, strings.Join(c.words(), " ")) }
 }
 
-// learnPreview tries a session at the last phase too, since a route may preview the session's own final SQL.
-func (l *learner) learnPreview() {
-	if l.reset(); l.learnQuery(op.Preview, `preview`, "select 1", saying(`preview`)) {
+// findPreview tries a session at the last phase too, since a route may preview the session's own final SQL.
+func (l *learner) findPreview() {
+	if l.findQuery(op.Preview, "", `preview`, "select 1", saying(`preview`)) {
 		return
 	}
-	l.session.Reach(l.ctx, thoth.LastPhase)
+	l.at(thoth.LastPhase)
 	defer func(fresh thoth.Checkpoint) { l.fresh = fresh }(l.fresh)
-	l.fresh = l.Checkpoint(l.ctx)
-	known := len(l.lines)
-	if l.learnQuery(op.Preview, `preview`, "select 1", saying(`preview`)) && (len(l.lines) > known || l.Op(op.Preview).HomePhase() == thoth.FirstPhase) {
-		preview := l.Profile.Operations[string(op.Preview)]
-		preview.Phase = thoth.LastPhase.String()
-		l.rebind(op.Preview, "it made its tht call for a session at F8", func() {}, preview)
+	l.fresh = l.reached[thoth.LastPhase]
+	l.findQuery(op.Preview, thoth.LastPhase.String(), `preview`, "select 1", saying(`preview`))
+}
+
+// findStartSuccess adds the condition for success to start_session, which was bound before the envelope was known.
+func (l *learner) findStartSuccess() {
+	start := l.Profile.Operations[string(op.StartSession)].Step
+	for _, e := range atMost(1, l.routes("", l.startsSession)) {
+		if judged := l.judged(start, e.reply.Body); start.OK == "" && judged.OK != "" {
+			l.adopt(op.StartSession, rowOf(op.StartSession).shows, inTurn(judged))
+		}
 	}
 }
 
-// learnQueries binds the routes that pass one call on to tht.
-func (l *learner) learnQueries() {
-	for _, e := range atMost(1, l.routes("", l.startsSession)) {
-		// It was bound before the envelope was known.
-		if start := l.Profile.Operations[string(op.StartSession)]; start.OK == "" && l.judged(start.Step, e.reply.Body).OK != "" {
-			l.rebind(op.StartSession, "it stored the question, and set an agent running", func() {}, inTurn(l.judged(start.Step, e.reply.Body)))
-		}
-	}
-	l.learnQuery(op.ListSessions, `sessions$`, "", func(e exchange, c call) bool {
+func (l *learner) findList() {
+	l.findQuery(op.ListSessions, "", `sessions$`, "", func(e exchange, c call) bool {
 		return e.isGet() && !onSession(e.step) && strings.Contains(c.output, l.session.ID)
 	})
-	l.learnQuery(op.Search, `search`, "orders", saying(`search`))
-	l.learnQuery(op.Ollama, `ollama`, "", saying(`ollama`))
-	l.learnQuery(op.Ping, `ping|health`, "", func(e exchange, c call) bool {
+}
+
+func (l *learner) findSearch() { l.findQuery(op.Search, "", `search`, "orders", saying(`search`)) }
+
+func (l *learner) findOllama() { l.findQuery(op.Ollama, "", `ollama`, "", saying(`ollama`)) }
+
+func (l *learner) findPing() {
+	l.findQuery(op.Ping, "", `ping|health`, "", func(e exchange, c call) bool {
 		return e.field == "" && matches(`\bping\b`, strings.Join(c.words(), " ")+" "+l.about(c))
 	})
 }
 
-func (l *learner) learnSettings() {
+func (l *learner) findSaveSetting() {
 	var savers []profile.Step
 	for _, e := range l.routes(`setting|pref`, func(e exchange) bool {
 		return e.field != "" && !onSession(e.step) && !e.startedPi && strings.Contains(e.stored, e.text) && !l.startsSession(e)
 	}) {
 		savers = append(savers, l.judged(e.giving("{{text}}"), e.reply.Body))
 	}
-	defer l.reset()
-	var text string
-	need(l.bind(op.SaveSetting, "the text was then in the stored state", func() {
-		text = thoth.Marker("setting")
-		l.Op(op.SaveSetting).With("text", text).Do(l.ctx)
-		need(strings.Contains(l.state().since(nil), text))
-	}, operations(savers...)...))
+	l.bind(op.SaveSetting, operations(savers...)...)
+}
+
+func (l *learner) findReadSetting() {
 	var readers []profile.Step
-	for _, e := range l.routes(`setting|pref`, func(e exchange) bool { return e.isGet() && !e.stream && !onSession(e.step) }) {
-		for _, f := range keep(leavesOf(l.run(e.step, nil).Body, ""), func(f leaf) bool { return f.value == text }) {
-			readers = append(readers, reading(l.judged(e.step, e.reply.Body), "text", f.path))
+	l.savingSetting(func(text string) {
+		// A setting that is kept outside the state folders could not be taken back.
+		need(strings.Contains(l.state().since(nil), text))
+		for _, e := range l.routes(`setting|pref`, func(e exchange) bool { return e.isGet() && !e.stream && !onSession(e.step) }) {
+			for _, f := range keep(leavesOf(l.run(e.step, nil).Body, ""), func(f leaf) bool { return f.value == text }) {
+				readers = append(readers, reading(l.judged(e.step, e.reply.Body), "text", f.path))
+			}
 		}
-	}
-	l.bind(op.ReadSetting, "it read what had just been saved", func() { need(l.Op(op.ReadSetting).Do(l.ctx).Text("text") == text) }, operations(readers...)...)
+	})
+	l.bind(op.ReadSetting, operations(readers...)...)
 }
 
 func (l *learner) startsSession(e exchange) bool {
 	return slices.ContainsFunc(e.calls, func(c call) bool { return c.has(l.Profile.Calls[string(op.StartSession)]) })
 }
 
-func (l *learner) learnQuery(name op.Name, pattern, text string, fits func(exchange, call) bool) bool {
+// findQuery binds a route that passes one call on to tht. The phase is where it works, if that is not the first.
+func (l *learner) findQuery(name op.Name, phase, pattern, text string, fits func(exchange, call) bool) bool {
+	l.reset()
 	own := l.Profile.Operations[string(name)]
 	exchanges := l.routes(pattern, func(e exchange) bool { return !e.startedPi && e.stored == "" })
 	if own.HTTP != "" && !l.Profile.Inherited("operations."+string(name)) {
@@ -167,16 +168,13 @@ func (l *learner) learnQuery(name op.Name, pattern, text string, fits func(excha
 				step = reading(step, "detail", f.path)
 			}
 		}
-		bound := l.bind(name, "it made the call `tht "+strings.Join(c.words(), " ")+"`, and fails when that does", func() {
-			l.reset() // A backend may remember an answer.
-			mark := l.Mark(l.ctx)
-			l.session.Op(name).Do(l.ctx)
-			need(len(mark.Calls(l.ctx, probe.ByBackend, c.words()...)) > 0)
-			l.reset()
-			defer l.Inject(l.ctx, probe.Rule{Caller: probe.ByBackend, Args: c.words(), Reply: &outage}).Lift(l.ctx)
-			reply := l.session.Op(name).Try(l.ctx)
-			need(!reply.OK && (name != op.Ollama || reply.Has("detail")) || name == op.Search)
-		}, operations(step)...)
+		words := l.Profile.Calls[string(name)]
+		if !c.has(words) {
+			l.Profile.Calls[string(name)] = c.words()
+		}
+		bound := l.bind(name, profile.Operation{Step: step, Phase: phase})
+		l.Profile.Calls[string(name)] = words
+		l.reset()
 		if lift(); bound {
 			l.setCall(name, c)
 			return true

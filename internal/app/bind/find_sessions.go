@@ -26,8 +26,9 @@ func ids(body, stored, question string) []leaf {
 	return append(keep(found, func(f leaf) bool { return strings.Contains(stored, "/"+f.text()) }), found...)
 }
 
-// learnCreation finds the route that starts a session, and from its tht call the command that only stores one.
-func (l *learner) learnCreation() {
+// findCreation finds the route that starts a session, and from its tht call the command that only stores one. With a
+// session to work on, it then tries every route and command, for the later searches to draw on.
+func (l *learner) findCreation() {
 	l.dir, l.fresh = l.Profile.Operations[string(op.CreateSession)].Dir, l.Checkpoint(l.ctx)
 	var creations []profile.Step
 	for _, route := range ranked(without(`^(GET|DELETE) |\{\{`, l.source.routes), itself, `^POST .*sessions?$`, `^POST`) {
@@ -44,9 +45,10 @@ func (l *learner) learnCreation() {
 		c, id := e.calls[at], named[0]
 		l.imitate(c)
 		start := reading(e.giving("{{question}}"), "session", id.path)
-		var running *thoth.Session
-		started := l.bind(op.StartSession, "it stored the question, and set an agent running", func() { running = l.StartSession(l.ctx) }, operations(start)...)
-		l.works(func() { need(started); l.learnFailure(running) })
+		started := l.bind(op.StartSession, inTurn(start))
+		if started {
+			l.works(func() { l.findFailure(l.running) })
+		}
 		for _, f := range keep(leavesOf(c.output, ""), func(f leaf) bool { return f.text() == id.text() }) {
 			creations = append(creations, reading(l.step(c, e.text, "{{question}}", id.text(), "{{unique}}"), "session", f.path))
 		}
@@ -55,20 +57,17 @@ func (l *learner) learnCreation() {
 			break
 		}
 	}
-	const proof = "it stored two sessions, with an id each"
-	creates := func() {
-		defer l.fresh.Restore(l.ctx)
-		first, second := l.NewSession(l.ctx), l.NewSession(l.ctx)
-		need(first.ID != second.ID && strings.Contains(l.state().since(nil), second.ID))
-	}
-	need(l.bind(op.CreateSession, proof, creates, operations(creations...)...) || l.rebind(op.CreateSession, proof, creates, l.creationsFromHelp()...))
+	need(l.bind(op.CreateSession, operations(creations...)...) || l.rebind(op.CreateSession, l.creationsFromHelp()...))
+	l.fresh.Restore(l.ctx)
 	// An id of one digit could not be told from a phase's number.
-	for range 10 {
-		if l.session = l.NewSession(l.ctx); len(l.session.ID) > 1 {
-			break
-		}
+	session := l.NewSession(l.ctx)
+	for tries := 0; len(session.ID) == 1 && tries < 10; tries++ {
+		session = l.NewSession(l.ctx)
 	}
-	l.fresh = l.Checkpoint(l.ctx)
+	l.begin(session)
+	l.fresh = l.reached[thoth.FirstPhase]
+	l.survey()
+	l.works(l.findReaders)
 }
 
 func (l *learner) creationsFromHelp() (found []profile.Operation) {
@@ -98,8 +97,8 @@ func (l *learner) sessionCommands(pattern string) []profile.Step {
 	}), l.invocations(pattern, theSession)), stepText, pattern))
 }
 
-// learnReaders finds the commands that describe a session, and change nothing.
-func (l *learner) learnReaders() {
+// findReaders finds the commands that describe a session, and change nothing.
+func (l *learner) findReaders() {
 	before, answers := l.state(), []string{}
 	for _, step := range l.sessionCommands(`show|status|current`) {
 		reply := l.run(step, l.session.Values(nil))
@@ -137,10 +136,10 @@ type flag struct {
 // findFlag tries the steps on a session that has got to the phase, until a reader comes to say the word.
 func (l *learner) findFlag(word string, phase thoth.Phase, steps []profile.Step) (found flag) {
 	defer l.fresh.Restore(l.ctx)
-	if phase > thoth.FirstPhase && !l.works(func() { l.session.Reach(l.ctx, phase) }) {
+	if !l.works(func() { l.at(phase) }) {
 		return found
 	}
-	start, stored, before := l.Checkpoint(l.ctx), l.state(), [][]leaf{}
+	stored, before := l.state(), [][]leaf{}
 	for _, reader := range l.readers {
 		before = append(before, l.read(reader, l.session))
 	}
@@ -158,23 +157,16 @@ func (l *learner) findFlag(word string, phase thoth.Phase, steps []profile.Step)
 				}
 			}
 		}
-		if start.Restore(l.ctx); len(found.conditions) > 0 {
+		if l.at(phase); len(found.conditions) > 0 {
 			return found
 		}
 	}
 	return flag{}
 }
 
-// learnStatus binds status, and the operations that change it.
-func (l *learner) learnStatus() {
+// findStatus binds status, and the operations that change it.
+func (l *learner) findStatus() {
 	l.reset()
-	sets := func(name op.Name, flag string) func() {
-		return func() {
-			defer l.fresh.Restore(l.ctx)
-			l.session.ReadyFor(l.ctx, name).Op(name).Sets(l.ctx, flag, true)
-		}
-	}
-	finalizes, archives := sets(op.Finalize, "finalized"), sets(op.MarkArchived, "archived")
 	finalizers := l.sessionCommands(`finali[sz]`)
 	final := l.findFlag(`finali[sz]ed`, thoth.Finished, finalizers)
 	if final.conditions == nil {
@@ -195,48 +187,38 @@ func (l *learner) learnStatus() {
 			statuses = append(statuses, reading(reader, "finalized", final.conditions[i], "archived", archived.conditions[i]))
 		}
 	}
-	if len(statuses) > 0 {
-		l.bind(op.Status, "it changed when the session was finalized, and when it was archived", func() {
-			defer l.assume(op.Finalize, final.operation)()
-			defer l.assume(op.MarkArchived, archived.operation)()
-			finalizes()
-			archives()
-		}, operations(statuses...)...)
-		l.bind(op.Finalize, "the session then read as finalized", finalizes, final.operation)
-		l.bind(op.MarkArchived, "the session then read as archived", archives, archived.operation)
+	need(len(statuses) > 0)
+	// The three can only be proved together.
+	follows := func() {
+		defer l.assume(op.Finalize, final.operation)()
+		defer l.assume(op.MarkArchived, archived.operation)()
+		l.prove(op.Finalize)
+		l.prove(op.MarkArchived)
 	}
+	need(l.works(follows) || l.takeFirst(op.Status, rowOf(op.Status).shows, follows, operations(statuses...)...))
+	l.bind(op.Finalize, final.operation)
+	l.bind(op.MarkArchived, archived.operation)
+}
+
+// findRemovals binds the routes that archive a session, bring it back and delete it.
+func (l *learner) findRemovals() {
+	defer l.reset()
 	var changers []profile.Operation
 	for _, e := range l.routes(`archiv|restore`, func(e exchange) bool { return !e.isGet() && onSession(e.step) && !e.startedPi }) {
 		changers = append(changers, inTurn(l.judged(e.step, e.reply.Body)))
 	}
-	l.bind(op.Archive, "the session then read as archived", sets(op.Archive, "archived"), changers...)
-	l.bind(op.Unarchive, "an archived session then read as open", func() {
-		defer l.fresh.Restore(l.ctx)
-		l.session.Op(op.MarkArchived).Do(l.ctx)
-		l.session.Op(op.Unarchive).Sets(l.ctx, "archived", false)
-	}, changers...)
-	l.bind(op.Delete, "the session was then gone", func() {
-		defer l.reset()
-		l.session.Op(op.Delete).Do(l.ctx)
-		need(!strings.Contains(l.state().since(nil), l.session.Question))
-	}, changers...)
+	for _, name := range []op.Name{op.Archive, op.Unarchive, op.Delete} {
+		l.bind(name, changers...)
+	}
 }
 
-func (l *learner) learnReopen() {
-	l.reset()
-	from, to := thoth.ParsePhase(l.Profile.Reopen.From), thoth.ParsePhase(l.Profile.Reopen.To)
-	l.session.Reach(l.ctx, from)
-	start := l.Checkpoint(l.ctx)
+func (l *learner) findReopen() {
 	steps := slices.Concat(l.invocations(`reopen`, theSession, thePhase), l.invocations(`reopen`, theSession, theNumber))
-	l.bind(op.Reopen, "it took a session back from "+from.String()+" to "+to.String(), func() {
-		defer start.Restore(l.ctx)
-		l.session.Op(op.Reopen).In(to).Do(l.ctx)
-		need(l.session.Phase(l.ctx) == to)
-	}, operations(ranked(steps, stepText, `reopen`)...)...)
+	l.bind(op.Reopen, operations(ranked(steps, stepText, `reopen`)...)...)
 }
 
-// learnFailure kills a Pi, to see which call marks its session failed.
-func (l *learner) learnFailure(s *thoth.Session) {
+// findFailure kills a Pi, to see which call marks its session failed.
+func (l *learner) findFailure(s *thoth.Session) {
 	mark, before := l.Mark(l.ctx), l.state()
 	start := l.Checkpoint(l.ctx)
 	l.Kill(l.ctx, s.Pi)

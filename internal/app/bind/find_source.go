@@ -26,11 +26,7 @@ type source struct {
 }
 
 var (
-	// methodAndPath matches post("/x"), "POST /x" and ("POST", "/x"), in any language.
-	methodAndPath   = regexp.MustCompile("(?i)\\b(get|post|put|patch|delete)\\b(?:<[^()]*>)?(?:\\W{1,5}(?:path|url))?[\\s\"'`(,:]{1,12}(/[\\w/:{}$<>.-]*)")
-	pathLiteral     = regexp.MustCompile("[\"'`}](/[a-z](?:[\\w/:-]|\\$?\\{[^}\n]*\\})*)[\"'`?]")
-	anyParameter    = regexp.MustCompile(`\$?\{[^}]*\}+|<[^>]*>|:\w+`)
-	workspaceInPath = regexp.MustCompile(`(/workspaces?/)(?:` + anyParameter.String() + `)`)
+	workspaceInPath = regexp.MustCompile(`(/workspaces?/)(?:` + parameter.String() + `)`)
 	requestField    = regexp.MustCompile(`json:"(\w+)|(?:body|query|[pP]arams|payload|input|data)\)?\??(?:\.get\(["']|\[["']|\.)(\w+)|\.Get\("(\w+)"`)
 	objectKey       = regexp.MustCompile(`[{,;\n]\s*["']?([a-z]\w*)["']?\??:`)
 	destructured    = regexp.MustCompile(`\{([\w\s,=:"'\[\]]+)\}\s*(?:=[^=>]|[,)])`)
@@ -47,12 +43,10 @@ var usualFields = []string{"question", "text", "message", "prompt", "sql", "quer
 const builtIn = `\($|^(length|then|catch|constructor|prototype|env|js|ts|mjs|stack|stdin|stdout|stderr|toJSON|toString)$`
 
 func readSource(p *profile.Profile) (s source) {
-	code := Code(p.Checkout)
-	s.routes = slices.Sorted(maps.Keys(Routes(p.Checkout)))
+	c, _ := survey(p.Checkout) // A folder that cannot be read suggests nothing.
 	var gate, routers, others string
-	var paths []string
-	for _, name := range slices.Sorted(maps.Keys(code)) {
-		text := code[name]
+	for _, name := range slices.Sorted(slices.Values(c.find(anySource))) {
+		text := c.code(name)
 		if strings.Contains(name, ".pi/") {
 			if strings.Contains(text, "reviewer_") {
 				gate = text + gate
@@ -61,21 +55,17 @@ func readSource(p *profile.Profile) (s source) {
 			}
 			continue
 		}
-		declared := methodAndPath.FindAllStringSubmatch(text, -1)
-		for _, match := range declared {
-			s.routes = append(s.routes, strings.ToUpper(match[1])+" "+match[2])
-		}
-		if paths = append(paths, groups(pathLiteral, text)...); len(declared) > 2 || matches(`route`, name) {
+		if len(keep(groups(mention, text), func(found string) bool { return found[0] != '/' })) > 2 || matches(`route`, name) {
 			routers += text
 		} else if matches(`schema|types|dto|valid|api|bridge|server|app\.`, name) {
 			others += text
 		}
 	}
+	for _, r := range c.routes() {
+		s.routes = append(s.routes, r.method+" "+r.path)
+	}
 	for _, name := range slices.Sorted(maps.Keys(p.Operations)) {
 		s.routes = append(s.routes, p.Operations[name].HTTP)
-	}
-	for _, literal := range distinct(paths) {
-		s.routes = append(s.routes, "GET "+literal, "POST "+literal)
 	}
 	if named, _ := namedWorkspace(p, ""); named != "" {
 		// A path cannot leave its workspace out, so such a route is always given the same one.
@@ -95,7 +85,7 @@ func readSource(p *profile.Profile) (s source) {
 func spelled(written []string, prefix string) (routes []string) {
 	var prefixed []string
 	for _, route := range written {
-		method, address, _ := strings.Cut(anyParameter.ReplaceAllLiteralString(route, "{{session}}"), " ")
+		method, address, _ := strings.Cut(parameter.ReplaceAllLiteralString(route, "{{session}}"), " ")
 		if len(address) < 2 || strings.Count(address, "{{") > 1 {
 			continue
 		}

@@ -31,23 +31,43 @@ func ledgerReads(step profile.Step, body string) (candidates []profile.Step) {
 	return candidates
 }
 
-// reopened reopens the phase before the last, which leaves the ledger with one reopening.
-func (l *learner) reopened(s *thoth.Session) {
-	s.Op(op.Reopen).In(thoth.LastPhase - 1).Do(l.ctx)
+// findLedger binds what reads the ledger raw.
+func (l *learner) findLedger() {
+	l.reopened()
+	var candidates []profile.Step
+	if l.Storage == profile.Postgres {
+		candidates = l.ledgerTables()
+	} else {
+		for name, content := range l.state() {
+			file := profile.Step{File: l.template(name, l.session.ID, "{{session}}"), Format: "jsonl", Optional: true}
+			candidates = append(candidates, ledgerReads(file, content)...)
+		}
+	}
+	candidates = ranked(candidates, func(s profile.Step) string { return s.File }, regexp.QuoteMeta(ledgerFile))
+	l.bind(op.Ledger+op.Name("@"+l.Storage), operations(candidates...)...)
 }
 
-func (l *learner) bindLedger(s *thoth.Session, steps []profile.Step) {
-	l.bind(op.Ledger+op.Name("@"+l.Storage), "it reads the approvals of seven phases, and one reopening", func() {
-		ledger := s.Ledger(l.ctx)
-		need(ledger.Reopenings == 1 && len(ledger.Entries)-ledger.Decisions >= int(thoth.LastPhase))
-	}, operations(steps...)...)
+// findArtifacts binds what reads the artifacts raw. A binding must read as many as the phases were seen to store.
+func (l *learner) findArtifacts() {
+	candidates := l.artifactFolder
+	if l.Storage == profile.Postgres {
+		candidates = l.artifactTables
+	}
+	name, steps := op.Artifacts+op.Name("@"+l.Storage), candidates()
+	readsAll := func() {
+		l.prove(name)
+		need(len(l.session.Artifacts(l.ctx)) >= len(l.artifacts))
+	}
+	if !l.works(readsAll) {
+		l.takeFirst(name, rowOf(op.Artifacts).shows, readsAll, operations(steps...)...)
+	}
 }
 
-// learnFiles binds what reads file storage raw, and the paths of the protected files.
-func (l *learner) learnFiles() {
+// artifactFolder finds the session's folder, and in it the artifacts and the protected files.
+func (l *learner) artifactFolder() []profile.Step {
 	l.reset()
 	created := l.state()
-	l.session.Reach(l.ctx, thoth.LastPhase)
+	l.at(thoth.LastPhase)
 	files, own := l.state(), func(name string) string { return l.template(name, l.session.ID, "{{session}}") }
 	folder, except, protected := "", []string{"*.tmp", "*.lock", ".*"}, &l.Profile.Protected
 	l.artifacts = map[string]string{}
@@ -57,9 +77,14 @@ func (l *learner) learnFiles() {
 			continue
 		}
 		folder = before + "{{session}}"
-		place := map[string]*string{ledgerFile: &protected.Ledger, manifestFile: &protected.Manifest, planFile: &protected.Plan}[path.Base(name)]
-		if key := map[string]string{ledgerFile: "ledger", manifestFile: "manifest", planFile: "plan"}[path.Base(name)]; place != nil {
-			set(l, "protected."+key, place, own(name), "the session has this file")
+		const hasFile = "the session has this file"
+		switch path.Base(name) {
+		case ledgerFile:
+			set(l, "protected.ledger", &protected.Ledger, own(name), hasFile)
+		case manifestFile:
+			set(l, "protected.manifest", &protected.Manifest, own(name), hasFile)
+		case planFile:
+			set(l, "protected.plan", &protected.Plan, own(name), hasFile)
 		}
 		if path.Base(name) == ledgerFile || path.Base(name) == manifestFile || strings.Contains(files[name], "phase_approved") {
 			except = append([]string{after}, except...)
@@ -67,23 +92,12 @@ func (l *learner) learnFiles() {
 			l.artifacts[path.Base(name)] = files[name]
 		}
 	}
-	if len(l.artifacts) > 0 {
-		step := profile.Step{File: folder, Except: except}
-		l.bind(op.Artifacts+"@files", "it reads what the phases stored, and not the ledger", func() {
-			read := l.session.Artifacts(l.ctx)
-			need(len(read) >= len(l.artifacts) && !strings.Contains(fmt.Sprint(read), "phase_approved"))
-		}, inTurn(reading(step, "names", "$[*].name", "contents", "$[*].content")))
-	}
-	l.reopened(l.session)
-	var ledgers []profile.Step
-	for name, content := range l.state() {
-		ledgers = append(ledgers, ledgerReads(profile.Step{File: own(name), Format: "jsonl", Optional: true}, content)...)
-	}
-	l.bindLedger(l.session, ranked(ledgers, func(s profile.Step) string { return s.File }, regexp.QuoteMeta(ledgerFile)))
+	need(len(l.artifacts) > 0)
+	return []profile.Step{reading(profile.Step{File: folder, Except: except}, "names", "$[*].name", "contents", "$[*].content")}
 }
 
-// table is the rows that one of the target's tables has for a session.
-type table struct {
+// sqlTable is the rows that one of the target's tables has for a session.
+type sqlTable struct {
 	name, sessionColumn string
 	rows                []map[string]any
 }
@@ -95,10 +109,10 @@ func sqlName(name string) string {
 	return pgx.Identifier{name}.Sanitize()
 }
 
-func (t table) columns() []string { return slices.Sorted(maps.Keys(t.rows[0])) }
+func (t sqlTable) columns() []string { return slices.Sorted(maps.Keys(t.rows[0])) }
 
 // distinctColumns finds those whose values all fit, and differ from each other.
-func (t table) distinctColumns(fits func(any) bool) []string {
+func (t sqlTable) distinctColumns(fits func(any) bool) []string {
 	return keep(t.columns(), func(column string) bool {
 		var values []any
 		for _, row := range t.rows {
@@ -108,7 +122,7 @@ func (t table) distinctColumns(fits func(any) bool) []string {
 	})
 }
 
-func (t table) query(columns []string, order []string) profile.Step {
+func (t sqlTable) query(columns []string, order []string) profile.Step {
 	text := fmt.Sprintf("select %s from %s where %s = {{session}}", strings.Join(columns, ", "), t.name, sqlName(t.sessionColumn))
 	if len(order) > 0 {
 		text += " order by " + sqlName(order[0])
@@ -116,17 +130,17 @@ func (t table) query(columns []string, order []string) profile.Step {
 	return profile.Step{SQL: text}
 }
 
-func (l *learner) tables(s *thoth.Session) (tables []table) {
+func (l *learner) tables() (tables []sqlTable) {
 	sql := l.Lease().Stack.Probe.SQL
 	names, err := sql(l.ctx, `select format('%I.%I', schemaname, tablename) as name from pg_tables
 		where schemaname not in ('pg_catalog', 'information_schema') order by 1`)
 	need(err == nil)
 	for _, named := range names {
-		t := table{name: strings.TrimPrefix(jsonread.Text(named["name"]), "public.")}
+		t := sqlTable{name: strings.TrimPrefix(jsonread.Text(named["name"]), "public.")}
 		rows, _ := sql(l.ctx, "select * from "+t.name+" limit 1000") // One that cannot be read holds nothing of use.
 		for _, row := range rows {
 			for _, column := range ranked(slices.Sorted(maps.Keys(row)), itself, `session`) {
-				if jsonread.Text(row[column]) == s.ID && (t.sessionColumn == "" || t.sessionColumn == column) {
+				if jsonread.Text(row[column]) == l.session.ID && (t.sessionColumn == "" || t.sessionColumn == column) {
 					t.sessionColumn, t.rows = column, append(t.rows, row)
 				}
 			}
@@ -138,16 +152,10 @@ func (l *learner) tables(s *thoth.Session) (tables []table) {
 	return tables
 }
 
-// learnTables binds what reads Postgres raw.
-func (l *learner) learnTables(pool *thoth.Pool) {
-	l.Close()
-	l.App = pool.App("postgres", 1)
-	l.Boot(l.ctx)
-	s := l.NewSession(l.ctx)
-	s.Reach(l.ctx, thoth.LastPhase)
-	// The same steps have stored the same artifacts as on file storage, though perhaps under other names.
-	var candidates []profile.Step
-	for _, t := range l.tables(s) {
+// artifactTables looks for the artifacts that the same steps stored on file storage, though perhaps under other names.
+func (l *learner) artifactTables() (candidates []profile.Step) {
+	l.at(thoth.LastPhase)
+	for _, t := range l.tables() {
 		holds := func(column string, text func(name, content string) string) bool {
 			return slices.ContainsFunc(t.rows, func(row map[string]any) bool {
 				for name, content := range l.artifacts {
@@ -168,13 +176,11 @@ func (l *learner) learnTables(pool *thoth.Pool) {
 			}
 		}
 	}
-	l.bind(op.Artifacts+"@postgres", "it reads what the phases stored", func() {
-		need(len(s.Artifacts(l.ctx)) >= max(1, len(l.artifacts)))
-	}, operations(candidates...)...)
+	return candidates
+}
 
-	l.reopened(s)
-	candidates = nil
-	for _, t := range l.tables(s) {
+func (l *learner) ledgerTables() (candidates []profile.Step) {
+	for _, t := range l.tables() {
 		var columns []string
 		for _, column := range t.columns() {
 			if text, _ := t.rows[0][column].(string); strings.HasPrefix(text, "{") && !isText(jsonread.Loose(text)) {
@@ -188,8 +194,8 @@ func (l *learner) learnTables(pool *thoth.Pool) {
 			order = ranked(t.distinctColumns(func(value any) bool { return matches(`^\d+$`, jsonread.Text(value)) }), itself, `seq|pos`)
 		}
 		if step := t.query(columns, order); len(t.rows) == 1 || len(order) > 0 {
-			candidates = append(candidates, ledgerReads(step, l.run(step, s.Values(nil)).Body)...)
+			candidates = append(candidates, ledgerReads(step, l.run(step, l.session.Values(nil)).Body)...)
 		}
 	}
-	l.bindLedger(s, candidates)
+	return candidates
 }

@@ -45,34 +45,33 @@ func (o outcome) actedOnAnswer() bool {
 	return slices.ContainsFunc(o.calls, func(c call) bool { return c.answered })
 }
 
-// toolTrial calls one tool over and over, from the start of a phase.
-type toolTrial struct {
+// toolSearch calls one tool over and over, from the start of a phase.
+type toolSearch struct {
 	*learner
 	name            op.Name
 	phase           thoth.Phase
-	start           thoth.Checkpoint
 	calls, restarts int
 	// before are the steps that go before the tool's, and request is the last dialog's.
 	before  []profile.Step
 	request string
 }
 
-func (t *toolTrial) operation(step profile.Step) profile.Operation {
+func (t *toolSearch) operation(step profile.Step) profile.Operation {
 	operation := inTurn(append(slices.Clone(t.before), step)...)
 	operation.Phase = t.phase.String()
 	return operation
 }
 
-func (t *toolTrial) call(step profile.Step, advance bool) (o outcome) {
+func (t *toolSearch) call(step profile.Step, advance bool) (o outcome) {
 	t.calls++
 	need(t.calls <= maxToolCalls && t.restarts <= maxRestarts)
 	if !t.session.Idle(t.ctx) {
 		t.restarts++
 		t.RestartBackend(t.ctx)
-		t.start.Restore(t.ctx)
+		t.at(t.phase)
 		t.session.Start(t.ctx)
 	}
-	t.start.Restore(t.ctx)
+	t.at(t.phase)
 	if len(step.Answers) > 0 && !t.takes(step.Answers[0]) {
 		return outcome{request: t.request}
 	}
@@ -91,7 +90,7 @@ func (t *toolTrial) call(step profile.Step, advance bool) (o outcome) {
 }
 
 // did reports whether the call did the operation's work, going by what it stored.
-func (t *toolTrial) did(o outcome) bool {
+func (t *toolSearch) did(o outcome) bool {
 	asked := o.reply.Tool.Dialogs > 0
 	if !o.reply.OK || o.reply.Tool.Dialogs > maxRepeats || matches(`undefined|\[object Object\]`, o.stored) ||
 		asked && matches(`(rejected|declined|refused|denied|excluded|dropped)"[^:]|"(accepted|approved|selected|included)":\s*false`, o.stored) {
@@ -111,12 +110,12 @@ func (t *toolTrial) did(o outcome) bool {
 	})
 }
 
-// learnTool binds a tool in the phase that the session is at, and returns a call of it that worked.
-func (l *learner) learnTool(name op.Name, phase thoth.Phase, start thoth.Checkpoint) (worked outcome, bound bool) {
+// findTool binds a tool in the phase that the session is at, and returns a call of it that worked.
+func (l *learner) findTool(name op.Name, phase thoth.Phase) (worked outcome, bound bool) {
 	if l.reviewer.valid == nil && name != writers[phase] {
 		return worked, false // Its dialog could not be answered.
 	}
-	t := &toolTrial{learner: l, name: name, phase: phase, start: start}
+	t := &toolSearch{learner: l, name: name, phase: phase}
 	own := l.Profile.Operations[string(name)]
 	bound = l.works(func() {
 		// The base's answers are not tried: a tool that does not take them may ask for ever.
@@ -142,8 +141,7 @@ func (l *learner) learnTool(name op.Name, phase thoth.Phase, start thoth.Checkpo
 				if step, found := t.search(tool); found {
 					step = t.refine(step)
 					worked = t.call(step, false)
-					need(t.did(worked))
-					l.rebind(name, "the tool did its work in "+phase.String(), func() {}, t.operation(step))
+					need(t.did(worked) && l.rebind(name, t.operation(step)))
 					return
 				}
 			}
@@ -173,7 +171,7 @@ func answering(step profile.Step, answer any, others []any) profile.Step {
 }
 
 // search tries samples of the arguments, and for each that opens a dialog the answers that its options suggest.
-func (t *toolTrial) search(tool string) (step profile.Step, found bool) {
+func (t *toolSearch) search(tool string) (step profile.Step, found bool) {
 	var accepted []any
 	types := t.decisionTypes()[:1]
 	var tried []string
@@ -217,7 +215,7 @@ func (t *toolTrial) search(tool string) (step profile.Step, found bool) {
 }
 
 // refine leaves out the guesses that the step works without, and adds the answer that turns the review down.
-func (t *toolTrial) refine(step profile.Step) profile.Step {
+func (t *toolSearch) refine(step profile.Step) profile.Step {
 	t.calls = 0
 	whole := t.call(step, false)
 	works := func(changed profile.Step) bool {
@@ -253,8 +251,8 @@ func (t *toolTrial) refine(step profile.Step) profile.Step {
 	return step
 }
 
-// learnEmptyClose binds close_empty_phase to reviewer_decide with nothing to decide.
-func (l *learner) learnEmptyClose(phase thoth.Phase, start thoth.Checkpoint) {
+// findEmptyClose binds close_empty_phase to reviewer_decide with nothing to decide.
+func (l *learner) findEmptyClose() {
 	decide := l.Profile.Operations[string(op.ReviewerDecide)].Step
 	args, _ := decide.Args.(map[string]any)
 	empty := map[string]any{}
@@ -265,15 +263,11 @@ func (l *learner) learnEmptyClose(phase thoth.Phase, start thoth.Checkpoint) {
 		empty[name] = value
 	}
 	empty["advance"] = true
-	t := &toolTrial{learner: l, name: op.CloseEmptyPhase, phase: phase, start: start}
-	l.bind(op.CloseEmptyPhase, "it closed an empty "+phase.String(), func() {
-		t.call(l.Profile.Operations[string(op.CloseEmptyPhase)].Step, true)
-		need(l.session.Phase(l.ctx) == phase+1)
-	}, inTurn(profile.Step{Tool: decide.Tool, Args: empty, Answers: decide.Answers}))
+	l.bind(op.CloseEmptyPhase, inTurn(profile.Step{Tool: decide.Tool, Args: empty, Answers: decide.Answers}))
 }
 
-// learnBatch binds add_batch to the one call with which the gate extension recorded a review.
-func (l *learner) learnBatch(review outcome, phase thoth.Phase, start thoth.Checkpoint) {
+// findBatch binds add_batch to the one call with which the gate extension recorded a review.
+func (l *learner) findBatch(review outcome, phase thoth.Phase) {
 	for _, c := range keep(review.calls, func(c call) bool { return c.answered && matches(`batch`, c.sent()) }) {
 		step := l.stepOn(c, l.session, 0) // add_batch is given no phase.
 		var document any
@@ -298,7 +292,7 @@ func (l *learner) learnBatch(review outcome, phase thoth.Phase, start thoth.Chec
 		}
 		items[len(items)-1], step.Body, step.JSON = "{{last_item}}", "", document
 		takes := func(item any) bool {
-			start.Restore(l.ctx)
+			l.at(phase)
 			before := l.state()
 			return l.session.Op(op.AddBatch).With("last_item", l.RenderValue("batch", item, l.session.Values(nil))).Try(l.ctx).OK && l.state().since(before) != ""
 		}
@@ -307,7 +301,7 @@ func (l *learner) learnBatch(review outcome, phase thoth.Phase, start thoth.Chec
 			return
 		}
 		var bad any
-		if l.rebind(op.AddBatch, "the gate extension records a review with this call", func() {
+		if l.takeFirst(op.AddBatch, "the gate extension records a review with this call", func() {
 			refused := keep(bads, func(item any) bool { return !takes(item) })
 			need(takes(good) && len(refused) > 0)
 			bad = refused[0]

@@ -47,7 +47,7 @@ type walk struct {
 	confirmed bool
 }
 
-func (l *learner) learnWorkflow() {
+func (l *learner) findWorkflow() {
 	w := &walk{learner: l}
 	hasAgent := l.reviewer.schemas != nil && l.works(l.startAgent)
 	l.fresh.Restore(l.ctx)
@@ -66,49 +66,49 @@ func (l *learner) learnWorkflow() {
 		}
 	}
 	for phase := thoth.FirstPhase; phase <= thoth.LastPhase; phase++ {
-		start := l.Checkpoint(l.ctx)
+		l.reached[phase] = l.Checkpoint(l.ctx)
 		var written, reviewed []profile.Step
 		if hasAgent {
-			written, reviewed = w.learnTools(phase, start)
+			written, reviewed = w.findTools(phase)
 		}
-		w.complete(phase, start, written, reviewed)
+		w.complete(phase, written, reviewed)
 	}
 }
 
-// learnTools returns the tht calls with which the phase's tools stored its artifacts, and its review.
-func (w *walk) learnTools(phase thoth.Phase, start thoth.Checkpoint) (written, reviewed []profile.Step) {
+// findTools returns the tht calls with which the phase's tools stored its artifacts, and its review.
+func (w *walk) findTools(phase thoth.Phase) (written, reviewed []profile.Step) {
 	if name, has := writers[phase]; has {
-		if o, bound := w.learnTool(name, phase, start); bound {
-			written = w.withPlan(phase, w.changes(o, phase, start))
+		if o, bound := w.findTool(name, phase); bound {
+			written = w.withPlan(phase, w.changes(o, phase))
 		}
 	}
 	for _, name := range reviews[phase] {
-		o, bound := w.learnTool(name, phase, start)
+		o, bound := w.findTool(name, phase)
 		if bound && name != op.ReviewerSelect {
-			reviewed = w.changes(o, phase, start)
+			reviewed = w.changes(o, phase)
 		}
 		if name == op.ReviewerDecide {
 			w.decision = reviewed
 		} else if bound && name == op.ReviewerSchemaLinking {
-			w.learnBatch(o, phase, start)
+			w.findBatch(o, phase)
 		}
 	}
 	if own := w.Op(op.ReviewerConfirm); !w.confirmed && (w.Profile.Inherited(own.Key()+".args") || own.HomePhase() == phase) {
 		var o outcome
-		if o, w.confirmed = w.learnTool(op.ReviewerConfirm, phase, start); w.confirmed {
-			steps := w.changes(o, phase, start)
+		if o, w.confirmed = w.findTool(op.ReviewerConfirm, phase); w.confirmed {
+			steps := w.changes(o, phase)
 			w.approvals = append(w.approvals, steps[max(0, len(steps)-1):], steps)
 		}
 	}
 	if phase == emptyPhase {
-		w.learnEmptyClose(phase, start)
+		w.findEmptyClose()
 	}
 	return written, reviewed
 }
 
 // changes makes a tool's calls again, and keeps those that store something.
-func (w *walk) changes(o outcome, phase thoth.Phase, start thoth.Checkpoint) []profile.Step {
-	start.Restore(w.ctx)
+func (w *walk) changes(o outcome, phase thoth.Phase) []profile.Step {
+	w.at(phase)
 	return keep(w.note(o.calls, w.session, phase), func(step profile.Step) bool {
 		before := w.state()
 		return w.run(step, inPhase(w.session, phase)).OK && w.state().since(before) != ""
@@ -136,10 +136,10 @@ func (w *walk) withPlan(phase thoth.Phase, steps []profile.Step) []profile.Step 
 }
 
 // complete leaves the session in the next phase, by steps that complete_phase is then bound to.
-func (w *walk) complete(phase thoth.Phase, start thoth.Checkpoint, written, reviewed []profile.Step) {
+func (w *walk) complete(phase thoth.Phase, written, reviewed []profile.Step) {
 	own := w.Op(op.CompletePhase).In(phase)
 	closes := func(steps ...profile.Step) bool {
-		start.Restore(w.ctx)
+		w.at(phase)
 		before := w.state()
 		for _, step := range steps {
 			if !w.run(step, inPhase(w.session, phase)).OK {
@@ -148,7 +148,7 @@ func (w *walk) complete(phase thoth.Phase, start thoth.Checkpoint, written, revi
 		}
 		return w.state().since(before) != "" && w.advanced(phase)
 	}
-	start.Restore(w.ctx)
+	w.at(phase)
 	files := len(w.state())
 	if !w.Profile.Inherited(own.Key()) && closes(profile.Step{Use: string(op.CompletePhase)}) &&
 		(len(written) == 0 || len(w.state()) > files || strings.Contains(own.Key(), "@")) {
@@ -188,12 +188,12 @@ func (w *walk) bindCompletion(phase thoth.Phase, work, approval []profile.Step) 
 			w.record("recipes."+approveRecipe, inTurn(approval...), "it took a session from F1 to F2")
 		}
 		approval = []profile.Step{use}
-		w.rebind(op.CompletePhase, "a phase with no artifact needs only its approval", func() {}, inTurn(use))
+		w.adopt(op.CompletePhase, "a phase with no artifact needs only its approval", inTurn(use))
 	} else if approval[0].Use == "" {
 		w.approvals = distinct(append([][]profile.Step{approval}, w.approvals...))
 	}
 	if steps := slices.Concat(work, approval); len(steps) > 1 || steps[0].Use == "" {
-		w.rebind(op.CompletePhase+op.Name("@"+phase.String()), "these calls completed "+phase.String(), func() {}, inTurn(steps...))
+		w.adopt(op.CompletePhase+op.Name("@"+phase.String()), "these calls completed "+phase.String(), inTurn(steps...))
 	}
 }
 
@@ -211,8 +211,8 @@ func (w *walk) advanced(phase thoth.Phase) bool {
 		// Anything that is no number reads as the end, so only a gauge that has followed the phases will do.
 		candidates = w.endings()
 	}
-	return w.rebind(op.CurrentPhase, "it followed a session from phase to phase", reads, operations(candidates...)...) ||
-		phase == thoth.LastPhase && w.rebind(op.CurrentPhase, "the phase stays at F8, and the ledger shows its approval", reads, w.endingInLedger()...)
+	return w.takeFirst(op.CurrentPhase, "it followed a session from phase to phase", reads, operations(candidates...)...) ||
+		phase == thoth.LastPhase && w.takeFirst(op.CurrentPhase, "the phase stays at F8, and the ledger shows its approval", reads, w.endingInLedger()...)
 }
 
 // endings adds, to a current_phase that stays at F8 or comes to read nothing, each sign of the end that its answer has.

@@ -34,8 +34,8 @@ func namedWorkspace(p *profile.Profile, standard string) (name, file string) {
 	return "", ""
 }
 
-// learnWorkspaces finds the field in which each route takes a workspace.
-func (l *learner) learnWorkspaces() {
+// findWorkspaces finds the field in which each route takes a workspace.
+func (l *learner) findWorkspaces() {
 	p := l.Profile
 	l.reset()
 	named, file := namedWorkspace(p, strings.Join(l.config, " "))

@@ -18,14 +18,14 @@ func (d *draft) write(location string) {
 	d.line("extends: thothii")
 	d.line("checkout: %s", scalar(location))
 
-	routes, prefixes := d.source.routes()
+	routes, prefixes := d.source.declaredRoutes()
 	gate, tools := d.source.gate()
 	compose := d.source.composeFile()
 	d.stack(routes, compose)
 	d.hide()
 	d.frontend(compose)
 	d.line("\noperations:")
-	used := append(d.httpOperations(routes, prefixes), matching(routes, readyShape)...)
+	used := append(d.httpOperations(routes, prefixes), matching(routes, readyRoute)...)
 	d.toolOperations(gate, tools)
 	d.commands()
 	d.files(gate)
@@ -46,7 +46,7 @@ func (d *draft) stack(routes []route, compose composeFile) {
 	d.line("\nstack:")
 	values := d.start(compose)
 
-	ready := matching(routes, readyShape)
+	ready := matching(routes, readyRoute)
 	if len(ready) > 0 {
 		d.line("  ready: %s # %s", scalar(ready[0].path), remark(ready[0].place))
 	} else {
@@ -95,22 +95,23 @@ func (d *draft) httpOperations(routes []route, prefixes []string) (used []route)
 		d.line("  # TODO some routes are mounted under a prefix, which the paths here leave out:")
 		d.list("  ", prefixes)
 	}
-	for _, s := range shapes {
-		guess := d.base.Operations[s.operation]
-		candidates := matching(routes, s.pattern)
+	for _, row := range keep(table(), func(r row) bool { return r.route != "" }) {
+		operation := string(row.name)
+		guess := d.base.Operations[operation]
+		candidates := matching(routes, row.route)
 		if at := slices.IndexFunc(routes, func(r route) bool { return r.binding() == guess.HTTP }); at >= 0 {
 			candidates = routes[at : at+1]
 		}
 		if len(candidates) != 1 {
-			d.todo("  ", "one evident route for "+s.operation, "It "+purpose(s.operation)+". The base has "+guess.HTTP+".")
+			d.todo("  ", "one evident route for "+operation, "It "+purpose(operation)+". The base has "+guess.HTTP+".")
 			for _, r := range candidates {
-				d.line("  # %s: {http: %q}", s.operation, r.binding())
+				d.line("  # %s: {http: %q}", operation, r.binding())
 			}
 			continue
 		}
 		r := candidates[0]
 		used = append(used, r)
-		d.line("  %s:\n    http: %s # %s", s.operation, scalar(r.binding()), remark(r.place))
+		d.line("  %s:\n    http: %s # %s", operation, scalar(r.binding()), remark(r.place))
 		if r.method == "GET" && guess.JSON != nil {
 			d.line("    json: null # a GET has no body; give its parameters under query")
 		}

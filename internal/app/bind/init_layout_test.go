@@ -1,8 +1,6 @@
 package bind
 
 import (
-	"maps"
-	"slices"
 	"strings"
 	"testing"
 
@@ -95,7 +93,14 @@ func TestRoutesFollowPrefixesAndMounts(t *testing.T) {
 		"backend/src/ollama.ts":           `client.post("/api/pull", body)`,
 		"backend/src/__mocks__/app.ts":    `app.get("/mock", m)`,
 	})
-	NewWithT(t).Expect(slices.Collect(maps.Keys(Routes("app")))).To(ConsistOf("GET /local/a", "GET /api/health", "POST /api/v1/sessions",
+	source, _ := survey("app")
+	declared, _ := source.declaredRoutes()
+	var bindings []string
+	for _, r := range declared {
+		bindings = append(bindings, r.binding())
+	}
+	NewWithT(t).Expect(source.routes()).To(ContainElement(route{"POST", "/api/pull", "backend/src/ollama.ts:1"}))
+	NewWithT(t).Expect(bindings).To(ConsistOf("GET /local/a", "GET /api/health", "POST /api/v1/sessions",
 		"POST /api/v1/sessions/{{session}}/resume", "GET /admin/users", "GET /metrics/cpu", "PUT /api/settings", "GET /find/pack"))
 }
 

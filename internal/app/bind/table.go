@@ -1,252 +1,187 @@
 package bind
 
 import (
-	"context"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/thothcheck/thothcheck/helpers/op"
-	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/spec"
-	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/internal/catalog"
+	"github.com/thothcheck/thothcheck/internal/platform/yamlfile"
 )
 
-// trial tries one binding. It asks only that the binding works, so that a defect of the target passes.
-type trial struct {
-	name string
-	// after names the trials that must have worked.
-	after []string
-	// lane is shared by the trials that hand a visit on. One with none has a visit of its own.
-	lane string
-	// A trial either runs verbs of its own, or rehearses the scene of a check.
-	run   func(context.Context, *visit)
-	scene catalog.Check
-	// shows is what a scene that works has shown.
+// row is all that is known of one binding. Its name is that of doctor's line, and mostly of an operation.
+type row struct {
+	name op.Name
+	// needs names the rows that must have worked. They come earlier in the table.
+	needs []op.Name
+	// proof raises an error unless the binding works. It asks no more than that, so that a defect of the target passes.
+	// Doctor runs it on the profile's binding, and --fix on each candidate. Shows says what it has then shown.
+	proof func(*visit, op.Name)
 	shows string
-	// part is the optional part that it needs, and optional lets the profile leave the operation out.
+	// find comes up with candidates. Those of a row without it are a by-product of another row's search.
+	find func(*learner)
+	// route is how the operation's route tends to look, as "METHOD path" with each parameter a colon. Init goes by it.
+	route string
+
+	// lane is shared by the rows that doctor proves in turn, on one stack. A row without one has no line of its own,
+	// since a tool's call or a check's scene covers it.
+	lane string
+	// scene is the check that doctor rehearses in place of a proof.
+	scene catalog.Check
+	// part is the optional part that the row needs, and optional lets the profile leave the operation out.
 	part     string
 	optional bool
 }
 
-// visit is the state that trials hand on to each other.
-type visit struct {
-	*thoth.App
-	booted  bool
-	session *thoth.Session
-	since   thoth.Mark
-	// resumed is set once resume has started the session's agent.
-	resumed bool
-	// said is what the last trial has to add to its line.
-	said  string
-	warns bool
-}
+// The lanes. The rows of stored state are proved on Postgres too.
+const (
+	storedLane = "stored"
+	routeLane  = "routes"
+	agentLane  = "agent"
+	sceneLane  = "scenes"
+)
 
-func inLane(lane string, trials []trial) []trial {
-	for i := range trials {
-		trials[i].lane = lane
+// anyPrefix is segments that hold no parameter.
+const anyPrefix = `(/[^/:]+)*`
+
+const readyRoute = `GET ` + anyPrefix + `/(health|healthz|livez?|readyz?)`
+
+func after(names ...op.Name) []op.Name { return names }
+
+// table lists the bindings in the order in which they are searched for, and shown.
+func table() []row {
+	const passesOn = "it made its tht call, and fails when that does"
+	session := after(op.CreateSession)
+	rows := []row{
+		{name: "stack", lane: storedLane, proof: (*visit).provesStack},
+		{name: "isolation", lane: storedLane, proof: (*visit).provesIsolation},
+		{name: op.CreateSession, lane: storedLane, find: (*learner).findCreation,
+			proof: (*visit).provesCreation, shows: "it stored two sessions, with an id each"},
+		{name: op.StartSession, lane: routeLane, route: `POST ` + anyPrefix + `/sessions?(/new|/start)?`, find: (*learner).findStartSuccess,
+			proof: (*visit).provesStart, shows: "it stored the question, and set an agent running"},
+		{name: op.WorkflowMeta, route: `GET ` + anyPrefix + `/(workflow|phases?)(/meta)?`, find: (*learner).findWorkflowMeta,
+			proof: (*visit).provesPhaseList, shows: "it lists the eight phases"},
+		{name: op.PhaseMeta, lane: routeLane, find: (*learner).findPhaseMeta,
+			proof: (*visit).provesPhaseList, shows: "it lists the eight phases"},
+		{name: op.ListSessions, needs: session, lane: routeLane, route: `GET ` + anyPrefix + `/sessions`,
+			find: (*learner).findList, proof: (*visit).provesQuery, shows: passesOn},
+		{name: op.Search, needs: session, lane: routeLane, optional: true, route: `(GET|POST) ` + anyPrefix + `/search([/-]pack)?`,
+			find: (*learner).findSearch, proof: (*visit).provesQuery, shows: "it made its tht call"},
+		{name: op.Ollama, route: `(GET|POST) ` + anyPrefix + `/ollama([/-]ensure)?`,
+			find: (*learner).findOllama, proof: (*visit).provesQuery, shows: passesOn},
+		{name: op.Ping, needs: session, lane: routeLane, optional: true,
+			route: `(GET|POST) ` + anyPrefix + `/((db|dwh|database|warehouse)[/-](ping|health)|(health|ping)/(db|dwh|database|warehouse))`,
+			find:  (*learner).findPing, proof: (*visit).provesQuery, shows: passesOn},
+		{name: op.SaveSetting, lane: storedLane, route: `(PUT|POST|PATCH) ` + anyPrefix + `/(settings|preferences)`,
+			find: (*learner).findSaveSetting, proof: (*visit).provesSetting, shows: "the text was then in the stored state"},
+		{name: op.ReadSetting, needs: after(op.SaveSetting), lane: routeLane, optional: true, find: (*learner).findReadSetting,
+			proof: (*visit).provesSetting, shows: "it read what had just been saved"},
+
+		{name: op.Resume, needs: session, lane: agentLane, route: `(POST|PUT) ` + anyPrefix + `/:/resume`, find: (*learner).findResume,
+			proof: (*visit).provesResume, shows: "it started a Pi, and said the second time that one was active"},
+		{name: op.LoadSession, needs: session, lane: storedLane,
+			proof: (*visit).provesLoad, shows: "the backend makes this call when it resumes a session"},
+		{name: op.StartRuntime, needs: session, lane: agentLane, proof: (*visit).provesRuntime, shows: "the agent then asked the model"},
+		{name: "configure.model", needs: after(op.StartRuntime), lane: agentLane, proof: (*visit).provesConfigure},
+		{name: "configure.thinking", needs: after(op.StartRuntime), lane: agentLane, proof: (*visit).provesConfigure},
+		{name: op.Events, needs: after(op.StartRuntime), lane: agentLane, find: (*learner).findEvents,
+			route: `GET ` + anyPrefix + `(/:/(events|stream|sse)|/(events|stream|sse)/:)`,
+			proof: (*visit).provesEvents, shows: "what the agent said arrived on it"},
+		{name: "gate", needs: after(op.Events), lane: agentLane, proof: (*visit).provesGate},
+		{name: "events.run_end", needs: after(op.Events), lane: agentLane, find: (*learner).findRunEnd, proof: (*visit).provesRunEnd},
+		{name: op.Prompt, needs: after("events.run_end"), lane: agentLane, route: `POST ` + anyPrefix + `/:/(steer|prompt|messages?|input)`,
+			find: (*learner).findPrompt, proof: (*visit).provesPrompt, shows: "the agent then asked the model again"},
+		{name: op.Answer, route: `POST ` + anyPrefix + `/:/(ui[-_]?)?(responses?|respond|answers?|reply)`, find: (*learner).findDialog},
+
+		{name: op.CurrentPhase, needs: session, lane: storedLane, proof: (*visit).provesFirstPhase},
+		{name: op.CompletePhase, needs: after(op.CurrentPhase), lane: storedLane, find: (*learner).findWorkflow,
+			proof: (*visit).provesCompletion},
+		{name: "end_of_workflow", needs: after(op.CompletePhase), lane: storedLane, proof: (*visit).provesEnd},
 	}
-	return trials
-}
-
-// storedTrials start the stack, and try what depends on the storage.
-func storedTrials() []trial {
-	return []trial{
-		{name: "stack", run: func(_ context.Context, v *visit) { v.said = "seeded, and the backend answers" }},
-		{name: "isolation", run: func(ctx context.Context, v *visit) {
-			cutOff, how := v.Isolation(ctx)
-			v.said, v.warns = how, !cutOff
-		}},
-		{name: "create_session", run: func(ctx context.Context, v *visit) { v.session = v.NewSession(ctx) }},
-		{name: "load_session", after: []string{"create_session"}, run: func(ctx context.Context, v *visit) { v.session.Op(op.LoadSession).Do(ctx) }},
-		{name: "current_phase", after: []string{"create_session"}, run: func(ctx context.Context, v *visit) {
-			phase := v.session.Phase(ctx)
-			thoth.Prove(phase == thoth.FirstPhase, v.Op(op.CurrentPhase).Key(), "a new session's phase reads as %s", phase)
-		}},
-		{name: "status", after: []string{"create_session"}, run: func(ctx context.Context, v *visit) {
-			if reply := v.session.Op(op.Status).Do(ctx); reply.Flag("finalized") || reply.Flag("archived") {
-				reply.Blame("a new session reads as finalized or archived")
-			}
-		}},
-		{name: "complete_phase", after: []string{"current_phase"}, run: func(ctx context.Context, v *visit) { v.session.Reach(ctx, thoth.LastPhase) }},
-		{name: "end_of_workflow", after: []string{"complete_phase"}, run: func(ctx context.Context, v *visit) {
-			atLast := v.Checkpoint(ctx)
-			err := thoth.Catch(func() { v.session.Reach(ctx, thoth.Finished) })
-			if atLast.Restore(ctx); err != nil {
-				panic(err)
-			}
-			thoth.Prove(v.session.Phase(ctx) == thoth.LastPhase, "stack.state", "restoring the state folders and the database did not bring the session back to F8")
-		}},
-		{name: "ledger", after: []string{"complete_phase"}, run: func(ctx context.Context, v *visit) {
-			entries := len(v.session.Ledger(ctx).Entries)
-			thoth.Prove(entries > 0, v.Op(op.Ledger).Key(), "after seven phases the ledger reads as empty")
-			v.said = fmt.Sprint(entries, " entries at F8")
-		}},
-		{name: "artifacts", after: []string{"complete_phase"}, run: func(ctx context.Context, v *visit) {
-			artifacts := len(v.session.Artifacts(ctx))
-			thoth.Prove(artifacts > 0, v.Op(op.Artifacts).Key(), "no artifact is found after seven phases; either this binding misses them, or complete_phase leaves none on %s storage", v.Storage)
-			v.said = fmt.Sprint(artifacts, " artifacts at F8")
-		}},
-		{name: "reopen", after: []string{"complete_phase"}, run: func(ctx context.Context, v *visit) {
-			to := thoth.ParsePhase(v.Profile.Reopen.To)
-			if reply := v.session.Op(op.Reopen).In(to).Do(ctx); v.session.Phase(ctx) != to {
-				reply.Blame("the session is not at " + to.String() + " after")
-			}
-		}},
-		{name: "finalize", after: []string{"status", "end_of_workflow"}, run: func(ctx context.Context, v *visit) { v.NewSession(ctx).Finalize(ctx) }},
-		{name: "save_setting", run: func(ctx context.Context, v *visit) {
-			// The setting may be one that later trials depend on, such as the model, and the backend may keep a copy.
-			before := v.Checkpoint(ctx)
-			v.Op(op.SaveSetting).With("text", thoth.Marker("setting")).Do(ctx)
-			before.Restore(ctx)
-			v.RestartBackend(ctx)
-		}},
-		{name: "mark_archived", after: []string{"status"}, run: func(ctx context.Context, v *visit) {
-			v.NewSession(ctx).Op(op.MarkArchived).Sets(ctx, "archived", true)
-		}},
-	}
-}
-
-func startTrials() []trial {
-	return []trial{{name: "start_session", run: func(ctx context.Context, v *visit) { v.StartSession(ctx) }}}
-}
-
-// routeTrials try the routes that start no Pi.
-func routeTrials() []trial {
-	trials := []trial{{name: "phase_meta", run: func(ctx context.Context, v *visit) {
-		if reply := v.Op(op.PhaseMeta).Do(ctx); len(reply.List("ids")) != int(thoth.LastPhase) || len(reply.List("names")) != int(thoth.LastPhase) {
-			reply.Blame("ids and names should each read as the eight phases")
-		}
-	}}}
-	for _, name := range []op.Name{op.ListSessions, op.Ping, op.Preview, op.Search} {
-		trials = append(trials, trial{name: string(name), after: []string{"create_session"}, optional: name != op.ListSessions, run: func(ctx context.Context, v *visit) {
-			v.session = v.NewSession(ctx).ReadyFor(ctx, name)
-			route := v.session.Op(name)
-			v.said = fmt.Sprintf("the tht shim caught %q", route.ThtWords())
-			if reply := route.Answered(ctx, probe.Output{Exit: 1}); reply.OK && name == op.Search {
-				v.said, v.warns = "this succeeds even when tht fails; unless the route rightly does without its search, say under ok what success is", true
-			} else if reply.OK {
-				reply.Blame("the profile takes this for a success though tht failed; say under ok what success is")
-			}
-			route.Do(ctx)
-		}})
-	}
-	return append(trials,
-		trial{name: "archive", after: []string{"status"}, run: func(ctx context.Context, v *visit) {
-			v.session = v.NewSession(ctx)
-			v.session.Op(op.Archive).Sets(ctx, "archived", true)
-		}},
-		trial{name: "unarchive", after: []string{"archive"}, part: profile.Unarchive, run: func(ctx context.Context, v *visit) {
-			v.session.Op(op.Unarchive).Sets(ctx, "archived", false)
-		}},
-		scenarioTrial(op.Delete, "status", tryDelete),
-		scenarioTrial(op.ReadSetting, "save_setting", tryReadSetting),
-	)
-}
-
-// toolTrials go on with the agent that agentTrials have started.
-func toolTrials() (trials []trial) {
 	for _, tool := range []op.Name{
 		op.ReviewerSelect, op.ReviewerDecide, op.ReviewerConfirm, op.ReviewerSchemaLinking, op.ReviewerMemoryPromote,
 		op.RewriteQuestion, op.WriteSchemaLinking, op.WriteCTESQL, op.WriteFinalSQL, op.CloseEmptyPhase,
 	} {
-		trials = append(trials, trial{name: string(tool), after: []string{"gate"}, run: func(ctx context.Context, v *visit) { tryTool(ctx, v, tool) }})
+		rows = append(rows, row{name: tool, needs: after("gate"), lane: agentLane, proof: (*visit).provesTool, shows: "the tool did its work"})
 	}
-	return append(trials,
-		trial{name: "events.run_end", after: []string{"events"}, run: func(ctx context.Context, v *visit) { v.session.EndRunOn(ctx, v.session.Publish(ctx, 1)) }},
-		trial{name: "prompt", after: []string{"events.run_end"}, run: func(ctx context.Context, v *visit) { v.session.Prompt(ctx) }},
-	)
+	return append(rows, []row{
+		{name: op.Status, needs: session, lane: storedLane, find: (*learner).findStatus,
+			proof: (*visit).provesStatus, shows: "it changed when the session was finalized, and when it was archived"},
+		{name: op.Finalize, needs: after(op.Status, "end_of_workflow"), lane: storedLane,
+			proof: (*visit).provesFinalize, shows: "the session then read as finalized"},
+		{name: op.MarkArchived, needs: after(op.Status), lane: storedLane,
+			proof: (*visit).provesArchive, shows: "the session then read as archived"},
+		{name: op.Archive, needs: after(op.Status), lane: routeLane, route: `(POST|PUT|PATCH) ` + anyPrefix + `/:/archive`,
+			find: (*learner).findRemovals, proof: (*visit).provesArchive, shows: "the session then read as archived"},
+		{name: op.Unarchive, needs: after(op.Archive), lane: routeLane, part: profile.Unarchive,
+			route: `(POST|PUT|PATCH) ` + anyPrefix + `/:/(unarchive|restore)|DELETE ` + anyPrefix + `/:/archive`,
+			proof: (*visit).provesUnarchive, shows: "an archived session then read as open"},
+		{name: op.Delete, needs: after(op.Status), lane: routeLane, optional: true,
+			proof: (*visit).provesDelete, shows: "the session was then gone"},
+		{name: op.Reopen, needs: after(op.CompletePhase), lane: storedLane, find: (*learner).findReopen,
+			proof: (*visit).provesReopen, shows: "it took a session back to an earlier phase"},
+		{name: op.Artifacts, needs: after(op.CompletePhase), lane: storedLane, find: (*learner).findArtifacts,
+			proof: (*visit).provesArtifacts, shows: "it reads what the phases stored, and not the ledger"},
+		{name: op.Ledger, needs: after(op.CompletePhase), lane: storedLane, find: (*learner).findLedger,
+			proof: (*visit).provesLedger, shows: "it reads the approvals of seven phases, and one reopening"},
+		{name: op.Preview, needs: session, lane: routeLane, optional: true, route: `POST ` + anyPrefix + `(/:)?` + anyPrefix + `/(sql-)?preview`,
+			find: (*learner).findPreview, proof: (*visit).provesQuery, shows: passesOn},
+		{name: "workspaces", find: (*learner).findWorkspaces},
+		{name: "page", find: (*learner).findPage},
+	}...)
 }
 
-func agentTrials() []trial {
-	sent := func(key string, command func(*visit) string) trial {
-		return trial{name: key, after: []string{"start_runtime"}, run: func(ctx context.Context, v *visit) {
-			commands := v.since.Commands(ctx)
-			thoth.Prove(slices.Contains(commands, command(v)), key, "the backend never sent Pi %s, only %q", command(v), commands)
-		}}
-	}
-	return []trial{
-		{name: "resume", after: []string{"create_session"}, run: func(ctx context.Context, v *visit) {
-			session, mark := v.NewSession(ctx), v.Mark(ctx)
-			first := session.Resume(ctx).Must()
-			session.AwaitRun(ctx, mark, op.Resume)
-			v.session, v.since, v.resumed = session, mark, true
-			if again := session.Resume(ctx); again.OK && session.Running(mark) == session.Pi {
-				again.AlreadyActive(first)
-			}
-		}},
-		{name: "start_runtime", after: []string{"create_session"}, run: func(ctx context.Context, v *visit) {
-			if !v.resumed || !startsByResuming(v.Profile) {
-				v.session, v.since = v.NewSession(ctx), v.Mark(ctx)
-				v.session.Start(ctx)
-			}
-			v.said = "the pi shim is in the path, and Pi " + v.PiVersion(ctx) + " asks the scripted model"
-		}},
-		sent("configure.model", func(v *visit) string { return v.Profile.Configure.Model }),
-		sent("configure.thinking", func(v *visit) string { return v.Profile.Configure.Thinking }),
-		{name: "events", after: []string{"start_runtime"}, run: func(ctx context.Context, v *visit) { v.session.Publish(ctx, 1) }},
-		{name: "gate", after: []string{"events"}, run: func(ctx context.Context, v *visit) {
-			own := slices.DeleteFunc(slices.Clone(v.since.Tools(ctx)), func(tool string) bool {
-				return slices.Contains([]string{"read", "bash", "edit", "write", "grep", "find", "ls"}, tool)
-			})
-			thoth.Prove(len(own) > 0, "stack", "Pi loaded no gate extension: it offers only its own tools; it must start in the folder that holds .pi/extensions")
-			v.said = fmt.Sprintf("Pi loaded it, with %d tools", len(own))
-		}},
-	}
+func rowOf(name op.Name) row {
+	return keep(table(), func(r row) bool { return r.name == name })[0]
 }
 
-// startsByResuming reports whether start_runtime is resume's request, so that one Pi does for both trials.
-func startsByResuming(p *profile.Profile) bool {
-	start, _ := p.Operation(string(op.StartRuntime), "files")
-	resume, _ := p.Operation(string(op.Resume), "files")
-	start.Basis, resume.Basis, resume.Read = "", "", nil
-	return start.Use == string(op.Resume) || reflect.DeepEqual(start, resume)
-}
-
-// tryTool calls one of the gate extension's tools in its phase, and puts the session back.
-func tryTool(ctx context.Context, v *visit, tool op.Name) {
-	if !v.session.Idle(ctx) { // The tool before has killed Pi, or left it stuck.
-		v.RestartBackend(ctx)
-	}
-	defer v.Checkpoint(ctx).Restore(ctx)
-	phase := v.Op(tool).HomePhase()
-	if tool == op.CloseEmptyPhase {
-		phase = 2
-	}
-	if phase > thoth.FirstPhase {
-		v.session.Reach(ctx, phase)
-	}
-	state := func() string { return fmt.Sprint(v.StateFiles(ctx)) }
-	// A ledger binding that does not work has a trial of its own, and the rest of this one can do without it.
-	var ledger thoth.Ledger
-	hasLedger := thoth.Catch(func() { ledger = v.session.Ledger(ctx) }) == nil && (phase == thoth.FirstPhase || len(ledger.Entries) > 0)
-	before := state()
-	reply := v.session.Op(tool).In(phase).With("advance", false).Do(ctx)
-	switch {
-	case tool == op.CloseEmptyPhase:
-		// Whether that advanced is for a check to judge.
-	case reply.Tool.Dialogs == 0 && state() == before:
-		reply.Blame("the tool neither asked the reviewer nor stored anything")
-	case (tool == op.ReviewerDecide || tool == op.ReviewerSchemaLinking) && hasLedger && v.session.Ledger(ctx).Decisions == ledger.Decisions:
-		reply.Blame("the tool recorded nothing that the ledger binding reads as a decision")
-	case reply.Tool.Dialogs > 0:
-		v.said = "its dialog was shown and answered"
-	}
-}
-
-// sceneTrials try the rest of the profile, each part by the check that its suite has chosen for that.
-func sceneTrials(suite spec.Suite) (trials []trial) {
+// doctorRows are doctor's lines: the table's, and then one for each check that its suite has chosen to try a part of the profile.
+func doctorRows(suite spec.Suite) []row {
+	rows := keep(table(), func(r row) bool { return r.lane != "" })
 	for _, finding := range suite.Findings() {
 		for _, check := range finding.Checks {
-			if own := suite.Trial(check.ID); own.Name != "" {
-				trials = append(trials, trial{name: own.Name, after: own.After, scene: check, shows: own.Shows, part: check.Part})
-				if suite.Cases([]catalog.Check{check}, []string{"files"}, 1)[0].Browser {
-					trials[len(trials)-1].lane = "browser" // One worker, so that there is one browser.
-				}
+			trial := suite.Trial(check.ID)
+			if trial.Name == "" {
+				continue
 			}
+			r := row{name: op.Name(trial.Name), lane: sceneLane, scene: check, shows: trial.Shows, part: check.Part}
+			for _, name := range trial.After {
+				r.needs = append(r.needs, op.Name(name))
+			}
+			rows = append(rows, r)
 		}
 	}
-	return trials
+	return rows
+}
+
+// Names lists doctor's lines, in their order.
+func Names(suite spec.Suite) (names []string) {
+	for _, r := range doctorRows(suite) {
+		names = append(names, string(r.name))
+	}
+	return names
+}
+
+// selectRows picks the named rows and those that they need, for each storage. No name means all.
+func selectRows(suite spec.Suite, only []string) (onFiles, onPostgres []row, err error) {
+	for _, name := range only {
+		if names := Names(suite); !slices.Contains(names, name) {
+			return nil, nil, fmt.Errorf("doctor tries nothing called %q; the nearest name is %q", name, yamlfile.Nearest(name, names))
+		}
+	}
+	onFiles = doctorRows(suite)
+	onPostgres = keep(onFiles, func(r row) bool { return r.lane == storedLane || r.scene.Stored })
+	return needed(onFiles, only), needed(onPostgres, only), nil
+}
+
+func needed(rows []row, names []string) (kept []row) {
+	for i, r := range slices.Backward(rows) {
+		isNeeded := slices.ContainsFunc(kept, func(later row) bool { return i == 0 || slices.Contains(later.needs, r.name) })
+		if len(names) == 0 || isNeeded || slices.Contains(names, string(r.name)) {
+			kept = slices.Insert(kept, 0, r)
+		}
+	}
+	return kept
 }

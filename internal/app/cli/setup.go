@@ -80,7 +80,12 @@ func (a *App) doctorCommand() *cobra.Command {
 				return err
 			}
 			defer t.release()
-			ok, err := a.Doctor(cmd.Context(), t.profile, bind.Options{Suite: a.Suite, Driver: t.driver, Only: only, Fix: fix, Out: a.Stdout})
+			options := bind.Options{Suite: a.Suite, Driver: t.driver, Only: only, Fix: fix, Out: a.Stdout}
+			if _, err := a.addScenarios(flags.name, nil); err != nil {
+				return err
+			}
+			options.Scenarios = a.scenarios
+			ok, err := a.Doctor(cmd.Context(), t.profile, options)
 			if !ok {
 				a.exit = verdict.ExitInconclusive
 			}
