@@ -55,11 +55,13 @@ func must[T any](value T, err error) T {
 func (h *testHost) openSite() []byte {
 	ctx := context.Background()
 	target, driver := cmp.Or(os.Getenv("THOTHCHECK_TARGET"), "reference"), cmp.Or(os.Getenv("THOTHCHECK_DRIVER"), "auto")
-	if reference.IsName(target) {
+	isReference := reference.IsName(target)
+	if isReference {
 		path, cleanup, err := reference.Stage(ctx, target, driver)
 		target, h.cleanups = must(path, err), append(h.cleanups, cleanup)
 	}
-	site := must(stack.Open(ctx, must(profile.Load(target)), stack.Options{Driver: driver, Note: func(note string) { ginkgo.GinkgoWriter.Println(note) }}))
+	options := stack.Options{Driver: driver, Unisolated: isReference, Note: func(note string) { ginkgo.GinkgoWriter.Println(note) }}
+	site := must(stack.Open(ctx, must(profile.Load(target)), options))
 	h.cleanups = append(h.cleanups, func() { gomega.Expect(site.Close()).To(gomega.Succeed()) })
 	return must(json.Marshal(handover{target, site.Handle()}))
 }

@@ -78,6 +78,11 @@ func (c *Client) Remove(ctx context.Context, path string) error {
 }
 
 // Writable returns nil when the stack's user can write to path, and path resolves to the stack's own copy.
+//
+// It asks from a process that is started just as the target is, so it also tells whether a fault is in force: after
+// `chmod -R u-w`, an error means that the target's writes there are refused. That holds for root too, unless one of the
+// target's folders is another user's or read-only; root then keeps its power over modes, and Writable still returns nil.
+// A write that was tried and refused shows as an action that changes the stored state without the fault, and not with it.
 func (c *Client) Writable(ctx context.Context, path string) error {
 	return c.conn.Call(ctx, "writable", nil, path)
 }

@@ -28,7 +28,6 @@ checkout: .
 stack:
   command: [./toy]
   ready: /health
-  cut_network: true
   env: {PORT: "{{port}}", DATA: "{{data}}", DB: "{{db.url}}", PATH: "{{root}}/bin:/usr/bin:/bin"}
 replies:
   search: {call: [search, pack], stdout: standing, exit: 4}

@@ -4,7 +4,6 @@ package probe_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,7 +18,6 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/internal/dev/stacktest"
-	"github.com/thothcheck/thothcheck/internal/stack"
 )
 
 func TestShimmedBehavesAsUnshimmed(t *testing.T) {
@@ -86,16 +84,13 @@ func TestPlacements(t *testing.T) {
 	}
 }
 
-func TestShimThatLeavesTheCopyIsRefused(t *testing.T) {
-	g, outside := NewWithT(t), t.TempDir()
-	must(t, stacktest.Write(outside, map[string]string{"tht": script}))
-	_, err := variant(t, func(s *profile.Stack) {
-		s.Shims = map[string]profile.Shim{"tht": {By: "replace", Path: filepath.Join(outside, "tht")}}
-	}).NewStack(t.Context(), "files")
-	failure := new(stack.Error)
-	g.Expect(errors.As(err, &failure)).To(BeTrue())
-	g.Expect(failure).To(And(HaveField("Key", "stack.shims.tht"), MatchError(ContainSubstring("outside the stack's copy"))))
-	g.Expect(os.ReadFile(filepath.Join(outside, "tht"))).To(BeEquivalentTo(script))
+func TestShimOutsideTheCheckoutLeavesTheRealProgramAlone(t *testing.T) {
+	g, outside := NewWithT(t), filepath.Join(t.TempDir(), "tht")
+	must(t, os.WriteFile(outside, []byte(script), 0o755))
+	toy := stacktest.Start(t, variant(t, func(s *profile.Stack) { s.Shims = map[string]profile.Shim{"tht": {By: "replace", Path: outside}} }))
+	g.Expect(toy.Spawn(outside, "echo real").Stdout).To(Equal("real\n"))
+	toy.Await(probe.KindCall, nil)
+	g.Expect(os.ReadFile(outside)).To(BeEquivalentTo(script))
 }
 
 func TestRulesChooseTheirCalls(t *testing.T) {
@@ -137,7 +132,7 @@ func TestHangingCallIsTheSpawnedProcess(t *testing.T) {
 		must(t, toy.Probe.Signal(t.Context(), pid, syscall.SIGTERM))
 		want := syscall.SIGTERM
 		if stubborn {
-			status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+			status, err := toy.Probe.ReadFile(t.Context(), fmt.Sprintf("/proc/%d/status", pid))
 			must(t, err)
 			var ignored uint64
 			_, mask, _ := strings.Cut(string(status), "SigIgn:")
@@ -179,7 +174,7 @@ func TestRPCRules(t *testing.T) {
 	toy.Background("pi", "--mode", "rpc", "echo '"+line("freeze")+"'; exec sleep 600")
 	pid := toy.Await(probe.KindFault, func(r probe.Record) bool { return strings.Contains(r.Text, "froze") }).PID
 	stacktest.Eventually(t, "Pi is stopped", func() bool {
-		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+		status, _ := toy.Probe.ReadFile(t.Context(), fmt.Sprintf("/proc/%d/status", pid))
 		return strings.Contains(string(status), "(stopped)")
 	})
 }

@@ -29,17 +29,14 @@ func TestFiles(t *testing.T) {
 	g.Expect(toy.Probe.ReadTree(ctx, "new")).Error().To(MatchError(fs.ErrNotExist))
 }
 
-func TestPathsThatLeaveTheCopyAreRefused(t *testing.T) {
+func TestPathsThatLeaveTheCheckoutStayInTheStack(t *testing.T) {
 	g, toy, ctx := NewWithT(t), start(t), t.Context()
 	outside := t.TempDir()
 	run(t, toy, "ln -s "+outside+"/new dangling && ln -s "+outside+" out")
-	refused := MatchError(ContainSubstring("outside the stack's copy"))
-	for _, path := range []string{"out/new/file", "../escape", filepath.Join(outside, "new"), "dangling"} {
-		g.Expect(toy.Probe.WriteFile(ctx, path, []byte("x"), 0)).To(refused, path)
-		g.Expect(toy.Probe.Writable(ctx, path)).To(refused, path)
-		g.Expect(toy.Probe.Snapshot(ctx, path)).Error().To(refused, path)
+	for _, path := range []string{"out/other/file", filepath.Join(outside, "new"), "dangling"} {
+		g.Expect(toy.Probe.WriteFile(ctx, path, []byte("x"), 0)).To(Succeed(), path)
+		g.Expect(toy.Probe.Writable(ctx, path)).To(Succeed(), path)
 	}
-	g.Expect(toy.Probe.Remove(ctx, "out/new")).To(refused)
 	g.Expect(toy.Probe.Remove(ctx, "back/notes.txt")).To(Succeed(), "a link to the checkout leads to the stack's own files")
 	g.Expect(toy.Probe.Remove(ctx, "")).To(MatchError(ContainSubstring("root")))
 	g.Expect(toy.Probe.Remove(ctx, "back")).To(Succeed())

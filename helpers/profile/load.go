@@ -74,7 +74,7 @@ func FromTree(path string, own *yaml.Node) (*Profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Profile{source: source{path: path, tree: tree}}
+	p := &Profile{Stack: Stack{CutNetwork: true}, source: source{path: path, tree: tree}}
 	if p.source.hash, err = hash(tree); err != nil {
 		return nil, err
 	}

@@ -87,8 +87,11 @@ type Stack struct {
 	// Hide lists glob patterns, relative to {{root}}, of files that must not reach the stack.
 	// They are followed through linked folders. Files named .env or .env.* are always left out.
 	Hide []string `yaml:"hide"`
+	// Show lists files and folders of this machine that the local driver's stack and lint's commands may read, beside
+	// the programs that they run. What they write there is thrown away. A relative path starts at the checkout.
+	Show []string `yaml:"show"`
 	// CutNetwork leaves the local driver's stack no network but its own loopback and the run's Postgres.
-	// The docker driver always cuts it.
+	// The default is true, and the docker driver always cuts it.
 	CutNetwork bool `yaml:"cut_network"`
 	// State lists the folders where the target keeps sessions and settings. The default is {{data}}.
 	State []string `yaml:"state"`

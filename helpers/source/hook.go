@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -44,8 +45,8 @@ func (p *Project) stage(ctx context.Context) {
 }
 
 func (p *Project) git(ctx context.Context, args ...string) {
-	if _, stderr, err := p.run(ctx, p.top, append([]string{"git"}, args...)...); err != nil {
-		panic(&thoth.StackError{Tool: "git", Err: errors.Join(err, errors.New(stderr))})
+	if output := p.run(ctx, p.top, append([]string{"git"}, args...)...); output.Exit != 0 {
+		panic(&thoth.StackError{Tool: "git", Err: fmt.Errorf("git exited with code %d: %s", output.Exit, output.Stderr)})
 	}
 }
 
@@ -56,12 +57,11 @@ func (p *Project) RunHook(ctx context.Context) HookRun {
 	thoth.Prove(len(command) > 0, key, "the profile binds no pre-commit command; bind one, or list pre_commit under lacks")
 	p.stage(ctx)
 	check(os.RemoveAll(p.ruffMark()))
-	stdout, stderr, err := p.run(ctx, p.top, command...)
-	exit, ran := errors.AsType[*exec.ExitError](err)
+	output := p.run(ctx, p.top, command...)
 	// A shell reports a command that it cannot run as 126 or 127, and that is no refusal.
-	thoth.Prove(err == nil || (ran && exit.ExitCode() > 0 && exit.ExitCode() < 126), key, "cannot run it: %v %s", err, stderr)
+	thoth.Prove(output.Exit >= 0 && output.Exit < 126, key, "cannot run it: exit status %d %s", output.Exit, output.Stderr)
 	_, markErr := os.Stat(p.ruffMark())
-	return HookRun{Accepted: err == nil, CalledRuff: markErr == nil, Output: p.app.Trail.Clip(stdout + stderr)}
+	return HookRun{Accepted: output.Exit == 0, CalledRuff: markErr == nil, Output: p.app.Trail.Clip(output.Stdout + output.Stderr)}
 }
 
 // ruffMark is the file that a call of ruff through the copy's wrappers leaves.

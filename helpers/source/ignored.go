@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -18,7 +20,12 @@ func (p *Project) copyIgnores(ctx context.Context, checkout string) error {
 	}
 	// This list covers the rules that the copy lacks: those of the folders above, of .git and of the user.
 	// Where git will not read the repository, the copied .gitignore files still hold.
-	p.ignored, _, _ = p.exec(ctx, checkout, "git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	// This git runs nothing of the target's, and must see the user's settings. GIT_ variables would aim it at another repository.
+	git := exec.CommandContext(ctx, "git", "-C", checkout, "-c", "core.fsmonitor=false",
+		"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	git.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "GIT_") })
+	listed, _ := git.Output()
+	p.ignored = string(listed)
 	var patterns strings.Builder
 	for name := range strings.SplitSeq(p.ignored, "\x00") {
 		if name != "" && name != "./" {

@@ -1,24 +1,31 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/evidence"
+	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/internal/platform/hide"
+	"github.com/thothcheck/thothcheck/internal/platform/home"
+	"github.com/thothcheck/thothcheck/internal/stack"
 )
 
 // maxCopied leaves out binaries and data, which no linter reads.
 const maxCopied = 2 << 20
 
 var (
+	testModule  = regexp.MustCompile(`^(test_.*|.*_test)\.py$`)
 	virtualenvs = []string{".venv", "venv"}
 	notCopied   = append([]string{".git", "node_modules", "__pycache__", ".ruff_cache"}, virtualenvs...)
 )
@@ -29,33 +36,53 @@ type Project struct {
 	// scratch holds the copy, whose top is top, and the wrapper that puts ruff on PATH.
 	scratch, top, ruff string
 	ownRuff            bool
+	// hidden are the checkout's files that no command may see.
+	hidden []string
 	// ignored lists what git ignores in the checkout, each folder with a final slash. The names are NUL-separated.
 	ignored string
 }
 
-// Copy makes the copy, once it has found the target's ruff.
+// Copy makes the copy, without the hidden files, once it has found the target's ruff.
 func Copy(ctx context.Context, app *thoth.App) *Project {
-	settings, checkout := app.Profile.Lint, app.Profile.Checkout
-	thoth.Prove(filepath.IsLocal(filepath.Join(settings.Dir, settings.Tests)) && settings.Tests != "", "lint.tests", "lint.dir and lint.tests must name a folder inside the checkout")
-	project := &Project{app: app}
-	project.ruff, project.ownRuff = findRuff(ctx, app)
+	settings := app.Profile.Lint
+	inside := filepath.IsLocal(filepath.Join(settings.Dir, settings.Tests)) && settings.Tests != ""
+	thoth.Prove(inside, "lint.tests", "lint.dir and lint.tests must name a folder inside the checkout")
 	scratch, err := os.MkdirTemp("", "thothcheck-lint-")
 	check(err)
-	if project.scratch, err = filepath.EvalSymlinks(scratch); err == nil {
-		project.top = filepath.Join(project.scratch, "checkout")
-		err = errors.Join(project.copyTree(checkout), project.copyIgnores(ctx, checkout), project.wrapRuff(project.scratch, project.ruff))
+	project := &Project{app: app, scratch: scratch}
+	if err := thoth.Catch(func() { project.fill(ctx) }); err != nil {
+		project.Remove()
+		panic(err)
 	}
-	if err == nil && len(project.TestFiles()) > 0 {
-		return project
+	return project
+}
+
+func (p *Project) fill(ctx context.Context) {
+	checkout, errCheckout := filepath.EvalSymlinks(p.app.Profile.Checkout)
+	scratch, errScratch := filepath.EvalSymlinks(p.scratch)
+	hidden, errHidden := p.app.Lease().Site().Hidden(ctx)
+	check(errors.Join(errCheckout, errScratch, errHidden))
+	p.scratch, p.top, p.hidden = scratch, filepath.Join(scratch, "checkout"), hidden
+	p.findRuff(ctx, checkout)
+	check(errors.Join(p.copyTree(checkout), p.copyIgnores(ctx, checkout), p.wrapRuff(p.scratch, p.ruff)))
+
+	dir := filepath.Join(checkout, p.app.Profile.Lint.Dir)
+	copied := p.TestFiles()
+	for _, name := range p.testFilesIn(dir) {
+		missing := !slices.Contains(copied, name) && p.isHidden(filepath.Join(dir, name))
+		thoth.Prove(!missing, "stack.hide", "it hides the test file %s, so ruff cannot judge the tests", name)
 	}
-	project.Remove()
-	check(err)
-	panic(&thoth.BindingError{Key: "lint.tests", Problem: filepath.Join(checkout, settings.Dir, settings.Tests) + " holds no test_*.py file"})
+	thoth.Prove(len(copied) > 0, "lint.tests", "%s holds no test_*.py file", filepath.Join(dir, p.app.Profile.Lint.Tests))
+}
+
+func (p *Project) isHidden(file string) bool {
+	resolved, _ := filepath.EvalSymlinks(file)
+	return hide.Within(file, p.hidden...) || hide.Within(resolved, p.hidden...)
 }
 
 func check(err error) {
 	if err != nil {
-		panic(&thoth.StackError{Err: err})
+		panic(thoth.Classify(err))
 	}
 }
 
@@ -68,7 +95,7 @@ func (p *Project) copyTree(from string) error {
 				return err
 			}
 		}
-		if err != nil || slices.Contains(notCopied, entry.Name()) {
+		if err != nil || slices.Contains(notCopied, entry.Name()) || p.isHidden(filepath.Join(from, name)) {
 			if entry != nil && entry.IsDir() {
 				return fs.SkipDir
 			}
@@ -78,7 +105,7 @@ func (p *Project) copyTree(from string) error {
 			return os.MkdirAll(filepath.Join(to, name), 0o755)
 		}
 		info, err := os.Stat(filepath.Join(from, name))
-		if err != nil || !info.Mode().IsRegular() || info.Size() > maxCopied || entry.Name() == ".env" || strings.HasPrefix(entry.Name(), ".env.") {
+		if err != nil || !info.Mode().IsRegular() || info.Size() > maxCopied {
 			return nil //nolint:nilerr // A dangling link is nothing to copy.
 		}
 		content, err := os.ReadFile(filepath.Join(from, name))
@@ -99,10 +126,12 @@ func (p *Project) dir() string {
 }
 
 // TestFiles lists the test modules that git does not ignore, relative to the Python project.
-func (p *Project) TestFiles() (names []string) {
+func (p *Project) TestFiles() []string { return p.testFilesIn(p.dir()) }
+
+func (p *Project) testFilesIn(dir string) (names []string) {
 	// A folder that is not there has no test files, which Copy reports.
-	_ = fs.WalkDir(os.DirFS(p.dir()), filepath.Clean(p.app.Profile.Lint.Tests), func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && strings.HasSuffix(name, ".py") && (strings.HasPrefix(entry.Name(), "test_") || strings.HasSuffix(name, "_test.py")) && !p.isIgnored(name) {
+	_ = fs.WalkDir(os.DirFS(dir), filepath.Clean(p.app.Profile.Lint.Tests), func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && testModule.MatchString(entry.Name()) && !p.isIgnored(name) {
 			names = append(names, name)
 		}
 		return err
@@ -125,26 +154,23 @@ func (p *Project) Append(name, code string) {
 	check(os.WriteFile(name, append(content, code...), 0o644))
 }
 
-// run is exec, noted on the timeline.
-func (p *Project) run(ctx context.Context, dir string, argv ...string) (stdout, stderr string, err error) {
-	stdout, stderr, err = p.exec(ctx, dir, argv...)
-	ended := "exit status 0"
-	if err != nil {
-		ended = err.Error()
-	}
-	p.app.Trail.Add(time.Now(), evidence.Client, strings.Join(argv, " ")+" → "+ended+" "+stderr+" "+stdout)
-	return stdout, stderr, err
-}
-
-func (p *Project) exec(ctx context.Context, dir string, argv ...string) (stdout, stderr string, err error) {
+// run runs a command in the copy, isolated as the target is, and notes it on the timeline.
+func (p *Project) run(ctx context.Context, dir string, argv ...string) probe.Output {
 	ctx, cancel := context.WithTimeout(ctx, p.app.Profile.Timeouts.Step.Duration)
 	defer cancel()
-	var out, errs strings.Builder
-	path := strings.Join([]string{filepath.Join(p.scratch, "bin"), filepath.Dir(p.ruff), os.Getenv("PATH")}, string(filepath.ListSeparator))
-	// env looks the program up on the new PATH. GIT_ variables would aim git at the user's own repository.
-	command := exec.CommandContext(ctx, "env", append([]string{"PATH=" + path, "RUFF_NO_CACHE=true"}, argv...)...)
-	command.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "GIT_") })
-	command.Dir, command.Stdout, command.Stderr, command.WaitDelay = dir, &out, &errs, time.Second
-	err = command.Run()
-	return out.String(), errs.String(), err
+	path := []string{filepath.Join(p.scratch, "bin"), filepath.Dir(p.ruff), os.Getenv("PATH")}
+	// The pre-commit framework keeps the hooks' programs here, and has no network to install them again.
+	hooks := cmp.Or(os.Getenv("PRE_COMMIT_HOME"), filepath.Join(cmp.Or(os.Getenv("XDG_CACHE_HOME"), home.Expand("~/.cache")), "pre-commit"))
+	output, err := p.app.Lease().Site().Run(ctx, stack.Command{Own: p.scratch, Dir: dir, Argv: argv, Needs: []string{p.ruff, hooks},
+		Hidden: slices.DeleteFunc(slices.Clone(p.hidden), func(folder string) bool { return hide.Within(p.ruff, folder) }),
+		Env: map[string]string{"PATH": strings.Join(path, ":"), "HOME": p.scratch, "TMPDIR": p.scratch, "LANG": "C.UTF-8",
+			"RUFF_NO_CACHE": "true", "PRE_COMMIT_HOME": hooks}})
+	if errors.Is(err, context.DeadlineExceeded) {
+		output.Exit, err = -1, nil
+		output.Stderr += "\nIt did not end within timeouts.step."
+	}
+	check(err)
+	ended := fmt.Sprintf("%s → exit status %d %s %s", strings.Join(argv, " "), output.Exit, output.Stderr, output.Stdout)
+	p.app.Trail.Add(time.Now(), evidence.Client, ended)
+	return output
 }

@@ -29,37 +29,38 @@ func (d Diagnostic) String() string {
 	return fmt.Sprintf("%s:%d %s", d.File, d.Line, d.Code)
 }
 
-// findRuff returns the target's own ruff, or this machine's when the target pins no other version.
+// findRuff takes the target's own ruff, or this machine's when the target pins no other version.
 // It is the target's own if the profile names it, the project has installed it, or its version is pinned.
-func findRuff(ctx context.Context, app *thoth.App) (ruff string, own bool) {
+func (p *Project) findRuff(ctx context.Context, checkout string) {
 	const key = "lint.ruff"
-	dir := filepath.Join(app.Profile.Checkout, app.Profile.Lint.Dir)
-	ruff, chosen := app.Profile.Lint.Ruff, app.Profile.Lint.Ruff != ""
-	if chosen && !filepath.IsAbs(ruff) {
-		ruff = filepath.Join(app.Profile.Checkout, ruff)
-	}
+	settings := p.app.Profile.Lint
+	dir, chosen := filepath.Join(checkout, settings.Dir), settings.Ruff != ""
 	var err error
-	if !chosen {
-		ruff, err = installedRuff(dir, app.Profile.Checkout)
+	switch {
+	case !chosen:
+		p.ruff, err = installedRuff(dir, checkout)
+	case filepath.IsAbs(settings.Ruff):
+		p.ruff = settings.Ruff
+	default:
+		p.ruff = filepath.Join(checkout, settings.Ruff)
 	}
-	if own = err == nil; !own {
-		ruff, err = tools.Find("ruff")
+	if p.ownRuff = err == nil; !p.ownRuff {
+		p.ruff, err = tools.Find("ruff")
 	}
 	if err != nil {
 		panic(&thoth.StackError{Tool: "ruff", Err: err})
 	}
-	printed, err := exec.CommandContext(ctx, ruff, "--version").Output()
-	thoth.Prove(err == nil, key, "cannot run %s: %v", ruff, err)
-	version := strings.TrimSpace(strings.TrimPrefix(string(printed), "ruff "))
-	app.Trail.Note("ruff %s", version)
+	printed := p.run(ctx, p.scratch, p.ruff, "--version")
+	thoth.Prove(printed.Exit == 0, key, "cannot run %s: %s", p.ruff, printed.Stderr)
+	version := strings.TrimSpace(strings.TrimPrefix(printed.Stdout, "ruff "))
 	for _, name := range []string{"uv.lock", "poetry.lock", "pyproject.toml", "requirements-dev.txt", "requirements.txt"} {
 		content, _ := os.ReadFile(filepath.Join(dir, name)) // A project has only some of these.
 		if pin := pins.FindStringSubmatch(string(content)); pin != nil && !chosen {
-			thoth.Prove(pin[1]+pin[2] == version, key, "%s pins ruff %s, and %s is %s; install that version and name it in lint.ruff", name, pin[1]+pin[2], ruff, version)
-			own = true
+			thoth.Prove(pin[1]+pin[2] == version, key, "%s pins ruff %s, and %s is %s; install that version and name it in lint.ruff",
+				name, pin[1]+pin[2], p.ruff, version)
+			p.ownRuff = true
 		}
 	}
-	return ruff, own
 }
 
 // installedRuff finds ruff in a virtualenv of the first folder that has one.
@@ -86,15 +87,16 @@ func (p *Project) Lint(ctx context.Context) (found []Diagnostic) {
 
 func (p *Project) lint(ctx context.Context, path string, rules []string) (found []Diagnostic) {
 	argv := []string{p.ruff, "check", "--no-fix", "--no-fix-only", "--exit-zero", "--force-exclude", "--output-format=json", path}
-	stdout, stderr, err := p.run(ctx, p.dir(), append(argv, rules...)...)
+	output := p.run(ctx, p.dir(), append(argv, rules...)...)
 	var report []struct {
 		Filename, Code string
 		Location       struct{ Row int }
 	}
-	if err == nil && strings.TrimSpace(stdout) != "" {
-		err = json.Unmarshal([]byte(stdout), &report)
+	thoth.Prove(output.Exit == 0, "lint.ruff", "ruff did not run: exit status %d: %s", output.Exit, p.app.Trail.Clip(output.Stderr))
+	if strings.TrimSpace(output.Stdout) != "" {
+		err := json.Unmarshal([]byte(output.Stdout), &report)
+		thoth.Prove(err == nil, "lint.ruff", "ruff's report is not JSON: %v", err)
 	}
-	thoth.Prove(err == nil, "lint.ruff", "ruff did not run: %v: %s", err, p.app.Trail.Clip(stderr))
 	for _, entry := range report {
 		file, _ := filepath.Rel(p.dir(), entry.Filename)
 		found = append(found, Diagnostic{file, entry.Location.Row, entry.Code})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/browser"
 	"github.com/thothcheck/thothcheck/internal/binding"
+	"github.com/thothcheck/thothcheck/internal/stack"
 )
 
 const (
@@ -148,6 +149,9 @@ func (l *Lease) countLoss(err error) error {
 	}
 	return err
 }
+
+// Site is what the run's stacks share. It is there for a check with no stack too.
+func (l *Lease) Site() *stack.Site { return l.pool.site }
 
 // Locate says where the backend runs, for someone who wants to attach a debugger. It is empty with no stack.
 func (l *Lease) Locate(ctx context.Context) (lines []string) {

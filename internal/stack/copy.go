@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -12,24 +13,30 @@ import (
 	"github.com/thothcheck/thothcheck/internal/probed/wire"
 )
 
-// copyTree copies a mount's target to its source, but for the omitted paths.
-func copyTree(ctx context.Context, m wire.Mount, omit map[string]bool, readLink func(string) (string, error)) error {
-	return filepath.Walk(m.Target, func(path string, info fs.FileInfo, err error) error {
+// copyTree copies a mount's target, or what the build made of it, to its source, but for the omitted paths.
+// With relink the copy is to be used where it lies, and not at the target's path.
+func copyTree(ctx context.Context, m wire.Mount, omit map[string]bool, relink bool) error {
+	from, readLink := cmp.Or(m.Built, m.Target), os.Readlink
+	if relink {
+		readLink = relinker(from, m.Source)
+	}
+	return filepath.Walk(from, func(path string, info fs.FileInfo, err error) error {
+		omitted := omit[moved(path, from, m.Target)]
 		switch {
 		case info == nil || ctx.Err() != nil:
 			return errors.Join(err, ctx.Err())
-		case omit[path] && info.IsDir():
+		case omitted && info.IsDir():
 			return fs.SkipDir
-		case omit[path]:
+		case omitted:
 			return nil
 		case err != nil:
 			return err
 		}
-		return copyEntry(path, inCopy([]wire.Mount{m}, path), info, readLink)
+		return copyEntry(path, moved(path, from, m.Source), info, readLink)
 	})
 }
 
-// copyEntry copies a file, a link, or a folder without its content. A link that reads as empty is left out.
+// copyEntry copies a file, a link, or a folder without its content.
 func copyEntry(from, to string, info fs.FileInfo, readLink func(string) (string, error)) error {
 	switch {
 	case info.IsDir():
@@ -38,7 +45,7 @@ func copyEntry(from, to string, info fs.FileInfo, readLink func(string) (string,
 		return copyFile(from, to, info)
 	case info.Mode()&fs.ModeSymlink != 0:
 		link, err := readLink(from)
-		if link == "" {
+		if err != nil {
 			return err
 		}
 		return os.Symlink(link, to)
@@ -46,41 +53,22 @@ func copyEntry(from, to string, info fs.FileInfo, readLink func(string) (string,
 	return nil
 }
 
-// inCopy is where a path is in the copies, or the path itself if none has it.
-func inCopy(copies []wire.Mount, path string) string {
-	for _, m := range copies {
-		if hide.Within(path, m.Target) {
-			return filepath.Join(m.Source, path[len(m.Target):])
-		}
+// moved is where a path is after the folder from has moved to another place.
+func moved(path, from, to string) string {
+	if !hide.Within(path, from) {
+		return path
 	}
-	return path
+	return filepath.Join(to, path[len(from):])
 }
 
-// relinker reads links for copies that are not at their originals' paths. A link into a copied folder leads into its copy,
-// and any other where it did. One that leads to a hidden file, or to a folder above the checkout, is left out.
-func relinker(copies []wire.Mount, omit map[string]bool) func(string) (string, error) {
+// relinker reads links for a copy of a folder. A link into the folder leads into the copy, and any other where it did.
+func relinker(from, to string) func(string) (string, error) {
 	return func(path string) (string, error) {
 		link, err := os.Readlink(path)
-		if err != nil {
-			return "", err
-		}
-		next := link
 		if !filepath.IsAbs(link) {
-			next = filepath.Join(filepath.Dir(path), link)
-			if inCopy(copies, next) == filepath.Join(filepath.Dir(inCopy(copies, path)), link) {
-				return link, nil
-			}
+			link = filepath.Join(filepath.Dir(path), link)
 		}
-		final, err := filepath.EvalSymlinks(path)
-		switch {
-		case err != nil:
-			return inCopy(copies, next), nil
-		case inCopy(copies, final) != final:
-			return inCopy(copies, final), nil
-		case omit[final] || hide.Within(copies[0].Target, final):
-			return "", nil
-		}
-		return inCopy(copies, next), nil
+		return moved(link, from, to), err
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -65,6 +66,7 @@ func (d docker) open(ctx context.Context, note func(string)) (err error) {
 	if d.facts.Postgres, err = deps.PostgresImage(ctx, note); err != nil {
 		return err
 	}
+	d.facts.Namespaces = runtime.GOOS == "linux" && d.tryMounts(ctx, byMountedCopy, nil) == nil
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		if err := d.obtainImages(ctx, note); err != nil {

@@ -21,7 +21,7 @@ import (
 
 // openLocal opens a site on the local driver, and returns what the user was told.
 func openLocal(t testing.TB, p *profile.Profile) (site *stack.Site, notes string) {
-	site = stacktest.Open(t, p, stack.Options{Driver: "local", Note: func(note string) { notes += note + "\n" }})
+	site = stacktest.Open(t, p, stack.Options{Driver: "local", Unisolated: true, Note: func(note string) { notes += note + "\n" }})
 	return site, notes
 }
 
@@ -43,104 +43,125 @@ func editable(t *testing.T, dir string) {
 
 func TestEditableVirtualenvStaysInTheStack(t *testing.T) {
 	stacktest.OnEachMachine(t, nil, func(m stacktest.Machine) {
+		if m.Denied {
+			return
+		}
 		g, dir := NewWithT(t), t.TempDir()
 		p := checkout(t, dir, "hide: [harness/workspaces/*]\nfiles: {harness/workspaces/test.yaml: x}\nshims: {tht: {path: harness/.venv/bin/tht}}",
 			map[string]string{"harness/workspaces/real.yaml": "production"})
 		editable(t, dir)
 		before := contents(t, dir)
 		site, _ := openLocal(t, p)
-		if m.Denied {
-			_, err := site.NewStack(t.Context(), "files")
-			g.Expect(err).To(MatchError(ContainSubstring("back to the checkout: in harness/.venv/bin/tht")))
-			g.Expect(keyOf(err)).To(Equal("stack.shims.tht"))
-		} else {
-			toy, other := stacktest.Start(t, site), stacktest.Start(t, site)
-			g.Expect(toy.Spawn("tht").Output).To(Equal(probe.Output{Stdout: "['test.yaml']\n"}))
-			g.Expect(toy.Probe.ReadFile(t.Context(), "harness/touched")).To(BeEquivalentTo("x"))
-			g.Expect(other.Probe.ReadFile(t.Context(), "harness/touched")).Error().To(MatchError(fs.ErrNotExist))
-		}
+		toy, other := stacktest.Start(t, site), stacktest.Start(t, site)
+		g.Expect(toy.Spawn("tht").Output).To(Equal(probe.Output{Stdout: "['test.yaml']\n"}))
+		g.Expect(toy.Probe.ReadFile(t.Context(), "harness/touched")).To(BeEquivalentTo("x"))
+		g.Expect(other.Probe.ReadFile(t.Context(), "harness/touched")).Error().To(MatchError(fs.ErrNotExist))
 		g.Expect(contents(t, dir)).To(Equal(before))
 	})
 }
 
-func TestWithoutNamespacesEveryWayBackIsRefused(t *testing.T) {
+func TestAMachineThatCannotIsolateIsRefused(t *testing.T) {
 	stacktest.OnEachMachine(t, nil, func(m stacktest.Machine) {
-		dir, outside := t.TempDir(), t.TempDir()
-		p := checkout(t, dir, "hide: [harness/.venv]", map[string]string{
-			"bin/relative": "#!/bin/sh\nexec \"$(dirname \"$0\")/../bin/absolute\"\n", "bin/absolute": "#!/bin/sh\nexec " + dir + "/toy \"$@\"\n",
-			"bin/by-env": "#!/usr/bin/env python3\n", "bin/sound": "#!/bin/sh\n# Neither is " + dir + "-other.\nexec ./toy \"$@\"\n"})
-		editable(t, dir)
-		must(t, stacktest.Write(outside, map[string]string{"wrapper": "#!/bin/sh\ncd " + dir + " && exec ./toy\n",
-			"venv/bin/python3": "", "venv/bin/tht": "#!" + outside + "/venv/bin/python3\n",
-			"venv/lib/python3.11/site-packages/__editable___tht_finder.py": "MAPPING = {'tht': '" + dir + "/harness/tht'}\n"}))
-		link(t, outside, "link", dir+"/toy")
-		link(t, outside, "alias", dir)
-		link(t, dir, "own-link", dir+"/toy")
-		site, _ := openLocal(t, p)
-		tht := func(path string) func(*profile.Profile) {
-			return func(p *profile.Profile) { p.Stack.Shims["tht"] = profile.Shim{Path: path} }
-		}
-		for name, c := range map[string]struct {
-			change func(*profile.Profile)
-			key    string
-		}{
-			"a sound wrapper":         {tht("bin/sound"), ""},
-			"a link within":           {tht("own-link"), ""},
-			"a wrapper of a wrapper":  {tht("bin/relative"), "stack.shims.tht"},
-			"a wrapper outside":       {tht(outside + "/wrapper"), "stack.shims.tht"},
-			"a link from outside":     {tht(outside + "/link"), "stack.shims.tht"},
-			"a finder outside":        {tht(outside + "/venv/bin/tht"), "stack.shims.tht"},
-			"a Python on PATH":        {func(p *profile.Profile) { tht("bin/by-env")(p); p.Stack.Env["PATH"] = outside + "/venv/bin" }, "stack.shims.tht"},
-			"an entry of PATH":        {func(p *profile.Profile) { p.Stack.Env["PATH"] = "/bin:" + dir + "/bin" }, "stack.env.PATH"},
-			"another name for it":     {func(p *profile.Profile) { p.Stack.Env["THT_HOME"] = outside + "/alias/new" }, "stack.env.THT_HOME"},
-			"an argument":             {func(p *profile.Profile) { p.Stack.Command = []string{"./toy", "--config=" + dir + "/x"} }, "stack.command"},
-			"a file's text":           {func(p *profile.Profile) { p.Stack.Files = map[string]string{"a": "data: " + dir} }, "stack.files.a"},
-			"a virtualenv in the way": {func(p *profile.Profile) { p.Stack.Hide = nil }, "checkout"},
-			"a step": {func(p *profile.Profile) {
-				p.Recipes = map[string]profile.Operation{"mine": {Steps: []profile.Step{{Run: []string{dir + "/toy", "{{session}}"}}}}}
-			}, "recipes.mine.steps.0.run"},
-		} {
-			changed, err := profile.Load(p.Path())
+		g, p := NewWithT(t), checkout(t, t.TempDir(), "", nil)
+		p.Name = "reference"
+		site, err := stack.Open(t.Context(), p, stack.Options{Driver: "local"})
+		if !m.Denied {
 			must(t, err)
-			c.change(changed)
-			attached, err := stack.Attach(site.Handle(), changed)
-			must(t, err)
-			st, err := attached.NewStack(t.Context(), "files")
-			if g := NewWithT(t); m.Denied && c.key != "" {
-				g.Expect(err).To(MatchError(ContainSubstring("back to the checkout")), name)
-				g.Expect(keyOf(err)).To(Equal(c.key), name)
-			} else {
-				g.Expect(err).NotTo(HaveOccurred(), name)
-				must(t, st.Close())
-			}
+			must(t, site.Close())
+			return
 		}
+		g.Expect(err).To(MatchError(stack.ErrUnsuited))
+		g.Expect(err.Error()).To(And(ContainSubstring("--driver docker"), ContainSubstring("sysctl"), ContainSubstring("--unisolated")))
 	})
 }
 
-func TestNetworkIsCutOrSaidToBeOpen(t *testing.T) {
+func TestNetworkIsCutUnlessTheProfileOpensIt(t *testing.T) {
 	stacktest.OnEachMachine(t, nil, func(m stacktest.Machine) {
-		production, err := net.Listen("tcp", "127.0.0.1:0")
-		must(t, err)
-		defer production.Close()
-		for _, asked := range []bool{true, false} {
-			g, cut := NewWithT(t), asked && !m.Denied
-			site, notes := openLocal(t, checkout(t, t.TempDir(), fmt.Sprint("cut_network: ", asked), nil))
+		production := listen(t, "tcp", "127.0.0.1:0")
+		for _, line := range []string{"", "cut_network: false"} {
+			g, cut := NewWithT(t), line == "" && !m.Denied
+			site, notes := openLocal(t, checkout(t, t.TempDir(), line, nil))
 			toy := stacktest.Start(t, site)
 			reaches := func(addr string) bool { return toy.Spawn("./toy", "dial", addr).Exit == 0 }
-			g.Expect(reaches(production.Addr().String())).To(Equal(!cut))
+			g.Expect(reaches(production)).To(Equal(!cut))
 			g.Expect(reaches(fmt.Sprint("127.0.0.1:", toy.Values["db"].(map[string]any)["port"]))).To(BeTrue())
 			g.Expect(toy.Probe.SQL(t.Context(), "select 1")).To(HaveLen(1))
 
 			cutOff, _, err := toy.Isolation(t.Context())
 			must(t, err)
 			g.Expect([]bool{cutOff, !site.OpenNetwork(), !strings.Contains(notes, "The network is open")}).To(HaveEach(cut))
-			g.Expect(strings.Contains(notes, "cannot be done without namespaces")).To(Equal(asked && m.Denied), notes)
+		}
+	})
+}
+
+func listen(t *testing.T, network, addr string) string {
+	listener, err := net.Listen(network, addr)
+	must(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	return listener.Addr().String()
+}
+
+func TestNothingOfTheMachineIsSeenOrChanged(t *testing.T) {
+	stacktest.OnEachMachine(t, nil, func(m stacktest.Machine) {
+		if m.Denied { // There the probe, at least, changes nothing outside.
+			site, _ := openLocal(t, checkout(t, t.TempDir(), "", nil))
+			err := stacktest.Start(t, site).Probe.WriteFile(t.Context(), t.TempDir()+"/new", nil, 0)
+			NewWithT(t).Expect(err).To(MatchError(ContainSubstring("outside the stack's copy")))
+			return
+		}
+		g, top, home := NewWithT(t), t.TempDir(), os.Getenv("HOME")
+		dir, shared := top+"/checkout", "/dev/shm/"+filepath.Base(home)
+		p := checkout(t, dir, "show: [../shown]", map[string]string{
+			"../prod/s1": "real", "../linked/s2": "linked", "../shown/s3": "shown", "../one": "one"})
+		must(t, stacktest.Write(home, map[string]string{".ssh/key": "real"}))
+		for name, target := range map[string]string{"data": "../linked", "one": top + "/one", "home": home, "dangling": top + "/new"} {
+			link(t, dir, name, target)
+		}
+		sockets := []string{listen(t, "unix", home+"/s"), listen(t, "unix", "@"+filepath.Base(home))}
+		if !m.NoOverlay { // A copy has no sockets at all.
+			t.Chdir(top)
+			listen(t, "unix", "linked/s")
+			sockets = append(sockets, "data/s")
+		}
+		before := contents(t, top)
+		site, _ := openLocal(t, p)
+		toy := stacktest.Start(t, site)
+
+		g.Expect(shell(toy, "cat ../prod/s1 "+home+"/.ssh/key home/.ssh/key data/s2 ../shown/s3 one").Stdout).To(Equal("linkedshownone"))
+		dials := func(socket string) bool {
+			return toy.Spawn("/usr/bin/python3", "-c", "import socket, sys; socket.socket(socket.AF_UNIX).connect(sys.argv[1].replace('@', '\\0'))", socket).Exit == 0
+		}
+		g.Expect(sockets).To(HaveEach(Not(Satisfy(dials))))
+		g.Expect(shell(toy, fmt.Sprint("kill -0 ", os.Getpid(), " || test -e /proc/", os.Getpid())).Exit).NotTo(BeZero())
+		g.Expect(shell(toy, "umount -l . || mount -t tmpfs none /tmp").Exit).NotTo(BeZero())
+
+		outside := []string{shared, "/var/tmp/" + filepath.Base(home), "/tmp/" + filepath.Base(home) + "-x", home + "/new", "/srv/" + filepath.Base(home)}
+		writes := append([]string{top + "/prod/s1", "data/s2", "../shown/s3", "one", "dangling"}, outside...)
+		script := `for file; do mkdir -p "$(dirname "$file")" && echo x >"$file" && cat "$file"; done`
+		g.Expect(toy.Spawn(append([]string{"sh", "-c", script, "-"}, writes...)...).Output).To(Equal(probe.Output{Stdout: strings.Repeat("x\n", len(writes))}))
+		g.Expect(contents(t, top)).To(Equal(before))
+		g.Expect(outside).To(HaveEach(Not(BeAnExistingFile())))
+	})
+}
+
+func TestStateCanBeMadeReadOnlyForAnyUser(t *testing.T) {
+	stacktest.OnEachMachine(t, nil, func(stacktest.Machine) {
+		site, _ := openLocal(t, checkout(t, t.TempDir(), "", nil))
+		g, toy := NewWithT(t), stacktest.Start(t, site)
+		data := toy.Values["data"].(string)
+		for mode, writable := range map[string]bool{"u-w": false, "u+w": true} {
+			g.Expect(toy.Probe.Run(t.Context(), probe.Command{Argv: []string{"chmod", "-R", mode, data}})).To(BeZero())
+			g.Expect(toy.Probe.Writable(t.Context(), data) == nil).To(Equal(writable))
+			g.Expect(shell(toy, "echo x >"+data+"/file").Exit == 0).To(Equal(writable))
 		}
 	})
 }
 
 func TestLocalHidesBehindLinks(t *testing.T) {
 	stacktest.OnEachMachine(t, nil, func(m stacktest.Machine) {
+		if m.Denied {
+			return
+		}
 		g, top := NewWithT(t), t.TempDir()
 		dir := filepath.Join(top, "a check,out:")
 		p := checkout(t, dir, "hide: [in/*.yaml, absolute/*.key, out/*.yaml, config.yaml, up/beside/*]\nfiles: {out/test.yaml: test, config.yaml: test}",
@@ -154,9 +175,7 @@ func TestLocalHidesBehindLinks(t *testing.T) {
 		g.Expect(notes).NotTo(ContainSubstring("matches nothing"))
 		toy := stacktest.Start(t, site)
 		g.Expect(shell(toy, "cat real/* in/* absolute/* out/* out/.env config.yaml up/beside/*").Stdout).To(Equal("keptkeptkeptkepttesttest"))
-		if !m.Denied {
-			g.Expect(shell(toy, "cat ../secret.yaml ../beside/d ../shared/c.yaml").Stdout).To(BeEmpty())
-		}
+		g.Expect(shell(toy, "cat ../secret.yaml ../beside/d ../shared/c.yaml").Stdout).To(BeEmpty())
 		g.Expect(shell(toy, "echo x >absolute/kept && echo x >out/kept && rm -r real")).To(BeZero())
 		g.Expect(contents(t, top)).To(Equal(before))
 	})
@@ -185,7 +204,7 @@ func TestTheStackCanChangeACheckoutOfAnotherUser(t *testing.T) {
 func TestTemporaryFolderInTheCheckout(t *testing.T) {
 	stacktest.OnEachMachine(t, nil, func(m stacktest.Machine) {
 		g, dir := NewWithT(t), os.TempDir()
-		site, notes := openLocal(t, checkout(t, dir, "cut_network: true", map[string]string{".env": "production"}))
+		site, notes := openLocal(t, checkout(t, dir, "", map[string]string{".env": "production"}))
 		toy := stacktest.Start(t, site)
 		g.Expect(shell(toy, "test ! -e .env && touch new && tht x").Stdout).To(HaveSuffix("args=x\n"))
 		g.Expect(filepath.Join(dir, "new")).NotTo(BeAnExistingFile())
@@ -196,8 +215,8 @@ func TestTemporaryFolderInTheCheckout(t *testing.T) {
 
 func TestAKeptStackIsEnteredWithItsOwnFiles(t *testing.T) {
 	stacktest.OnEachMachine(t, nil, func(stacktest.Machine) {
-		g, p := NewWithT(t), checkout(t, t.TempDir(), "cut_network: true\nfiles: {own: inside}", map[string]string{".env": "production"})
-		site := stacktest.Open(t, p, stack.Options{Driver: "local", Keep: true})
+		g, p := NewWithT(t), checkout(t, t.TempDir(), "files: {own: inside}", map[string]string{".env": "production"})
+		site := stacktest.Open(t, p, stack.Options{Driver: "local", Unisolated: true, Keep: true})
 		toy := stacktest.Start(t, site)
 		enter, err := toy.Keep()
 		must(t, err)
@@ -228,6 +247,25 @@ shims: {tht: {path: ~/bin/toy}, pi: null}`, nil)
 	g.Expect(home + "/.config").NotTo(BeADirectory())
 }
 
+// A virtualenv's Python is a link to one that uv has installed, and a tool on PATH is a link into a virtualenv of its own.
+func TestProgramsBringTheirLibrariesAndNoData(t *testing.T) {
+	home, dir := t.TempDir(), t.TempDir()
+	const library = "#!/bin/sh\ncat \"$(dirname \"$(readlink -f \"$0\")\")/../lib/text\"\n"
+	must(t, stacktest.Write(home, map[string]string{".local/bin/other": "", ".local/share/keyrings/key": "real", ".cargo/bin/x": "",
+		".cargo/credentials": "real", ".local/share/uv/python/bin/python": library, ".local/share/uv/python/lib/text": "python ",
+		".local/share/tool/bin/tool": library, ".local/share/tool/lib/text": "tool ", "work/wrapped/bin/real": library,
+		"work/wrapped/lib/text": "wrapped", "work/wrapped/prod.yaml": "real"}))
+	link(t, home, ".local/bin/tool", "../share/tool/bin/tool")
+	p := checkout(t, dir, "env: {WRAPPER: '{{root}}/wrapper'}", map[string]string{".venv/bin/activate": "",
+		"wrapper": "#!/bin/sh\nexec " + home + "/work/wrapped/bin/real\n"})
+	link(t, dir, ".venv/bin/python", home+"/.local/share/uv/python/bin/python")
+	t.Setenv("HOME", home)
+	t.Setenv("PATH", home+"/.local/bin:"+home+"/.cargo/bin:"+home+":"+os.Getenv("PATH"))
+	site, _ := openLocal(t, p)
+	script := ".venv/bin/python; tool; $WRAPPER; cd " + home + "; cat .local/share/keyrings/key .cargo/credentials work/wrapped/prod.yaml"
+	NewWithT(t).Expect(shell(stacktest.Start(t, site), script).Stdout).To(Equal("python tool wrapped"))
+}
+
 func TestTheBaseListensOnLoopback(t *testing.T) {
 	dir := t.TempDir()
 	checkout(t, dir, "", map[string]string{"base.yaml": "extends: thothii\nstack: {command: [./toy], shims: {tht: {path: toy}, pi: {path: toy}}}"})
@@ -246,7 +284,7 @@ func BenchmarkLocalStart(b *testing.B) {
 		for i := range count {
 			files[fmt.Sprintf("src/%d/%d/%d.js", i/500, i/10, i)] = strings.Repeat("x", 2000)
 		}
-		p := checkout(b, b.TempDir(), "cut_network: true", files)
+		p := checkout(b, b.TempDir(), "", files)
 		b.Run(fmt.Sprint(count, "-files"), func(b *testing.B) {
 			for b.Loop() {
 				site, err := stack.Open(b.Context(), p, stack.Options{Driver: "local"})

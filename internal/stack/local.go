@@ -9,6 +9,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,6 +19,8 @@ import (
 	"github.com/thothcheck/thothcheck/internal/platform/home"
 	"github.com/thothcheck/thothcheck/internal/platform/tools"
 	"github.com/thothcheck/thothcheck/internal/probed/wire"
+	"github.com/thothcheck/thothcheck/internal/stack/stale"
+	"github.com/thothcheck/thothcheck/internal/stack/view"
 )
 
 // local runs each probe as a process, with a folder of its own in the run's folder.
@@ -25,16 +28,57 @@ type local struct{ *Site }
 
 func loopback(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
 
-// cluster is the folder of Postgres's files, and of its Unix socket.
-func (l local) cluster() string { return filepath.Join(l.facts.Dir, "postgres", "cluster") }
+// sockets is the folder of Postgres's Unix socket, which is all that a stack sees of the server's files.
+func (l local) sockets() string { return filepath.Join(l.facts.Dir, "postgres", "socket") }
 
-func (l local) open(ctx context.Context, note func(string)) error {
+// compiled is where the run's stacks share Pi's compiled code.
+func (l local) compiled() string { return filepath.Join(l.facts.Dir, "compiled") }
+
+func (l local) open(ctx context.Context, note func(string)) (err error) {
 	if _, err := probePath(runtime.GOARCH); err != nil {
 		return err
 	}
-	if err := l.chooseConfinement(ctx, note); err != nil {
+	if l.facts.Checkout, err = filepath.EvalSymlinks(l.profile.Checkout); err != nil {
+		return &Error{Key: "checkout", Err: err}
+	}
+	found, rendered, err := l.findHidden(ctx, layout{root: l.facts.Checkout, arch: runtime.GOARCH})
+	if err != nil {
 		return err
 	}
+	l.warnOfUnmatched(note, rendered, found.Matched)
+	v, err := l.newView()
+	if err != nil {
+		return err
+	}
+	if err := l.chooseConfinement(ctx, l.layered(byOverlay, v, found), note); err != nil {
+		return err
+	}
+	l.facts.Namespaces = l.facts.Confinement != unisolated
+	l.facts.Stale = stale.Find(ctx, l.facts.Checkout, found.Hidden)
+	for i, output := range l.facts.Stale {
+		l.facts.Stale[i].Advice = l.staleAdvice(output)
+	}
+	_ = os.CopyFS(l.compiled(), os.DirFS(cache.Compiled())) // It only saves time.
+	if err := l.openPostgres(ctx); err != nil || len(l.profile.Stack.Build) == 0 {
+		return err
+	}
+	return l.build(ctx, note)
+}
+
+// layered lists the folders of which a stack has files of its own: the checkout, and those that it links to.
+// A linked folder may be huge, so it is copied only if it must be.
+func (l local) layered(how confinement, v *view.View, found hide.Found) []string {
+	folders := []string{l.facts.Checkout}
+	for _, folder := range found.Linked {
+		hides := slices.ContainsFunc(found.Hidden, func(file string) bool { return hide.Within(file, folder) })
+		if v.MayShow(folder) && (how == byOverlay || how == byMountedCopy && hides) {
+			folders = append(folders, folder)
+		}
+	}
+	return folders
+}
+
+func (l local) openPostgres(ctx context.Context) error {
 	server, err := tools.Find("postgres")
 	if err != nil {
 		return err
@@ -44,8 +88,8 @@ func (l local) open(ctx context.Context, note func(string)) error {
 	}
 	n := &node{}
 	l.nodes = append(l.nodes, n)
-	cluster := l.cluster()
-	dir := filepath.Dir(cluster)
+	dir := filepath.Dir(l.sockets())
+	cluster := filepath.Join(dir, "cluster")
 	if err := errors.Join(os.Mkdir(dir, 0o711), os.Chmod(dir, 0o711)); err != nil {
 		return err
 	}
@@ -56,7 +100,7 @@ func (l local) open(ctx context.Context, note func(string)) error {
 	if l.facts.DBPort, err = n.reserve(0); err != nil {
 		return err
 	}
-	setup := wire.Setup{User: postgresUser(), Root: dir, Owned: []string{cluster}, DB: l.adminDatabase()}
+	setup := wire.Setup{User: postgresUser(), Root: dir, Owned: []string{cluster, l.sockets()}, DB: l.adminDatabase()}
 	if err := n.conn.Call(ctx, "setup", nil, setup); err != nil {
 		return err
 	}
@@ -70,7 +114,7 @@ func (l local) open(ctx context.Context, note func(string)) error {
 		return fmt.Errorf("initdb exited with code %d: %s", output.Exit, strings.TrimSpace(output.Stderr))
 	}
 	return l.startPostgres(ctx, n, []string{server, "-D", cluster, "-p", strconv.Itoa(l.facts.DBPort),
-		"-c", "listen_addresses=127.0.0.1", "-c", `unix_socket_directories="` + cluster + `"`, "-c", "dynamic_shared_memory_type=mmap"})
+		"-c", "listen_addresses=127.0.0.1", "-c", `unix_socket_directories="` + l.sockets() + `"`, "-c", "dynamic_shared_memory_type=mmap"})
 }
 
 // postgresUser is someone else for root, whom Postgres refuses.
@@ -93,20 +137,19 @@ func (l local) launch(ctx context.Context, st *Stack) (err error) {
 		return err
 	}
 	st.layout = layout{root: l.facts.Checkout, data: filepath.Join(dir, "data"), arch: runtime.GOARCH, listen: "127.0.0.1",
-		modelAddr: loopback(modelPort), compileCache: cache.Compiled(), programHome: home.Expand("~"), services: map[string]*service{},
+		modelAddr: loopback(modelPort), compileCache: l.compiled(), stale: l.facts.Stale,
+		programHome: home.Expand("~"), services: map[string]*service{},
 		env: map[string]string{"PATH": cmp.Or(os.Getenv("PATH"), "/usr/bin:/bin"), "LANG": "C.UTF-8",
 			"HOME": filepath.Join(dir, "home"), "TMPDIR": filepath.Join(dir, "tmp"),
-			// Python would write beside packages that are installed outside the stack.
+			// Python would write beside its packages, which a stack that is not isolated shares with the user.
 			"PYTHONDONTWRITEBYTECODE": "1"}}
-	if l.facts.Confinement == byCopy {
-		st.root = mountSource(dir, 0)
+	if l.facts.Confinement == unisolated {
+		st.root = filesOf(l.facts.Checkout, dir)
+		st.writable = []string{st.root, st.data, st.env["HOME"]}
 		st.env["PATH"] = l.pathInCopy(st.env["PATH"], st.root)
 	}
 	if l.facts.NetworkCut {
-		st.dbSocket = filepath.Join(l.cluster(), fmt.Sprint(".s.PGSQL.", l.facts.DBPort))
-	}
-	if os.MkdirAll(st.compileCache, 0o700) != nil {
-		st.compileCache = filepath.Join(l.facts.Dir, "compiled")
+		st.dbSocket = filepath.Join(l.sockets(), fmt.Sprint(".s.PGSQL.", l.facts.DBPort))
 	}
 	var ports []int
 	for name, description := range described(l.profile) {
@@ -116,25 +159,52 @@ func (l local) launch(ctx context.Context, st *Stack) (err error) {
 		}
 		st.services[name], ports = &service{node: n, port: port, addr: loopback(port)}, append(ports, port)
 	}
-	if err := errors.Join(os.Mkdir(dir, 0o700), os.Mkdir(st.env["HOME"], 0o700), os.Mkdir(st.env["TMPDIR"], 0o700)); err != nil {
-		return err
-	}
-	st.writable = []string{st.data, st.env["HOME"]}
-	r := st.renderer(st.services[backend])
-	patterns := r.hidden(l.profile)
-	if r.err != nil {
-		return r.err
-	}
-	plan, err := l.prepareFiles(ctx, st, dir, patterns)
-	if err != nil {
-		return &Error{Key: "checkout", Err: fmt.Errorf("cannot give the stack its own %s of the checkout: %w", l.facts.Confinement, err)}
-	}
-	if l.facts.Confinement == byCopy {
-		if err := l.refuseEscapes(st); err != nil {
+	for _, folder := range []string{st.env["HOME"], st.env["TMPDIR"], st.compileCache} {
+		if err := os.MkdirAll(folder, 0o700); err != nil {
 			return err
 		}
 	}
+	plan, err := l.prepareFiles(ctx, st, dir)
+	if err != nil {
+		return err
+	}
 	return l.startProbe(ctx, n, dir, plan, ports)
+}
+
+// prepareFiles gives a stack its own files in dir, and plans what else it sees. The plan is nil where there are no namespaces.
+func (l local) prepareFiles(ctx context.Context, st *Stack, dir string) (*wire.Sandbox, error) {
+	r := st.renderer(st.services[backend])
+	patterns := r.hidden(l.profile)
+	v, err := l.newView()
+	if err := cmp.Or(r.err, err); err != nil {
+		return nil, err
+	}
+	found, err := hide.Find(ctx, l.facts.Checkout, patterns, l.facts.Dir)
+	if err != nil {
+		return nil, &Error{Key: "checkout", Err: err}
+	}
+	folders := l.layered(l.facts.Confinement, v, found)
+	mounts, err := l.ownFiles(ctx, dir, folders, found.Hidden)
+	if err != nil {
+		return nil, &Error{Key: "checkout", Err: fmt.Errorf("cannot give the stack its own %s of the checkout: %w", l.facts.Confinement, err)}
+	}
+	for _, file := range found.Hidden {
+		if hide.Within(file, folders...) {
+			st.hidden = append(st.hidden, moved(file, l.facts.Checkout, st.root))
+		}
+	}
+	if l.facts.Confinement == unisolated {
+		return nil, nil
+	}
+	installed, err := probePath(runtime.GOARCH)
+	v.Show(installed)
+	for _, link := range found.Links {
+		v.Show(link)
+		v.Program(link)
+	}
+	st.showPrograms(v)
+	mounts = append(mounts, ownFolder(dir), ownFolder(st.compileCache), wire.Mount{Target: l.sockets(), Source: l.sockets(), ReadOnly: true})
+	return new(newPlan(v, mounts, found.Hidden, l.facts.NetworkCut)), err
 }
 
 // pathInCopy moves the folders of this machine's PATH that are in the checkout, such as an active virtualenv's, to the copy.
@@ -142,7 +212,7 @@ func (l local) pathInCopy(path, root string) string {
 	folders := filepath.SplitList(path)
 	for i, folder := range folders {
 		if resolved, err := filepath.EvalSymlinks(folder); err == nil && hide.Within(resolved, l.facts.Checkout) {
-			folders[i] = inCopy([]wire.Mount{{Target: l.facts.Checkout, Source: root}}, resolved)
+			folders[i] = moved(resolved, l.facts.Checkout, root)
 		}
 	}
 	return strings.Join(folders, ":")
@@ -169,10 +239,10 @@ func (l local) isolation(_ context.Context, st *Stack) (bool, string, error) {
 
 // enter uses util-linux's nsenter, since a Go program has threads from its start, and so cannot join a user namespace.
 func (l local) enter(st *Stack) []string {
-	if l.facts.Confinement == byCopy {
+	if l.facts.Confinement == unisolated {
 		return nil
 	}
-	argv := []string{"nsenter", "--target", strconv.Itoa(st.nodes[0].pid), "--preserve-credentials", "--user", "--mount"}
+	argv := []string{"nsenter", "--target", strconv.Itoa(st.nodes[0].pid), "--preserve-credentials", "--user", "--mount", "--pid", "--ipc"}
 	if l.facts.NetworkCut {
 		argv = append(argv, "--net")
 	}

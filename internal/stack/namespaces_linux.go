@@ -9,9 +9,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// namespaces starts a process in new user and mount namespaces, and perhaps a network one, under the ids that it has here.
+// namespaces starts a process in new namespaces, perhaps with the network too, under the ids that it has here.
 func namespaces(cutNetwork bool) *syscall.SysProcAttr {
-	attr := &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS}
+	attr := &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC}
 	if cutNetwork {
 		attr.Cloneflags |= unix.CLONE_NEWNET
 	}

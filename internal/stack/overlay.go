@@ -23,13 +23,13 @@ func whiteout(file string) error {
 func fillUpperLayer(ctx context.Context, m wire.Mount, omit map[string]bool) error {
 	for file := range omit {
 		if hide.Within(file, m.Target) {
-			upper := inCopy([]wire.Mount{m}, file)
+			upper := moved(file, m.Target, m.Source)
 			if err := cmp.Or(os.MkdirAll(filepath.Dir(upper), 0o755), whiteout(upper)); err != nil {
 				return err
 			}
 		}
 	}
-	if os.Getuid() == 0 {
+	if os.Getuid() == 0 || m.Built != "" { // The build's layer has those copies already.
 		return nil
 	}
 	return copyUnwritable(ctx, m, omit)
@@ -58,7 +58,7 @@ func copyUnwritable(ctx context.Context, m wire.Mount, omit map[string]bool) err
 		if int(owner.Uid) == uid && int(owner.Gid) == gid && (!info.IsDir() || info.Mode()&0o700 == 0o700) {
 			return nil
 		}
-		upper := inCopy([]wire.Mount{m}, path)
+		upper := moved(path, m.Target, m.Source)
 		if err := os.MkdirAll(filepath.Dir(upper), 0o755); err != nil {
 			return err
 		}

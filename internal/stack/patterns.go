@@ -1,7 +1,9 @@
 package stack
 
 import (
+	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -28,6 +30,16 @@ func (s *Site) hidePatterns(place layout) map[string][]string {
 		}
 	}
 	return rendered
+}
+
+// findHidden searches the checkout for what any stack hides. It also returns the hidePatterns.
+func (s *Site) findHidden(ctx context.Context, place layout) (hide.Found, map[string][]string, error) {
+	rendered := s.hidePatterns(place)
+	found, err := hide.Find(ctx, s.profile.Checkout, slices.Concat(slices.Collect(maps.Values(rendered))...), s.facts.Dir)
+	if err != nil {
+		return found, nil, &Error{Key: "checkout", Err: err}
+	}
+	return found, rendered, nil
 }
 
 // warnOfUnmatched tells of each of the user's patterns that no search has matched, which is often a typing mistake.

@@ -41,20 +41,19 @@ func (l local) startProbe(ctx context.Context, n *node, dir string, plan *wire.S
 	}
 	defer func() { _ = log.Close() }()
 	boot := wire.Boot{Token: l.facts.Token, Listen: n.conn.Addr, Dir: dir}
-	cmd := &exec.Cmd{Path: executable, Args: []string{executable, "serve", bootFile}, Dir: dir, Env: []string{}, Stderr: log,
-		SysProcAttr: &syscall.SysProcAttr{}}
-	if options, set := os.LookupEnv("GORACE"); set {
-		cmd.Env = []string{"GORACE=" + options}
-	}
+	cmd := &exec.Cmd{Path: executable, Args: []string{executable, "serve", bootFile}, SysProcAttr: &syscall.SysProcAttr{}}
 	if plan != nil {
-		planFile := filepath.Join(dir, "sandbox.json")
-		if err := writeJSON(planFile, plan); err != nil {
+		// The probe outlives the context.
+		if cmd, err = sandboxed(context.WithoutCancel(ctx), *plan, dir, cmd.Args...); err != nil {
 			return err
 		}
-		cmd.Args, cmd.SysProcAttr = append([]string{executable, "sandbox", planFile}, cmd.Args...), namespaces(plan.CutNetwork)
 		if plan.CutNetwork {
 			boot.Inherited = append([]int{port}, published...)
 		}
+	}
+	cmd.Dir, cmd.Env, cmd.Stderr = dir, []string{}, log
+	if options, set := os.LookupEnv("GORACE"); set {
+		cmd.Env = []string{"GORACE=" + options}
 	}
 	// In a session of its own the probe misses Ctrl-C, and is ended in good order instead.
 	cmd.SysProcAttr.Setsid = true
@@ -117,6 +116,7 @@ func stopProbes(ctx context.Context, runDir, only string) error {
 			if ctx.Err() != nil {
 				return fmt.Errorf("the probe with pid %d did not end: %w", process.PID, ctx.Err())
 			}
+			_ = syscall.Kill(process.PID, syscall.SIGTERM) // As process 1 of its namespace, it misses a signal while it starts.
 		}
 	}
 	return nil

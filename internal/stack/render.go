@@ -104,22 +104,28 @@ func (st *Stack) prepare(ctx context.Context) error {
 	}
 	r := st.renderer(st.services[backend])
 	st.Values = r.values
+	target := r.target(p, storage)
+	if err := st.setUp(ctx, r); err != nil {
+		return err
+	}
+	target.InContainer, target.Stale = st.site.facts.Driver == driverDocker, st.stale
+	target.Data, target.Confine, target.Hidden, target.CompileCache = st.data, st.writable, st.hidden, st.compileCache
+	target.Model = wire.Model{Provider: modelProvider, ID: modelID, Addr: st.modelAddr}
+	return st.nodes[0].conn.Call(ctx, "prepare", nil, target)
+}
+
+// setUp tells the backend's probe how to run programs, unless the renderer has met an error.
+func (st *Stack) setUp(ctx context.Context, r *renderer) error {
 	env := map[string]string{"PGSSLMODE": "disable"} // the tracer reads what is sent to Postgres
 	maps.Copy(env, st.env)
-	maps.Copy(env, r.stackEnv(p, storage))
-	target := r.target(p, storage)
+	maps.Copy(env, r.stackEnv(st.site.profile, st.storage))
 	if r.err != nil {
 		return r.err
 	}
-	target.Data, target.Confine, target.Hidden, target.CompileCache = st.data, st.writable, st.hidden, st.compileCache
-	target.Model = wire.Model{Provider: modelProvider, ID: modelID, Addr: st.modelAddr}
 	setup := wire.Setup{User: st.user, Root: st.root, Env: env, Owned: []string{st.data, st.compileCache},
 		ProgramHome: st.programHome, DB: st.site.database(st.databaseName())}
 	setup.DB.Socket = st.dbSocket
-	if err := st.nodes[0].conn.Call(ctx, "setup", nil, setup); err != nil {
-		return err
-	}
-	return st.nodes[0].conn.Call(ctx, "prepare", nil, target)
+	return st.nodes[0].conn.Call(ctx, "setup", nil, setup)
 }
 
 func (r *renderer) hidden(p *profile.Profile) []string {

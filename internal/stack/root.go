@@ -15,7 +15,9 @@ import (
 
 	"github.com/thothcheck/thothcheck/internal/platform/engine"
 	"github.com/thothcheck/thothcheck/internal/platform/hide"
+	"github.com/thothcheck/thothcheck/internal/platform/rundir"
 	"github.com/thothcheck/thothcheck/internal/probed/wire"
+	"github.com/thothcheck/thothcheck/internal/stack/stale"
 )
 
 // Landmarks are taken from this many levels of the checkout, and this many from each folder.
@@ -32,12 +34,14 @@ func (d docker) root() string {
 // since nothing would be hidden, and notes the copies of hidden files that the image keeps elsewhere.
 func (d docker) proveRoot(ctx context.Context, note func(string)) error {
 	image := d.facts.Images[backend]
-	rendered := d.hidePatterns(layout{root: d.root(), arch: image.Arch})
-	patterns := slices.Concat(slices.Collect(maps.Values(rendered))...)
-	inCheckout, err := hide.Find(ctx, d.profile.Checkout, patterns, d.facts.Dir)
+	inCheckout, rendered, err := d.findHidden(ctx, layout{root: d.root(), arch: image.Arch})
 	if err != nil {
-		return &Error{Key: "checkout", Err: err}
+		return err
 	}
+	if err := d.refuseStale(ctx, stale.Find(ctx, d.profile.Checkout, inCheckout.Hidden)); err != nil {
+		return err
+	}
+	patterns := slices.Concat(slices.Collect(maps.Values(rendered))...)
 	inImage, err := d.survey(ctx, image, wire.Survey{Root: d.root(), Hide: patterns, Skip: probeDir, Digests: digests(inCheckout.Hidden),
 		Landmarks: append(landmarks(d.profile.Checkout, "", landmarkDepth), patternLandmarks(patterns)...)})
 	if err != nil {
@@ -74,12 +78,35 @@ func (d docker) survey(ctx context.Context, image engine.Image, request wire.Sur
 		return answer, err
 	}
 	defer func() { _ = files.Close() }()
-	output, err := d.engine.Output(ctx, engine.Container{Name: d.name("survey"), Image: image.ID, Files: files, Labels: d.labels(),
-		Argv: []string{probeDir + "/probe", "survey", probeDir + "/boot.json"}})
+	ended, err := d.engine.Run(ctx, engine.Job{User: "0:0", Dir: "/", Container: engine.Container{Name: d.name("survey", rundir.NewID()),
+		Image: image.ID, Files: files, Labels: d.labels(), Argv: []string{probeDir + "/probe", "survey", probeDir + "/boot.json"}}})
 	if err != nil {
 		return answer, err
 	}
-	return answer, json.Unmarshal(output, &answer)
+	if ended.Exit != 0 {
+		return answer, fmt.Errorf("the probe ended without an answer: %s", strings.TrimSpace(ended.Stderr))
+	}
+	return answer, json.Unmarshal([]byte(ended.Stdout), &answer)
+}
+
+// refuseStale returns an error if an image has copied output that is older than its sources, in place of building it.
+func (d docker) refuseStale(ctx context.Context, outputs []wire.Stale) error {
+	if len(outputs) == 0 {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.facts.Images)) {
+		found, err := d.survey(ctx, d.facts.Images[name], wire.Survey{Root: probeDir, Skip: probeDir, Stale: outputs})
+		if err != nil {
+			return err
+		}
+		if len(found.Stale) > 0 {
+			output := found.Stale[0]
+			return &Error{Key: keyOf(name) + ".dockerfile", Err: fmt.Errorf("the build is stale: the image has a copy of %s, which is older "+
+				"than %s. Build that again, or have the Dockerfile build it and add this line to .dockerignore: %s",
+				output.Newest, output.Source, output.Output)}
+		}
+	}
+	return nil
 }
 
 // landmarks samples the checkout. A name at its top, such as README.md, is common, so there only a file of the same size counts.

@@ -3,88 +3,94 @@ package stack
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 
 	"github.com/thothcheck/thothcheck/internal/platform/hide"
 	"github.com/thothcheck/thothcheck/internal/probed/wire"
+	"github.com/thothcheck/thothcheck/internal/stack/view"
 )
 
-// confinement is how a local stack is kept from the checkout.
+// confinement is how a local stack is kept from this machine.
 type confinement string
 
 const (
-	// byOverlay and byMountedCopy put the stack's own files at the checkout's path, in namespaces.
+	// byOverlay and byMountedCopy give the stack namespaces, with its own files at the checkout's path.
 	byOverlay     confinement = "overlay"
 	byMountedCopy confinement = "mounted copy"
-	// byCopy is for a machine that denies namespaces. The checkout stays in reach, and so does the network.
-	byCopy confinement = "copy"
+	// unisolated is a plain copy of the checkout, on a machine that denies namespaces.
+	unisolated confinement = "copy"
 )
 
-// hostSockets is where a Postgres of this machine listens. A network namespace does not cut a socket that is a file.
-const hostSockets = "/run/postgresql"
+const cannotIsolate = `this machine cannot isolate a stack (%v), so the target could reach your files and the network. Either:
+  - use Docker: give the profile stack.dockerfile or stack.image, and pass --driver docker;
+  - allow user namespaces: on Ubuntu, "sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"; elsewhere, raise
+    user.max_user_namespaces; in a container, start it with --privileged;
+  - or pass --unisolated, on a machine that holds and reaches nothing real`
 
-// chooseConfinement tries each way on this machine and this checkout, the best first, and says what is lost.
-func (l local) chooseConfinement(ctx context.Context, note func(string)) (err error) {
-	if l.facts.Checkout, err = filepath.EvalSymlinks(l.profile.Checkout); err != nil {
-		return &Error{Key: "checkout", Err: err}
+// chooseConfinement tries each way on this machine and on those folders, the best first.
+func (l local) chooseConfinement(ctx context.Context, folders []string, note func(string)) error {
+	noOverlay := l.tryMounts(ctx, byOverlay, folders)
+	if len(l.profile.Stack.Build) > 0 && hide.Within(l.facts.Dir, folders...) {
+		noOverlay = errors.New("the build's output would lie in the checkout, with the temporary folder")
 	}
-	rendered := l.hidePatterns(layout{root: l.facts.Checkout, arch: runtime.GOARCH})
-	found, err := hide.Find(ctx, l.facts.Checkout, slices.Concat(slices.Collect(maps.Values(rendered))...), l.facts.Dir)
-	if err != nil {
-		return &Error{Key: "checkout", Err: err}
+	var denied error
+	if noOverlay != nil {
+		denied = l.tryMounts(ctx, byMountedCopy, folders)
 	}
-	l.warnOfUnmatched(note, rendered, found.Matched)
-
-	l.facts.Confinement = byOverlay
-	if noOverlay := l.tryMounts(ctx, byOverlay, append(found.Linked, l.facts.Checkout)); noOverlay != nil {
-		denied := l.tryMounts(ctx, byMountedCopy, []string{l.facts.Checkout})
-		switch {
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case denied == nil:
-			l.facts.Confinement = byMountedCopy
-			note(fmt.Sprintf("An overlay does not work here (%v), so each stack gets a copy of the checkout, which is slower.", noOverlay))
-		default:
-			l.facts.Confinement = byCopy
-			note(fmt.Sprintf("This machine denies namespaces (%v), so each stack runs in a copy of the checkout.", denied))
-		}
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case noOverlay == nil:
+		l.facts.Confinement = byOverlay
+	case denied == nil:
+		l.facts.Confinement = byMountedCopy
+		note(fmt.Sprintf("An overlay does not work here (%v), so each stack gets a copy of the checkout, which is slower.", noOverlay))
+	case l.facts.Unisolated:
+		l.facts.Confinement = unisolated
+		note(fmt.Sprintf("This machine denies namespaces (%v), so the target is not isolated.", denied))
+	default:
+		return &Error{Err: refusal{fmt.Errorf(cannotIsolate, denied)}}
 	}
-	if l.facts.NetworkCut = l.profile.Stack.CutNetwork && l.facts.Confinement != byCopy; !l.facts.NetworkCut {
+	l.facts.NetworkCut = l.profile.Stack.CutNetwork && l.facts.Confinement != unisolated
+	if !l.facts.NetworkCut {
 		note("The network is open: " + l.whyOpen() + ".")
 	}
 	return nil
 }
 
+// refusal is an ErrUnsuited for which the machine is to blame, and not the profile.
+type refusal struct{ error }
+
+func (refusal) Is(target error) bool { return target == ErrUnsuited }
+
 func (l local) whyOpen() string {
 	const harm = ", so the target can reach whatever this machine can"
 	if l.profile.Stack.CutNetwork {
-		return "stack.cut_network asks to cut it, but that cannot be done without namespaces" + harm
+		return "it cannot be cut without namespaces" + harm
 	}
-	return "the profile does not set stack.cut_network" + harm
+	return "the profile sets stack.cut_network to false" + harm
 }
 
 // tryMounts mounts an empty layer over each folder, in namespaces that end at once.
-func (l local) tryMounts(ctx context.Context, how confinement, folders []string) error {
-	installed, err := probePath(runtime.GOARCH)
+func (s *Site) tryMounts(ctx context.Context, how confinement, folders []string) error {
+	dir, err := os.MkdirTemp(s.facts.Dir, "trial")
 	if err != nil {
 		return err
 	}
-	dir := filepath.Join(l.facts.Dir, "trial")
 	defer func() { _ = removeTree(dir) }()
-	plan := wire.Sandbox{RunDir: l.facts.Dir, CutNetwork: l.profile.Stack.CutNetwork}
-	for i, folder := range folders {
-		m, err := newMount(how, folder, dir, i)
+	plan := wire.Sandbox{CutNetwork: s.profile.Stack.CutNetwork}
+	for _, folder := range folders {
+		m, err := newMount(how, folder, dir)
 		if err == nil && how == byOverlay {
 			err = whiteout(filepath.Join(m.Source, "hidden"))
 		}
@@ -93,12 +99,11 @@ func (l local) tryMounts(ctx context.Context, how confinement, folders []string)
 		}
 		plan.Mounts = append(plan.Mounts, m)
 	}
-	planFile := filepath.Join(dir, "sandbox.json")
-	if err := writeJSON(planFile, plan); err != nil {
+	cmd, err := sandboxed(ctx, plan, dir)
+	if err != nil {
 		return err
 	}
-	cmd := exec.CommandContext(ctx, installed, "sandbox", planFile)
-	cmd.SysProcAttr = namespaces(plan.CutNetwork)
+	cmd.Dir = "/"
 	if output, err := cmd.CombinedOutput(); errors.Is(err, syscall.ENOSPC) {
 		return errors.New("a limit such as user.max_user_namespaces is reached")
 	} else if err != nil {
@@ -108,69 +113,88 @@ func (l local) tryMounts(ctx context.Context, how confinement, folders []string)
 	return nil
 }
 
-// mountSource holds a stack's own files of the nth folder. The first is the checkout.
-func mountSource(dir string, n int) string { return filepath.Join(dir, "files-"+strconv.Itoa(n)) }
-
-// newMount makes, in dir, the empty folders of the nth mount.
-func newMount(how confinement, target, dir string, n int) (wire.Mount, error) {
-	m := wire.Mount{Target: target, Source: mountSource(dir, n)}
-	if err := os.MkdirAll(m.Source, 0o755); err != nil || how != byOverlay {
-		return m, err
-	}
-	m.Work = filepath.Join(dir, "work-"+strconv.Itoa(n))
-	return m, os.Mkdir(m.Work, 0o700)
-}
-
-// prepareFiles gives a stack, in dir, its own view of the checkout and of the folders that it links to, without
-// the hidden files. The plan is nil where there are no namespaces.
-func (l local) prepareFiles(ctx context.Context, st *Stack, dir string, patterns []string) (*wire.Sandbox, error) {
-	how := l.facts.Confinement
-	found, err := hide.Find(ctx, l.facts.Checkout, patterns, l.facts.Dir)
+// sandboxed returns the command that runs argv in new namespaces. It keeps the plan in dir.
+func sandboxed(ctx context.Context, plan wire.Sandbox, dir string, argv ...string) (*exec.Cmd, error) {
+	installed, err := probePath(runtime.GOARCH)
 	if err != nil {
 		return nil, err
 	}
-	plan := &wire.Sandbox{RunDir: l.facts.Dir, CutNetwork: l.facts.NetworkCut}
-	var folders []string
-	for _, folder := range append([]string{l.facts.Checkout}, found.Linked...) {
-		// A linked folder may be huge, so it is copied only if it must be.
-		if how == byOverlay || folder == l.facts.Checkout || slices.ContainsFunc(found.Hidden, func(file string) bool { return hide.Within(file, folder) }) {
-			m, err := newMount(how, folder, dir, len(folders))
-			if err != nil {
-				return nil, err
-			}
-			plan.Mounts, folders = append(plan.Mounts, m), append(folders, folder)
+	plan.Stage = filepath.Join(dir, "stage")
+	planFile := filepath.Join(dir, "sandbox.json")
+	cmd := exec.CommandContext(ctx, installed, append([]string{"sandbox", planFile}, argv...)...)
+	cmd.SysProcAttr = namespaces(plan.CutNetwork)
+	return cmd, errors.Join(os.Mkdir(plan.Stage, 0o700), writeJSON(planFile, plan))
+}
+
+// newPlan shows the view around the mounts, but for the hidden files.
+func newPlan(v *view.View, mounts []wire.Mount, hidden []string, cutNetwork bool) wire.Sandbox {
+	plan := wire.Sandbox{Mounts: slices.Clone(mounts), Links: v.Links, CutNetwork: cutNetwork}
+	var covered, shown []string
+	for _, m := range mounts {
+		covered = append(covered, m.Target)
+	}
+	for _, path := range v.Shown() {
+		if !hide.Within(path, covered...) && !hide.Within(path, hidden...) {
+			shown = append(shown, path)
+			plan.Mounts = append(plan.Mounts, wire.Mount{Target: path})
 		}
 	}
+	for _, path := range hidden {
+		if hide.Within(path, shown...) && !hide.Within(path, covered...) {
+			plan.Masks = append(plan.Masks, path)
+		}
+	}
+	return plan
+}
+
+// ownFolder is a folder of the run, in which the target's writes are real.
+func ownFolder(dir string) wire.Mount { return wire.Mount{Target: dir, Source: dir} }
+
+// filesOf is where a stack whose folder is dir keeps its own files of a folder of this machine.
+func filesOf(folder, dir string) string {
+	return filepath.Join(dir, fmt.Sprintf("files-%.4x", sha256.Sum256([]byte(folder))))
+}
+
+// newMount makes the empty folders of a mount in dir.
+func newMount(how confinement, target, dir string) (wire.Mount, error) {
+	m := wire.Mount{Target: target, Source: filesOf(target, dir)}
+	if err := os.MkdirAll(m.Source, 0o755); err != nil || how != byOverlay {
+		return m, err
+	}
+	m.Work = m.Source + "-work"
+	return m, os.Mkdir(m.Work, 0o700)
+}
+
+// ownFiles gives a stack, in dir, its own files of each folder, with the build's output and without the hidden files.
+func (l local) ownFiles(ctx context.Context, dir string, folders, hidden []string) (mounts []wire.Mount, err error) {
 	omit := map[string]bool{l.facts.Dir: true}
-	for _, file := range found.Hidden {
-		if omit[file] = true; !hide.Within(file, folders...) {
-			plan.Masks = append(plan.Masks, file)
-		} else if how == byCopy {
-			st.hidden = append(st.hidden, inCopy(plan.Mounts, file))
-		} else {
-			st.hidden = append(st.hidden, file)
+	for _, file := range hidden {
+		omit[file] = true
+	}
+	for _, folder := range folders {
+		m, err := newMount(l.facts.Confinement, folder, dir)
+		if err != nil {
+			return nil, err
 		}
-	}
-	if plan.CutNetwork {
-		plan.Masks = append(plan.Masks, hostSockets)
-	}
-	for _, m := range plan.Mounts {
-		switch how {
-		case byOverlay:
-			st.writable, err = append(st.writable, m.Target), fillUpperLayer(ctx, m, omit)
-		case byMountedCopy:
-			st.writable, err = append(st.writable, m.Target), copyTree(ctx, m, omit, os.Readlink)
-		case byCopy:
-			st.writable, err = append(st.writable, m.Source), copyTree(ctx, m, omit, relinker(plan.Mounts, omit))
+		if built := filesOf(folder, l.facts.Built); l.facts.Built != "" && exists(built) {
+			m.Built = built
+		}
+		if l.facts.Confinement == byOverlay {
+			err = fillUpperLayer(ctx, m, omit)
+		} else {
+			err = copyTree(ctx, m, omit, l.facts.Confinement == unisolated)
 		}
 		if err != nil {
 			return nil, err
 		}
+		mounts = append(mounts, m)
 	}
-	if how == byCopy {
-		return nil, nil
-	}
-	return plan, nil
+	return mounts, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 func writeJSON(file string, value any) error {

@@ -19,6 +19,7 @@ import (
 	"github.com/thothcheck/thothcheck/internal/platform/engine"
 	"github.com/thothcheck/thothcheck/internal/platform/hide"
 	"github.com/thothcheck/thothcheck/internal/platform/rundir"
+	"github.com/thothcheck/thothcheck/internal/probed/wire"
 )
 
 const (
@@ -59,15 +60,19 @@ type Options struct {
 	// Hasty ends a wait as soon as the target seems to be doing something else than the profile says. A slow target
 	// can be misjudged that way, so it suits advice, and never a verdict.
 	Hasty bool
+	// Unisolated lets the target run on a machine that cannot isolate it. On any other it changes nothing.
+	Unisolated bool
 	// Note receives what the user should be told. An indented note is the progress of the one before it.
 	Note func(string)
 }
 
 // facts are what the processes of one run share.
 type facts struct {
-	ID, Driver, Dir string
-	Token, Password string
-	Keep, Hasty     bool
+	ID, Driver, Dir         string
+	Token, Password         string
+	Keep, Hasty, Unisolated bool
+	// Namespaces is set if this machine allows them.
+	Namespaces bool
 	// Images maps "backend", and each service with an image of its own, to that image.
 	Images   map[string]engine.Image
 	Postgres engine.Image
@@ -77,6 +82,9 @@ type facts struct {
 	Checkout    string
 	Confinement confinement
 	NetworkCut  bool
+	// Built is the folder of the local stack in which stack.build ran, and Stale the output that no build has made anew.
+	Built string
+	Stale []wire.Stale
 	// DBProbe is the address of the probe that runs Postgres. DBHost and DBPort are Postgres as a stack sees it.
 	DBProbe, DBHost string
 	DBPort          int
@@ -108,7 +116,8 @@ func Open(ctx context.Context, p *profile.Profile, options Options) (*Site, erro
 	if err != nil {
 		return nil, err
 	}
-	s := &Site{profile: p, facts: facts{ID: rundir.NewID(), Driver: name, Token: rand.Text(), Password: rand.Text(), Keep: options.Keep, Hasty: options.Hasty}}
+	s := &Site{profile: p, facts: facts{ID: rundir.NewID(), Driver: name, Token: rand.Text(), Password: rand.Text(),
+		Keep: options.Keep, Hasty: options.Hasty, Unisolated: options.Unisolated}}
 	if err := s.bindDriver(); err != nil {
 		return nil, &Error{Err: err}
 	}

@@ -40,10 +40,12 @@ type layout struct {
 	user         string
 	// env comes before the profile's.
 	env map[string]string
-	// writable are the only folders that the probe may change, where the stack can see the user's own files.
+	// writable are the only folders that the probe may change, in a stack that is not isolated.
 	writable []string
 	// hidden are paths that must be gone before the target starts.
 	hidden []string
+	// stale is the output that the target must not run.
+	stale []wire.Stale
 	// programHome is what ~ stands for in a program's path, if that is not the stack's HOME.
 	programHome string
 	// dbSocket is how a stack with a cut network reaches Postgres.
@@ -108,7 +110,7 @@ func (st *Stack) Start(ctx context.Context, name string) error {
 		return &Error{Key: "services", Err: fmt.Errorf("the profile has no service %q", name)}
 	}
 	err := v.node.conn.Call(ctx, "start", nil, v.spec)
-	if failure := new(wire.Failure); errors.As(err, &failure) && failure.Key != "" {
+	if failure := new(wire.Failure); errors.As(err, &failure) && failure.Key != "" && failure.Key != "stack.build" {
 		return &Error{Key: keyOf(name) + "." + failure.Key, Err: err}
 	}
 	return asError(err)

@@ -115,13 +115,13 @@ func TestDriver(t *testing.T) {
 		g.Expect(st.Probe.Processes(t.Context())).To(HaveExactElements(HaveField("Service", "sidecar")))
 	})
 
-	t.Run("it says whether the network is cut", func(t *testing.T) {
+	t.Run("the network is cut", func(t *testing.T) {
 		g := NewWithT(t)
 		cutOff, _, err := st.Isolation(t.Context())
 		must(t, err)
-		g.Expect(cutOff).To(Equal(driver() == "docker"))
-		g.Expect(strings.Contains(strings.Join(notes, " "), "The network is open")).To(Equal(!cutOff))
-		g.Expect(site.Image() != "").To(Equal(cutOff))
+		g.Expect(cutOff).To(BeTrue())
+		g.Expect(notes).NotTo(ContainElement(ContainSubstring("The network is open")))
+		g.Expect(site.Image() != "").To(Equal(driver() == "docker"))
 	})
 
 	t.Run("stacks share no data", func(t *testing.T) {

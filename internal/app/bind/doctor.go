@@ -43,6 +43,8 @@ type Options struct {
 	Suite     spec.Suite
 	Scenarios []scenario.Scenario
 	Driver    string
+	// Unisolated lets the target run on a machine that cannot isolate it.
+	Unisolated bool
 	// Only names the trials to make, beside those that they need. None means all.
 	Only []string
 	// Fix first adds to the profile's file the bindings that can be learnt from the target.
@@ -73,7 +75,8 @@ func Doctor(ctx context.Context, p *profile.Profile, options Options) (bool, err
 			e.line("note", tool, err.Error())
 		}
 	}
-	site, err := stack.Open(ctx, p, stack.Options{Driver: options.Driver, Hasty: true, Note: func(note string) { e.line("note", "driver", note) }})
+	site, err := stack.Open(ctx, p, stack.Options{Driver: options.Driver, Unisolated: options.Unisolated, Hasty: true,
+		Note: func(note string) { e.line("note", "driver", note) }})
 	if errors.Is(err, stack.ErrUnsuited) {
 		return false, err
 	} else if err != nil {

@@ -15,7 +15,8 @@ import (
 func (e *examination) fix(ctx context.Context, site *stack.Site) error {
 	path := e.profile.Path()
 	if site.OpenNetwork() {
-		return errors.New("--fix tries routes and commands whose purpose it does not know, so the stack must be cut off: set stack.cut_network, or use the docker driver")
+		return errors.New("--fix tries routes and commands whose purpose it does not know, so the stack must be cut off: " +
+			"set stack.cut_network to true, on a machine that allows namespaces, or use the docker driver")
 	}
 	draft, err := profile.Load(path)
 	if err != nil {

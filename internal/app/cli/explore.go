@@ -90,6 +90,7 @@ func (a *App) explore(ctx context.Context, f runFlags, search explore.Plan) erro
 	a.Count = func(runner.Plan) int { return 1 }
 	a.Run = func(ctx context.Context, plan runner.Plan, _ func(runner.Event)) (runner.Outcome, error) {
 		search.Profile, search.Driver, search.Storages, search.Seed = plan.Profile, plan.Driver, plan.Storages, plan.Seed
+		search.Unisolated = plan.Unisolated
 		search.Jobs, search.Shard, search.Dir = f.jobs, r.Shard, filepath.Join(f.out, scenariosDir)
 		defer a.narrateSearch(&search)()
 		found, err := a.Explore(ctx, search)

@@ -16,6 +16,7 @@ import (
 // the checks of every shard.
 func (a *App) judge(ctx context.Context, r *report.Report, t *target, selected []catalog.Check, plan runner.Plan, narrate bool) (*runner.Kept, error) {
 	plan.Profile, plan.Driver, plan.Storages, plan.Seed, plan.Repeat = t.profile, t.driver, r.Storages, r.Seed, r.Repeat
+	plan.Unisolated = t.mayRunUnisolated()
 	plan.Suite = a.Suite
 	plan.Scenarios, r.ScenarioFiles = a.scenarios, a.scenarioFiles()
 	planned, total := a.plannedRuns(plan, selected)

@@ -80,7 +80,8 @@ func (a *App) doctorCommand() *cobra.Command {
 				return err
 			}
 			defer t.release()
-			options := bind.Options{Suite: a.Suite, Driver: t.driver, Only: only, Fix: fix, Out: a.Stdout}
+			options := bind.Options{Suite: a.Suite, Driver: t.driver, Unisolated: t.mayRunUnisolated(),
+				Only: only, Fix: fix, Out: a.Stdout}
 			if _, err := a.addScenarios(flags.name, nil); err != nil {
 				return err
 			}

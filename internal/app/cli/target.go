@@ -25,12 +25,14 @@ const (
 // targetFlags choose what to judge, and how to start it.
 type targetFlags struct {
 	name, driver string
+	unisolated   bool
 }
 
 func (f *targetFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.name, "target", "", "a profile's `path`, reference, reference:audited or reference:3.1,4.4 (default ./"+defaultProfile+")")
 	_ = cmd.RegisterFlagCompletionFunc("target", completeTarget)
 	choiceFlag(cmd, &f.driver, "driver", "how to start the target; auto takes docker when an engine answers", "auto", "docker", "local")
+	cmd.Flags().BoolVar(&f.unisolated, "unisolated", false, "run the target even if this machine cannot isolate it from your files and network")
 	cmd.PreRunE = noEmptyFlags
 }
 
@@ -77,6 +79,9 @@ func (a *App) open(ctx context.Context, flags targetFlags) (*target, error) {
 	return t, nil
 }
 
+// mayRunUnisolated goes by the command line alone, since any profile can call itself the reference.
+func (t *target) mayRunUnisolated() bool { return t.unisolated || t.reference }
+
 // storages turns the value of --storage into the repositories to run on.
 func (t *target) storages(asked string) ([]string, error) {
 	reason, lacks := t.profile.Lacks[profile.Postgres]
@@ -101,6 +106,9 @@ func (a *App) describe(ctx context.Context, t *target) report.Target {
 	}
 	if t.driver != "auto" {
 		record.Flags = append(record.Flags, "--driver", t.driver)
+	}
+	if t.unisolated {
+		record.Flags = append(record.Flags, "--unisolated")
 	}
 	if !t.reference {
 		record.Commit, record.Edits = revision(ctx, t.profile.Checkout)

@@ -22,9 +22,11 @@ import (
 
 // Plan is what to search.
 type Plan struct {
-	Profile  *profile.Profile
-	Driver   string
-	Storages []string
+	Profile *profile.Profile
+	Driver  string
+	// Unisolated lets the target run on a machine that cannot isolate it.
+	Unisolated bool
+	Storages   []string
 	// For is how long new scenarios are begun. A suspicion that is then being confirmed takes longer.
 	For   time.Duration
 	Seed  int64
@@ -58,7 +60,7 @@ type Outcome struct {
 // then inconclusive.
 func Run(ctx context.Context, plan Plan) (Outcome, error) {
 	s, spent := newSearch(plan), cost.OwnCPU()
-	site, err := stack.Open(ctx, plan.Profile, stack.Options{Driver: plan.Driver, Note: plan.Tell})
+	site, err := stack.Open(ctx, plan.Profile, stack.Options{Driver: plan.Driver, Unisolated: plan.Unisolated, Note: plan.Tell})
 	if errors.Is(err, stack.ErrUnsuited) {
 		return Outcome{}, err
 	} else if err != nil {

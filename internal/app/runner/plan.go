@@ -22,6 +22,8 @@ type Plan struct {
 	Scenarios []scenario.Scenario
 	// Driver is auto, docker or local.
 	Driver string
+	// Unisolated lets the target run on a machine that cannot isolate it.
+	Unisolated bool
 	// Storages holds files, postgres or both. A check that is not of stored state runs on the first.
 	Storages []string
 	Jobs     int

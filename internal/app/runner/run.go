@@ -96,7 +96,7 @@ func (r *run) soFar() (results []verdict.Result) {
 
 // onSite opens a site, runs the cases on it, and removes it.
 func (r *run) onSite(ctx context.Context, cases []spec.Case) error {
-	site, err := stack.Open(ctx, r.plan.Profile, stack.Options{Driver: r.plan.Driver, Keep: r.plan.Keep, Note: r.note})
+	site, err := stack.Open(ctx, r.plan.Profile, stack.Options{Driver: r.plan.Driver, Unisolated: r.plan.Unisolated, Keep: r.plan.Keep, Note: r.note})
 	if err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ func Pi() string { return filepath.Join(Dir(), "pi-"+PiVersion()) }
 // PiCommand is that Pi's executable.
 func PiCommand() string { return filepath.Join(Pi(), "node_modules", ".bin", "pi") }
 
-// Compiled is where Pi's Node keeps compiled code for the local driver.
+// Compiled holds Pi's compiled code, as `thothcheck deps` left it. Each run on the local driver starts from a copy.
 func Compiled() string { return filepath.Join(Dir(), "compiled") }
 
 // PiPackage returns the folder and version of the npm package behind a pi executable, or nothing.

@@ -1,46 +1,71 @@
 package engine
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
+	"strings"
 
 	"github.com/moby/moby/api/pkg/stdcopy"
 	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/mount"
 	"github.com/moby/moby/client"
 )
 
-// Output runs a container, with no network, to its end, and returns what it printed.
-func (e *Engine) Output(ctx context.Context, c Container) ([]byte, error) {
+// Job is a container that runs to its end, with no network.
+type Job struct {
+	Container
+	User, Dir string
+	Binds     []Bind
+}
+
+// Bind puts a file or folder of the engine's machine in a container.
+type Bind struct {
+	From, To string
+	ReadOnly bool
+}
+
+// Ended is what a job printed, and its exit code.
+type Ended struct {
+	Stdout, Stderr string
+	Exit           int
+}
+
+// Run runs a job, and removes its container.
+func (e *Engine) Run(ctx context.Context, job Job) (Ended, error) {
+	host := &container.HostConfig{NetworkMode: "none", AutoRemove: true}
+	for _, bind := range job.Binds {
+		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: bind.From, Target: bind.To, ReadOnly: bind.ReadOnly})
+	}
 	// As in Start, the container must not appear after the clean-up has looked.
 	steady, cancel := context.WithTimeout(context.WithoutCancel(ctx), startTime)
 	defer cancel()
-	created, err := e.api.ContainerCreate(steady, client.ContainerCreateOptions{Name: c.Name,
-		Config: &container.Config{Image: c.Image, Entrypoint: c.Argv, User: "0:0", WorkingDir: "/", Labels: c.Labels,
-			Healthcheck: &container.HealthConfig{Test: []string{"NONE"}}},
-		HostConfig: &container.HostConfig{NetworkMode: "none", AutoRemove: true}})
+	created, err := e.api.ContainerCreate(steady, client.ContainerCreateOptions{Name: job.Name, HostConfig: host,
+		Config: &container.Config{Image: job.Image, Entrypoint: job.Argv, User: job.User, WorkingDir: job.Dir, Labels: job.Labels,
+			Healthcheck: &container.HealthConfig{Test: []string{"NONE"}}}})
 	if err != nil {
-		return nil, err
+		return Ended{}, err
 	}
-	if _, err := e.api.CopyToContainer(ctx, created.ID, client.CopyToContainerOptions{DestinationPath: "/", Content: c.Files}); err != nil {
-		return nil, err
+	if _, err := e.api.CopyToContainer(ctx, created.ID, client.CopyToContainerOptions{DestinationPath: "/", Content: job.Files}); err != nil {
+		return Ended{}, err
 	}
 	attached, err := e.api.ContainerAttach(ctx, created.ID, client.ContainerAttachOptions{Stream: true, Stdout: true, Stderr: true})
 	if err != nil {
-		return nil, err
+		return Ended{}, err
 	}
 	defer attached.Close()
 	defer context.AfterFunc(ctx, attached.Close)()
+	wait := e.api.ContainerWait(ctx, created.ID, client.ContainerWaitOptions{Condition: container.WaitConditionNextExit})
 	if _, err := e.api.ContainerStart(steady, created.ID, client.ContainerStartOptions{}); err != nil {
-		return nil, err
+		return Ended{}, err
 	}
-	var stdout, stderr bytes.Buffer
+	var stdout, stderr strings.Builder
 	if _, err := stdcopy.StdCopy(&stdout, &stderr, attached.Reader); err != nil {
-		return nil, errors.Join(err, ctx.Err())
+		return Ended{}, errors.Join(err, ctx.Err())
 	}
-	if stdout.Len() == 0 {
-		return nil, fmt.Errorf("container %s ended without an answer: %s", c.Name, bytes.TrimSpace(stderr.Bytes()))
+	select {
+	case exit := <-wait.Result:
+		return Ended{Stdout: stdout.String(), Stderr: stderr.String(), Exit: int(exit.StatusCode)}, nil
+	case err := <-wait.Error:
+		return Ended{}, err
 	}
-	return stdout.Bytes(), nil
 }

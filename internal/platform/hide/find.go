@@ -20,6 +20,8 @@ type Found struct {
 	Hidden []string
 	// Linked are the folders outside the root that its links lead to. None lies in another, or holds the root.
 	Linked []string
+	// Links are the links that lead out of the root, but for the hidden ones.
+	Links []string
 	// Matched holds the patterns that name something.
 	Matched map[string]bool
 }
@@ -55,8 +57,8 @@ func Find(ctx context.Context, root string, patterns []string, skip ...string) (
 		start = enter(start, position{pattern, glob.Split(pattern)})
 	}
 	err = s.walk(ctx, root, start, false)
-	s.Hidden = outermost(s.Hidden)
-	s.Linked = slices.DeleteFunc(outermost(s.Linked), func(dir string) bool { return Within(dir, s.Hidden...) })
+	s.Hidden = Outermost(s.Hidden)
+	s.Linked = slices.DeleteFunc(Outermost(s.Linked), func(dir string) bool { return Within(dir, s.Hidden...) })
 	return s.Found, err
 }
 
@@ -111,8 +113,12 @@ func (s *search) visit(ctx context.Context, file string, kind fs.FileMode, at []
 	next, named := s.advance(at, name)
 	// A folder named .env is a virtualenv.
 	always := name == ".git" || !kind.IsDir() && (name == ".env" || strings.HasPrefix(name, ".env."))
+	hidden := named || always && !above
+	if target != file && !hidden && !above && !Within(target, s.root) {
+		s.Links = append(s.Links, file)
+	}
 	switch {
-	case named || always && !above:
+	case hidden:
 		for _, p := range next { // A pattern that spells the way into a hidden folder is not idle.
 			s.Matched[p.pattern] = s.Matched[p.pattern] || !strings.Contains(p.pattern, "**/")
 		}
@@ -174,8 +180,8 @@ func Within(file string, folders ...string) bool {
 	})
 }
 
-// outermost sorts paths, and drops those that repeat another or lie in another.
-func outermost(paths []string) []string {
+// Outermost sorts paths, and drops those that repeat another or lie in another.
+func Outermost(paths []string) []string {
 	slices.Sort(paths)
 	all := slices.Compact(paths)
 	return slices.DeleteFunc(slices.Clone(all), func(file string) bool {

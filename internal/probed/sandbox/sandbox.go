@@ -1,16 +1,17 @@
 //go:build linux
 
-// Package sandbox sets up the mount and network namespaces of a local stack, before its probe starts in them.
+// Package sandbox sets up the namespaces in which a local stack, or one command of the target's, runs.
 package sandbox
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
+	"os/exec"
 	"runtime"
+	"slices"
 	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -18,7 +19,7 @@ import (
 )
 
 // Run sets up the namespaces that this process was started in, from a file that holds a wire.Sandbox.
-// It then becomes argv, if there is one, without the capabilities that it was lent.
+// It then becomes argv, if there is one, without the capabilities that could undo them.
 func Run(planFile string, argv []string) error {
 	runtime.LockOSThread() // Capabilities belong to a thread.
 	text, err := os.ReadFile(planFile)
@@ -29,82 +30,78 @@ func Run(planFile string, argv []string) error {
 	if err := json.Unmarshal(text, &plan); err != nil {
 		return err
 	}
-	if err := mountAll(plan); err != nil {
+	dir, err := os.Getwd()
+	if err != nil {
 		return err
 	}
-	if plan.CutNetwork {
-		if err := raiseLoopback(); err != nil {
-			return fmt.Errorf("cannot bring up the loopback interface: %w", err)
-		}
+	if err := changeRoot(plan); err != nil {
+		return err
+	}
+	if err := os.Chdir(dir); err != nil {
+		return err
+	}
+	if !plan.CutNetwork {
+		cutAbstractSockets()
+	} else if err := raiseLoopback(); err != nil {
+		return fmt.Errorf("cannot bring up the loopback interface: %w", err)
 	}
 	if len(argv) == 0 {
 		return nil
 	}
-	if err := unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0); err != nil {
+	if err := DropPrivileges(); err != nil {
 		return err
 	}
-	return syscall.Exec(argv[0], argv, os.Environ())
-}
-
-// handle names a folder by a descriptor: a mount cannot cover that, and it has no comma or colon to escape.
-func handle(dir string) (string, error) {
-	fd, err := unix.Open(dir, unix.O_PATH|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return "", &fs.PathError{Op: "open", Path: dir, Err: err}
-	}
-	return fmt.Sprint("/proc/self/fd/", fd), nil
-}
-
-func mountAll(plan wire.Sandbox) error {
-	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
-		return fmt.Errorf("cannot mount: %w", err)
-	}
-	runDir, err := handle(plan.RunDir)
+	path, err := exec.LookPath(argv[0])
 	if err != nil {
 		return err
 	}
-	for _, file := range plan.Masks {
-		if err := mask(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("cannot hide %s: %w", file, err)
+	return syscall.Exec(path, argv, os.Environ())
+}
+
+// harmless are the capabilities that root keeps. None can mount, or change the network.
+var harmless = []uintptr{unix.CAP_CHOWN, unix.CAP_DAC_OVERRIDE, unix.CAP_DAC_READ_SEARCH, unix.CAP_FOWNER, unix.CAP_FSETID,
+	unix.CAP_KILL, unix.CAP_SETGID, unix.CAP_SETUID, unix.CAP_SETPCAP, unix.CAP_NET_BIND_SERVICE, unix.CAP_SYS_PTRACE}
+
+// DropPrivileges leaves the programs that this thread starts no capability but, for root, the harmless ones.
+func DropPrivileges() error {
+	var others []uintptr
+	for capability := range uintptr(64) {
+		if !slices.Contains(harmless, capability) {
+			others = append(others, capability)
 		}
 	}
-	for _, m := range plan.Mounts {
-		if err := mount(m); err != nil {
-			return fmt.Errorf("cannot mount over %s: %w", m.Target, err)
+	return Withhold(others...)
+}
+
+// Withhold keeps those capabilities from the programs that this thread starts. The thread itself loses none.
+func Withhold(capabilities ...uintptr) error {
+	header, sets := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, [2]unix.CapUserData{}
+	if err := unix.Capget(&header, &sets[0]); err != nil {
+		return err
+	}
+	sets[0].Inheritable, sets[1].Inheritable = 0, 0 // This empties the ambient set too.
+	if err := unix.Capset(&header, &sets[0]); err != nil || os.Getuid() != 0 {
+		return err
+	}
+	// Root's programs get the whole bounding set.
+	for _, capability := range capabilities {
+		if held, _ := unix.PrctlRetInt(unix.PR_CAPBSET_READ, capability, 0, 0, 0); held != 1 {
+			continue
 		}
-		if _, err := os.Stat(plan.RunDir); err != nil { // It lay in that folder.
-			if err := errors.Join(os.MkdirAll(plan.RunDir, 0o700), unix.Mount(runDir, plan.RunDir, "", unix.MS_BIND, "")); err != nil {
-				return fmt.Errorf("cannot mount %s: %w", plan.RunDir, err)
-			}
+		if err := unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0); err != nil {
+			return fmt.Errorf("cannot drop capability %d: %w", capability, err)
 		}
 	}
 	return nil
 }
 
-func mount(m wire.Mount) error {
-	if m.Work == "" {
-		return unix.Mount(m.Source, m.Target, "", unix.MS_BIND, "")
+// cutAbstractSockets is for a stack that shares the machine's network, to which those belong. Linux can from 6.12 on.
+func cutAbstractSockets() {
+	rules := unix.LandlockRulesetAttr{Scoped: unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET}
+	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&rules)), unsafe.Sizeof(rules), 0)
+	if errno == 0 {
+		_, _, _ = unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, ruleset, 0, 0)
 	}
-	lower, errLower := handle(m.Target)
-	upper, errUpper := handle(m.Source)
-	work, errWork := handle(m.Work)
-	if err := errors.Join(errLower, errUpper, errWork); err != nil {
-		return err
-	}
-	// volatile spares the sync of the whole upper file system when the stack ends.
-	return unix.Mount("overlay", m.Target, "overlay", 0, "userxattr,volatile,lowerdir="+lower+",upperdir="+upper+",workdir="+work)
-}
-
-// mask covers a file or a folder with an empty one.
-func mask(file string) error {
-	info, err := os.Stat(file)
-	if err != nil {
-		return err
-	}
-	if info.IsDir() {
-		return unix.Mount("tmpfs", file, "tmpfs", unix.MS_RDONLY, "")
-	}
-	return unix.Mount(os.DevNull, file, "", unix.MS_BIND, "")
 }
 
 func raiseLoopback() error {

@@ -9,12 +9,15 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/thothcheck/thothcheck/internal/probed/sandbox"
 )
 
 // child is a process that the probe started. It leads a session of its own.
@@ -104,6 +107,13 @@ func (s *server) spawn(l launch) (*child, error) {
 	defer f.mu.Unlock()
 	if f.closed {
 		return nil, errors.New("the stack is shutting down")
+	}
+	if s.obeysPermissions {
+		runtime.LockOSThread() // Capabilities belong to a thread.
+		defer runtime.UnlockOSThread()
+		if err := sandbox.Withhold(unix.CAP_DAC_OVERRIDE); err != nil {
+			return nil, err
+		}
 	}
 	pid, err := syscall.ForkExec(path, l.argv, attr)
 	if err != nil {

@@ -129,6 +129,28 @@ func (s *server) remove(_ context.Context, name string) error {
 	return os.RemoveAll(path)
 }
 
+// rootOwnsItsFolders reports whether the target runs as root, and may write to all its folders by their modes alone.
+// Such a target loses nothing if it must obey them as any other user does, and its state can then be made read-only.
+func (s *server) rootOwnsItsFolders() bool {
+	owns := os.Getuid() == 0 && (s.user == nil || s.user.Uid == 0)
+	for _, top := range append([]string{s.setup.Root, s.setup.Env["HOME"]}, s.target.State...) {
+		_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
+			switch {
+			case !owns:
+				return fs.SkipAll
+			case err != nil || !entry.IsDir():
+				return nil
+			case entry.Name() == "node_modules" || entry.Name() == "site-packages" || hide.Within(path, "/proc", "/sys"):
+				return fs.SkipDir
+			}
+			info, err := entry.Info()
+			owns = err != nil || info.Sys().(*syscall.Stat_t).Uid == 0 && info.Mode()&0o200 != 0
+			return nil
+		})
+	}
+	return owns
+}
+
 func (s *server) writable(ctx context.Context, name string) error {
 	path, err := s.inside(name)
 	if err != nil {

@@ -16,7 +16,7 @@ import (
 // removeHidden deletes the hidden files from a container's own layer, and proves on either driver that they are gone.
 func (s *server) removeHidden(ctx context.Context) error {
 	hidden := s.target.Hidden
-	if len(s.target.Confine) == 0 {
+	if s.target.InContainer {
 		found, err := hide.Find(ctx, s.setup.Root, s.target.Hide, s.boot.Dir)
 		if err != nil {
 			return err

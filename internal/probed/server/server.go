@@ -23,6 +23,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/thothcheck/thothcheck/internal/cost"
+	"github.com/thothcheck/thothcheck/internal/probed/sandbox"
 	"github.com/thothcheck/thothcheck/internal/probed/wire"
 )
 
@@ -42,6 +43,10 @@ type server struct {
 	// imposed are the variables that override a service's own.
 	imposed map[string]string
 	piDir   string
+	// obeysPermissions is set when root's programs are started without the capability to write in spite of a file's mode.
+	obeysPermissions bool
+	// prepared is when the probe had made its last change to the target's files.
+	prepared time.Time
 
 	warming  sync.Once
 	log      journal
@@ -49,6 +54,7 @@ type server struct {
 	children family
 	db       database
 	dbRelay  dbRelay
+	reads    reads
 
 	mu        sync.Mutex
 	services  map[string]*service
@@ -178,6 +184,10 @@ func Enter(entryFile string, argv []string) error {
 	}
 	var entry wire.Entry
 	if err := json.Unmarshal(text, &entry); err != nil {
+		return err
+	}
+	runtime.LockOSThread() // Capabilities belong to a thread.
+	if err := sandbox.DropPrivileges(); err != nil {
 		return err
 	}
 	if entry.Switch {

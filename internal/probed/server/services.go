@@ -82,6 +82,9 @@ func (s *server) start(ctx context.Context, spec wire.Service) error {
 		if exceeded := s.log.overrun(nil); exceeded != nil {
 			return exceeded
 		}
+		if stale := s.ranStale(); stale != nil && (err == nil || !v.running()) {
+			return stale
+		}
 		if !v.running() {
 			<-v.gone
 			return &wire.Failure{Key: "command",

@@ -18,6 +18,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/internal/platform/home"
@@ -119,6 +120,12 @@ func (s *server) prepare(ctx context.Context, target wire.Target) (err error) {
 		}
 		if err := s.placeShim(ctx, program, target.Shims[program], socket); err != nil {
 			return wire.Blame("stack.shims."+program, err)
+		}
+	}
+	s.prepared, s.obeysPermissions = time.Now(), s.rootOwnsItsFolders()
+	for _, output := range target.Stale {
+		if err := s.reads.watch(s.path(output.Output)); err != nil {
+			return err
 		}
 	}
 	listener, err := net.Listen("unix", socket)

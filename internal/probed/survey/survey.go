@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/thothcheck/thothcheck/internal/platform/hide"
 	"github.com/thothcheck/thothcheck/internal/probed/wire"
@@ -72,9 +73,23 @@ func survey(request wire.Survey) (answer wire.Surveyed, err error) {
 				answer.Copies = append(answer.Copies, path)
 			}
 		}
+		for _, output := range request.Stale {
+			if isCopy(entry, output) {
+				answer.Stale = append(answer.Stale, output)
+			}
+		}
 		return nil
 	})
 	return answer, err
+}
+
+// isCopy goes by the time too, which a Dockerfile's COPY keeps and a build in the image does not.
+func isCopy(entry fs.DirEntry, output wire.Stale) bool {
+	if entry.Name() != filepath.Base(output.Newest) {
+		return false
+	}
+	info, err := entry.Info()
+	return err == nil && info.Size() == output.Size && info.ModTime().Sub(output.Made).Abs() < time.Second
 }
 
 func score(dir string, landmarks []wire.Landmark) wire.Candidate {

@@ -41,15 +41,18 @@ type Database struct {
 // Target is what a probe that has been set up needs in order to run a target.
 type Target struct {
 	Data string
-	// Confine lists the folders that the probe may write to. It is empty in a container, where all is the stack's own.
+	// Confine lists the folders that the probe may write to. It is empty in an isolated stack, where all is the stack's own.
 	Confine []string
-	// Hide are the patterns of the files to remove from a container. Hidden are paths that must be gone on either driver.
+	// InContainer has the probe remove the files that Hide names. Hidden are paths that must be gone on either driver.
+	InContainer  bool
 	Hide, Hidden []string
-	Files        map[string]string
-	State        []string
-	Shims        map[string]Shim
-	Replies      []Reply
-	Model        Model
+	// Stale is output that the target must not run.
+	Stale   []Stale
+	Files   map[string]string
+	State   []string
+	Shims   map[string]Shim
+	Replies []Reply
+	Model   Model
 	// CompileCache is the folder where Pi's Node keeps compiled code.
 	CompileCache string
 }
