@@ -91,10 +91,3 @@ func firstFew(names []string) string {
 	}
 	return text
 }
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
