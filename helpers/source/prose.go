@@ -2,9 +2,16 @@
 package source
 
 import (
+	"bytes"
 	"cmp"
 	"regexp"
 	"strings"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/extension"
+	table "github.com/yuin/goldmark/extension/ast"
+	"github.com/yuin/goldmark/text"
 )
 
 // Sentence is a sentence of a Markdown document, on one line, and the line that it starts on.
@@ -14,12 +21,9 @@ type Sentence struct {
 }
 
 var (
-	// blockStart matches a line that cannot be the continuation of a wrapped sentence.
-	blockStart  = regexp.MustCompile("^\\s*([-*+] |\\d+[.)] |#|\\||```|$)")
+	markdown    = goldmark.New(goldmark.WithExtensions(extension.Table)).Parser()
 	sentenceEnd = regexp.MustCompile(`[.!?]["')*_\]]*$`)
 	shortForm   = regexp.MustCompile(`(?i)^\(?(e\.g|i\.e|etc|vs|\d+)\.$|\.\.\.$`)
-	listItem    = regexp.MustCompile(`^([-*+]|\d+[.)]) `)
-	tableRule   = regexp.MustCompile(`^\|?( ?:?-+:? ?\|)+( ?:?-+:?)?$`)
 	emphasis    = strings.NewReplacer("*", "", "`", "")
 )
 
@@ -37,47 +41,74 @@ func ClaimsInContext(document, pattern, unless string) []Sentence {
 
 func claims(document, pattern, unless string, searched func(sentence, inContext string) string) (found []Sentence) {
 	claim, excuse := regexp.MustCompile("(?i)"+pattern), regexp.MustCompile("(?i)"+unless)
+	source := []byte(strings.TrimPrefix(document, "\ufeff"))
 	var heading, leadIn, header string
-	all := sentences(document)
-	for i, sentence := range all {
-		text := emphasis.Replace(sentence.Text)
-		inContext := text
-		switch {
-		case strings.HasPrefix(text, "#"):
-			heading, leadIn, header = text, "", ""
-		case i+1 < len(all) && tableRule.MatchString(all[i+1].Text):
-			header = text
-		case strings.HasPrefix(text, "|"):
-			inContext = strings.Join([]string{cmp.Or(leadIn, heading), header, text}, " ")
-		case listItem.MatchString(sentence.Text):
-			if inContext = cmp.Or(leadIn, heading) + " " + text; strings.HasSuffix(text, ":") {
-				leadIn = text
+	for _, block := range textBlocks(markdown.Parse(text.NewReader(source))) {
+		for _, sentence := range sentences(source, block) {
+			plain := emphasis.Replace(sentence.Text)
+			inContext := plain
+			switch {
+			case block.Kind() == ast.KindHeading:
+				heading, leadIn = plain, ""
+			case block.Kind() == table.KindTableHeader:
+				header = plain
+			case block.Kind() == table.KindTableRow:
+				inContext = strings.Join([]string{cmp.Or(leadIn, heading), header, plain}, " ")
+			case block.Parent().Kind() == ast.KindListItem:
+				inContext = cmp.Or(leadIn, heading) + " " + plain
+			default:
+				leadIn = ""
 			}
-		case strings.HasSuffix(text, ":"):
-			leadIn = text
-		default:
-			leadIn = ""
-		}
-		if claim.MatchString(searched(text, inContext)) && !tableRule.MatchString(text) && (unless == "" || !excuse.MatchString(inContext)) {
-			found = append(found, sentence)
+			if strings.HasSuffix(plain, ":") {
+				leadIn = plain
+			}
+			if claim.MatchString(searched(plain, inContext)) && (unless == "" || !excuse.MatchString(inContext)) {
+				found = append(found, sentence)
+			}
 		}
 	}
 	return found
 }
 
-func sentences(document string) (all []Sentence) {
+func isRow(node ast.Node) bool {
+	return node.Kind() == table.KindTableHeader || node.Kind() == table.KindTableRow
+}
+
+// textBlocks lists the headings, paragraphs, table rows and code under a node.
+func textBlocks(node ast.Node) (blocks []ast.Node) {
+	for child := node.FirstChild(); child != nil; child = child.NextSibling() {
+		switch {
+		case child.Type() != ast.TypeBlock:
+		case isRow(child) || child.Lines().Len() > 0:
+			blocks = append(blocks, child)
+		default:
+			blocks = append(blocks, textBlocks(child)...)
+		}
+	}
+	return blocks
+}
+
+// sentences splits a block as it is written, with its bullet. A table's row is one sentence.
+func sentences(source []byte, block ast.Node) (all []Sentence) {
+	lines := block.Lines().Sliced(0, block.Lines().Len())
+	if isRow(block) {
+		lines = []text.Segment{{Start: block.Pos()}}
+	}
 	open := false
-	for index, line := range strings.Split(strings.TrimPrefix(document, "\ufeff"), "\n") {
-		open = open && !blockStart.MatchString(line)
-		for _, word := range strings.Fields(line) {
+	for i, segment := range lines {
+		start := segment.Start
+		if i == 0 {
+			start = bytes.LastIndexByte(source[:start], '\n') + 1
+		}
+		line, _, _ := bytes.Cut(source[start:], []byte("\n"))
+		for word := range strings.FieldsSeq(string(line)) {
 			if open {
 				all[len(all)-1].Text += " " + word
 			} else {
-				all = append(all, Sentence{index + 1, word})
+				all = append(all, Sentence{bytes.Count(source[:start], []byte("\n")) + 1, word})
 			}
-			open = !sentenceEnd.MatchString(word) || shortForm.MatchString(word) || strings.HasPrefix(strings.TrimSpace(line), "|")
+			open = !sentenceEnd.MatchString(word) || shortForm.MatchString(word) || isRow(block)
 		}
-		open = open && !strings.HasPrefix(line, "#")
 	}
 	return all
 }

@@ -49,3 +49,18 @@ func TestATableRowIsReadWithItsHeader(t *testing.T) {
 		t.Errorf("the header excuses the row, but got %v", found)
 	}
 }
+
+func TestClaimsAreReadInAnyMarkdown(t *testing.T) {
+	for document, want := range map[string][]Sentence{
+		"> It has no\n> database.\n":                                   {{1, "> It has no database."}},
+		"- It has no database.\n":                                      {{1, "- It has no database."}},
+		"```sh\n# no database\n```\n\n#\n\n-\n\n<p>no database</p>\n":  {{2, "# no database"}, {9, "<p>no database</p>"}},
+		"History\n---\n\n```sh\n# start\n```\n\n- Old. No database.\n": nil,
+		"Store | History\n--- | ---\nno database | yes\n":              nil,
+		"Store | Now\n--- | ---\nfiles | no\ndatabase | no database\n": {{4, "database | no database"}},
+	} {
+		if got := Claims(document, "no database", "history"); !slices.Equal(got, want) {
+			t.Errorf("%q: got %v, want %v", document, got, want)
+		}
+	}
+}
