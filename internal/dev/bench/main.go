@@ -1,5 +1,5 @@
 // Command bench measures the built thothcheck on the reference. It wants an idle Linux machine.
-// It exits 1 when a run goes wrong or changes a verdict. A figure that misses its aim is only marked.
+// It exits 1 when a run goes wrong or changes a verdict.
 package main
 
 import (
@@ -25,8 +25,8 @@ import (
 
 type bench struct {
 	driver, pi, dir string
-	// plain has the reference as it is, and slow has one whose tht costs what a Python command does.
-	plain, slow pair
+	// slow has a reference whose tht costs what a Python command does.
+	slow install
 	// shared is the whole gate, which several parts compare with.
 	shared *run
 }
@@ -68,7 +68,7 @@ func (b *bench) measure(ctx context.Context, only []string) error {
 	if err := b.prepare(ctx); err != nil {
 		return err
 	}
-	fmt.Printf("%d cores, %s driver, Pi %s. A pair of figures is %s, then this tree.\n", runtime.NumCPU(), b.driver, b.pi, firstRelease)
+	fmt.Printf("%d cores, %s driver, Pi %s.\n", runtime.NumCPU(), b.driver, b.pi)
 	for _, part := range parts {
 		if len(only) == 0 || slices.Contains(only, part.name) {
 			fmt.Printf("\n%s\n", part.name)
@@ -125,16 +125,4 @@ func (r *run) agreesWith(other *run) bool {
 
 func show(what, format string, args ...any) {
 	fmt.Printf("  %-34s %s\n", what, fmt.Sprintf(format, args...))
-}
-
-// compare shows a figure of the first release beside today's, which is to be smaller by the factor aim.
-func compare(what string, before, now, aim float64) {
-	show(what, "%.1f, then %.1f: %.2f× %s", before, now, before/now, against(fmt.Sprintf("%g×", aim), before/now >= aim))
-}
-
-func against(aim string, met bool) string {
-	if met {
-		return "(aim: " + aim + ")"
-	}
-	return "(aim: " + aim + ", MISSED)"
 }

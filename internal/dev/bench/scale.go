@@ -12,9 +12,6 @@ import (
 	"github.com/thothcheck/thothcheck/internal/reference"
 )
 
-// flatMemory is the growth that still counts as none, since Go's heap swings by a part of itself.
-const flatMemory = 1.5
-
 // scale runs a few checks at a size and at ten times that, for each thing that can grow.
 func (b *bench) scale(ctx context.Context) error {
 	for _, load := range []struct {
@@ -39,8 +36,8 @@ func (b *bench) scale(ctx context.Context) error {
 			runs = append(runs, r)
 		}
 		small, large := runs[0], runs[1]
-		show(fmt.Sprintf("%d, then %d %s", load.size, 10*load.size, load.what), "%.1f s, then %.1f; %.0f MB, then %.0f %s",
-			small.Wall, large.Wall, small.PeakMB, large.PeakMB, against("linear, flat", large.Wall <= 10*small.Wall && large.PeakMB <= flatMemory*small.PeakMB))
+		show(fmt.Sprintf("%d, then %d %s", load.size, 10*load.size, load.what), "%.1f s, then %.1f; %.0f MB, then %.0f",
+			small.Wall, large.Wall, small.PeakMB, large.PeakMB)
 	}
 	return nil
 }

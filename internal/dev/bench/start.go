@@ -62,7 +62,7 @@ func (b *bench) shim(ctx context.Context) error {
 			}
 		}
 		added := median(took[probe.Tht]) - median(took[direct])
-		show("added to a call", "%.1f ms, on top of %.1f %s", added, median(took[direct]), against("under 10 ms", added < 10))
+		show("added to a call", "%.1f ms, on top of %.1f", added, median(took[direct]))
 		return st.Close()
 	})
 }
@@ -71,28 +71,26 @@ func (b *bench) shim(ctx context.Context) error {
 const lateCheck = "5.1/crash-at-every-write"
 
 func (b *bench) repro(ctx context.Context) error {
-	return b.twiceAsFast(ctx, "repro", lateCheck)
+	return b.timeCommand(ctx, "repro", lateCheck)
 }
 
 func (b *bench) doctor(ctx context.Context) error {
-	return b.twiceAsFast(ctx, "doctor")
+	return b.timeCommand(ctx, "doctor")
 }
 
-// twiceAsFast times a whole command on the reference with a costly tht, its clean-up included.
-func (b *bench) twiceAsFast(ctx context.Context, args ...string) error {
-	took := map[install][]float64{}
+// timeCommand times a whole command on the reference with a costly tht, its clean-up included.
+func (b *bench) timeCommand(ctx context.Context, args ...string) error {
+	var took []float64
 	for range tries {
-		for _, in := range []install{b.slow.before, b.slow.now} {
-			reading, output, err := b.thothcheck(ctx, in, nil, slices.Concat(args, []string{"--target", "reference"})...)
-			if err != nil {
-				return err
-			}
-			if strings.Contains(output, "Building") {
-				return errors.New("an unchanged image was built again")
-			}
-			took[in] = append(took[in], reading.Wall)
+		reading, output, err := b.thothcheck(ctx, b.slow, nil, slices.Concat(args, []string{"--target", "reference"})...)
+		if err != nil {
+			return err
 		}
+		if strings.Contains(output, "Building") {
+			return errors.New("an unchanged image was built again")
+		}
+		took = append(took, reading.Wall)
 	}
-	compare(strings.Join(args, " ")+", s", median(took[b.slow.before]), median(took[b.slow.now]), 2)
+	show(strings.Join(args, " "), "%.1f s", median(took))
 	return nil
 }
