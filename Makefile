@@ -8,7 +8,7 @@ SETUP = go run ./internal/platform/deps/cmd/setup
 
 export CGO_ENABLED = 0
 
-.PHONY: build deps images gate nightly test e2e lint matrix selftest bench soak race compose-up compose-down install dist clean need-target
+.PHONY: build deps images gate nightly test specs e2e lint matrix selftest bench soak race compose-up compose-down install dist clean need-target
 .NOTPARALLEL:
 
 build:
@@ -36,12 +36,15 @@ nightly: need-target build
 		$(ARGS) $(if $(OUT),--out "$(OUT)")
 
 test: deps
-	go test $$(go list ./... | grep -v '/suites$$')
-	go tool ginkgo --procs=3 ./suites
+	go test -skip '^TestSuites$$' ./...
+	go test -tags e2e -count=1 -run BothBuilds ./e2e
+
+specs: deps
+	go tool ginkgo --procs=3 $(ARGS) ./suites
 
 # The drivers' own tests run again here, because under `make test` they use only the local one.
 e2e: deps
-	go test -p 1 -tags e2e -count=1 -timeout 30m $(ARGS) ./e2e/... ./internal/stack
+	go test -p 1 -tags e2e -count=1 -timeout 30m -skip BothBuilds $(ARGS) ./e2e/... ./internal/stack
 
 lint: deps
 	scripts/lint.sh

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs every linter. Usage: lint.sh [go] [js] [workflows]
+# Runs every linter. Usage: lint.sh [go] [js] [python] [workflows]
 set -eu
 cd "$(dirname "$0")/.."
 . scripts/tools.sh
@@ -33,10 +33,19 @@ lint_js() {
 	node_modules/.bin/tsc
 }
 
+# The errors that 6.2 looks for are edits to a staged copy, so every file in the tree must be clean.
+lint_python() {
+	need ruff 0.16.9
+	need mypy 2.3.0
+	find . \( -name node_modules -o -name libexec -o -name dist \) -prune -o -name '*.py' \
+		-exec ruff check --no-cache {} + \
+		-exec mypy --strict --ignore-missing-imports --cache-dir /dev/null {} +
+}
+
 lint_workflows() {
 	need actionlint
 	actionlint examples/github/*.yml
 }
 
-[ $# -gt 0 ] || set -- go js workflows
+[ $# -gt 0 ] || set -- go js python workflows
 for part; do "lint_$part"; done
