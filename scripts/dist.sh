@@ -8,7 +8,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir -p "$dist" "$work/tree"
 cp -R LICENSE docs examples "$work/tree"
-[ ! -e README.md ] || cp README.md "$work/tree"
+cp README.md CHANGELOG.md "$work/tree"
 
 for platform in ${PLATFORMS:-linux-amd64 linux-arm64 darwin-amd64 darwin-arm64}; do
 	name=thothcheck-$platform
