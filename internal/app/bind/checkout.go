@@ -10,10 +10,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
-
-	"github.com/thothcheck/thothcheck/internal/platform/yamlfile"
 )
 
 const (
@@ -196,24 +192,4 @@ func (c checkout) variables() []string {
 		}
 	}
 	return slices.Sorted(maps.Keys(names))
-}
-
-// phases lists the "id name" of each phase in a workflow file.
-func (c checkout) phases(name string) (phases []string) {
-	top, err := yamlfile.Parse(name, []byte(c.read(name)))
-	if err != nil {
-		return nil
-	}
-	value := func(mapping *yaml.Node, key string) *yaml.Node {
-		if at := yamlfile.Index(mapping, key); at >= 0 {
-			return mapping.Content[at+1]
-		}
-		return &yaml.Node{}
-	}
-	for _, phase := range value(top, "phases").Content {
-		if id := value(phase, "id").Value; id != "" {
-			phases = append(phases, strings.TrimSpace(id+" "+value(phase, "name").Value))
-		}
-	}
-	return phases
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/internal/platform/yamlfile"
 )
 
 func (d *draft) write(location string) {
@@ -131,25 +130,8 @@ func (d *draft) toolOperations(gate string, tools []string) {
 		return
 	}
 	d.found("%d tools of the gate extension in %s", len(tools), gate)
-	d.line("  # The gate extension registers these tools. Their arguments in the base are guesses.")
+	d.line("  # The gate extension registers these tools, whose arguments `doctor --fix` finds:")
 	d.list("  ", tools)
-	spare := slices.Clone(tools)
-	var absent []string
-	for _, verb := range profile.Verbs() {
-		guess := d.base.Operations[verb.Name].Tool
-		spare = slices.DeleteFunc(spare, func(tool string) bool { return tool == guess })
-		if guess != "" && !slices.Contains(tools, guess) {
-			absent = append(absent, verb.Name)
-		}
-	}
-	for _, operation := range absent {
-		d.todo("  ", "the gate extension's tool for "+operation, "It "+purpose(operation)+". The base has "+d.base.Operations[operation].Tool+".")
-		for _, tool := range spare {
-			if yamlfile.Nearest(tool, absent) == operation {
-				d.line("  # %s: {tool: %s}", operation, tool)
-			}
-		}
-	}
 }
 
 // commands points the base's tht commands at the Python project, when that is not where the base has it.
@@ -186,10 +168,6 @@ func (d *draft) files(gate string) {
 	} else {
 		d.found("the workflow: %s", file)
 		d.line("  file: %s", scalar(file))
-		if phases := d.source.phases(file); len(phases) > 0 {
-			d.line("  # Its phases, whose names page.wording maps to the labels on your page:")
-			d.list("  ", phases)
-		}
 		if !strings.Contains(d.source.read(file), "gate_closes") {
 			d.todo("  ", "phases marked gate_closes in "+file, "If it lists the phases that a tool closes in another way, set allowlist and revoke.")
 		}

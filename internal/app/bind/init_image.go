@@ -24,29 +24,30 @@ type imageLayout struct {
 	volumes []string
 }
 
-var makesVirtualenv = regexp.MustCompile(`\b(?:venv|virtualenv)(?: +-\S+)* +([./$]\S*|venv)`)
+var (
+	makesVirtualenv = regexp.MustCompile(`\b(?:venv|virtualenv)(?: +-\S+)* +([./$][^\s;]*|venv)`)
+	leadingVariable = regexp.MustCompile(`^"?\$\{?\w+`)
+)
 
 // imageLayout reads one stage of a Dockerfile, with the stages that it is built on.
 func (c checkout) imageLayout(dockerfile, context, stage string) (layout imageLayout) {
 	variables := map[string]string{}
 	layout.env = map[string]string{}
 	resolve := func(name string) string {
-		name = strings.Trim(name, `"',;[]`)
-		for variable, value := range variables {
-			name = strings.NewReplacer("${"+variable+"}", value, "$"+variable+"/", value+"/").Replace(name + "/")
-			name = strings.TrimSuffix(name, "/")
+		if _, known := variables[strings.Trim(leadingVariable.FindString(name), `"${}`)]; !known && leadingVariable.MatchString(name) {
+			return name // It may come from the base image.
 		}
-		if !path.IsAbs(name) && !strings.HasPrefix(name, "$") {
+		if name = engine.Expand(name, variables); !path.IsAbs(name) {
 			name = path.Join("/", layout.workdir, name)
 		}
 		return path.Clean(name)
 	}
-	for _, words := range engine.StageInstructions(c.read(dockerfile), stage) {
-		switch instruction, words := words[0], words[1:]; instruction {
+	for _, it := range engine.StageInstructions(c.read(dockerfile), stage) {
+		switch words := it.Words; it.Name {
 		case "WORKDIR":
 			layout.workdir = resolve(words[0])
 		case "ENTRYPOINT", "CMD":
-			layout.hasEntrypoint = layout.hasEntrypoint || instruction == "ENTRYPOINT"
+			layout.hasEntrypoint = layout.hasEntrypoint || it.Name == "ENTRYPOINT"
 			layout.runs = append(layout.runs, words...)
 		case "VOLUME":
 			for _, word := range words {
@@ -54,28 +55,29 @@ func (c checkout) imageLayout(dockerfile, context, stage string) (layout imageLa
 			}
 		case "ENV", "ARG":
 			for _, word := range words {
-				if name, value, isPair := strings.Cut(word, "="); isPair {
-					if variables[name] = strings.Trim(value, `"'`); instruction == "ENV" {
-						layout.env[name] = variables[name]
-					}
+				name, value, hasValue := strings.Cut(word, "=")
+				if !hasValue {
+					continue
+				}
+				if variables[name] = engine.Expand(value, variables); it.Name == "ENV" {
+					layout.env[name] = variables[name]
 				}
 			}
 		case "RUN":
-			if found := makesVirtualenv.FindStringSubmatch(strings.Join(words, " ")); found != nil && !slices.Contains(words, "cd") {
+			command := strings.Join(words, " ")
+			if found := makesVirtualenv.FindStringSubmatch(command); found != nil && !matches(`\bcd `, command) {
 				layout.virtualenv = resolve(found[1])
 			}
 		case "COPY", "ADD":
-			fromStage := slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, "--from=") })
-			words = slices.DeleteFunc(words, func(word string) bool { return strings.HasPrefix(word, "--") })
 			if len(words) != 2 {
 				continue
 			}
-			from, to := path.Join(context, strings.Trim(words[0], `"',[`)), resolve(words[1])
+			from, to := path.Join(context, words[0]), resolve(words[1])
 			if strings.HasSuffix(path.Base(to), "venv") {
 				layout.virtualenv = to
-			} else if from == "." && !fromStage {
+			} else if from == "." && !matches(`--from=`, strings.Join(it.Flags, " ")) {
 				layout.root = to
-			} else if root, isMirror := strings.CutSuffix(to, "/"+c.ownSuffix(from)); isMirror && layout.root == "" {
+			} else if root, isMirror := strings.CutSuffix(to, "/"+c.ownSuffix(from)); isMirror && layout.root == "" && c.ownSuffix(from) != "" {
 				layout.root = cmp.Or(root, "/")
 			}
 		}

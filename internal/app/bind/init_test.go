@@ -85,7 +85,7 @@ func TestItBindsWhatItFinds(t *testing.T) {
 	if !p.Inherited("operations.answer.http") || !slices.Contains(summary.Missing, "one evident route for answer") {
 		t.Error("one of two likely routes was chosen without a word")
 	}
-	for _, want := range []string{"sessions.ts:3", "PORT, THT_BIN", "/api/me", "F4 schema_linking", "# reviewer_select: {tool: reviewer_choose}"} {
+	for _, want := range []string{"sessions.ts:3", "PORT, THT_BIN", "/api/me", "reviewer_decide, reviewer_choose"} {
 		if !strings.Contains(text, want) {
 			t.Errorf("the profile lacks %q", want)
 		}

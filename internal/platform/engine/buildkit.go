@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/moby/buildkit/frontend/dockerfile/parser"
+
 	"github.com/thothcheck/thothcheck/internal/platform/rundir"
 )
 
@@ -37,8 +39,7 @@ func whyNoBuildKit(ctx context.Context) string {
 
 func (e *Engine) buildWithBuildKit(ctx context.Context, b Build, text, name string) error {
 	dockerfile := b.path()
-	if at := syntaxDirective.FindStringSubmatchIndex(text); at != nil {
-		frontEnd := text[at[4]:at[5]]
+	if frontEnd, _, place, isNamed := parser.DetectSyntax([]byte(text)); isNamed {
 		if _, err := e.Obtain(ctx, frontEnd); err != nil && !stockSyntax.MatchString(frontEnd) {
 			return fmt.Errorf("%s needs another image: %w", b.Dockerfile, err)
 		} else if err != nil {
@@ -50,7 +51,9 @@ func (e *Engine) buildWithBuildKit(ctx context.Context, b Build, text, name stri
 			defer remove()
 			dockerfile = filepath.Join(dir, "Dockerfile")
 			ignored, _ := os.ReadFile(IgnoreFile(b.Context, b.Dockerfile))
-			if err := errors.Join(os.WriteFile(dockerfile, []byte(text[:at[2]]+"#"+text[at[3]:]), 0o600),
+			lines := strings.Split(text, "\n")
+			lines[place[0].Start.Line-1] = "#"
+			if err := errors.Join(os.WriteFile(dockerfile, []byte(strings.Join(lines, "\n")), 0o600),
 				os.WriteFile(dockerfile+".dockerignore", ignored, 0o600)); err != nil {
 				return err
 			}

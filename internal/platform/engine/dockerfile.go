@@ -4,66 +4,57 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/moby/buildkit/frontend/dockerfile/parser"
+	"github.com/moby/buildkit/frontend/dockerfile/shell"
 )
 
-var (
-	heredoc = regexp.MustCompile(`(?:^|\s)\d*<<-?["']?([A-Za-z_][\w.-]*)`)
-	// syntaxDirective names the image that BuildKit reads the Dockerfile with. Only other directives may precede it.
-	syntaxDirective = regexp.MustCompile(`(?i)\A\x{feff}?(?:#[ \t]*\w+[ \t]*=.*\n)*?(#[ \t]*syntax[ \t]*=[ \t]*(\S+))`)
-	buildKitFlag    = regexp.MustCompile(`^--(mount|network|security|chmod|link|parents|exclude|checksum|keep-git-dir)\b|^--platform=\$`)
-)
+var buildKitFlag = regexp.MustCompile(`^--(mount|network|security|chmod|link|parents|exclude|checksum|keep-git-dir)\b|^--platform=\$`)
 
-// instruction is one of a Dockerfile's, with its continuation lines joined.
-type instruction struct {
+// Instruction is one of a Dockerfile's. Its Name is in capitals. The Words of ARG and ENV are each NAME or NAME=VALUE.
+type Instruction struct {
+	Name         string
+	Flags, Words []string
 	line         int
-	name         string
-	flags, words []string
 	heredoc      bool
 }
 
-func instructions(dockerfile string) (all []instruction) {
-	var joined string
-	var start int
-	var delimiters []string
-	for i, line := range strings.Split(strings.TrimPrefix(dockerfile, "\ufeff"), "\n") {
-		line = strings.TrimSpace(line)
-		if len(delimiters) > 0 {
-			if line == delimiters[0] {
-				delimiters = delimiters[1:]
+// instructions reads a Dockerfile. One that is malformed has none, and is for the builder to explain.
+func instructions(dockerfile string) (all []Instruction) {
+	parsed, err := parser.Parse(strings.NewReader(dockerfile))
+	if err != nil {
+		return nil
+	}
+	for _, node := range parsed.AST.Children {
+		it := Instruction{Name: strings.ToUpper(node.Value), Flags: node.Flags, line: node.StartLine, heredoc: len(node.Heredocs) > 0}
+		for word := node.Next; word != nil; word = word.Next {
+			if it.Words = append(it.Words, word.Value); it.Name == "ENV" { // Its words come in threes: name, value and separator.
+				it.Words[len(it.Words)-1] += "=" + word.Next.Value
+				word = word.Next.Next
 			}
-			continue
 		}
-		if line == "" || line[0] == '#' {
-			continue
+		if len(it.Words) > 0 {
+			all = append(all, it)
 		}
-		if joined == "" {
-			start = i + 1
-		}
-		line, continues := strings.CutSuffix(line, `\`)
-		if joined += line + " "; continues {
-			continue
-		}
-		if words := strings.Fields(joined); len(words) > 1 {
-			next := instruction{line: start, name: strings.ToUpper(words[0]), words: words[1:]}
-			for len(next.words) > 1 && strings.HasPrefix(next.words[0], "--") {
-				next.flags, next.words = append(next.flags, next.words[0]), next.words[1:]
-			}
-			for _, found := range heredoc.FindAllStringSubmatch(joined, -1) {
-				// With no line to end it, the << is something else, such as a shift in quotes.
-				if regexp.MustCompile(`(?m)^\s*` + regexp.QuoteMeta(found[1]) + `\s*$`).MatchString(dockerfile) {
-					next.heredoc, delimiters = true, append(delimiters, found[1])
-				}
-			}
-			all = append(all, next)
-		}
-		joined = ""
 	}
 	return all
+}
+
+// Expand takes the quotes off a word of a Dockerfile, and fills in its variables. A malformed word stays as it is.
+func Expand(word string, variables map[string]string) string {
+	var pairs []string
+	for name, value := range variables {
+		pairs = append(pairs, name+"="+value)
+	}
+	expanded, _, err := shell.NewLex('\\').ProcessWord(word, shell.EnvsFromSlice(pairs))
+	if err != nil {
+		return word
+	}
+	return expanded
 }
 
 // needsBuildKit names the first thing in a Dockerfile that the classic builder cannot do, if there is any.
@@ -72,9 +63,9 @@ func needsBuildKit(dockerfile string) string {
 		if it.heredoc {
 			return fmt.Sprintf("line %d has a heredoc", it.line)
 		}
-		if at := slices.IndexFunc(it.flags, buildKitFlag.MatchString); at >= 0 {
-			flag, _, _ := strings.Cut(it.flags[at], "=")
-			return fmt.Sprintf("line %d has %s %s", it.line, it.name, flag)
+		if at := slices.IndexFunc(it.Flags, buildKitFlag.MatchString); at >= 0 {
+			flag, _, _ := strings.Cut(it.Flags[at], "=")
+			return fmt.Sprintf("line %d has %s %s", it.line, it.Name, flag)
 		}
 	}
 	return ""
@@ -92,33 +83,27 @@ type stage struct {
 func stages(dockerfile string, given, predefined map[string]string) (all []stage) {
 	args := map[string]string{}
 	maps.Copy(args, predefined)
-	expand := func(text string) string {
-		return os.Expand(strings.Trim(text, `"'`), func(reference string) string {
-			name, fallback, _ := strings.Cut(reference, ":-")
-			return cmp.Or(args[name], fallback)
-		})
-	}
 	for _, it := range instructions(dockerfile) {
 		switch {
-		case it.name == "ARG" && all == nil:
-			for _, word := range it.words {
+		case it.Name == "ARG" && all == nil:
+			for _, word := range it.Words {
 				name, value, _ := strings.Cut(word, "=")
-				args[name] = cmp.Or(given[name], expand(value), predefined[name])
+				args[name] = cmp.Or(given[name], Expand(value, args), predefined[name])
 			}
-		case it.name == "FROM":
-			next := stage{uses: []base{{name: expand(it.words[0])}}}
-			if len(it.flags) > 0 {
-				next.uses[0].platform = expand(strings.TrimPrefix(it.flags[0], "--platform="))
+		case it.Name == "FROM":
+			next := stage{uses: []base{{name: Expand(it.Words[0], args)}}}
+			if len(it.Flags) > 0 {
+				next.uses[0].platform = Expand(strings.TrimPrefix(it.Flags[0], "--platform="), args)
 			}
-			if len(it.words) == 3 {
-				next.name = strings.ToLower(it.words[2])
+			if len(it.Words) == 3 {
+				next.name = strings.ToLower(it.Words[2])
 			}
 			all = append(all, next)
 		case all != nil:
-			for _, flag := range it.flags {
+			for _, flag := range it.Flags {
 				for option := range strings.SplitSeq(strings.TrimPrefix(flag[2:], "mount="), ",") {
 					if source, ok := strings.CutPrefix(option, "from="); ok {
-						all[len(all)-1].uses = append(all[len(all)-1].uses, base{name: expand(source)})
+						all[len(all)-1].uses = append(all[len(all)-1].uses, base{name: Expand(source, args)})
 					}
 				}
 			}
@@ -134,7 +119,7 @@ func baseImages(all []stage, target string, buildKit bool) (images []base, err e
 		return slices.IndexFunc(all, func(s stage) bool { return s.name != "" && s.name == strings.ToLower(name) })
 	}
 	last := len(all) - 1
-	if target != "" {
+	if target != "" && all != nil {
 		if last = named(target); last < 0 {
 			return nil, fmt.Errorf("%w %q", ErrNoStage, target)
 		}
@@ -166,17 +151,17 @@ func baseImages(all []stage, target string, buildKit bool) (images []base, err e
 }
 
 // StageInstructions lists what makes a stage, after what makes the stages that it is built on; an empty stage is the
-// last one. Each is the instruction's name in capitals, its flags and its words.
-func StageInstructions(dockerfile, stage string) (lines [][]string) {
-	named := map[string][][]string{}
+// last one.
+func StageInstructions(dockerfile, stage string) (lines []Instruction) {
+	named := map[string][]Instruction{}
 	name := ""
 	for _, it := range instructions(dockerfile) {
-		if it.name == "FROM" {
-			if lines, name = slices.Clone(named[strings.ToLower(it.words[0])]), ""; len(it.words) == 3 {
-				name = strings.ToLower(it.words[2])
+		if it.Name == "FROM" {
+			if lines, name = slices.Clone(named[strings.ToLower(it.Words[0])]), ""; len(it.Words) == 3 {
+				name = strings.ToLower(it.Words[2])
 			}
 		}
-		lines = append(lines, slices.Concat([]string{it.name}, it.flags, it.words))
+		lines = append(lines, it)
 		named[name] = lines
 	}
 	if stage != "" {

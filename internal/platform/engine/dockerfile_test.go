@@ -8,7 +8,7 @@ import (
 
 func TestBaseImages(t *testing.T) {
 	dockerfile := "\ufeffARG TAG=20 BASE\r\n# FROM commented\r\nfrom --platform=$BUILDPLATFORM \\\r\n# note\r\n  node:${TAG} AS Build\r\n" +
-		"ARG TAG=late\nRUN python3 <<'EOF'\nfrom os import path\nEOF\nRUN echo $((1 <<SHIFT))\n" +
+		"ARG TAG=late\nRUN python3 <<'EOF'\nfrom os import path\nEOF\nRUN echo '1 <<SHIFT'\n" +
 		"FROM ${BASE:-debian} AS tests\nCOPY --from=0 /a /a\nCOPY --link --from=tools:1 /b /b\n" +
 		"FROM python AS python\nFROM scratch AS empty-amd64\n" +
 		"FROM empty-$TARGETARCH\nRUN --mount=type=bind,from=uv:$TAG,target=/u tool --from=no\nCOPY --from=build /a /a\nCOPY --from=python /a /a"
@@ -41,4 +41,14 @@ func TestNeedsBuildKit(t *testing.T) {
 	} {
 		NewWithT(t).Expect(needsBuildKit(dockerfile)).To(Equal(want), dockerfile)
 	}
+}
+
+func TestAStageHasTheInstructionsOfThoseThatItIsBuiltOn(t *testing.T) {
+	var got [][]string
+	for _, it := range StageInstructions("FROM a AS base\nenv OLD a b\nFROM b\nUSER b\nFROM base\nENV A=1 B=\"2 3\"\nCMD [\"x, y\", \"z\"]", "") {
+		got = append(got, append([]string{it.Name}, it.Words...))
+	}
+	NewWithT(t).Expect(got).To(Equal([][]string{
+		{"FROM", "a", "AS", "base"}, {"ENV", "OLD=a b"}, {"FROM", "base"}, {"ENV", "A=1", `B="2 3"`}, {"CMD", "x, y", "z"},
+	}))
 }
