@@ -21,12 +21,15 @@ func TestCredentialsAreFoundByTheirShape(t *testing.T) {
 		"map[Authorization:[HIDDEN]]", "sent bearer HIDDEN.HIDDEN", "x=Bearer%20HIDDENHIDDEN", "Cookie: a=1; id=HIDDEN", "X-Api-Key: HIDDEN",
 		"host=db password=HIDDEN user=app", "PGPASSWORD=HIDDEN psql", "/events?access_token=HIDDEN&x=1",
 		`{"password": "a \" HIDDEN"}`, `{\"apiKey\":\"HIDDEN\"}`, "{'secret': 'HIDDEN'}",
-		"password: HIDDEN", "db:\n  password: HID den DEN\n  user: app", "{ user: app, password: HIDDEN }", "password = HIDDEN", "Pwd=HIDDEN;Uid=a",
+		"password: HIDDEN", "db:\n  password: HID den DEN\n  user: app", "{ user: app, password: HIDDEN }",
+		"password = HIDDEN", "Pwd=HIDDEN;Uid=a",
 		"AWS_SECRET_ACCESS_KEY=HIDDEN", "export OPENAI_KEY='HIDDEN'", "SECRET_KEY_BASE: HIDDEN", "DB_PASS=HIDDEN", "DWH_PWD: HIDDEN",
 		`{"secretAccessKey":"HIDDEN"}`, "private-key: HIDDEN", "DB_PASSWORD_PROD=HIDDEN", `:password => "HIDDEN"`, "passphrase:HIDDEN",
 		"tht --password HIDDEN -v", `["--api-key","HIDDEN"]`, "<password>HIDDEN</password>", "?q=password%3DHIDDEN%26a", "curl -u app:HIDDEN x",
-		"invalid token: HIDDEN", `{"log":"user: a\npassword: HIDDEN\nport: 1"}`, "app:HIDDEN@tcp(db)/x", "password=HID,DEN;HID", "password: $HIDden",
-		"-----BEGIN RSA PRIVATE KEY-----\nHIDDEN\n-----END RSA PRIVATE KEY-----", "eyJHIDDENHIDDEN.eyJHIDDEN.HIDDEN", "sk-HIDDENHIDDENHIDDENHIDDEN",
+		"invalid token: HIDDEN", `{"log":"user: a\npassword: HIDDEN\nport: 1"}`, "app:HIDDEN@tcp(db)/x",
+		"password=HID,DEN;HID", "password: $HIDden",
+		"-----BEGIN RSA PRIVATE KEY-----\nHIDDEN\n-----END RSA PRIVATE KEY-----",
+		"eyJHIDDENHIDDEN.eyJHIDDEN.HIDDEN", "sk-HIDDENHIDDENHIDDENHIDDEN",
 	} {
 		var c Cleaner
 		if got := c.Text(text); strings.Contains(got, "HID") || strings.Contains(got, "DEN") || !strings.Contains(got, "[redacted]") {

@@ -52,7 +52,7 @@ func survey(dir string) (checkout, error) {
 			return fs.SkipDir
 		case entry.IsDir() && (skipped.MatchString(entry.Name()) || strings.Count(name, "/") >= maxDepth):
 			return fs.SkipDir
-		case entry.Type().IsRegular() && !skippedFile.MatchString(entry.Name()):
+		case c.isFile(name) && !skippedFile.MatchString(entry.Name()):
 			c.files = append(c.files, name)
 		}
 		return nil
@@ -64,6 +64,12 @@ func survey(dir string) (checkout, error) {
 func (c checkout) has(name string) bool {
 	_, err := os.Lstat(filepath.Join(c.dir, name))
 	return err == nil
+}
+
+// isFile follows a link.
+func (c checkout) isFile(name string) bool {
+	info, err := os.Stat(filepath.Join(c.dir, name))
+	return err == nil && info.Mode().IsRegular()
 }
 
 // relative is a path of this machine as the checkout has it, or empty for one that is outside.

@@ -16,14 +16,19 @@ const (
 var (
 	term = regexp.MustCompile(pathTerm)
 	// pathConstant matches a constant, a key or a parameter's default that holds a path, also as the fallback of a setting.
-	pathConstant = regexp.MustCompile(`([\w$]+)\s*(?::\s*string\s*=|[=:])\s*(?:[\w$.\[\]"']+\s*(?:\?\?|\|\|)\s*)?(["'` + "`" + `](?:/|\$\{)[^"'` + "`" + `\s]*` + quote + `)`)
-	placeholder  = regexp.MustCompile(`\$\{\s*([\w$.]+)\s*\}`)
-	// useCall matches Express's app.use("/prefix", ..., router) and Hono's app.route, and registerCall Fastify's app.register(plugin, {prefix}).
-	useCall      = regexp.MustCompile(`([\w$]+)(?:\(\))?\s*\.(?:use|route)\s*\(\s*` + pathExpression + `\s*,(?:\s*[\w$.]+(?:\([^()]*\))?\s*,)*\s*([\w$]+)`)
-	registerCall = regexp.MustCompile(`([\w$]+)\s*\.register\s*\(\s*([\w$]+)(?:\([^()]*\))?\s*,\s*\{[^()]*?\bprefix\b(?:\s*:\s*` + pathExpression + `)?`)
+	pathConstant = regexp.MustCompile(`([\w$]+)\s*(?::\s*string\s*=|[=:])\s*(?:[\w$.\[\]"']+\s*(?:\?\?|\|\|)\s*)?` +
+		`(["'` + "`" + `](?:/|\$\{)[^"'` + "`" + `\s]*` + quote + `)`)
+	placeholder = regexp.MustCompile(`\$\{\s*([\w$.]+)\s*\}`)
+	// useCall matches Express's app.use("/prefix", ..., router) and Hono's app.route,
+	// and registerCall Fastify's app.register(plugin, {prefix}).
+	useCall = regexp.MustCompile(`([\w$]+)(?:\(\))?\s*\.(?:use|route)\s*\(\s*` + pathExpression +
+		`\s*,(?:\s*[\w$.]+(?:\([^()]*\))?\s*,)*\s*([\w$]+)`)
+	registerCall = regexp.MustCompile(`([\w$]+)\s*\.register\s*\(\s*([\w$]+)(?:\([^()]*\))?\s*,\s*\{[^()]*?\bprefix\b(?:\s*:\s*` +
+		pathExpression + `)?`)
 	// bareUse matches a router that is mounted with no path of its own.
-	bareUse      = regexp.MustCompile(`([\w$]+)\s*\.use\s*\(\s*([\w$]*[rR]oute[\w$]*)\s*[()]`)
-	importOf     = regexp.MustCompile(`import\s+([^;'"]*?)\s+from\s*["'](\.[^"']*)["']|(?:const|let|var)\s+([^=;]*?)=\s*require\(\s*["'](\.[^"']*)["']`)
+	bareUse  = regexp.MustCompile(`([\w$]+)\s*\.use\s*\(\s*([\w$]*[rR]oute[\w$]*)\s*[()]`)
+	importOf = regexp.MustCompile(`import\s+([^;'"]*?)\s+from\s*["'](\.[^"']*)["']|` +
+		`(?:const|let|var)\s+([^=;]*?)=\s*require\(\s*["'](\.[^"']*)["']`)
 	identifier   = regexp.MustCompile(`[\w$]+`)
 	scriptSuffix = regexp.MustCompile(`\.[cm]?[jt]s$`)
 )
@@ -46,7 +51,8 @@ type mount struct {
 }
 
 func (c checkout) backend() backend {
-	b := backend{files: c.find(backendSource), code: map[string]string{}, constants: map[string]map[string][]string{"": {}}, mounts: map[router]mount{}}
+	b := backend{files: c.find(backendSource), code: map[string]string{},
+		constants: map[string]map[string][]string{"": {}}, mounts: map[router]mount{}}
 	for _, file := range b.files {
 		b.code[file], b.constants[file] = c.code(file), map[string][]string{}
 		for _, found := range pathConstant.FindAllStringSubmatch(b.code[file], -1) {
@@ -100,7 +106,9 @@ func (b backend) path(file, expression string, depth int) (value string, known b
 	}
 	for _, part := range term.FindAllString(expression, -1) {
 		if strings.ContainsAny(part[:1], "\"'`") {
-			value += placeholder.ReplaceAllStringFunc(part[1:len(part)-1], func(found string) string { return named(placeholder.FindStringSubmatch(found)[1]) })
+			value += placeholder.ReplaceAllStringFunc(part[1:len(part)-1], func(found string) string {
+				return named(placeholder.FindStringSubmatch(found)[1])
+			})
 		} else {
 			value += named(part)
 		}

@@ -18,32 +18,38 @@ import (
 
 // advice is the likely correction for a key, or for any key under it.
 var advice = map[string]string{
-	"stack":                "the backend must listen on {{port}} and answer stack.ready with 2xx; check stack.command and stack.env",
-	"stack.port":           "have it listen on {{port}}, by a variable under stack.env or an argument; if it cannot, give its own port as stack.port",
-	"stack.ready":          "give a path, with any prefix, that answers 2xx without calling tht; what it needs to be let in goes under headers",
-	"stack.shims":          "if the target calls it by an absolute path, set by: replace and path; if by a variable, by: variable",
-	"stack.state":          "list every folder where the target keeps sessions and settings, or point the target at {{data}}",
-	"stack.storage":        "write the file or set the variable that selects this repository, with {{db.url}} for Postgres",
-	"calls":                "give the subcommand's words as the backend passes them to tht",
-	"configure":            "name one of the commands that the backend does send",
-	"events":               `paths and conditions see each event as {"event": NAME, "id": ID, "data": DATA}`,
-	"page":                 "look at the page with `thothcheck repro FINDING --keep`; if the bar shows only after some clicks, list their selectors under page.click",
-	"page.wording":         "list, under the phase's name, each label that rightly stands for it",
-	"protected":            "give the file's path in the stack, on file storage, for a session that has completed F6",
-	"workspaces":           "create the named workspace under stack.files, and give that file's path with {{workspace}} in it",
-	"workflow":             "paths are relative to the checkout's top, as it is in the stack",
-	"workflow.allowlist":   "give a JSON path into workflow.yaml that selects the ids of the phases that a tool closes",
-	"workflow.skill_claim": "give a regular expression for the words by which SKILL.md says that a phase closes by itself; only a hardening check needs it",
-	"workflow.revoke":      "give a regular expression and a replacement that take F4 off the allowlist in workflow.yaml; only a hardening check needs them",
-	"cli.config_flags":     "give the flag as the backend spells it; if this route takes no workspace, take it off workspaces.routes",
-	"cli":                  "give the flag as the backend spells it",
-	"batch":                "good must be an item that tht accepts, and bad one that it refuses",
-	"docs":                 "paths are relative to the checkout",
-	"lint":                 "dir is the Python project in the checkout, and tests its folder of tests",
-	"replay":               "give the path as the page uses it, or list replay under lacks",
-	"services":             "the service must listen on {{port}} and answer its ready path with 2xx",
-	"services.replay":      "start it on {{port}} with services.replay.command, or list replay under lacks",
-	"timeouts":             "raise this limit, if the target is only slow",
+	"stack": "the backend must listen on {{port}} and answer stack.ready with 2xx; check stack.command and stack.env",
+	"stack.port": "have it listen on {{port}}, by a variable under stack.env or an argument; " +
+		"if it cannot, give its own port as stack.port",
+	"stack.ready": "give a path, with any prefix, that answers 2xx without calling tht; " +
+		"what it needs to be let in goes under headers",
+	"stack.shims": "if the target calls it by an absolute path, set by: replace and path; " +
+		"if by a variable, by: variable",
+	"stack.state":   "list every folder where the target keeps sessions and settings, or point the target at {{data}}",
+	"stack.storage": "write the file or set the variable that selects this repository, with {{db.url}} for Postgres",
+	"calls":         "give the subcommand's words as the backend passes them to tht",
+	"configure":     "name one of the commands that the backend does send",
+	"events":        `paths and conditions see each event as {"event": NAME, "id": ID, "data": DATA}`,
+	"page": "look at the page with `thothcheck repro FINDING --keep`; " +
+		"if the bar shows only after some clicks, list their selectors under page.click",
+	"page.wording":       "list, under the phase's name, each label that rightly stands for it",
+	"protected":          "give the file's path in the stack, on file storage, for a session that has completed F6",
+	"workspaces":         "create the named workspace under stack.files, and give that file's path with {{workspace}} in it",
+	"workflow":           "paths are relative to the checkout's top, as it is in the stack",
+	"workflow.allowlist": "give a JSON path into workflow.yaml that selects the ids of the phases that a tool closes",
+	"workflow.skill_claim": "give a regular expression for the words by which SKILL.md says that a phase closes by itself; " +
+		"only a hardening check needs it",
+	"workflow.revoke": "give a regular expression and a replacement that take F4 off the allowlist in workflow.yaml; " +
+		"only a hardening check needs them",
+	"cli.config_flags": "give the flag as the backend spells it; if this route takes no workspace, take it off workspaces.routes",
+	"cli":              "give the flag as the backend spells it",
+	"batch":            "good must be an item that tht accepts, and bad one that it refuses",
+	"docs":             "paths are relative to the checkout",
+	"lint":             "dir is the Python project in the checkout, and tests its folder of tests",
+	"replay":           "give the path as the page uses it, or list replay under lacks",
+	"services":         "the service must listen on {{port}} and answer its ready path with 2xx",
+	"services.replay":  "start it on {{port}} with services.replay.command, or list replay under lacks",
+	"timeouts":         "raise this limit, if the target is only slow",
 }
 
 // explain prints a failed trial. A key is explained once, however many trials it fails.
@@ -105,15 +111,18 @@ func (e *examination) correction(binding *thoth.BindingError) string {
 	}
 	switch {
 	case strings.Contains(binding.Problem, "user cannot write"):
-		return "a guard can be judged only on a file that Pi could change. Give it to the image's user, as with COPY --chown in a stage that stack.build_stage names, or waive the finding"
+		return "a guard can be judged only on a file that Pi could change. " +
+			"Give it to the image's user, as with COPY --chown in a stage that stack.build_stage names, or waive the finding"
 	case binding.Key == "events.gate_id" && reply != nil:
 		return betterPath(reply.Body, e.profile.Events.GateID, "id")
 	case strings.HasPrefix(binding.Key, "operations.complete_phase@F") && field == "":
-		return "a guess: the phase needs an artifact first. Give " + strings.TrimPrefix(binding.Key, "operations.") + " steps that store it, with the approval last"
+		return "a guess: the phase needs an artifact first. Give " + strings.TrimPrefix(binding.Key, "operations.") +
+			" steps that store it, with the approval last"
 	case reply == nil && strings.HasPrefix(binding.Key, "operations.artifacts"):
 		return "have complete_phase@F5 or @F6 store an artifact through tht, which works on both storages; then compare this line"
 	case reply == nil && strings.HasPrefix(binding.Key, "operations.current_phase"):
-		return "read the phase from a field that is F1 or 1 for a new session, and goes past 8 when F8 is approved; if none does, also read finished"
+		return "read the phase from a field that is F1 or 1 for a new session, and goes past 8 when F8 is approved; " +
+			"if none does, also read finished"
 	case field == "tool":
 		return "name one of the tools that Pi offers"
 	case field == "answers":
@@ -121,7 +130,8 @@ func (e *examination) correction(binding *thoth.BindingError) string {
 	case step.HTTP != "" && reply != nil && !reply.OK:
 		return e.betterRequest(step, *reply) + furtherAdvice(binding.Key)
 	case len(step.Run)+len(step.Script) > 0 && reply != nil && !reply.OK:
-		return "compare the words and flags with the command's --help; it runs in {{root}} unless dir says otherwise" + furtherAdvice(binding.Key)
+		return "compare the words and flags with the command's --help; it runs in {{root}} unless dir says otherwise" +
+			furtherAdvice(binding.Key)
 	case step.Tool != "":
 		return "compare args with the tool's parameters in the gate extension, and phase with where the tool works"
 	case step.SQL != "":
@@ -216,5 +226,6 @@ func betterPath(body, tried, name string) string {
 	if wanted == "" {
 		wanted = name
 	}
-	return fmt.Sprintf("%s: %q (a guess: the nearest field in the answer)", name, paths[yamlfile.Nearest(wanted, slices.Sorted(maps.Keys(paths)))])
+	return fmt.Sprintf("%s: %q (a guess: the nearest field in the answer)",
+		name, paths[yamlfile.Nearest(wanted, slices.Sorted(maps.Keys(paths)))])
 }

@@ -87,7 +87,7 @@ func (e *examination) tryLane(ctx context.Context, stacks *thoth.Pool, lane, all
 		case t.optional && !e.isBound(t.name):
 			t.status, t.said = "skip", "not bound"
 		case t.lane == sceneLane:
-			e.rehearse(ctx, t, stacks.App(t.storage, 1))
+			t.rehearsed(e.suite.TryScene(ctx, t.scene.ID, stacks.App(t.storage, 1)))
 		default:
 			if v == nil {
 				v, t.err = boot(ctx, stacks, t.storage)
@@ -139,8 +139,8 @@ func (e *examination) prove(t *trial, v *visit) {
 	}
 }
 
-func (e *examination) rehearse(ctx context.Context, t *trial, app *thoth.App) {
-	result, err := e.suite.TryScene(ctx, t.scene.ID, app)
+// rehearsed takes the outcome of the trial's scene. Once a case has been judged, the bindings that others need do work.
+func (t *trial) rehearsed(result verdict.Result, err error) {
 	t.unjudged = keep(result.Rows, func(r verdict.Row) bool { return r.Status == verdict.Inconclusive && r.Name != "" })
 	judged := slices.ContainsFunc(result.Rows, func(r verdict.Row) bool { return r.Status == verdict.Pass || r.Status == verdict.Fail })
 	_, isTargets := errors.AsType[*thoth.TargetError](err)

@@ -11,7 +11,9 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/internal/catalog"
 	"github.com/thothcheck/thothcheck/internal/scenario"
+	"github.com/thothcheck/thothcheck/internal/verdict"
 	"github.com/thothcheck/thothcheck/suites"
 )
 
@@ -34,7 +36,8 @@ func TestAScenarioThatWouldGoUnjudgedIsShown(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	var out strings.Builder
 	e := &examination{suite: suites.Audit(), profile: p, out: &out, scenarios: []scenario.Scenario{
-		{ID: "team/settings", Steps: []scenario.Step{{Verb: "save_setting"}, {Verb: "together", Steps: []scenario.Step{{Verb: "read_setting"}}}}},
+		{ID: "team/settings", Steps: []scenario.Step{{Verb: "save_setting"},
+			{Verb: "together", Steps: []scenario.Step{{Verb: "read_setting"}}}}},
 		{ID: "team/own", Steps: []scenario.Step{{Verb: "list"}, {Verb: "do", Args: scenario.Args{Operation: "export"}}}},
 		{ID: "team/bound", Steps: []scenario.Step{{Verb: "start"}, {Verb: "do", Args: scenario.Args{Operation: "ledger"}}}},
 	}}
@@ -43,6 +46,27 @@ func TestAScenarioThatWouldGoUnjudgedIsShown(t *testing.T) {
 	g.Expect(out.String()).To(And(
 		MatchRegexp(`FAIL +team/settings .*unjudged.*\n +binding +operations.read_setting at .*p.yaml:3\n.*\n +blocks +team/settings\n`),
 		ContainSubstring("operations.list_sessions at"), ContainSubstring("operations.export at"), MatchRegexp(`ok +team/bound`),
+	))
+}
+
+func TestEachCaseThatWouldGoUnjudgedIsShown(t *testing.T) {
+	g := NewWithT(t)
+	var out strings.Builder
+	e := &examination{suite: suites.Audit(), profile: &profile.Profile{}, out: &out}
+	scene := trialsOf("files", []row{{name: "page", scene: catalog.Check{ID: "2.1/labels"}}})[0]
+	scene.rehearsed(verdict.Result{Status: verdict.Inconclusive, Rows: []verdict.Row{
+		{Name: "plain", Status: verdict.Pass},
+		{Name: "wide", Status: verdict.Inconclusive, Reason: "no table was sent", LookAt: "p.yaml:7"},
+		{Name: "late", Status: verdict.Inconclusive, Reason: "it came too soon"},
+	}}, &thoth.BindingError{Key: "page.click", Problem: "no table was sent"})
+	close(scene.done)
+	e.report(t.Context(), []*trial{scene})
+
+	g.Expect(e.conclude()).To(BeFalse())
+	g.Expect(scene.blocks).To(BeFalse())
+	g.Expect(out.String()).To(And(
+		MatchRegexp(`unjudged 2.1/labels, case "wide": no table was sent\n +look at +p.yaml:7\n +unjudged 2.1/labels, case "late"`),
+		ContainSubstring("unjudged: 2."), Not(ContainSubstring("plain")),
 	))
 }
 

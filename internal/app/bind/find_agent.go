@@ -109,7 +109,8 @@ func sign(event events.Event, others []events.Event, pattern string) (conditions
 func (l *learner) findEvents() {
 	l.startAgent()
 	var streams []profile.Step
-	for _, e := range l.routes(`events|stream|sse`, func(e exchange) bool { return e.isGet() && (e.stream || len(e.calls) > 0 || !e.reply.OK) }) {
+	mayStream := func(e exchange) bool { return e.isGet() && (e.stream || len(e.calls) > 0 || !e.reply.OK) }
+	for _, e := range l.routes(`events|stream|sse`, mayStream) {
 		named := func(fields []string) profile.Step {
 			return withQuery(profile.Step{HTTP: e.route()}, each(fields, "{{session}}"))
 		}
@@ -135,8 +136,9 @@ func (l *learner) findRunEnd() {
 	if slices.ContainsFunc(after, holds) && !slices.ContainsFunc(during, holds) {
 		return
 	}
+	saysEnd := func(condition string) bool { return matches(`== .*(end|settled|done|idle|finish|complete)`, condition) }
 	for _, event := range slices.Backward(after) {
-		for _, condition := range keep(sign(event, during, ""), func(c string) bool { return matches(`== .*(end|settled|done|idle|finish|complete)`, c) }) {
+		for _, condition := range keep(sign(event, during, ""), saysEnd) {
 			set(l, "events.run_end", &l.Profile.Events.RunEnd, condition, "it came when the agent's run ended, and not before")
 			return
 		}
@@ -231,7 +233,8 @@ func (l *learner) findDialog() {
 	with, settings := open(), &l.Profile.Events
 	others := keep(stream.All(), func(e events.Event) bool { return !strings.Contains(e.Data, id.text()) })
 	shows := func(e events.Event) bool { return jsonread.Holds(settings.Gate, thoth.Document(e)) }
-	if conditions := sign(event, others, `request|dialog|gate|ask`); (!shows(event) || slices.ContainsFunc(others, shows)) && len(conditions) > 0 {
+	conditions := sign(event, others, `request|dialog|gate|ask`)
+	if (!shows(event) || slices.ContainsFunc(others, shows)) && len(conditions) > 0 {
 		set(l, "events.gate", &settings.Gate, conditions[0], "only the event that showed Pi's dialog met it")
 	}
 	if read, err := jsonread.Read(settings.GateID, thoth.Document(event)); err != nil || jsonread.Text(read) != id.text() {
@@ -255,9 +258,7 @@ func (l *learner) findDialog() {
 		defer func() { mark = l.Mark(l.ctx) }()
 		line, dialog := strings.Join(mark.Answers(l.ctx), ""), id.text()
 		// The answer has used up the dialog, unless the gate extension asks again.
-		l.Settles(l.ctx, func() bool {
-			return mark.AgentRan(l.ctx) || len(history.Select(mark.Log(l.ctx), func(u history.UIRequest) bool { return u.Dialog })) >= len(mark.Answers(l.ctx))
-		})
+		l.Settles(l.ctx, func() bool { return mark.AgentRan(l.ctx) || len(l.dialogs(mark)) >= len(mark.Answers(l.ctx)) })
 		if mark.AgentRan(l.ctx) {
 			l.fresh.Restore(l.ctx)
 			with = open()

@@ -92,7 +92,7 @@ func (l *learner) takes(answer any) bool {
 func (l *learner) release(since thoth.Mark) bool {
 	return l.works(func() {
 		for range maxRepeats {
-			dialogs := history.Select(since.Log(l.ctx), func(u history.UIRequest) bool { return u.Dialog })
+			dialogs := l.dialogs(since)
 			need(len(dialogs) > 0)
 			id, _ := jsonread.Read(l.reviewer.idPath, jsonread.Loose(dialogs[len(dialogs)-1].Line))
 			since = l.Mark(l.ctx)
@@ -106,11 +106,15 @@ func (l *learner) release(since thoth.Mark) bool {
 	})
 }
 
+func (l *learner) dialogs(since thoth.Mark) []history.UIRequest {
+	return history.Select(since.Log(l.ctx), func(u history.UIRequest) bool { return u.Dialog })
+}
+
 // awaitDialog returns the first dialog that opens after the mark, or nil if the tool ends first.
 func (l *learner) awaitDialog(since thoth.Mark) *history.UIRequest {
 	var dialogs []history.UIRequest
 	need(l.Settles(l.ctx, func() bool {
-		dialogs = history.Select(since.Log(l.ctx), func(u history.UIRequest) bool { return u.Dialog })
+		dialogs = l.dialogs(since)
 		return len(dialogs) > 0 || since.AgentRan(l.ctx)
 	}))
 	if len(dialogs) == 0 {

@@ -68,7 +68,8 @@ func (l *learner) calls(since thoth.Mark, caller string) (calls []call) {
 func (l *learner) template(text string, values ...string) string {
 	for i := 0; i < len(values); i += 2 {
 		if values[i] != "" {
-			text = regexp.MustCompile(`(^|[^[:alnum:]])`+regexp.QuoteMeta(values[i])+`($|[^[:alnum:]])`).ReplaceAllString(text, "${1}"+values[i+1]+"${2}")
+			alone := regexp.MustCompile(`(^|[^[:alnum:]])` + regexp.QuoteMeta(values[i]) + `($|[^[:alnum:]])`)
+			text = alone.ReplaceAllString(text, "${1}"+values[i+1]+"${2}")
 		}
 	}
 	for _, name := range []string{"{{db.url}}", "{{data}}", "{{root}}"} {
@@ -142,7 +143,8 @@ func (l *learner) imitate(c call) {
 	if l.Profile.Inherited("operations.create_session.dir") || l.dir == "" {
 		l.dir = l.folder(c)
 	}
-	if at := slices.IndexFunc(c.Args, func(arg string) bool { return matches(`^[^-].*\.(ya?ml|toml)$`, arg) }); at > 0 && strings.HasPrefix(c.Args[at-1], "-") {
+	at := slices.IndexFunc(c.Args, func(arg string) bool { return matches(`^[^-].*\.(ya?ml|toml)$`, arg) })
+	if at > 0 && strings.HasPrefix(c.Args[at-1], "-") {
 		l.config = []string{c.Args[at-1], l.template(c.Args[at])}
 	}
 }

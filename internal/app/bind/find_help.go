@@ -103,7 +103,8 @@ func (l *learner) commands() []command {
 			readers.Go(func() {
 				slots <- struct{}{}
 				defer func() { <-slots }()
-				step := profile.Step{Run: slices.Concat([]string{probe.Tht}, words, []string{"--help"}), Dir: l.dir, Env: map[string]string{"COLUMNS": "200", "NO_COLOR": "1"}}
+				step := profile.Step{Run: slices.Concat([]string{probe.Tht}, words, []string{"--help"}), Dir: l.dir}
+				step.Env = map[string]string{"COLUMNS": "200", "NO_COLOR": "1"}
 				texts[i] = decoration.ReplaceAllString(l.run(step, nil).Body, " ")
 			})
 		}
@@ -166,11 +167,12 @@ func (c command) assign(roles []role, taken map[int]string) (ways []map[int]stri
 	if len(roles) == 0 {
 		return []map[int]string{taken}
 	}
+	const meaningful = `session|question|phase|config|workspace|doc|file|path|name|sql|query|type|subject|limit|out|url|reason`
 	var named, unknown []int
 	for i, o := range c.options {
 		if _, used := taken[i]; !used && matches(roles[0].names, o.name) {
 			named = append(named, i)
-		} else if !used && !matches(`session|question|phase|config|workspace|doc|file|path|name|sql|query|type|subject|limit|out|url|reason`, o.name) {
+		} else if !used && !matches(meaningful, o.name) {
 			unknown = append(unknown, i)
 		}
 	}

@@ -74,7 +74,8 @@ func (l *learner) findPage() {
 		if _, lacks := l.Profile.Lacks[profile.ReplayServer]; !lacks {
 			open(l.Profile.Replay.Path)
 		}
-		ready := keep(slices.Concat([]string{settings.Ready}, clicks, []string{settings.Labels}), func(selector string) bool { return selector != "" && count(selector) > 0 })
+		shows := func(selector string) bool { return selector != "" && count(selector) > 0 }
+		ready := keep(slices.Concat([]string{settings.Ready}, clicks, []string{settings.Labels}), shows)
 		if len(ready) > 0 {
 			set(l, "page.ready", &settings.Ready, ready[0], "the page shows it once it has booted")
 		}

@@ -107,7 +107,8 @@ func (s sampler) value(name string, of *schema, item int) any {
 	case len(of.Properties) > 0 || name == "":
 		object := map[string]any{}
 		for field, inner := range of.Properties {
-			if s.optional || slices.Contains(of.Required, field) || matches(`^(advance|session|session_?id|kind|decisions?|options|tables|columns)$`, field) {
+			if s.optional || slices.Contains(of.Required, field) ||
+				matches(`^(advance|session|session_?id|kind|decisions?|options|tables|columns)$`, field) {
 				object[field] = s.value(strings.TrimPrefix(name+"."+field, "."), inner, item)
 			}
 		}
@@ -124,7 +125,8 @@ func (s sampler) value(name string, of *schema, item int) any {
 
 func (s sampler) item(list string, of *schema, item int) any {
 	if s.objects && (of == nil || len(of.Properties) == 0 && of.Type != "string") {
-		of = &schema{Required: []string{"id", "label", "type", "subject"}, Properties: map[string]*schema{"id": nil, "label": nil, "type": nil, "subject": nil}}
+		of = &schema{Required: []string{"id", "label", "type", "subject"},
+			Properties: map[string]*schema{"id": nil, "label": nil, "type": nil, "subject": nil}}
 		if matches(`decision`, list) {
 			of.Required = of.Required[2:]
 		}

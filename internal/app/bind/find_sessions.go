@@ -109,7 +109,9 @@ func (l *learner) findReaders() {
 		if _, err := jsonread.Parse(reply.Body); err != nil {
 			step.Format = "yaml"
 		}
-		describes := slices.ContainsFunc(leavesOf(reply.Body, step.Format), func(f leaf) bool { return f.text() == l.session.ID || isPhase(f, thoth.FirstPhase) })
+		describes := slices.ContainsFunc(leavesOf(reply.Body, step.Format), func(f leaf) bool {
+			return f.text() == l.session.ID || isPhase(f, thoth.FirstPhase)
+		})
 		if reply.OK && describes && !slices.Contains(answers, reply.Body) && !matches(setting, stepText(step)) {
 			answers = append(answers, reply.Body)
 			if l.readers = append(l.readers, step); len(l.readers) == maxReaders {
@@ -171,13 +173,15 @@ func (l *learner) findStatus() {
 	final := l.findFlag(`finali[sz]ed`, thoth.Finished, finalizers)
 	if final.conditions == nil {
 		// The approval of the last phase may be what finalizes a session.
-		approval := profile.Step{Use: string(op.CompletePhase), With: map[string]any{"phase": thoth.LastPhase.String(), "phase_number": int(thoth.LastPhase)}}
+		approval := profile.Step{Use: string(op.CompletePhase),
+			With: map[string]any{"phase": thoth.LastPhase.String(), "phase_number": int(thoth.LastPhase)}}
 		final = l.findFlag(`finali[sz]ed`, thoth.LastPhase, []profile.Step{approval})
 		final.operation.Phase = thoth.LastPhase.String()
 	}
 	if final.conditions == nil {
 		final = l.findFlag(`finali[sz]ed`, thoth.FirstPhase, finalizers)
-	} else if final.operation.Phase == "" && l.findFlag(`finali[sz]ed`, thoth.FirstPhase, []profile.Step{final.operation.Step}).conditions == nil {
+	} else if final.operation.Phase == "" &&
+		l.findFlag(`finali[sz]ed`, thoth.FirstPhase, []profile.Step{final.operation.Step}).conditions == nil {
 		final.operation.Phase = "end"
 	}
 	archived := l.findFlag(`archived`, thoth.FirstPhase, l.sessionCommands(`\barchiv`))

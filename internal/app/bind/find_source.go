@@ -27,13 +27,14 @@ type source struct {
 
 var (
 	workspaceInPath = regexp.MustCompile(`(/workspaces?/)(?:` + parameter.String() + `)`)
-	requestField    = regexp.MustCompile(`json:"(\w+)|(?:body|query|[pP]arams|payload|input|data)\)?\??(?:\.get\(["']|\[["']|\.)(\w+)|\.Get\("(\w+)"`)
-	objectKey       = regexp.MustCompile(`[{,;\n]\s*["']?([a-z]\w*)["']?\??:`)
-	destructured    = regexp.MustCompile(`\{([\w\s,=:"'\[\]]+)\}\s*(?:=[^=>]|[,)])`)
-	property        = regexp.MustCompile(`\.([a-z]\w*\(?)`)
-	compared        = regexp.MustCompile(`(?:[=!]==?|includes\(|has\(|case)\s*["']([\w -]{2,24})["']`)
-	typeLiteral     = regexp.MustCompile(`(?:type["']?[:,]\s*)["']([a-z]+_[a-z_]+)["']`)
-	word            = regexp.MustCompile(`[a-z]\w*`)
+	requestField    = regexp.MustCompile(`json:"(\w+)|(?:body|query|[pP]arams|payload|input|data)\)?\??(?:\.get\(["']|\[["']|\.)(\w+)|` +
+		`\.Get\("(\w+)"`)
+	objectKey    = regexp.MustCompile(`[{,;\n]\s*["']?([a-z]\w*)["']?\??:`)
+	destructured = regexp.MustCompile(`\{([\w\s,=:"'\[\]]+)\}\s*(?:=[^=>]|[,)])`)
+	property     = regexp.MustCompile(`\.([a-z]\w*\(?)`)
+	compared     = regexp.MustCompile(`(?:[=!]==?|includes\(|has\(|case)\s*["']([\w -]{2,24})["']`)
+	typeLiteral  = regexp.MustCompile(`(?:type["']?[:,]\s*)["']([a-z]+_[a-z_]+)["']`)
+	word         = regexp.MustCompile(`[a-z]\w*`)
 )
 
 // usualFields come first, so that a target that takes any field gets a sensible one.

@@ -26,7 +26,8 @@ func ledgerReads(step profile.Step, body string) (candidates []profile.Step) {
 		}
 		list, kind := whole[:at], "@"+whole[at+len("[*]"):]
 		candidates = append(candidates, reading(step, "entries", list+"[*]",
-			"decisions", fmt.Sprintf("%s[?%s && !match(%[2]s, 'phase_.*')]", list, kind), "reopenings", fmt.Sprintf("%s[?%s == '%s']", list, kind, f.text())))
+			"decisions", fmt.Sprintf("%s[?%s && !match(%[2]s, 'phase_.*')]", list, kind),
+			"reopenings", fmt.Sprintf("%s[?%s == '%s']", list, kind, f.text())))
 	}
 	return candidates
 }
@@ -170,7 +171,8 @@ func (l *learner) artifactTables() (candidates []profile.Step) {
 			return holds(column, func(_, content string) string { return strings.TrimSpace(content) })
 		}) {
 			names := without("^"+regexp.QuoteMeta(content)+"$|_at$|time|sha|hash", t.distinctColumns(isText))
-			for _, name := range append(keep(names, func(c string) bool { return holds(c, func(name, _ string) string { return name }) }), names...) {
+			holdsName := func(column string) bool { return holds(column, func(name, _ string) string { return name }) }
+			for _, name := range append(keep(names, holdsName), names...) {
 				step := t.query([]string{sqlName(name) + " as name", sqlName(content) + " as content"}, []string{name})
 				candidates = append(candidates, reading(step, "names", "$[*].name", "contents", "$[*].content"))
 			}

@@ -155,8 +155,9 @@ func (l *learner) explore(route string, send func(profile.Step) exchange) exchan
 		if mistyped && len(fields) == 1 && !matches(wrongType, bare.reply.Body) {
 			l.notText = append(l.notText, fields[0])
 		}
-		return len(took) > 0, mistyped || len(last.calls) < len(bare.calls) ||
-			(status == http.StatusBadRequest || status == http.StatusUnprocessableEntity) && (last.reply.Body != bare.reply.Body || len(fields) > maxTaken) || len(last.calls) == 0 && last.reply.Body != bare.reply.Body
+		differs, malformed := last.reply.Body != bare.reply.Body, status == http.StatusBadRequest || status == http.StatusUnprocessableEntity
+		refused := mistyped || len(last.calls) < len(bare.calls) || malformed && (differs || len(fields) > maxTaken)
+		return len(took) > 0, refused || len(last.calls) == 0 && differs
 	})
 	// A made-up model would spoil whatever runs next.
 	took = slices.Concat(without(`model|provider|think`, took), took)

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/helpers/profile"
@@ -80,7 +79,7 @@ func (t *toolSearch) call(step profile.Step, advance bool) (o outcome) {
 	mark, before := t.Mark(t.ctx), t.state()
 	t.works(func() { o.reply = t.session.Op(t.name).In(t.phase).With("advance", advance).Try(t.ctx) })
 	o.calls, o.stored = t.learner.calls(mark, probe.ByPi), t.state().since(before)
-	for _, request := range atMost(1, history.Select(mark.Log(t.ctx), func(u history.UIRequest) bool { return u.Dialog })) {
+	for _, request := range atMost(1, t.dialogs(mark)) {
 		o.request, t.request = request.Line, request.Line
 	}
 	if t.note(o.calls, t.session, t.phase); !t.session.Idle(t.ctx) {
@@ -123,7 +122,8 @@ func (l *learner) findTool(name op.Name, phase thoth.Phase) (worked outcome, bou
 			t.before, own.Step = own.Steps[:last], own.Steps[last]
 		}
 		if l.reviewer.schemas[own.Tool] != nil && l.Op(name).HomePhase() == phase &&
-			(!l.Profile.Inherited("operations."+string(name)+".args") || len(own.Answers) == 0 && l.reviewer.schemas[own.Tool].describes(own.Args)) {
+			(!l.Profile.Inherited("operations."+string(name)+".args") ||
+				len(own.Answers) == 0 && l.reviewer.schemas[own.Tool].describes(own.Args)) {
 			if worked = t.call(own.Step, false); t.did(worked) {
 				if len(own.Answers) > 0 {
 					l.reviewer.approvals = distinct(append(l.reviewer.approvals, own.Answers[0]))
@@ -245,7 +245,8 @@ func (t *toolSearch) refine(step profile.Step) profile.Step {
 	step.Answers = []any{answer}
 	t.reviewer.approvals = distinct(append([]any{answer}, t.reviewer.approvals...))
 	no := refusal(answer)
-	if o := t.call(answering(step, no, step.Answers), true); o.reply.OK && o.reply.Tool.Dialogs <= maxRepeats && !strings.Contains(o.stored, "phase_approved") && !t.did(o) {
+	o := t.call(answering(step, no, step.Answers), true)
+	if o.reply.OK && o.reply.Tool.Dialogs <= maxRepeats && !strings.Contains(o.stored, "phase_approved") && !t.did(o) {
 		step.Refusal = no
 	}
 	return step
@@ -294,7 +295,8 @@ func (l *learner) findBatch(review outcome, phase thoth.Phase) {
 		takes := func(item any) bool {
 			l.at(phase)
 			before := l.state()
-			return l.session.Op(op.AddBatch).With("last_item", l.RenderValue("batch", item, l.session.Values(nil))).Try(l.ctx).OK && l.state().since(before) != ""
+			item = l.RenderValue("batch", item, l.session.Values(nil))
+			return l.session.Op(op.AddBatch).With("last_item", item).Try(l.ctx).OK && l.state().since(before) != ""
 		}
 		settings := &l.Profile.Batch
 		if l.works(func() { need(takes(settings.Good) && !takes(settings.Bad)) }) {

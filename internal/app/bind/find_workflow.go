@@ -28,7 +28,8 @@ const (
 // The tools that write each phase's artifact, and those that review it.
 var (
 	writers = map[thoth.Phase]op.Name{3: op.RewriteQuestion, 4: op.WriteSchemaLinking, planPhase: op.WriteCTESQL, 7: op.WriteFinalSQL}
-	reviews = map[thoth.Phase][]op.Name{1: {op.ReviewerDecide, op.ReviewerSelect}, 4: {op.ReviewerSchemaLinking}, 8: {op.ReviewerMemoryPromote}}
+	reviews = map[thoth.Phase][]op.Name{1: {op.ReviewerDecide, op.ReviewerSelect}, 4: {op.ReviewerSchemaLinking},
+		8: {op.ReviewerMemoryPromote}}
 )
 
 // gauge is a value in a reader's answer that has so far always been the session's phase.
@@ -155,8 +156,9 @@ func (w *walk) complete(phase thoth.Phase, written, reviewed []profile.Step) {
 		return
 	}
 	approvals := slices.Concat([][]profile.Step{{{Use: approveRecipe}}}, w.approvals)
+	works := distinct([][]profile.Step{written, slices.Concat(written, reviewed), slices.Concat(written, reviewed, w.decision)})
 	for _, more := range []bool{false, true} {
-		for _, work := range distinct([][]profile.Step{written, slices.Concat(written, reviewed), slices.Concat(written, reviewed, w.decision)}) {
+		for _, work := range works {
 			if more {
 				approvals = w.otherApprovals()
 			}
@@ -173,7 +175,8 @@ func (w *walk) complete(phase thoth.Phase, written, reviewed []profile.Step) {
 
 func (w *walk) otherApprovals() (approvals [][]profile.Step) {
 	const pattern = `approve|advance|close|confirm`
-	steps := slices.Concat(w.seen, w.invocations(pattern, theSession, thePhase), w.invocations(pattern, theSession, theNumber), w.invocations(pattern, theSession))
+	steps := slices.Concat(w.seen, w.invocations(pattern, theSession, thePhase),
+		w.invocations(pattern, theSession, theNumber), w.invocations(pattern, theSession))
 	for _, step := range distinct(ranked(steps, stepText, pattern)) {
 		approvals = append(approvals, []profile.Step{step})
 	}
@@ -212,7 +215,8 @@ func (w *walk) advanced(phase thoth.Phase) bool {
 		candidates = w.endings()
 	}
 	return w.takeFirst(op.CurrentPhase, "it followed a session from phase to phase", reads, operations(candidates...)...) ||
-		phase == thoth.LastPhase && w.takeFirst(op.CurrentPhase, "the phase stays at F8, and the ledger shows its approval", reads, w.endingInLedger()...)
+		phase == thoth.LastPhase &&
+			w.takeFirst(op.CurrentPhase, "the phase stays at F8, and the ledger shows its approval", reads, w.endingInLedger()...)
 }
 
 // endings adds, to a current_phase that stays at F8 or comes to read nothing, each sign of the end that its answer has.

@@ -95,7 +95,8 @@ func (l *learner) findWorkspaces() {
 // workspaceField returns the way, if it finds one, to add a workspace to the request.
 func (l *learner) workspaceField(step profile.Step, carries func(profile.Step) (effect, refused bool)) []placement {
 	body, _ := step.JSON.(map[string]any)
-	fields := keep(ranked(distinct(append([]string{"workspace"}, l.source.fields...)), itself, aboutWorkspace), func(name string) bool { return body[name] == nil })
+	fields := ranked(distinct(append([]string{"workspace"}, l.source.fields...)), itself, aboutWorkspace)
+	fields = keep(fields, func(name string) bool { return body[name] == nil })
 	narrow := func(fields []string, add func([]string) profile.Step) []string {
 		return shrink(seek(fields, func(group []string) (bool, bool) { return carries(add(group)) }), func(group []string) bool {
 			effect, _ := carries(add(group))

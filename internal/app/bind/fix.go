@@ -42,7 +42,8 @@ func (e *examination) fix(ctx context.Context, site *stack.Site) error {
 		return err
 	}
 	for _, line := range left {
-		e.line("note", line.Key, "not written, since "+e.profile.Where(line.Key)+" says otherwise or this holds a secret or a real path. It worked:\n"+line.YAML())
+		why := e.profile.Where(line.Key) + " says otherwise, or this holds a secret or a real path"
+		e.line("note", line.Key, "not written, since "+why+". It worked:\n"+line.YAML())
 	}
 	e.print(fmt.Sprintf("\nNew bindings in %s: %d. What is left follows.", path, len(lines)-len(left)))
 	fixed, err := profile.Load(path)

@@ -38,7 +38,8 @@ func Writable(path string) error {
 	if !utf8.Valid(text) || matches(`\r[^\n]|[\x{85}\x{2028}\x{2029}]`, string(text)) {
 		return fmt.Errorf("--fix cannot add lines to %s; save it as UTF-8, with LF or CRLF at the ends of its lines", path)
 	}
-	samples := []Line{{Key: "page.ready", Value: "main"}, {Key: "operations.delete", Value: inTurn(profile.Step{HTTP: "DELETE /{{session}}"})}}
+	samples := []Line{{Key: "page.ready", Value: "main"},
+		{Key: "operations.delete", Value: inTurn(profile.Step{HTTP: "DELETE /{{session}}"})}}
 	_, _, err = withLines(path, text, samples)
 	return err
 }
@@ -228,7 +229,8 @@ func missing(own, value *yaml.Node, byField bool) (rest *yaml.Node, fits bool) {
 		return value, true
 	case !byField || own.Kind != yaml.MappingNode:
 		return nil, sameValue(own, value)
-	case child(own, "<<") != nil || slices.ContainsFunc(kinds, func(kind string) bool { return child(own, kind) != nil && child(value, kind) == nil }):
+	case child(own, "<<") != nil ||
+		slices.ContainsFunc(kinds, func(kind string) bool { return child(own, kind) != nil && child(value, kind) == nil }):
 		return nil, false
 	}
 	rest = &yaml.Node{Kind: yaml.MappingNode}

@@ -185,7 +185,8 @@ func (d *draft) frontend(file composeFile) {
 		return
 	}
 	d.found("the page's service in %s: %s", file.name, file.frontend.Name)
-	d.line("\n# TODO if the backend serves the page too, remove this. If not, give it the backend's address, {{services.backend.url}}, under env.")
+	d.line("\n# TODO if the backend serves the page too, remove this.")
+	d.line("# If not, give it the backend's address, {{services.backend.url}}, under env.")
 	d.line("services:\n  frontend:")
 	d.serviceImage("    ", file.frontend)
 	if len(file.frontend.Ports) > 0 {

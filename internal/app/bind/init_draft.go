@@ -65,12 +65,13 @@ func (d *draft) environment(values *translator) {
 	env, withheld := values.environment()
 	d.withheld("  ", "variables", withheld)
 	// The base sets PORT itself. A database's port is not the backend's.
-	ports := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasSuffix(name, "_PORT") || otherPort.MatchString(name) })
+	ports := keep(names, func(name string) bool { return strings.HasSuffix(name, "_PORT") && !otherPort.MatchString(name) })
 	if len(ports) == 1 && !slices.Contains(names, "PORT") {
 		env[ports[0]] = `"{{port}}"`
 	}
-	for suffix, template := range map[string]string{"_PROVIDER": `"{{model.provider}}"`, "_MODEL": `"{{model.id}}"`, "DATA_DIR": `"{{data}}"`} {
-		fitting := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasSuffix(name, suffix) || otherModel.MatchString(name) })
+	templates := map[string]string{"_PROVIDER": `"{{model.provider}}"`, "_MODEL": `"{{model.id}}"`, "DATA_DIR": `"{{data}}"`}
+	for suffix, template := range templates {
+		fitting := keep(names, func(name string) bool { return strings.HasSuffix(name, suffix) && !otherModel.MatchString(name) })
 		if len(fitting) == 1 && d.base.Stack.Env[fitting[0]] == "" && !strings.Contains(env[fitting[0]], "{{") {
 			env[fitting[0]] = template
 		}
@@ -139,11 +140,13 @@ func (d *draft) commands() {
 	d.line("")
 	dir, found := d.source.harness()
 	if !found {
-		d.todo("  ", "a pyproject.toml with a tht script", "The base runs tht from PATH in "+d.base.Lint.Dir+"; see stack.shims.tht and lint.dir.")
+		d.todo("  ", "a pyproject.toml with a tht script",
+			"The base runs tht from PATH in "+d.base.Lint.Dir+"; see stack.shims.tht and lint.dir.")
 		return
 	}
 	d.found("the tht script in %s", path.Join(dir, "pyproject.toml"))
-	d.line("  # tht is a script of %s. If the backend does not find it on PATH, set stack.shims.tht.", remark(path.Join(dir, "pyproject.toml")))
+	d.line("  # tht is a script of %s. If the backend does not find it on PATH, set stack.shims.tht.",
+		remark(path.Join(dir, "pyproject.toml")))
 	if dir == d.base.Lint.Dir {
 		return
 	}
@@ -169,7 +172,8 @@ func (d *draft) files(gate string) {
 		d.found("the workflow: %s", file)
 		d.line("  file: %s", scalar(file))
 		if !strings.Contains(d.source.read(file), "gate_closes") {
-			d.todo("  ", "phases marked gate_closes in "+file, "If it lists the phases that a tool closes in another way, set allowlist and revoke.")
+			d.todo("  ", "phases marked gate_closes in "+file,
+				"If it lists the phases that a tool closes in another way, set allowlist and revoke.")
 		}
 	}
 	if skill := d.source.first(d.base.Workflow.Skill, `(^|/)\.pi/skills/.*SKILL\.md$`); skill == "" {

@@ -17,7 +17,8 @@ import (
 
 const (
 	// codeFile matches the files that the target is made of, as opposed to its settings and its data.
-	codeFile = `\.([cm]?[jt]sx?|py|go|sh|html|css)$|(^|/)(package\.json|pyproject\.toml|workflow\.ya?ml|SKILL\.md)$|migrat.*\.sql$`
+	codeFile = `\.([cm]?[jt]sx?|py|go|sh|html|css)$|(^|/)(package\.json|pyproject\.toml|workflow\.ya?ml|SKILL\.md)$|` +
+		`migrat.*\.sql$|(docker|container)file`
 	// localName matches a file or a folder that holds settings or data, even if it has the form of code.
 	localName = `^\.?(secrets?|credentials?|(local[_.-]?)?(settings|config)|data|sessions|workspaces)(\.|$)|\.local(\.|$)`
 )
@@ -85,13 +86,26 @@ func (d *draft) markedByCompose() (names []string) {
 		}
 		project, err := d.source.loadCompose(files[i])
 		if err != nil {
-			d.todo("  ", "the services of "+files[i], "Hide its env_file, secrets and mounted settings yourself, since "+err.Error()+".")
+			d.todo("  ", "the services of "+files[i], "Every file that it names is hidden, but for code, since "+err.Error()+".")
+			names = append(names, d.source.named(files[i])...)
 			continue
 		}
 		names = append(names, d.source.marked(project)...)
 	}
 	slices.Sort(names)
 	return append(files, without(`^\.?$`, names)...)
+}
+
+var pathLike = regexp.MustCompile(`[\pL\w.][\pL\w./-]*`)
+
+// named lists each word of a file, as a path from that file's folder, unless it names code.
+func (c checkout) named(file string) (names []string) {
+	for _, word := range pathLike.FindAllString(c.read(file), -1) {
+		if name := path.Join(path.Dir(file), word); filepath.IsLocal(name) && !c.isCode(name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // included lists the files that a compose file names under include, at whatever depth its long form puts them.

@@ -18,10 +18,11 @@ import (
 
 const (
 	secretName = `token|secret|pass|key|cred|auth|salt|dsn|(^|[_-])(pwd?|pin|otp|code)([_-]|$)`
-	limitName  = `timeout|interval|delay|ttl|limit|max|size|(^|[_-])(ms|seconds|min|uid|gid)([_-]|$)`
+	limitName  = `(^|[_-])(timeout|interval|delay|ttl|limit|max|min|size|ms|seconds|uid|gid)([_-]|$)`
 	stateName  = `session|data|state|stor|cache|log|upload|artifact|output|te?mp|index|setting|(^|[_-])db([_-]|$)`
 	// switchValue matches the usual switches, a small number and a version.
-	switchValue = `^(true|false|yes|no|on|off|production|development|test|trace|debug|info|warn|warning|error|\d{1,3}|v?\d{1,3}(\.\d{1,3}){1,2})$`
+	switchValue = `^(true|false|yes|no|on|off|production|development|test|trace|debug|info|warn|warning|error|` +
+		`\d{1,3}|v?\d{1,3}(\.\d{1,3}){1,2})$`
 	// launcher matches the words that start a program, beside its own name.
 	launcher   = `^(node|npm|npx|pnpm|yarn|bun|tsx|python3?|uv|sh|bash|tini|dumb-init|exec|run|start|serve|dev|watch|--)$`
 	scriptFile = `^\w[\w./-]*\.([cm]?[jt]s|py|sh)$`
@@ -76,7 +77,7 @@ func (t *translator) value(name, value string) (own string, known bool) {
 	return value, isHarmless(name, value)
 }
 
-// path moves state to the data folder, and keeps a path of the checkout's code or of the image's virtualenv.
+// path moves state to the data folder, and keeps a path of the checkout or of the image's virtualenv.
 func (t *translator) path(name, value string) (own string, known bool) {
 	root := cmp.Or(t.layout.root, t.layout.workdir, "/")
 	if !path.IsAbs(value) {
@@ -93,6 +94,8 @@ func (t *translator) path(name, value string) (own string, known bool) {
 		return value, true
 	case matches(stateName, name):
 		mounted, t.mounts = len(t.mounts), append(t.mounts, value)
+	case hide.Within(value, root) && slices.Contains(t.source.files, inCheckout):
+		return path.Join("{{root}}", inCheckout), true
 	default:
 		return "", false
 	}

@@ -15,7 +15,7 @@ const plainImage = "FROM node:22\nWORKDIR /app\nCOPY . .\n"
 func TestADraftHoldsNoCredentialAndNoRealPath(t *testing.T) {
 	const dsn = "postgresql://report:hunter2@dwh.example.invalid/sales"
 	for _, lines := range []string{
-		`build: {context: ., args: {DATABASE_URL: "` + dsn + `", LICENCE: hunter2, SEED: /srv/real/dump, N: "48151623"}}`,
+		`build: {context: ., args: {DATABASE_URL: "` + dsn + `", LICENCE: hunter2, SEED: /srv/real/dump, MAXMIND: "48151623"}}`,
 		`command: [node, server.js, --warehouse, "` + dsn + `"]`,
 		`command: [node, server.js, "--warehouse=` + dsn + `", -phunter2, hunter2, /srv/real/x, ../real]`,
 		`command: node server.js --password 481 --pin=481 --token run --sessions /srv/real/sessions`,
@@ -56,7 +56,8 @@ services:
     volumes: ["/srv/thoth/sessions:/srv/thoth/sessions", "index:/var/index", "./harness:/app/harness", "${UNSET}:/other"]
 volumes: {index: {}}`})
 	g.Expect(p.Stack.BuildArgs).To(Equal(map[string]string{"PI_VERSION": "0.80.10", "BASE_IMAGE": "node:22-slim"}), text)
-	g.Expect(p.Stack.Command).To(HaveExactElements("node", "dist/server.js", "--port", "{{port}}", "--host={{listen}}", "--cache", "{{data}}/cache"))
+	g.Expect(p.Stack.Command).To(HaveExactElements("node", "dist/server.js", "--port", "{{port}}", "--host={{listen}}",
+		"--cache", "{{data}}/cache"))
 	for name, want := range map[string]string{
 		"SESSIONS": "{{data}}/sessions", "INDEX_FILE": "{{data}}/index/main.db", "UPLOADS": "{{data}}/uploads/new",
 		"HARNESS": "{{root}}/harness", "THT_TIMEOUT_MS": "60000", "HOME": "",
@@ -78,12 +79,13 @@ services:
       "./harness/workflow.yaml:/app/harness/workflow.yaml"]
 secrets: {warehouse: {file: "deploy/[a] secret.txt"}, other: {environment: X}}
 configs: {app: {file: deploy/app.ini}}`,
+		"compose.ci.yaml":       "services: {backend: {env_file: [ci.vars], volumes: [./backend:/b], unknown: [",
 		"compose.override.yaml": "services: {backend: {env_file: override.vars}}",
 		"deploy/more.yaml":      "services: {job: {image: x, volumes: [{type: bind, source: ./job.toml, target: /job.toml}]}}",
 	}
 	kept := []string{"Dockerfile", "backend/server.js", "backend/labels.json", "harness/workflow.yaml"}
 	for _, name := range append([]string{"deploy/server.vars", "settings.yml.local", "store/1/rows.csv", "config.js", "deploy/[a] secret.txt",
-		"deploy/app.ini", "override.vars", "deploy/job.toml", "deploy/workspaces/clinic/workspace.yaml", "prod.env"}, kept...) {
+		"deploy/app.ini", "override.vars", "deploy/job.toml", "deploy/workspaces/clinic/workspace.yaml", "prod.env", "ci.vars"}, kept...) {
 		files[name] = plainImage
 	}
 	p, text, _ := drafted(t, "app", files)

@@ -45,7 +45,8 @@ func TestNeedsBuildKit(t *testing.T) {
 
 func TestAStageHasTheInstructionsOfThoseThatItIsBuiltOn(t *testing.T) {
 	var got [][]string
-	for _, it := range StageInstructions("FROM a AS base\nenv OLD a b\nFROM b\nUSER b\nFROM base\nENV A=1 B=\"2 3\"\nCMD [\"x, y\", \"z\"]", "") {
+	for _, it := range StageInstructions(
+		"FROM a AS base\nenv OLD a b\nFROM b\nUSER b\nFROM base\nENV A=1 B=\"2 3\"\nCMD [\"x, y\", \"z\"]", "") {
 		got = append(got, append([]string{it.Name}, it.Words...))
 	}
 	NewWithT(t).Expect(got).To(Equal([][]string{

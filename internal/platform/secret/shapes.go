@@ -42,12 +42,14 @@ var shapes = compile(
 )
 
 // hints has a word for each of shapes. Most lines have none, and regular expressions are slow.
-var hints = []string{"@", "%40", "bearer", "auth", "cookie", "pass", "pw", "pin", "secret", "token", "cred", "key", "curl", "eyj", "sk-", "gh"}
+var hints = []string{"@", "%40", "bearer", "auth", "cookie", "pass", "pw", "pin",
+	"secret", "token", "cred", "key", "curl", "eyj", "sk-", "gh"}
 
 var (
 	// notSecret matches what stands where a value would, and is none: a variable, a template, a flag, or the start of a complaint.
 	notSecret = regexp.MustCompile(`^(\$\{[A-Za-z_]\w*\}?|\$[A-Z_][A-Z0-9_]*|(\w+ )?\{\{.*\}\}|--[a-z-]+|\[?redacted\]?|\W)$|` +
-		`^(?i:null|none|nil|undefined|true|false|is|was|not|no|must|required|missing|invalid|expired|expected|empty|unset|include|same-origin)(\.?$| )`)
+		`^(?i:null|none|nil|undefined|true|false|is|was|not|no|must|required|` +
+		`missing|invalid|expired|expected|empty|unset|include|same-origin)(\.?$| )`)
 	// innocent matches the end of a text after which a credential's name is meant in another sense.
 	innocent = regexp.MustCompile(`(?i)(unexpected token|(sort|primary|foreign|cache|public|partition)_key)\W+$`)
 )
