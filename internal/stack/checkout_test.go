@@ -56,3 +56,13 @@ func TestHideFollowsLinksAndWarnsOfIdlePatterns(t *testing.T) {
 	g.Expect(notes).To(ContainSubstring(`thothcheck.yaml:5: the stack.hide pattern "wrokspaces/*" matches nothing`))
 	g.Expect(strings.Count(notes, "matches nothing")).To(Equal(1), notes)
 }
+
+// The image has no chmod, so the test writes a read-only file. Its user is root, as is the local driver's when root runs the tests.
+func TestEvenRootObeysPermissions(t *testing.T) {
+	g, p := NewWithT(t), checkout(t, t.TempDir(), "dockerfile: Dockerfile", map[string]string{"Dockerfile": "FROM scratch\nCOPY . /app\nWORKDIR /app\n"})
+	st := stacktest.Start(t, stacktest.Open(t, p, stack.Options{Driver: driver()}))
+	must(t, st.Probe.WriteFile(t.Context(), "open", nil, 0o644))
+	must(t, st.Probe.WriteFile(t.Context(), "closed", nil, 0o444))
+	g.Expect(st.Probe.Writable(t.Context(), "open")).To(Succeed())
+	g.Expect(st.Probe.Writable(t.Context(), "closed")).To(MatchError(ContainSubstring("cannot write")))
+}

@@ -111,7 +111,7 @@ func (d docker) runAmong(ctx context.Context, plan wire.Sandbox, dir string, arg
 	var links bytes.Buffer
 	archive := tar.NewWriter(&links)
 	for name, target := range plan.Links {
-		if !hide.Within(name, append(mounted, "/etc", "/var/run")...) {
+		if !hide.Within(name, append(mounted, "/var/run")...) {
 			err = errors.Join(err, archive.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: name[1:], Linkname: target}))
 		}
 	}

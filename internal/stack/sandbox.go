@@ -128,7 +128,7 @@ func sandboxed(ctx context.Context, plan wire.Sandbox, dir string, argv ...strin
 
 // newPlan shows the view around the mounts, but for the hidden files.
 func newPlan(v *view.View, mounts []wire.Mount, hidden []string, cutNetwork bool) wire.Sandbox {
-	plan := wire.Sandbox{Mounts: slices.Clone(mounts), Links: v.Links, CutNetwork: cutNetwork}
+	plan := wire.Sandbox{Mounts: slices.Clone(mounts), Links: v.Links(), CutNetwork: cutNetwork}
 	var covered, shown []string
 	for _, m := range mounts {
 		covered = append(covered, m.Target)

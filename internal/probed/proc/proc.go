@@ -2,12 +2,11 @@
 package proc
 
 import (
-	"bytes"
+	"fmt"
 	"os"
-	"strconv"
-	"strings"
-	"sync"
-	"time"
+	"slices"
+
+	"github.com/prometheus/procfs"
 )
 
 // Stat is one process.
@@ -26,20 +25,14 @@ const ticks = 100
 
 // Read reports on a process, if there is one with that pid.
 func Read(pid int) (Stat, bool) {
-	text, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	fields := strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
-	if len(fields) < 20 {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
 		return Stat{}, false
 	}
-	p := Stat{PID: pid, Dead: fields[0] == "X" || fields[0] == "Z" && fields[17] == "1"}
-	p.PPID, _ = strconv.Atoi(fields[1])
-	p.Session, _ = strconv.Atoi(fields[3])
-	p.Started, _ = strconv.ParseUint(fields[19], 10, 64)
-	for _, field := range fields[11:15] {
-		used, _ := strconv.ParseFloat(field, 64)
-		p.CPU += used / ticks
-	}
-	return p, true
+	stat, err := process.Stat()
+	return Stat{PID: pid, PPID: stat.PPID, Session: stat.Session, Started: stat.Starttime,
+		Dead: stat.State == "X" || stat.State == "Z" && stat.NumThreads == 1,
+		CPU:  stat.CPUTime() + float64(stat.CUTime+stat.CSTime)/ticks}, err == nil
 }
 
 // Alive reports whether that very process still runs.
@@ -48,57 +41,20 @@ func (p Stat) Alive() bool {
 	return ok && now.Started == p.Started && !now.Dead
 }
 
-// latest is the last scan. Within reuseFor of it, no pid can have gone round to another process.
-var latest struct {
-	sync.Mutex
-	at    time.Time
-	table map[int]Stat
-}
-
-const reuseFor = time.Second
-
-// scan reads the process table. Most of it is older than the time asked for, and that part is not read again.
-func scan(since uint64) (map[int]Stat, error) {
-	latest.Lock()
-	defer latest.Unlock()
-	if time.Since(latest.at) > reuseFor {
-		latest.table = nil
-	}
-	latest.at = time.Now()
-	entries, err := os.ReadDir("/proc")
-	if err != nil {
-		return nil, err
-	}
-	table := make(map[int]Stat, len(entries))
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil {
-			continue
-		}
-		p, ok := latest.table[pid]
-		if !ok || p.Started >= since {
-			p, ok = Read(pid)
-		}
-		if ok {
-			table[pid] = p
-		}
-	}
-	latest.table = table
-	return table, nil
-}
-
 // Descendants lists the live processes below root, parents first.
 func Descendants(root int) ([]Stat, error) {
-	top, _ := Read(root)
-	table, err := scan(top.Started)
+	all, err := procfs.AllProcs()
 	if err != nil {
 		return nil, err
+	}
+	table := map[int]Stat{}
+	for _, process := range all {
+		if p, ok := Read(process.PID); ok {
+			table[p.PID] = p
+		}
 	}
 	children := map[int][]Stat{}
 	for _, p := range table {
-		if p.Started < top.Started {
-			continue // It is no descendant, and the parent that the scan remembers may be another process by now.
-		}
 		if _, listed := table[p.PPID]; !listed && p.PPID != 0 {
 			p, _ = Read(p.PID) // its parent went during the scan, and it has a new one
 		}
@@ -112,4 +68,30 @@ func Descendants(root int) ([]Stat, error) {
 		queue = append(queue, children[queue[0].PID]...)
 	}
 	return live, nil
+}
+
+// Sockets maps the open TCP sockets of this network, as a descriptor's link names them, to their local ports.
+// With listening it lists only those that listen.
+func Sockets(listening bool) map[string]int {
+	const listenState = 0x0a
+	ports := map[string]int{}
+	system, _ := procfs.NewDefaultFS()
+	version4, _ := system.NetTCP()
+	version6, _ := system.NetTCP6() // A machine may have no IPv6.
+	for _, socket := range slices.Concat(version4, version6) {
+		if !listening || socket.St == listenState {
+			ports[fmt.Sprintf("socket:[%d]", socket.Inode)] = int(socket.LocalPort)
+		}
+	}
+	return ports
+}
+
+// MayHold reports whether the process has the socket open, or its descriptors cannot be read.
+func MayHold(pid int, socket string) bool {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return false
+	}
+	links, err := process.FileDescriptorTargets()
+	return os.IsPermission(err) || slices.Contains(links, socket) || !slices.ContainsFunc(links, func(link string) bool { return link != "" })
 }

@@ -61,7 +61,7 @@ func (a *astray) failure(spec wire.Service, v *service, tried error) *wire.Failu
 func (a *astray) ports(pid int) (ports []int) {
 	family, _ := proc.Descendants(pid)
 	family = append(family, proc.Stat{PID: pid})
-	for socket, port := range proc.Listeners() {
+	for socket, port := range proc.Sockets(true) {
 		if _, old := a.earlier[socket]; !old && slices.ContainsFunc(family, func(p proc.Stat) bool { return proc.MayHold(p.PID, socket) }) {
 			ports = append(ports, port)
 		}

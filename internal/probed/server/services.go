@@ -65,7 +65,7 @@ func (s *server) start(ctx context.Context, spec wire.Service) error {
 	}
 	var watch astray
 	if spec.Hasty {
-		watch.earlier = proc.Listeners()
+		watch.earlier = proc.Sockets(true)
 	}
 	v, err := s.ensure(spec)
 	if err != nil {

@@ -63,7 +63,7 @@ func (t *tracer) classify(k task, number uint64, a [6]uint64) (probe.Point, bool
 func (t *tracer) write(k task, fd uint64, payload func() []byte) (probe.Point, bool) {
 	link := k.link(fd)
 	if conn := t.sockets[link]; conn != nil {
-		return t.send(k, conn, payload())
+		return t.send(conn, payload())
 	}
 	return t.point("write", link)
 }

@@ -3,24 +3,21 @@
 package tracer
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/binary"
-	"fmt"
-	"os"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
+	"github.com/thothcheck/thothcheck/internal/probed/proc"
 )
 
 // connection is a socket that leads to Postgres.
 type connection struct {
-	inode string
-	// table is the file in /proc/PID/net that lists it, until its port has been looked up.
-	table string
+	link string
+	// portUnknown is set for a TCP socket until its port has been looked up.
+	portUnknown bool
 	// open is set once the log-in is over.
 	open bool
 }
@@ -30,19 +27,16 @@ func (t *tracer) connect(k task, fd uint64, address []byte) {
 		return
 	}
 	ours := int(binary.BigEndian.Uint16(address[2:])) == t.job.DBPort
-	var table string
-	switch binary.NativeEndian.Uint16(address) {
-	case unix.AF_INET:
-		table = "tcp"
-	case unix.AF_INET6:
-		table = "tcp6"
+	family := binary.NativeEndian.Uint16(address)
+	switch family {
+	case unix.AF_INET, unix.AF_INET6:
 	case unix.AF_UNIX:
 		ours = bytes.Contains(address, []byte(".s.PGSQL."))
 	default:
 		return
 	}
 	if link := k.link(fd); ours {
-		t.sockets[link] = &connection{inode: strings.Trim(link, "socket:[]"), table: table}
+		t.sockets[link] = &connection{link: link, portUnknown: family != unix.AF_UNIX}
 	}
 }
 
@@ -51,12 +45,12 @@ var messages = map[byte]string{'Q': "query", 'P': "parse", 'B': "bind", 'D': "de
 	'H': "flush", 'C': "close", 'X': "terminate", 'd': "copy", 'c': "copy done"}
 
 // send leaves out the log-in, which changes nothing and holds the password.
-func (t *tracer) send(k task, conn *connection, payload []byte) (probe.Point, bool) {
-	if conn.table != "" {
-		if port := k.localPort(conn.table, conn.inode); port != 0 {
+func (t *tracer) send(conn *connection, payload []byte) (probe.Point, bool) {
+	if conn.portUnknown {
+		if port := proc.Sockets(false)[conn.link]; port != 0 {
 			t.result.ClientPorts = append(t.result.ClientPorts, port)
 		}
-		conn.table = ""
+		conn.portUnknown = false
 	}
 	if len(payload) == 0 || !conn.open && (payload[0] == 0 || payload[0] == 'p') {
 		return probe.Point{}, false
@@ -75,20 +69,4 @@ func (t *tracer) send(k task, conn *connection, payload []byte) (probe.Point, bo
 	}
 	text := strings.Join(append([]string{kind}, words...), " ")
 	return probe.Point{Call: "send", Target: text[:min(len(text), 80)]}, true
-}
-
-func (k task) localPort(table, inode string) int {
-	file, err := os.Open(fmt.Sprintf("/proc/%d/net/%s", k, table))
-	if err != nil {
-		return 0
-	}
-	defer func() { _ = file.Close() }()
-	for lines := bufio.NewScanner(file); lines.Scan(); {
-		if fields := strings.Fields(lines.Text()); len(fields) > 9 && fields[9] == inode {
-			_, hex, _ := strings.Cut(fields[1], ":")
-			port, _ := strconv.ParseUint(hex, 16, 16)
-			return int(port)
-		}
-	}
-	return 0
 }

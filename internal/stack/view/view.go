@@ -3,6 +3,7 @@
 package view
 
 import (
+	"errors"
 	"io"
 	"io/fs"
 	"maps"
@@ -12,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/thothcheck/thothcheck/internal/platform/hide"
 	"github.com/thothcheck/thothcheck/internal/platform/home"
@@ -19,6 +21,8 @@ import (
 
 var (
 	systemFolders = []string{"/usr", "/etc", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/gnu/store"}
+	// distribution holds programs that need nothing outside the system's folders. A link there may still lead anywhere.
+	distribution = []string{"/usr/bin", "/usr/sbin", "/usr/lib", "/usr/share", "/bin", "/sbin"}
 	// programFolders are the names of the folders in which an installation keeps its executables.
 	programFolders = []string{"bin", "sbin", "shims", "libexec"}
 	// installationParts lie beside such a folder. The installation is not shown whole, since it may be ~/.local or a project.
@@ -27,6 +31,8 @@ var (
 		"versions", "version", "plugins", "pyenv.d", "installs", // pyenv and its kin
 		"Cellar", "opt"} // Homebrew
 	scriptExtensions = []string{".js", ".mjs", ".cjs", ".ts", ".py", ".sh"}
+	// executableMarks start a compiled program, for Linux and for macOS.
+	executableMarks = []string{"\x7fELF", "\xcf\xfa\xed\xfe", "\xca\xfe\xba\xbe"}
 
 	absolutePath   = regexp.MustCompile(`(?:^|[\s"'=:!])(~?/[\pL\pN_./+@-]+)`)
 	virtualenvHome = regexp.MustCompile(`(?m)^home = (/.*)$`)
@@ -41,8 +47,8 @@ const (
 
 // View collects what is to be shown.
 type View struct {
-	// Links maps each link on the way to something that is shown to what it reads as.
-	Links map[string]string
+	// links maps each path that has been passed to what it reads as, which is empty unless it is a link.
+	links map[string]string
 	// homes and the private folders are never shown whole, nor is any folder that holds one.
 	homes, private []string
 	shown, visited map[string]bool
@@ -50,7 +56,7 @@ type View struct {
 
 // New returns a view of the system's folders.
 func New(private ...string) *View {
-	v := &View{Links: map[string]string{}, private: private, shown: map[string]bool{}, visited: map[string]bool{}}
+	v := &View{links: map[string]string{}, private: private, shown: map[string]bool{}, visited: map[string]bool{}}
 	homes := []string{home.Expand("~")}
 	if account, err := user.Current(); err == nil {
 		homes = append(homes, account.HomeDir)
@@ -72,6 +78,13 @@ func New(private ...string) *View {
 // Shown lists the files and folders, with their links resolved. None lies in another.
 func (v *View) Shown() []string { return hide.Outermost(slices.Collect(maps.Keys(v.shown))) }
 
+// Links maps the links on the way to what is shown, but for those that are shown themselves, to what they read as.
+func (v *View) Links() map[string]string {
+	links, shown := maps.Clone(v.links), v.Shown()
+	maps.DeleteFunc(links, func(name, link string) bool { return link == "" || hide.Within(name, shown...) })
+	return links
+}
+
 // Reach makes an absolute path lead where it does on this machine, and returns that place. It is empty if there is none.
 func (v *View) Reach(path string) string {
 	if !filepath.IsAbs(path) {
@@ -81,23 +94,33 @@ func (v *View) Reach(path string) string {
 	for followed := 0; len(rest) > 0; {
 		next := filepath.Join(at, rest[0])
 		rest = rest[1:]
-		info, err := os.Lstat(next)
-		if err != nil || followed > mostLinks {
+		link, exists := v.readLink(next)
+		if !exists || followed > mostLinks {
 			return ""
 		}
-		if info.Mode()&fs.ModeSymlink == 0 {
+		if link == "" {
 			at = next
 			continue
 		}
-		link, _ := os.Readlink(next)
 		if filepath.IsAbs(link) {
 			at = "/"
 		}
-		v.Links[next] = link
 		rest = append(strings.Split(link, "/"), rest...)
 		followed++
 	}
 	return at
+}
+
+func (v *View) readLink(path string) (link string, exists bool) {
+	if link, known := v.links[path]; known {
+		return link, true
+	}
+	link, err := os.Readlink(path)
+	if err != nil && !errors.Is(err, syscall.EINVAL) {
+		return "", false
+	}
+	v.links[path] = link
+	return link, true
 }
 
 // MayShow is false for a folder that is or holds a private one, and for what is neither a file nor a folder.
@@ -138,13 +161,11 @@ func (v *View) Folder(dir string) {
 	if slices.Contains(programFolders, filepath.Base(dir)) {
 		v.installation(filepath.Dir(dir))
 	}
-	// The distribution's own programs need nothing outside the system's folders, but a link there may lead anywhere.
 	resolved := v.Reach(dir)
-	onlyLinks := hide.Within(resolved, "/usr/bin", "/usr/sbin", "/bin", "/sbin")
 	entries, _ := os.ReadDir(resolved)
 	for _, entry := range entries {
-		if !onlyLinks || entry.Type()&fs.ModeSymlink != 0 {
-			v.executable(filepath.Join(dir, entry.Name()))
+		if entry.Type()&fs.ModeSymlink != 0 || !hide.Within(resolved, distribution...) {
+			v.Program(filepath.Join(resolved, entry.Name()))
 		}
 	}
 }
@@ -181,29 +202,31 @@ func (v *View) packagesAbove(path string) {
 // Program adds an executable or a script, with its installation and the programs that it starts. It ignores any other file.
 func (v *View) Program(file string) {
 	file = home.Expand(file)
-	if slices.Contains(scriptExtensions, filepath.Ext(file)) {
-		v.program(file, 0o444)
-	} else {
-		v.executable(file)
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || !v.firstVisit(file) {
+		return
+	}
+	head := readHead(file)
+	isScript := strings.HasPrefix(head, "#!") || slices.Contains(scriptExtensions, filepath.Ext(file))
+	if !isScript && !slices.Contains(executableMarks, head[:min(4, len(head))]) {
+		return
+	}
+	v.folderOf(file)
+	resolved := v.Reach(file)
+	if hide.Within(resolved, distribution...) {
+		return
+	}
+	v.Show(resolved)
+	v.packagesAbove(resolved)
+	v.folderOf(resolved)
+	if isScript {
+		v.NamedIn(head)
 	}
 }
 
-func (v *View) executable(file string) { v.program(file, 0o111) }
-
-func (v *View) program(file string, permission fs.FileMode) {
-	info, err := os.Stat(file)
-	if err != nil || !info.Mode().IsRegular() || info.Mode()&permission == 0 || !v.firstVisit(file) {
-		return
+func (v *View) folderOf(program string) {
+	if dir := filepath.Dir(program); slices.Contains(programFolders, filepath.Base(dir)) {
+		v.Folder(dir)
 	}
-	resolved := v.Reach(file)
-	v.Show(resolved)
-	v.packagesAbove(resolved)
-	for _, dir := range []string{filepath.Dir(file), filepath.Dir(resolved)} {
-		if slices.Contains(programFolders, filepath.Base(dir)) {
-			v.Folder(dir)
-		}
-	}
-	v.NamedIn(readScript(resolved))
 }
 
 // NamedIn adds the programs that a command or a script names by their absolute paths.
@@ -213,16 +236,12 @@ func (v *View) NamedIn(text string) {
 	}
 }
 
-// readScript returns the start of a script, and nothing for any other file.
-func readScript(file string) string {
+func readHead(file string) string {
 	opened, err := os.Open(file)
 	if err != nil {
 		return ""
 	}
 	defer func() { _ = opened.Close() }()
 	head, _ := io.ReadAll(io.LimitReader(opened, scriptHead))
-	if !strings.HasPrefix(string(head), "#!") && filepath.Ext(file) != ".sh" {
-		return ""
-	}
 	return string(head)
 }
