@@ -9,6 +9,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/internal/dev/stacktest"
 	"github.com/thothcheck/thothcheck/internal/stack"
 )
@@ -88,17 +89,16 @@ func TestAnImageMayNotCopyStaleOutput(t *testing.T) {
 	if driver() != "docker" {
 		t.Skip("only the docker driver has images")
 	}
-	for ignored, stale := range map[string]bool{"": true, "*/dist": false} {
-		p := checkout(t, edited(t), "dockerfile: Dockerfile", map[string]string{
-			"Dockerfile": "FROM scratch\nCOPY . /app\nWORKDIR /app\n", ".dockerignore": ignored})
-		site, err := stack.Open(t.Context(), p, stack.Options{Driver: "docker"})
-		if stale {
-			NewWithT(t).Expect(err).To(MatchError(ContainSubstring("a copy of api/dist/main.js, which is older than api/src/main.ts")))
-		} else {
-			must(t, err)
-			must(t, site.Close())
-		}
-	}
+	g, files := NewWithT(t), map[string]string{"Dockerfile": "FROM scratch\nCOPY . /app\nWORKDIR /app\n", "Page": "FROM scratch\nCOPY page/dist /www\n"}
+	p := checkout(t, edited(t), "dockerfile: Dockerfile", files)
+	toy := stacktest.Start(t, stacktest.Open(t, p, stack.Options{Driver: "docker"}))
+	g.Expect(toy.Probe.Records(t.Context(), 0, 0)).Error().NotTo(HaveOccurred(), "nothing has read it yet")
+	g.Expect(toy.Probe.ReadFile(t.Context(), "api/dist/main.js")).To(BeEquivalentTo("old"))
+	g.Expect(toy.Probe.Records(t.Context(), 0, 0)).Error().To(MatchError(ContainSubstring("api/dist/main.js, which is older than api/src/main.ts")))
+
+	p.Services = map[string]profile.Service{"frontend": {Dockerfile: "Page"}}
+	_, err := stack.Open(t.Context(), p, stack.Options{Driver: "docker"})
+	g.Expect(err).To(MatchError(ContainSubstring("page/dist/index.html, which is older than page/src/app.tsx")))
 }
 
 // On the docker driver, a machine that denies namespaces runs the command in a container.

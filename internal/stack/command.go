@@ -92,7 +92,9 @@ func (d docker) runAmong(ctx context.Context, plan wire.Sandbox, dir string, arg
 		if m.Target == "/etc" { // The engine keeps files of its own there.
 			m.Target = "/etc/alternatives"
 		}
-		if exists(m.Target) {
+		if m.Empty {
+			plan.Masks = append(plan.Masks, m.Target)
+		} else if exists(m.Target) {
 			mounted = append(mounted, m.Target)
 			job.Binds = append(job.Binds, engine.Bind{From: m.Target, To: m.Target, ReadOnly: m.Source == ""})
 		}

@@ -102,7 +102,7 @@ func (d docker) openPostgres(ctx context.Context) error {
 
 func (d docker) launch(ctx context.Context, st *Stack) (err error) {
 	image := d.facts.Images[backend]
-	st.layout = layout{root: d.root(), hidden: d.facts.HiddenCopies, data: probeDir + "/data", arch: image.Arch,
+	st.layout = layout{root: d.root(), hidden: d.facts.HiddenCopies, stale: d.facts.Stale, data: probeDir + "/data", arch: image.Arch,
 		listen: "0.0.0.0", modelAddr: loopback(modelPort), compileCache: compileCache, user: image.User, env: image.Env, services: map[string]*service{}}
 	newContainer := func(name string, image engine.Image) *container {
 		return &container{name: d.name(st.id, name), image: image, node: &node{}, forwards: map[string]string{}, reach: map[int]*string{}}

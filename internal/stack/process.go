@@ -3,7 +3,6 @@ package stack
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -57,7 +56,7 @@ func (l local) startProbe(ctx context.Context, n *node, dir string, plan *wire.S
 	}
 	// In a session of its own the probe misses Ctrl-C, and is ended in good order instead.
 	cmd.SysProcAttr.Setsid = true
-	if err := errors.Join(os.Symlink(installed, executable), writeJSON(bootFile, boot)); err != nil {
+	if err := errors.Join(os.Symlink(installed, executable), wire.WriteFile(bootFile, boot)); err != nil {
 		return err
 	}
 	if err := startWithListeners(cmd, boot.Inherited); err != nil {
@@ -66,7 +65,7 @@ func (l local) startProbe(ctx context.Context, n *node, dir string, plan *wire.S
 	process, _ := proc.Read(cmd.Process.Pid)
 	n.pid = cmd.Process.Pid
 	go func() { _ = cmd.Wait() }()
-	if err := writeJSON(filepath.Join(dir, processFile), process); err != nil {
+	if err := wire.WriteFile(filepath.Join(dir, processFile), process); err != nil {
 		return errors.Join(err, cmd.Process.Kill())
 	}
 	return n.connect(ctx, func() error {
@@ -104,9 +103,8 @@ func stopProbes(ctx context.Context, runDir, only string) error {
 	folders, _ := os.ReadDir(runDir)
 	var stopping []proc.Stat
 	for _, folder := range folders {
-		var process proc.Stat
-		text, _ := os.ReadFile(filepath.Join(runDir, folder.Name(), processFile))
-		if (only == "" || folder.Name() == only) && json.Unmarshal(text, &process) == nil && process.Alive() {
+		process, err := wire.ReadFile[proc.Stat](filepath.Join(runDir, folder.Name(), processFile))
+		if (only == "" || folder.Name() == only) && err == nil && process.Alive() {
 			_ = syscall.Kill(process.PID, syscall.SIGTERM)
 			stopping = append(stopping, process)
 		}

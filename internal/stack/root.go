@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -38,7 +39,7 @@ func (d docker) proveRoot(ctx context.Context, note func(string)) error {
 	if err != nil {
 		return err
 	}
-	if err := d.refuseStale(ctx, stale.Find(ctx, d.profile.Checkout, inCheckout.Hidden)); err != nil {
+	if err := d.findStale(ctx, stale.Find(ctx, d.profile.Checkout, inCheckout.Hidden)); err != nil {
 		return err
 	}
 	patterns := slices.Concat(slices.Collect(maps.Values(rendered))...)
@@ -89,21 +90,25 @@ func (d docker) survey(ctx context.Context, image engine.Image, request wire.Sur
 	return answer, json.Unmarshal([]byte(ended.Stdout), &answer)
 }
 
-// refuseStale returns an error if an image has copied output that is older than its sources, in place of building it.
-func (d docker) refuseStale(ctx context.Context, outputs []wire.Stale) error {
+// findStale looks through the images for copies of output that is older than its sources. The backend's probe watches
+// whether its copies are read. An image of a service has the one job of serving its own, and so is refused at once.
+func (d docker) findStale(ctx context.Context, outputs []wire.Stale) error {
 	if len(outputs) == 0 {
 		return nil
 	}
-	for _, name := range slices.Sorted(maps.Keys(d.facts.Images)) {
-		found, err := d.survey(ctx, d.facts.Images[name], wire.Survey{Root: probeDir, Skip: probeDir, Stale: outputs})
-		if err != nil {
+	for i, output := range outputs {
+		outputs[i].Advice = fmt.Sprintf("the build is stale: the image has a copy of %s, which is older than %s. Build it again, "+
+			"or have the Dockerfile build it and add this line to .dockerignore: %s", output.Newest, output.Source, output.Output)
+	}
+	for name, image := range d.facts.Images {
+		found, err := d.survey(ctx, image, wire.Survey{Root: probeDir, Skip: probeDir, Stale: outputs})
+		switch {
+		case err != nil:
 			return err
-		}
-		if len(found.Stale) > 0 {
-			output := found.Stale[0]
-			return &Error{Key: keyOf(name) + ".dockerfile", Err: fmt.Errorf("the build is stale: the image has a copy of %s, which is older "+
-				"than %s. Build that again, or have the Dockerfile build it and add this line to .dockerignore: %s",
-				output.Newest, output.Source, output.Output)}
+		case name == backend:
+			d.facts.Stale = found.Stale
+		case len(found.Stale) > 0:
+			return &Error{Key: keyOf(name) + ".dockerfile", Err: errors.New(found.Stale[0].Advice)}
 		}
 	}
 	return nil

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -123,7 +122,7 @@ func sandboxed(ctx context.Context, plan wire.Sandbox, dir string, argv ...strin
 	planFile := filepath.Join(dir, "sandbox.json")
 	cmd := exec.CommandContext(ctx, installed, append([]string{"sandbox", planFile}, argv...)...)
 	cmd.SysProcAttr = namespaces(plan.CutNetwork)
-	return cmd, errors.Join(os.Mkdir(plan.Stage, 0o700), writeJSON(planFile, plan))
+	return cmd, errors.Join(os.Mkdir(plan.Stage, 0o700), wire.WriteFile(planFile, plan))
 }
 
 // newPlan shows the view around the mounts, but for the hidden files.
@@ -142,6 +141,11 @@ func newPlan(v *view.View, mounts []wire.Mount, hidden []string, cutNetwork bool
 	for _, path := range hidden {
 		if hide.Within(path, shown...) && !hide.Within(path, covered...) {
 			plan.Masks = append(plan.Masks, path)
+		}
+	}
+	for _, dir := range v.SystemHomes() {
+		if !hide.Within(dir, covered...) {
+			plan.Mounts = append(plan.Mounts, wire.Mount{Target: dir, Empty: true})
 		}
 	}
 	return plan
@@ -195,12 +199,4 @@ func (l local) ownFiles(ctx context.Context, dir string, folders, hidden []strin
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
-}
-
-func writeJSON(file string, value any) error {
-	text, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(file, text, 0o600)
 }

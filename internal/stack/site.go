@@ -82,8 +82,9 @@ type facts struct {
 	Checkout    string
 	Confinement confinement
 	NetworkCut  bool
-	// Built is the folder of the local stack in which stack.build ran, and Stale the output that no build has made anew.
+	// Built is the folder of the local stack in which stack.build ran.
 	Built string
+	// Stale is the output in a stack that is older than its sources.
 	Stale []wire.Stale
 	// DBProbe is the address of the probe that runs Postgres. DBHost and DBPort are Postgres as a stack sees it.
 	DBProbe, DBHost string

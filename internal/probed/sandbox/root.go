@@ -100,6 +100,8 @@ func (r root) mount(m wire.Mount) error {
 		return err
 	}
 	switch {
+	case m.Empty:
+		return unix.Mount("tmpfs", place, "tmpfs", 0, "")
 	case m.Work != "":
 		return overlay(m, place)
 	case m.ReadOnly:

@@ -4,7 +4,6 @@
 package sandbox
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -22,12 +21,8 @@ import (
 // It then becomes argv, if there is one, without the capabilities that could undo them.
 func Run(planFile string, argv []string) error {
 	runtime.LockOSThread() // Capabilities belong to a thread.
-	text, err := os.ReadFile(planFile)
+	plan, err := wire.ReadFile[wire.Sandbox](planFile)
 	if err != nil {
-		return err
-	}
-	var plan wire.Sandbox
-	if err := json.Unmarshal(text, &plan); err != nil {
 		return err
 	}
 	dir, err := os.Getwd()

@@ -6,7 +6,6 @@ package server
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net"
 	"net/http"
@@ -71,12 +70,10 @@ type server struct {
 // Serve runs a probe from its boot file, until its lifeline closes or it is told to stop. It ends all
 // its descendants before it returns.
 func Serve(bootFile string) error {
-	s := &server{services: map[string]*service{}, calls: map[int]*call{}, real: map[string]string{}, interpreters: map[string]string{}, imposed: map[string]string{}}
-	text, err := os.ReadFile(bootFile)
-	if err != nil {
-		return err
-	}
-	if err := json.Unmarshal(text, &s.boot); err != nil {
+	s := &server{services: map[string]*service{}, calls: map[int]*call{},
+		real: map[string]string{}, interpreters: map[string]string{}, imposed: map[string]string{}}
+	var err error
+	if s.boot, err = wire.ReadFile[wire.Boot](bootFile); err != nil {
 		return err
 	}
 	if err := os.Remove(bootFile); err != nil {
@@ -152,12 +149,8 @@ func (s *server) detach(context.Context) ([]string, error) {
 			entry.Groups = append(entry.Groups, int(group))
 		}
 	}
-	text, err := json.Marshal(entry)
-	if err != nil {
-		return nil, err
-	}
 	path := filepath.Join(s.boot.Dir, "entry.json")
-	if err := os.WriteFile(path, text, 0o600); err != nil {
+	if err := wire.WriteFile(path, entry); err != nil {
 		return nil, err
 	}
 	s.detached.Store(true)
@@ -178,12 +171,8 @@ func (s *server) keepLog(_ context.Context, path string) (err error) {
 
 // Enter becomes a command that runs in a kept stack, with its user, folder and environment.
 func Enter(entryFile string, argv []string) error {
-	text, err := os.ReadFile(entryFile)
+	entry, err := wire.ReadFile[wire.Entry](entryFile)
 	if err != nil {
-		return err
-	}
-	var entry wire.Entry
-	if err := json.Unmarshal(text, &entry); err != nil {
 		return err
 	}
 	runtime.LockOSThread() // Capabilities belong to a thread.

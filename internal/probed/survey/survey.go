@@ -18,12 +18,8 @@ import (
 
 // Main reads a wire.Survey from a file, and prints its wire.Surveyed.
 func Main(requestFile string) error {
-	text, err := os.ReadFile(requestFile)
+	request, err := wire.ReadFile[wire.Survey](requestFile)
 	if err != nil {
-		return err
-	}
-	var request wire.Survey
-	if err := json.Unmarshal(text, &request); err != nil {
 		return err
 	}
 	answer, err := survey(request)
@@ -75,6 +71,7 @@ func survey(request wire.Survey) (answer wire.Surveyed, err error) {
 		}
 		for _, output := range request.Stale {
 			if isCopy(entry, output) {
+				output.Output = strings.TrimSuffix(path, strings.TrimPrefix(output.Newest, output.Output))
 				answer.Stale = append(answer.Stale, output)
 			}
 		}

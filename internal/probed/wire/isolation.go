@@ -24,6 +24,8 @@ type Mount struct {
 	// Built holds the files as stack.build left them. In an overlay it is the layer between Target and Source.
 	Built    string
 	ReadOnly bool
+	// Empty puts a new, empty folder there instead.
+	Empty bool
 }
 
 // Stale is a folder of built output that is older than one of its sources. Its paths are relative to the checkout.
@@ -76,6 +78,6 @@ type Surveyed struct {
 	Matched map[string]bool
 	// Copies are the files, anywhere in the image, that equal a hidden one and that no pattern names.
 	Copies []string
-	// Stale is the output that the image has a copy of.
+	// Stale is the output that the image has a copy of, with the copy as its Output.
 	Stale []Stale
 }

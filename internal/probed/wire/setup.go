@@ -1,6 +1,28 @@
 package wire
 
-import "time"
+import (
+	"encoding/json"
+	"os"
+	"time"
+)
+
+// WriteFile hands a value to another process, in a file that only this user can read.
+func WriteFile(path string, value any) error {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, text, 0o600)
+}
+
+// ReadFile reads what WriteFile wrote.
+func ReadFile[T any](path string) (value T, err error) {
+	text, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(text, &value)
+	}
+	return value, err
+}
 
 // Boot is the file that a probe is started with. The probe deletes it, since it holds the token.
 type Boot struct {

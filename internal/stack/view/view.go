@@ -75,8 +75,22 @@ func New(private ...string) *View {
 	return v
 }
 
-// Shown lists the files and folders, with their links resolved. None lies in another.
-func (v *View) Shown() []string { return hide.Outermost(slices.Collect(maps.Keys(v.shown))) }
+// SystemHomes lists the home folders that lie in the system's, as /usr/home/NAME does, and so must be covered.
+func (v *View) SystemHomes() []string {
+	return slices.DeleteFunc(hide.Outermost(slices.Clone(v.homes)), func(dir string) bool {
+		return !hide.Within(dir, systemFolders...) || strings.Count(dir, "/") < 3 // A daemon's home may be /usr/sbin.
+	})
+}
+
+// Shown lists the files and folders, with their links resolved. None lies in another, unless one of SystemHomes is between them.
+func (v *View) Shown() []string {
+	homes, byPlace := v.SystemHomes(), map[bool][]string{}
+	for path := range v.shown {
+		atHome := hide.Within(path, homes...)
+		byPlace[atHome] = append(byPlace[atHome], path)
+	}
+	return append(hide.Outermost(byPlace[false]), hide.Outermost(byPlace[true])...)
+}
 
 // Links maps the links on the way to what is shown, but for those that are shown themselves, to what they read as.
 func (v *View) Links() map[string]string {
