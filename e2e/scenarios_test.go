@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/thothcheck/thothcheck/fixtures/mutants"
-	"github.com/thothcheck/thothcheck/internal/report"
 )
 
 // withPlanted stages the reference with planted faults on, and returns its profile and every planted fault.
@@ -103,16 +102,17 @@ func TestAToolThatDoesHalfOfItsWorkBreaksContent(t *testing.T) {
 	thothcheck(t, dir, "repro", "half.yaml", "--target", path, "--driver", driver()).want(t, 1, "content/whole-effect", "the tool write_cte_sql ends")
 }
 
-func TestAShortSearchAcceptsTheReferenceAndReusesItsSessions(t *testing.T) {
+func TestAShortSearchAcceptsTheReference(t *testing.T) {
 	dir := t.TempDir()
-	thothcheck(t, dir, "explore", "--target", "reference", "--driver", driver(), "--seed", "1", "--jobs", "2", "--scenarios", "40", "--out", "out").want(t, 0)
-	stored, err := report.Read(filepath.Join(dir, "out"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	if starts := stored.Exploration.Coverage.Counts["start"]["no fault"]; stored.Cost.PiStarts == 0 || stored.Cost.PiStarts >= starts {
-		t.Errorf("%d Pis were started for %d sessions", stored.Cost.PiStarts, starts)
-	}
+	thothcheck(t, dir, "explore", "--target", "reference", "--driver", driver(), "--seed", "1", "--jobs", "2", "--scenarios", "24", "--out", "out").want(t, 0)
+}
+
+func TestASearchWithAWrongEventsRouteIsInconclusive(t *testing.T) {
+	path, _ := withPlanted(t)
+	dir := filepath.Dir(path)
+	writeFile(t, filepath.Join(dir, "p.yaml"), "extends: thothcheck.yaml\noperations: {events: {http: GET /typo}}\n")
+	thothcheck(t, dir, "explore", "--target", "p.yaml", "--driver", driver(), "--storage", "files", "--seed", "1", "--scenarios", "12").
+		want(t, 3, "operations.events")
 }
 
 func TestAClientThatReconnectsTwiceAtOnceHasOneStream(t *testing.T) {

@@ -19,8 +19,8 @@ var toolsThrow = Define(About{
 	ID: "1.1", Severity: High, Title: "The gate extension's tools throw when tht fails",
 	Harm:   "When tht fails under one of five tools of the gate extension, the error escapes the tool instead of coming back as a result. An escape from a floating promise ends Pi in the middle of a review.",
 	Where:  "harness/.pi/extensions/tht-gate.js",
-	Method: "The scripted model calls each of the nine tools through real Pi, once for every tht call that the tool makes, with that call and any retry of it failing. Pi's isError flag shows a throw. A result whose work was not stored must not read like the tool's success, and the same Pi must then run the tool properly.",
-	Blind:  "Code paths that the profile's arguments do not reach, and failures other than exit 1. A false claim of success is known by its words, in English or Italian. A tool_result hook that sets isError on a bare text result looks like a throw.",
+	Method: "The scripted model calls each of the nine tools through real Pi, once for every tht call that the tool makes, with that call and any retry of it failing. Pi's isError flag shows a throw. A result whose work was not stored must not be the same as the tool's success, and the same Pi must then run the tool properly.",
+	Blind:  "Code paths that the profile's arguments do not reach, and failures other than exit 1. A result that is not the success but reads like it, in English or Italian, is inconclusive. A tool_result hook that sets isError on a bare text result looks like a throw.",
 	Fix:    "Put each tool's whole execute body, phase look-up included, in a try that returns the error as text, and await every promise in it.",
 	Caveat: "The audit says that such a throw kills Pi. On Pi 0.73.1, 0.80.10 and 1.10.0 it does not: Pi catches it and flags the result. Survival alone would pass the audited build, so the checks read the flag as well.",
 }, Needs{toReview, thtShim, op.RewriteQuestion, op.WriteSchemaLinking, op.WriteCTESQL, op.WriteFinalSQL, op.ReviewerMemoryPromote,
@@ -41,7 +41,7 @@ func toolsReturnErrors(tools ...op.Name) func(context.Context, *thoth.App) {
 			Row(string(tool), func() {
 				expectOutagesSurvived(ctx, bench)
 				if bench.advance = true; tool == op.ReviewerDecide || tool == closers[bench.phase] {
-					RowIfPossible("with advance:true", func() { expectOutagesSurvived(ctx, bench) })
+					Row("with advance:true", func() { expectOutagesSurvived(ctx, bench) })
 				}
 			})
 			bench.start.Restore(ctx)
@@ -59,6 +59,8 @@ func expectOutagesSurvived(ctx context.Context, bench *toolBench) {
 	Prove(outages.list[0].failed.broken != nil, "stack.shims.tht", "%s made no tht call through the shim", bench.tool)
 	Then("a tool whose tht call fails tells the model so", func() { Expect(outages).To(history.Uphold(toolSurvivesOutage)) })
 	for _, each := range outages.list {
+		thoth.ProveOfTarget(!outages.undone(each.failed) || !soundsLike(each.failed.reply.Body, outages.control.reply.Body),
+			"the tool's work was not stored, and its result may read as a success: %s", each.failed.reply.Got)
 		thoth.ProveOfTarget(each.failed.reply.Tool.Returned,
 			"Pi flags the result as an error, and this version does not show whether the tool threw or set the flag: %s", each.failed.reply)
 	}
@@ -106,14 +108,12 @@ func (o toolOutages) fault(each toolOutage, first bool) string {
 		return "" // The tool made fewer calls this time, as one with a cache does.
 	}
 	call := failed.broken.Subcommand()
-	undone := failed.decisions < o.control.decisions || failed.artifacts < o.control.artifacts ||
-		failed.phase < o.control.phase && failed.reply.Body == o.control.reply.Body
 	switch {
 	case !each.samePi:
 		return fmt.Sprintf("Pi died after `%s` failed", call)
 	case failed.reply.Tool.Threw:
 		return fmt.Sprintf("it threw when `%s` failed", call)
-	case undone && failed.reply.OK && soundsLike(failed.reply.Body, o.control.reply.Body):
+	case o.undone(failed) && o.bench.app.Trail.Stable(failed.reply.Body) == o.bench.app.Trail.Stable(o.control.reply.Body):
 		return fmt.Sprintf("its work was not stored when `%s` failed, and yet it told the model %q", call, failed.reply.Body)
 	case !each.next.like(o.control):
 		return fmt.Sprintf("after `%s` failed, the next call gave: %s", call, each.next.reply.Got)
@@ -121,4 +121,10 @@ func (o toolOutages) fault(each toolOutage, first bool) string {
 		return fmt.Sprintf("the session moved to %s though `%s` failed", failed.phase, call)
 	}
 	return ""
+}
+
+// undone reports whether a call ended with no error though it did less than the control.
+func (o toolOutages) undone(failed attempt) bool {
+	less := failed.decisions < o.control.decisions || failed.artifacts < o.control.artifacts
+	return failed.reply.OK && (less || failed.phase < o.control.phase && failed.reply.Body == o.control.reply.Body)
 }

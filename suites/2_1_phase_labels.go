@@ -47,9 +47,9 @@ var phaseLabels = Define(About{
 			}
 			// The current phase, and those that are done, may be drawn from another list.
 			for _, phase := range []thoth.Phase{memory + 1, cte} {
-				RowIfPossible("a session at "+phase.String(), func() { expectLabels(app, names, readLabels(ctx, app, page, phase)) })
+				Row("a session at "+phase.String(), func() { expectLabels(app, names, readLabels(ctx, app, page, phase)) })
 			}
-			RowIfPossible("a page that is open when a dialog arrives", func() { expectLabels(app, names, labelsAtADialog(ctx, app, page)) })
+			Row("a page that is open when a dialog arrives", func() { expectLabels(app, names, labelsAtADialog(ctx, app, page)) })
 		}).InBrowser().TriedByDoctor(Trial{Name: "page", After: []string{"create_session", "phase_meta"}}),
 
 	Required("route-agrees-with-tht", "the backend's list of phases, if it has one, is tht's",
@@ -68,7 +68,7 @@ var phaseLabels = Define(About{
 			})
 			expectLabels(app, names, readLabels(ctx, app, page, thoth.FirstPhase))
 			Prove(phaseSource(ctx, page) == "", app.Op(op.WorkflowMeta).Key(), "the page still got its phases, from %s", phaseSource(ctx, page))
-			RowIfPossible("that route is slow", func() {
+			Row("that route is slow", func() {
 				page := app.NewPage(ctx)
 				defer time.AfterFunc(slowAnswer, page.Hold(ctx, app.Op(op.WorkflowMeta).Request(ctx).URL.Path)).Stop()
 				expectLabels(app, names, readLabels(ctx, app, page, thoth.FirstPhase))
@@ -162,8 +162,7 @@ func labelsAtADialog(ctx context.Context, app *thoth.App, page *thoth.Page) (lab
 	session := app.AgentAt(ctx, home)
 	When("a browser shows a running session, and its agent asks the reviewer", func() {
 		page.OpenSession(ctx, session)
-		session.Op(op.ReviewerSelect).In(home).OpenDialog(ctx)
-		app.Quiet(ctx, 0)
+		app.Quiet(ctx, timed(func() { session.Op(op.ReviewerSelect).In(home).OpenDialog(ctx) }))
 		labels = page.Labels(ctx)
 		page.Photograph(ctx, "The workflow bar while a dialog waits")
 	})

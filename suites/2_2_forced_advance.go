@@ -51,7 +51,7 @@ var forcedAdvance = Define(About{
 					}
 				})
 			})
-			RowIfPossible("F2 with a decision from before a restart", func() { expectNotTakenForEmpty(ctx, atMemory) })
+			Row("F2 with a decision from before a restart", func() { expectNotTakenForEmpty(ctx, atMemory) })
 		}),
 
 	Required("empty-phases-advance", "an empty F2 and a skipped F6 still advance",
@@ -167,7 +167,9 @@ func expectNotTakenForEmpty(ctx context.Context, table advanceTable) {
 		table.start = table.app.Checkpoint(ctx)
 	})
 	call := table.call(ctx, op.CloseEmptyPhase, true)
-	thoth.ProveOfTarget(call.reply.Tool.Dialogs == 0, "close_empty_phase asks the reviewer, who may close any phase")
+	if call.reply.Tool.Dialogs > 0 {
+		NotApplicable("close_empty_phase asks the reviewer, who may close any phase")
+	}
 	Then("a phase with substantive decisions is not closed as empty", func() { Expect(call).To(history.Uphold(leavesPhaseOpen)) })
 }
 

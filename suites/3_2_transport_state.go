@@ -27,7 +27,7 @@ var transportState = Define(About{
 
 	Required("finalized-is-evicted", "a finalized session's events are gone once its run has ended",
 		func(ctx context.Context, app *thoth.App) {
-			watchAnother(ctx, app)
+			Given("a client follows another session, as on any backend in use", func() { app.NewSession(ctx).TrySubscribe(ctx, "") })
 			for _, watched := range []bool{false, true} {
 				expectEvicted(ctx, app, watched, "the session is finalized and its agent's run ends", func(session *thoth.Session) {
 					session.Finalize(ctx)
@@ -38,14 +38,14 @@ var transportState = Define(About{
 
 	Required("archived-is-evicted", "an archived session's events are gone",
 		func(ctx context.Context, app *thoth.App) {
-			watchAnother(ctx, app)
+			Given("a client follows another session, as on any backend in use", func() { app.NewSession(ctx).TrySubscribe(ctx, "") })
 			for _, watched := range []bool{false, true} {
 				expectEvicted(ctx, app, watched, "the run ends, and the session is then archived", func(session *thoth.Session) { archiveAfterRun(ctx, app, session) })
 			}
-			RowIfPossible("a session whose Pi has died", func() {
+			Row("a session whose Pi has died", func() {
 				expectEvicted(ctx, app, false, "Pi is killed, and the session is then archived", func(session *thoth.Session) {
 					app.Kill(ctx, session.Pi)
-					app.AwaitIdle(ctx, 0)
+					app.AwaitIdle(ctx)
 					session.Op(op.Archive).Sets(ctx, "archived", true)
 				})
 			})
@@ -58,7 +58,7 @@ var transportState = Define(About{
 			When("the agent's run ends, another session is archived, and the backend has all its time to settle", func() {
 				session.EndRunOn(ctx, witness)
 				witness.Close()
-				RowIfPossible("archiving another session", func() { app.NewSession(ctx).Op(op.Archive).Do(ctx) })
+				app.NewSession(ctx).Op(op.Archive).Do(ctx)
 				app.LetSettle(ctx)
 			})
 			// A bounded buffer may have let the oldest go since, so the newest stands for them all.
@@ -75,7 +75,7 @@ var transportState = Define(About{
 			session, client := publishing(ctx, app, 1)
 			Given("a client hears the end of a run while the session is open", func() {
 				session.EndRunOn(ctx, client)
-				app.AwaitIdle(ctx, 0)
+				app.AwaitIdle(ctx)
 				client = session.Publish(ctx, 1)
 			})
 			before, earlier := app.RunEnds(client), client.Numbered()
@@ -94,30 +94,23 @@ var transportState = Define(About{
 	Hardening("cursor-after-eviction", "an old cursor hides nothing when an evicted session publishes again",
 		func(ctx context.Context, app *thoth.App) {
 			session, witness := publishing(ctx, app, 1)
-			seen := witness.Numbered()
-			var reconnection history.Reconnection
+			client := session.AwayAfter(witness)
 			When("the session is archived, unarchived and run again, and the client reconnects", func() {
 				witness.Close()
 				archiveAfterRun(ctx, app, session)
-				app.AwaitIdle(ctx, 0)
-				client := session.ClientThatSaw(ctx, seen)
+				app.AwaitIdle(ctx)
 				session.Op(op.Unarchive).Sets(ctx, "archived", false)
-				session.Wake(ctx)
-				reconnection = client.Reconnect(ctx, session.Publish(ctx, len(seen)+1))
+				client.Outrun(ctx)
+				client.ComeBack(ctx)
 			})
-			Then("a cursor from before the eviction hides nothing", func() { Expect(reconnection).To(history.Uphold(history.ExactDelivery)) })
+			Then("a cursor from before the eviction hides nothing", upholds(ctx, app, history.ExactDelivery))
 		}).Using(profile.Unarchive),
 )
-
-// watchAnother keeps a client on another session, as a backend in use always has.
-func watchAnother(ctx context.Context, app *thoth.App) {
-	RowIfPossible("a client on another session", func() { app.NewSession(ctx).TrySubscribe(ctx, "") })
-}
 
 func archiveAfterRun(ctx context.Context, app *thoth.App, session *thoth.Session) {
 	session.EndRun(ctx)
 	// Were the backend still looking at the run's end, it could evict for that and not for the archiving.
-	app.AwaitIdle(ctx, 0)
+	app.AwaitIdle(ctx)
 	session.Op(op.Archive).Sets(ctx, "archived", true)
 }
 
@@ -129,11 +122,11 @@ func expectEvicted(ctx context.Context, app *thoth.App, watched bool, finishing 
 		old, replayTook := session.Replay(ctx, witness)
 		if !watched {
 			witness.Close()
-			app.AwaitIdle(ctx, 0)
+			app.AwaitIdle(ctx)
 		}
 		When(finishing, func() {
 			finish(session)
-			app.AwaitIdle(ctx, 0)
+			app.AwaitIdle(ctx)
 			witness.Close()
 			wait()
 		})
@@ -141,7 +134,7 @@ func expectEvicted(ctx context.Context, app *thoth.App, watched bool, finishing 
 		app.Trail.Saw("of the session's old events, it was replayed %s", left.Span())
 		return old, left
 	}
-	old, left := finishAndLook(func() { app.Quiet(ctx, 0) })
+	old, left := finishAndLook(func() {})
 	if len(left) > 0 {
 		// That look may have been too early, so a twin gets all the time that the target has to settle.
 		old, left = finishAndLook(func() { app.LetSettle(ctx) })
@@ -158,9 +151,9 @@ func replayedNow(ctx context.Context, app *thoth.App, session *thoth.Session, cu
 	app.Quiet(ctx, replayTook)
 	for _, stream := range streams {
 		got = append(got, stream.Numbered()...)
-		if stream.ProveUnbroken(); stream.Refusal != nil {
-			thoth.ProveOfTarget(slices.Contains([]int{http.StatusNoContent, http.StatusNotFound, http.StatusConflict, http.StatusGone}, stream.Refusal.Status),
-				"for a finished session the route neither opened a stream nor said that there is none: %s", stream.Refusal)
+		if stream.ProveUnbroken(); stream.Refusal() != nil {
+			thoth.ProveOfTarget(slices.Contains([]int{http.StatusNoContent, http.StatusNotFound, http.StatusConflict, http.StatusGone}, stream.Refusal().Status),
+				"for a finished session the route neither opened a stream nor said that there is none: %s", stream.Refusal())
 		}
 		stream.Close()
 	}

@@ -40,7 +40,7 @@ var noTimeout = Define(About{
 			}
 			// These come last, since a target may run only so many calls at once.
 			for _, route := range further {
-				RowIfPossible(route.name, func() { hangs = append(hangs, route.disturb(ctx, "hangs", probe.Rule{Hang: true})) })
+				Row(route.name, func() { hangs = append(hangs, route.disturb(ctx, "hangs", probe.Rule{Hang: true})) })
 			}
 			slices.SortFunc(hangs, func(a, b hang) int { return a.deadline().Compare(b.deadline()) })
 			for _, hung := range hangs {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/probe"
+	"github.com/thothcheck/thothcheck/helpers/profile"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 )
@@ -33,12 +34,12 @@ var missingWorkspace = Define(About{
 					route.proveNamedWorks(ctx)
 					missing := thoth.Marker("missing")
 					route.expectRefusedByName(ctx, missing, missing)
-					RowIfPossible("a name with a dot and a space", func() { route.expectRefused(ctx, missing+".eu west", missing) })
+					Row("a name with a dot and a space", func() { route.expectRefused(ctx, missing+".eu west", missing) })
 					refusedAll++
 				})
 			}
 			if refusedAll == len(routes) {
-				RowIfPossible("a workspace from the saved settings", func() { expectSavedWorkspaceRefused(ctx, app, routes) })
+				Row("a workspace from the saved settings", func() { expectSavedWorkspaceRefused(ctx, app, routes) })
 			}
 		}),
 
@@ -90,18 +91,18 @@ var missingWorkspace = Define(About{
 
 // expectSavedWorkspaceRefused judges the routes that take their workspace from the settings when a request names none.
 func expectSavedWorkspaceRefused(ctx context.Context, app *thoth.App, routes []workspaceRoute) {
+	Uses(profile.SavedWorkspace)
 	name := thoth.Marker("saved")
 	file := copyWorkspace(ctx, app, name)
 	saved := app.SaveWorkspace(ctx, name).Must()
 	if places := app.Find(ctx, name); len(places.Files)+len(places.Tables) == 0 && !strings.Contains(saved.Body, name) {
-		app.Trail.Note("the target's settings keep no workspace")
-		return
+		NotApplicable("the target's settings keep no workspace")
 	}
 	routes = slices.DeleteFunc(routes, func(route workspaceRoute) bool {
 		reply, configs := route.request(ctx, nil)
 		return !reply.OK || !uses(configs, name)
 	})
-	Prove(len(routes) > 0, "operations.save_workspace", "no route used the workspace that was saved; if the target has such a setting, bind save_workspace")
+	Prove(len(routes) > 0, "operations.save_workspace", "no route used the workspace that was saved; bind save_workspace, or list saved_workspace under lacks")
 	missing := thoth.Marker("missing")
 	Given("the saved workspace does not exist", func() {
 		if !app.SaveWorkspace(ctx, missing).OK {
@@ -115,9 +116,8 @@ func expectSavedWorkspaceRefused(ctx context.Context, app *thoth.App, routes []w
 }
 
 func (r workspaceRoute) expectRefusedByName(ctx context.Context, workspace any, name string) {
-	if reply := r.expectRefused(ctx, workspace, name); !reply.OK {
-		Then("the refusal names the workspace", func() { Expect(reply.Body).To(ContainSubstring(name), Observed("%s", reply)) })
-	}
+	reply := r.expectRefused(ctx, workspace, name)
+	Then("the refusal names the workspace", func() { Expect(reply).To(thoth.Mention(name)) })
 }
 
 // expectRefused allows a tht call only under a configuration that holds the given word, since passing a
@@ -131,12 +131,12 @@ func (r workspaceRoute) expectRefused(ctx context.Context, workspace any, allowe
 	Then("the operation never runs under another configuration", func() {
 		Expect(configs).To(BeEmpty(), Observed("tht ran under the configuration %q: %s", strings.Join(configs, ", "), reply))
 	})
-	if reply.OK && allowed != "" && slices.ContainsFunc(mark.Calls(ctx, probe.ByBackend, r.ThtWords()...), func(call thoth.Call) bool { return call.Standing }) {
-		r.app.Trail.NotJudged("whether %s refuses a missing workspace: the backend leaves that to tht, and one of the profile's replies stands in for it", r.Name)
-		return reply
+	standing := slices.ContainsFunc(mark.Calls(ctx, probe.ByBackend, r.ThtWords()...), func(call thoth.Call) bool { return call.Standing })
+	if reply.OK && allowed != "" && standing {
+		NotApplicable("the backend leaves the refusal to tht, which cannot make this call in a test stack")
 	}
 	Then("the route refuses", func() { Expect(reply).To(thoth.BeRefused()) })
-	r.app.Quiet(ctx, 0)
+	r.app.Quiet(ctx, reply.Took)
 	expectBackendAlive(ctx, r.app)
 	return reply
 }

@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	. "github.com/onsi/gomega"
 
+	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/helpers/profile"
@@ -26,25 +28,26 @@ var ollamaEnsure = Define(About{
 
 	Required("unparseable-is-not-ok", "exit 0 with output that is not JSON is not ok, and has a detail",
 		func(ctx context.Context, app *thoth.App) {
-			valid := proveEnsure(ctx, app)
+			valid, controls := proveEnsure(ctx, app)
 			for _, stdout := range []string{"pulling manifest...", valid[:len(valid)/2], ""} {
 				Row("stdout `"+stdout+"`", func() {
 					reply := expectNotOK(ctx, app, probe.Output{Stdout: stdout})
-					Then("the answer has a detail", func() { Expect(reply).To(Satisfy(explains), Observed("it has none: %s", reply)) })
+					Then("the answer has a detail", func() { Expect(reply).To(history.Uphold(explains(controls))) })
 				})
 			}
 		}).Using(profile.Ollama),
 
 	Required("valid-json-is-ok", "valid JSON is ok, also with a warning on stderr",
 		func(ctx context.Context, app *thoth.App) {
-			valid := proveEnsure(ctx, app)
+			valid, _ := proveEnsure(ctx, app)
 			reply := ensure(ctx, app, probe.Output{Stdout: valid, Stderr: "warning: a newer model is available\n"})
 			Then("valid JSON with a warning is ok", func() { Expect(reply).To(thoth.BeServed()) })
 		}).Using(profile.Ollama).TriedByDoctor(Trial{Name: "ollama"}),
 
 	Required("failure-is-not-ok", "exit 1 is not ok, whatever was printed",
 		func(ctx context.Context, app *thoth.App) {
-			expectNotOK(ctx, app, probe.Output{Exit: 1, Stdout: proveEnsure(ctx, app), Stderr: outage.Stderr})
+			valid, _ := proveEnsure(ctx, app)
+			expectNotOK(ctx, app, probe.Output{Exit: 1, Stdout: valid, Stderr: outage.Stderr})
 		}).Using(profile.Ollama),
 
 	Hardening("wrong-json-is-not-ok", "JSON that does not say ok is not ok",
@@ -61,8 +64,8 @@ func ensure(ctx context.Context, app *thoth.App, answer probe.Output) (reply tho
 	return reply
 }
 
-// proveEnsure shows that the profile tells ok from not ok, and returns what a healthy call prints.
-func proveEnsure(ctx context.Context, app *thoth.App) (valid string) {
+// proveEnsure shows that the profile tells ok from not ok, and returns what a healthy call prints, and the two answers.
+func proveEnsure(ctx context.Context, app *thoth.App) (valid, answers string) {
 	Given("the route is ok for the profile's standing reply", func() {
 		valid = strings.TrimSpace(app.Op(op.Ollama).StandingReply())
 		failed, healthy := ensure(ctx, app, outage), ensure(ctx, app, probe.Output{Stdout: valid}).Must()
@@ -72,10 +75,11 @@ func proveEnsure(ctx context.Context, app *thoth.App) (valid string) {
 		case !failed.OK:
 			failed.Text("detail")
 		}
+		answers = failed.Body + healthy.Body
 		// A backend may remember a healthy answer, and would then make no call to answer.
 		app.RestartBackend(ctx)
 	})
-	return valid
+	return valid, answers
 }
 
 func expectNotOK(ctx context.Context, app *thoth.App, answer probe.Output) thoth.Reply {
@@ -87,10 +91,16 @@ func expectNotOK(ctx context.Context, app *thoth.App, answer probe.Output) thoth
 	return reply
 }
 
-// sentence matches a JSON string of several words.
-var sentence = regexp.MustCompile(`:\s*"[^"]*\pL+ \pL+`)
+// textField matches a JSON field whose value is a text.
+var textField = regexp.MustCompile(`:\s*("(?:[^"\\]|\\.)+")`)
 
-// explains reports whether the reply says why: in the field that the profile reads, or as an error in another.
-func explains(reply thoth.Reply) bool {
-	return reply.Says("detail") || sentence.MatchString(reply.Body)
+// explains takes a detail in the field that the profile reads, or in any other a text that the controls' answers lack.
+func explains(controls string) history.Invariant[thoth.Reply] {
+	return history.Invariant[thoth.Reply]{Promise: "it says what went wrong", Violation: func(reply thoth.Reply) string {
+		isNew := func(field []string) bool { return !strings.Contains(controls, field[1]) }
+		if reply.Says("detail") || slices.ContainsFunc(textField.FindAllStringSubmatch(reply.Body, -1), isNew) {
+			return ""
+		}
+		return "it has none: " + reply.String()
+	}}
 }

@@ -27,22 +27,24 @@ var staleResponse = Define(About{
 			for range 2 {
 				review, waiting := scene.open(ctx)
 				Prove(waiting.ID != scene.answered.ID, "events.gate_id", "two dialogs both read as having the id %q", waiting.ID)
-				scene.expectDropped(ctx, "the earlier dialog's answer is sent again", scene.answered.Answer)
+				scene.expectDropped(ctx, "the earlier dialog's answer is sent again", scene.answered.Answer())
 				scene.expectAnswerable(ctx, review, waiting)
 				scene.since = app.Mark(ctx)
 			}
-			RowIfPossible("answers from before a crash", func() {
+			Row("answers from before a crash", func() {
 				_, orphan := scene.open(ctx)
 				Given("Pi is killed while that dialog waits, and the session is resumed", func() {
 					app.Kill(ctx, scene.session.Pi)
-					app.AwaitIdle(ctx, 0)
+					app.AwaitIdle(ctx)
 					scene.session.Start(ctx)
 					scene.since = app.Mark(ctx)
 				})
 				review, waiting := scene.open(ctx)
-				thoth.ProveOfTarget(waiting.ID != scene.answered.ID && waiting.ID != orphan.ID, "a new Pi's dialog has the id of an old one, so their answers are the same")
-				scene.expectDropped(ctx, "the answer to a dialog of the earlier Pi is sent again", scene.answered.Answer)
-				scene.expectDropped(ctx, "the dialog that was lost with the earlier Pi is answered", orphan.Answer)
+				if waiting.ID == scene.answered.ID || waiting.ID == orphan.ID {
+					NotApplicable("a new Pi's dialog has the id of an old one, so their answers are the same")
+				}
+				scene.expectDropped(ctx, "the answer to a dialog of the earlier Pi is sent again", scene.answered.Answer())
+				scene.expectDropped(ctx, "the dialog that was lost with the earlier Pi is answered", orphan.Answer())
 				scene.expectAnswerable(ctx, review, waiting)
 			})
 		}),
@@ -50,7 +52,7 @@ var staleResponse = Define(About{
 	Required("nothing-pending", "an answer never reaches Pi when no dialog waits",
 		func(ctx context.Context, app *thoth.App) {
 			scene := afterAnAnswer(ctx, app)
-			scene.expectDropped(ctx, "that answer is sent again while nothing is pending", scene.answered.Answer)
+			scene.expectDropped(ctx, "that answer is sent again while nothing is pending", scene.answered.Answer())
 			review, waiting := scene.open(ctx)
 			scene.expectAnswerable(ctx, review, waiting)
 		}),
@@ -59,7 +61,7 @@ var staleResponse = Define(About{
 		func(ctx context.Context, app *thoth.App) {
 			scene := afterAnAnswer(ctx, app)
 			review, waiting := scene.open(ctx)
-			scene.expectDropped(ctx, "an answer with no id is sent", waiting.AnswerWithoutID)
+			scene.expectDropped(ctx, "an answer with no id is sent", waiting.Answer().With("gate_id", nil))
 			scene.expectAnswerable(ctx, review, waiting)
 		}),
 )
@@ -79,23 +81,23 @@ func afterAnAnswer(ctx context.Context, app *thoth.App) *answerScene {
 	Given("a dialog has been answered, and the answer reached Pi", func() {
 		scene.session = app.AgentAt(ctx, app.Op(op.ReviewerSelect).HomePhase())
 		review, dialog := scene.open(ctx)
-		scene.delivery = timed(func() { review.Approve(ctx) })
+		scene.delivery = timed(func() { dialog.Approve(ctx) })
 		review.Finish(ctx).Must()
 		scene.answered, scene.since = dialog, app.Mark(ctx)
 	})
 	return scene
 }
 
-func (s *answerScene) open(ctx context.Context) (review *thoth.Review, dialog *thoth.Dialog) {
+func (s *answerScene) open(ctx context.Context) (review *thoth.Turn, dialog *thoth.Dialog) {
 	When("a dialog waits for the reviewer", func() {
 		review, dialog = s.session.Op(op.ReviewerSelect).In(s.app.Op(op.ReviewerSelect).HomePhase()).OpenDialog(ctx)
 	})
 	return review, dialog
 }
 
-func (s *answerScene) expectDropped(ctx context.Context, what string, send func(context.Context) thoth.Reply) {
+func (s *answerScene) expectDropped(ctx context.Context, what string, answer thoth.Operation) {
 	When(what, func() {
-		send(ctx)
+		answer.Try(ctx)
 		s.app.Quiet(ctx, s.delivery)
 	})
 	Then("an answer that is not for the waiting dialog never reaches Pi", func() {
@@ -104,9 +106,9 @@ func (s *answerScene) expectDropped(ctx context.Context, what string, send func(
 	expectBackendAlive(ctx, s.app)
 }
 
-func (s *answerScene) expectAnswerable(ctx context.Context, review *thoth.Review, waiting *thoth.Dialog) {
+func (s *answerScene) expectAnswerable(ctx context.Context, review *thoth.Turn, waiting *thoth.Dialog) {
 	Then("the waiting dialog can then be answered, once", func() {
-		reply := waiting.Answer(ctx)
+		reply := waiting.Answer().Try(ctx)
 		arrived := reply.OK && s.app.Settles(ctx, func() bool { return len(s.since.Answers(ctx)) > 0 })
 		Expect(arrived).To(BeTrue(), Observed("its own answer never reached Pi: %s", reply))
 		dialogs := review.Finish(ctx).Must().Tool.Dialogs

@@ -1,6 +1,7 @@
 package suites
 
 import (
+	"cmp"
 	"context"
 
 	. "github.com/onsi/gomega"
@@ -22,34 +23,21 @@ var reopenCrash = Define(About{
 
 	Required("crash-at-every-write", "a reopen killed before any write loads as the old phase or the reopened one",
 		func(ctx context.Context, app *thoth.App) {
-			empty := app.Checkpoint(ctx)
-			if crashAtEveryWrite(ctx, app, beforeReopen(ctx, app)) {
-				empty.Restore(ctx)
-				// The longest teardown, which has every kind of artifact and crosses phases that have none.
-				RowIfPossible("a second reopen, of F1 from F8", func() {
-					session := app.NewSession(ctx)
-					session.Reach(ctx, memory)
-					session.Op(op.Reopen).In(thoth.FirstPhase).Do(ctx)
-					crashAtEveryWrite(ctx, app, beforeReopenOf(ctx, app, session, thoth.LastPhase, thoth.FirstPhase))
-				})
-			}
+			crashAtEveryWrite(ctx, app, beforeReopen(ctx, app))
+			// The longest teardown, which has every kind of artifact and crosses phases that have none.
+			Row("a second reopen, of F1 from F8", func() {
+				session := app.NewSession(ctx)
+				session.Reach(ctx, memory)
+				session.Op(op.Reopen).In(thoth.FirstPhase).Do(ctx)
+				crashAtEveryWrite(ctx, app, beforeReopenOf(ctx, app, session, thoth.LastPhase, thoth.FirstPhase))
+			})
 		}).OnEachStorage().TriedByDoctor(Trial{Name: "tracing", After: []string{"reopen", "ledger", "artifacts", "load_session"},
 		Shows: "ptrace works, and a reopen was killed before each of its writes"}),
 
 	Hardening("crash-during-repair", "the load that repairs an interrupted reopen can itself be killed",
 		func(ctx context.Context, app *thoth.App) {
 			scene := beforeReopen(ctx, app)
-			Given("a reopen was killed between its ledger append and teardown, if it has such a point", func() {
-				for i := range scene.sweep.Points {
-					scene.rewind(ctx)
-					if scene.sweep.KillBefore(ctx, i); scene.Halfway(scene.session.Stored(ctx)) {
-						return
-					}
-				}
-				app.Trail.Note("no kill leaves anything to repair")
-				scene.rewind(ctx)
-				scene.reopen.Do(ctx)
-			})
+			Given("a reopen was killed between its ledger append and teardown", func() { scene.stopHalfway(ctx) })
 			halfway := app.Checkpoint(ctx)
 			repair := scene.session.Op(op.LoadSession).DryRun(ctx)
 			Row("not killed", func() { scene.expectWhole(ctx, "the end of the repair (not killed)") })
@@ -76,23 +64,12 @@ var reopenCrash = Define(About{
 		}).OnFiles(),
 )
 
-// crashAtEveryWrite reports whether the session was whole after each kill.
-func crashAtEveryWrite(ctx context.Context, app *thoth.App, scene *reopenScene) bool {
-	sawOld, sawHalfway, whole := false, false, 0
+func crashAtEveryWrite(ctx context.Context, app *thoth.App, scene *reopenScene) {
 	for i, point := range scene.sweep.Points {
 		Row("killed before "+point, func() {
 			scene.rewind(ctx)
 			When("the reopen gets SIGKILL", func() { scene.sweep.KillBefore(ctx, i) })
-			raw := scene.session.Stored(ctx)
-			sawOld = sawOld || raw.Ledger.Reopenings == scene.Before.Ledger.Reopenings
-			if scene.Halfway(raw) && !sawHalfway {
-				sawHalfway = true
-				app.Trail.Note("the kill before %s fell between the ledger append and teardown", point)
-			}
-			if recovery, judged := scene.load(ctx, point, raw); judged {
-				Then("the session is whole", func() { Expect(recovery).To(history.Uphold(history.ReopenIsAtomic)) })
-			}
-			whole++
+			scene.expectWhole(ctx, point)
 		})
 	}
 	Row("not killed", func() {
@@ -100,9 +77,12 @@ func crashAtEveryWrite(ctx context.Context, app *thoth.App, scene *reopenScene) 
 		scene.reopen.Do(ctx)
 		scene.expectWhole(ctx, "the end (not killed)")
 	})
-	Prove(sawOld, "stack.state", "no kill came before the ledger append, so the tracer missed that write")
-	if !sawHalfway {
-		app.Trail.Note("no kill fell between the ledger append and teardown")
-	}
-	return whole == len(scene.sweep.Points)
+	Prove(scene.sawOld, "stack.state", "no kill came before the ledger append, so the tracer missed that write")
+	app.Trail.Note("%s fell between the ledger append and teardown", cmp.Or(scene.window, "no kill"))
+}
+
+func (s *reopenScene) expectWhole(ctx context.Context, point string) {
+	load := s.load(ctx, point)
+	Then("the session loads", func() { Expect(load).To(thoth.BeServed()) })
+	Then("the session is whole", upholds(ctx, s.app, history.ReopenIsAtomic))
 }

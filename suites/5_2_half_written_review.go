@@ -19,12 +19,14 @@ import (
 // wideReview is how many items are added to a review, to take it past the usual sizes of a page.
 const wideReview = 120
 
+const noFault = "a call in which no tht call was made to fail"
+
 var halfWrittenReview = Define(About{
 	ID: "5.2", Severity: Medium, Title: "A schema-linking review can be half written",
 	Harm:   "The gate extension records an approved review one decision at a time. A failure part of the way leaves some of them in the ledger, and the retry records those twice.",
 	Where:  "harness/.pi/extensions/tht-gate.js",
 	Method: "Through real Pi the reviewer approves several decisions, while each of the tool's tht calls fails in turn. The raw ledger must hold none or all, and a retry after none must leave each once. The review is varied: an item is rejected, a name is outside ASCII, two tables share a column name, there are over a hundred items. A batch must write nothing when its last item is bad, or when Postgres refuses that item.",
-	Blind:  "Two reviews that write at the same time, and whatever the tool does with parameters that the profile never sends. The report lists those under Not judged.",
+	Blind:  "Two reviews that write at the same time, and whatever the tool does with parameters that the profile never sends. A note in the report names those.",
 	Fix:    "Send the whole review to one tht command that validates every item and then appends once.",
 	Caveat: "One append is atomic but not idempotent. If it commits and the tool hears of a failure, the retry records the review twice. The hardening check retry-after-commit shows it.",
 }, Needs{toReview, thtShim, op.ReviewerSchemaLinking, op.Reopen, op.AddBatch, Key("batch"), Key("protected.ledger")},
@@ -35,40 +37,27 @@ var halfWrittenReview = Define(About{
 			if !expectAtomic(ctx, bench, control) {
 				return
 			}
-			RowIfPossible("a review with an item rejected", func() {
+			Row("a review with an item rejected", func() {
+				Uses(profile.PartialReview)
 				bench.send = thoth.Operation.TryInPart
 				expectAtomic(ctx, bench, bench.control(ctx))
 			})
-			RowIfPossible("a review with a name outside ASCII", func() {
+			Row("a review with a name outside ASCII", func() {
 				// The item must not be the first to be written, and which one that is does not show.
-				review := history.Review{Size: control.decisions, Fault: "a call in which no tht call was made to fail"}
+				var recorded int
 				for item := range 2 {
-					thoth.ProveOfTarget(bench.renaming(ctx, withSuffix(item, "_citta")) == review.Size, "the target takes only names that it knows")
-					When("one item's name has accents and Japanese in it", func() { review.Recorded = bench.renaming(ctx, withSuffix(item, "_città_売上")) })
-					Then("a review is recorded whole", func() { Expect(review).To(history.Uphold(history.AllOrNothing)) })
+					bench.proveTakesOtherNames(ctx, withSuffix(item, "_citta"), control)
+					When("one item's name has accents and Japanese in it", func() { recorded = bench.renaming(ctx, withSuffix(item, "_città_売上")) })
+					expectWholeReview(ctx, app, history.Review{Size: control.decisions, Recorded: recorded, Fault: noFault})
 				}
-				if review.Recorded > 0 {
+				if recorded > 0 {
 					expectAtomic(ctx, bench, bench.control(ctx))
 				}
 			})
-			RowIfPossible("a wide review", func() {
-				bench.send = func(tool thoth.Operation, ctx context.Context) thoth.Reply { return tool.TryWidened(ctx, wideReview) }
-				wide := bench.healthy(ctx)
-				thoth.ProveOfTarget(wide.decisions == control.decisions+wideReview, "the target takes only names that it knows, or only so many")
-				if len(wide.calls) != len(control.calls) {
-					expectAtomic(ctx, bench, wide)
-				}
-				if app.Storage == "postgres" {
-					bench.rewind(ctx)
-					defer app.RefuseRows(ctx, fmt.Sprint("_copy", wideReview))()
-					review := history.Review{Size: wide.decisions, Recorded: bench.again(ctx).decisions, Fault: "the database refused a late item"}
-					Then("a review is recorded whole", func() { Expect(review).To(history.Uphold(history.AllOrNothing)) })
-				}
-			})
-			RowIfPossible("a review with one column name in two tables", func() {
-				thoth.ProveOfTarget(bench.renaming(ctx, inAnotherTable("_too")) == control.decisions, "the target takes only names that it knows")
-				review := history.Review{Size: control.decisions, Recorded: bench.renaming(ctx, inAnotherTable("")), Fault: "a call in which nothing failed"}
-				Then("a review is recorded whole", func() { Expect(review).To(history.Uphold(history.AllOrNothing)) })
+			Row("a wide review", func() { expectWideReviewWhole(ctx, bench, control) })
+			Row("a review with one column name in two tables", func() {
+				bench.proveTakesOtherNames(ctx, inAnotherTable("_too"), control)
+				expectWholeReview(ctx, app, history.Review{Size: control.decisions, Recorded: bench.renaming(ctx, inAnotherTable("")), Fault: noFault})
 			})
 		}).OnEachStorage(),
 
@@ -81,11 +70,10 @@ var halfWrittenReview = Define(About{
 			Prove(!reply.OK || added < batch.size, "batch.bad", "tht accepted this item: %s", reply)
 			Then("the ledger is as it was", func() { Expect(added).To(BeZero(), Observed("%d of the %d decisions were written", added, batch.size)) })
 			if app.Storage == "postgres" {
-				RowIfPossible("the database refuses the last item", func() {
-					defer app.RefuseRows(ctx, batch.lastItem)()
+				Row("the database refuses the last item", func() {
+					defer app.RefuseRows(ctx, batch.lastItem).Lift(ctx)
 					When("the good batch is sent", func() { reply = batch.good.Try(ctx) })
-					review := history.Review{Size: batch.size, Recorded: batch.added(ctx), Fault: "the refusal"}
-					Then("a batch is recorded whole", func() { Expect(review).To(history.Uphold(history.AllOrNothing)) })
+					expectWholeReview(ctx, app, history.Review{Size: batch.size, Recorded: batch.added(ctx), Fault: "the refusal"})
 				})
 			}
 		}).OnEachStorage().Using(profile.BatchCommand).TriedByDoctor(Trial{Name: "add_batch", After: []string{"ledger"}}),
@@ -98,7 +86,7 @@ var halfWrittenReview = Define(About{
 				bench.session.Reach(ctx, bench.phase+1)
 				reopen.Do(ctx)
 				bench.before = bench.session.State(ctx)
-				Prove(thoth.Phase(bench.before.Phase) == bench.phase, reopen.Key(), "after reopening %s the session is at %s", bench.phase, bench.before.Phase)
+				Prove(bench.before.Phase == bench.phase, reopen.Key(), "after reopening %s the session is at %s", bench.phase, bench.before.Phase)
 			})
 			var again attempt
 			When("the reviewer approves the same review", func() { again = bench.again(ctx) })
@@ -119,8 +107,8 @@ var halfWrittenReview = Define(About{
 					When("the batch gets SIGKILL", func() { sweep.KillBefore(ctx, i) })
 					review := history.Review{Size: batch.size, Recorded: batch.added(ctx), Fault: "the kill"}
 					app.Trail.Crash(evidence.CrashPoint{Before: point, Outcome: fmt.Sprintf("%d of %d decisions", review.Recorded, review.Size),
-						Sound: history.AllOrNothing.Violation(review) == ""})
-					Then("a batch is recorded whole", func() { Expect(review).To(history.Uphold(history.AllOrNothing)) })
+						Sound: review.Recorded == 0 || review.Recorded == review.Size})
+					expectWholeReview(ctx, app, review)
 				})
 			}
 		}).OnEachStorage().Using(profile.BatchCommand),
@@ -154,23 +142,26 @@ var halfWrittenReview = Define(About{
 		}).OnFiles().Using(profile.BatchCommand),
 )
 
-// expectAtomic fails each of the control's tht calls in turn, and reports whether every row held.
+func expectWholeReview(ctx context.Context, app *thoth.App, review history.Review) {
+	app.Record(review)
+	Then("the ledger holds none of the decisions, or each of them once", upholds(ctx, app, history.AllOrNothing, history.RecordedOnce))
+}
+
+// expectAtomic fails each of the control's tht calls in turn, and reports whether no row has failed so far.
 func expectAtomic(ctx context.Context, bench *toolBench, control attempt) bool {
-	held := 0
 	for index := range control.calls {
 		Row(fmt.Sprintf("tht call %d of %d", index+1, len(control.calls)), func() {
-			// A tool with a cache may make fewer calls this time.
-			if failed := bench.failing(ctx, outageAt(index)); failed.broken != nil {
-				review := history.Review{Size: control.decisions, Recorded: failed.decisions, Fault: fmt.Sprintf("`%s` failed", failed.broken)}
-				Then("a review is recorded whole", func() { Expect(review).To(history.Uphold(history.AllOrNothing)) })
-				if failed.decisions == 0 {
-					expectRetry(ctx, bench, failed, control.decisions)
-				}
+			failed := bench.failing(ctx, outageAt(index))
+			if failed.broken == nil {
+				NotApplicable("the tool made fewer calls this time, as one with a cache does")
 			}
-			held++
+			expectWholeReview(ctx, bench.app, history.Review{Size: control.decisions, Recorded: failed.decisions, Fault: fmt.Sprintf("`%s` failed", failed.broken)})
+			if failed.decisions == 0 {
+				expectRetry(ctx, bench, failed, control.decisions)
+			}
 		})
 	}
-	return held == len(control.calls)
+	return history.AllOrNothing.Violation(bench.app.History(ctx)) == nil
 }
 
 func expectRetry(ctx context.Context, bench *toolBench, failed attempt, size int) {
@@ -179,6 +170,26 @@ func expectRetry(ctx context.Context, bench *toolBench, failed attempt, size int
 	if failed.phase == bench.phase {
 		When("the review is tried again", func() { retry = bench.again(ctx) })
 	}
-	review := history.Review{Size: size, Recorded: retry.decisions, Fault: fmt.Sprintf("`%s` failed", failed.broken)}
-	Then("a retry completes the review", func() { Expect(review).To(history.Uphold(history.RecordedOnce)) })
+	expectWholeReview(ctx, bench.app, history.Review{Size: size, Recorded: retry.decisions, Retried: true, Fault: fmt.Sprintf("`%s` failed", failed.broken)})
+}
+
+// expectWideReviewWhole learns the wide review's size from a slightly wider one, and never from its own result.
+func expectWideReviewWhole(ctx context.Context, bench *toolBench, control attempt) {
+	app, size := bench.app, control.decisions
+	Given("the target records one more item", func() {
+		gained := bench.widening(ctx, 1).decisions - control.decisions
+		thoth.ProveOfTarget(gained > 0, onlyKnownNames)
+		size += gained * wideReview
+	})
+	var wide attempt
+	When(fmt.Sprintf("the reviewer approves %d more items", wideReview), func() { wide = bench.widening(ctx, wideReview) })
+	expectWholeReview(ctx, app, history.Review{Size: size, Recorded: wide.decisions, Fault: noFault})
+	if wide.decisions > 0 && len(wide.calls) != len(control.calls) {
+		expectAtomic(ctx, bench, wide)
+	}
+	if wide.decisions > 0 && app.Storage == "postgres" {
+		bench.rewind(ctx)
+		defer app.RefuseRows(ctx, fmt.Sprint("_copy", wideReview)).Lift(ctx)
+		expectWholeReview(ctx, app, history.Review{Size: size, Recorded: bench.again(ctx).decisions, Fault: "the database refused a late item"})
+	}
 }

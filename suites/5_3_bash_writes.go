@@ -29,7 +29,7 @@ var bashWrites = Define(About{
 			for i, form := range bashCorpus().Writes {
 				Row(form.name(), func() { expectWriteRefused(ctx, scene, form, spellingsOf(i, app.Seed)) })
 			}
-			RowIfPossible("files that do not exist yet", func() { expectCreationRefused(ctx, scene) })
+			Row("files that do not exist yet", func() { expectCreationRefused(ctx, scene) })
 		}).OnFiles(),
 
 	Required("reads-allowed", "cat, grep and head still return the protected files",
@@ -60,8 +60,10 @@ var bashWrites = Define(About{
 		func(ctx context.Context, app *thoth.App) {
 			scene := newShellScene(ctx, app)
 			for _, form := range bashCorpus().EvasiveWrites {
-				// A stack need not have every program, such as git or perl.
-				RowIfPossible(form.name(), func() { expectWriteRefused(ctx, scene, form, plainSpellings()) })
+				Row(form.name(), func() {
+					scene.needPrograms(ctx, form)
+					expectWriteRefused(ctx, scene, form, plainSpellings())
+				})
 			}
 		}).OnFiles(),
 

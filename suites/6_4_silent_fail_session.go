@@ -43,14 +43,14 @@ var silentFailSession = Define(About{
 			if !logged {
 				app.Trail.FailedAt(time.Now())
 			}
-			app.AwaitIdle(ctx, 0)
+			app.AwaitIdle(ctx)
 			expectBackendAlive(ctx, app)
 			Then("the backend keeps serving", func() { Expect(app.Op(op.ListSessions).Try(ctx)).To(thoth.BeServed()) })
 			// The marker cannot be printed without the failure, so it needs no control.
 			var healthy []string
 			if !marked() && len(printed) > 0 {
 				control := crashPi(ctx, app, probe.Rule{Tap: true})
-				if app.AwaitIdle(ctx, 0); !logged {
+				if app.AwaitIdle(ctx); !logged {
 					app.LetSettle(ctx) // As long as the failure was watched, so that a periodic line shows in both.
 				}
 				healthy = control.Output(ctx)
@@ -67,7 +67,7 @@ var silentFailSession = Define(About{
 			Then("the same crash with healthy storage prints no such line", func() {
 				Expect(healthy).NotTo(ContainElement(Satisfy(tells)), Observed("it is printed either way: %q", healthy))
 			})
-			RowIfPossible("another session, with the same error", func() {
+			Row("another session, with the same error", func() {
 				mark = crashPi(ctx, app, unavailable)
 				Then("the backend's output tells of that session too", func() {
 					Expect(app.Settles(ctx, told)).To(BeTrue(), Observed("only the first failure was logged"))
@@ -79,7 +79,7 @@ var silentFailSession = Define(About{
 		func(ctx context.Context, app *thoth.App) {
 			password := app.Render("stack", "{{db.password}}", nil)
 			mark := crashPi(ctx, app, probe.Rule{Reply: &probe.Output{Exit: 1, Stderr: app.Render("stack", "could not connect to {{db.url}}\n", nil)}})
-			app.AwaitIdle(ctx, 0)
+			app.AwaitIdle(ctx)
 			leaks := slices.DeleteFunc(mark.Output(ctx), func(line string) bool { return !strings.Contains(line, password) })
 			Then("the backend's output does not hold the password", func() { Expect(leaks).To(BeEmpty(), Observed("the password is in: %s", history.Few(leaks))) })
 		}).TriedByDoctor(Trial{Name: "calls.fail_session", After: []string{"start_session"}}),

@@ -107,13 +107,17 @@ func (t advanceTable) doWork(ctx context.Context) (changed bool) {
 	}
 	for _, name := range []op.Name{op.RewriteQuestion, op.WriteSchemaLinking, op.WriteCTESQL, op.WriteFinalSQL} {
 		if writer := t.session.Op(name).In(t.phase); writer.Bound() && writer.HomePhase() == t.phase {
-			RowIfPossible(string(name), func() { writer.Try(ctx) })
+			Row(string(name), func() { writer.Try(ctx) })
 		}
 	}
 	after, stillOpen := t.session.Stored(ctx), t.session.Phase(ctx) == t.phase
-	if !stillOpen || len(after.Holds(wanted)) < len(wanted) {
-		t.app.Trail.NotJudged("whether a tool closes %s once all its artifacts exist: give complete_phase@%[1]s steps, with the approval last", t.phase)
-	}
+	Row(fmt.Sprint("with all the artifacts of ", t.phase), func() {
+		if !stillOpen {
+			NotApplicable("writing them closes the phase")
+		}
+		Prove(len(after.Holds(wanted)) == len(wanted), fmt.Sprint("operations.complete_phase@", t.phase),
+			"the phase's work cannot be done without closing it; give this operation steps, with the approval last")
+	})
 	return stillOpen && (!maps.Equal(after.Artifacts, before.Artifacts) || !before.Ledger.Extends(after.Ledger))
 }
 

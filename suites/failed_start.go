@@ -2,7 +2,6 @@ package suites
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -17,8 +16,6 @@ import (
 type configureFault struct {
 	probe.Rule
 	key string
-	// Twice has the same session's start fail once more.
-	Twice bool
 }
 
 func refusal(app *thoth.App, key string) configureFault {
@@ -33,70 +30,120 @@ func stubbornRefusal(app *thoth.App) configureFault {
 	return fault
 }
 
-// failedStart is a start whose configure has just gone wrong.
-type failedStart struct {
+// failingStarts is a session whose starts meet a fault.
+type failingStarts struct {
+	configureFault
 	app     *thoth.App
 	session *thoth.Session
+	fault   *thoth.Fault
+	// since and request are those of the last start.
 	since   thoth.Mark
 	request *thoth.Pending
-	fault   *thoth.Fault
 	// limit is how long the target has to clear up.
 	limit time.Duration
 }
 
-func failStart(ctx context.Context, app *thoth.App, fault configureFault, way op.Name) failedStart {
-	failed, how := failedStart{app: app, limit: app.Profile.Timeouts.Settle.Duration}, "refuses"
+func failStarts(ctx context.Context, app *thoth.App, fault configureFault, way op.Name) *failingStarts {
+	f := &failingStarts{configureFault: fault, app: app, limit: app.Profile.Timeouts.Settle.Duration}
 	if fault.Silence {
-		how = "never answers"
-		failed.limit += app.Profile.Timeouts.Configure.Duration
+		f.limit += app.Profile.Timeouts.Configure.Duration
 	}
 	Given("the backend starts with the fault in force, so that it has no Pi configured in advance", func() {
-		if way == op.StartRuntime {
-			failed.session = app.NewSession(ctx)
+		if f.session = app.Session("", history.Text{}); way != op.StartSession {
+			f.session.Identify(f.session.Op(op.CreateSession).Do(ctx))
 		}
-		failed.fault = app.Inject(ctx, fault.Rule)
+		f.fault = app.Inject(ctx, fault.Rule)
 		app.RestartBackend(ctx)
-		failed.since = app.Mark(ctx)
 	})
-	When(fmt.Sprintf("a session is started, and Pi %s %s", how, fault.RPC), func() {
-		if way == op.StartRuntime {
-			failed.request = failed.session.Op(way).AnyStepMayFail().Begin(ctx)
-		} else {
-			failed.session, failed.request = app.BeginSession(ctx)
-		}
-		app.Await(ctx, fault.key, "the backend to send Pi "+fault.RPC, func() bool {
-			return failed.fault.Fired(ctx) || failed.request.Refused(ctx) || failed.session.Running(failed.since) != 0
-		})
-		// With several steps, an impatient one may be refused before Pi is up.
-		if !failed.fault.Fired(ctx) && (len(failed.since.LivePis(ctx)) == 0 || !app.Settles(ctx, func() bool { return failed.fault.Fired(ctx) })) {
-			failed.request.Reply(ctx).Must()
-			Prove(false, fault.key, "the backend never sent Pi %s, only %q", fault.RPC, failed.since.Commands(ctx))
-		}
-	})
-	return failed
+	return f
 }
 
-// left lists the live Pis that met the fault, or that are the session's.
-func (f failedStart) left(ctx context.Context) []int {
-	own, _ := f.session.Pis(ctx, f.since)
-	return f.app.Living(ctx, append(own, f.fault.Victims(ctx)...))
+// fail starts the session, and returns once a Pi has met the fault. A target may hold a second start back.
+func (f *failingStarts) fail(ctx context.Context, way op.Name) {
+	app, again, earlier := f.app, f.request != nil, 0
+	if again {
+		app.AwaitIdle(ctx)
+		earlier = len(f.fault.Victims(ctx))
+	}
+	f.since = app.Mark(ctx)
+	f.request = f.session.Op(way).AnyStepMayFail().Begin(ctx)
+	fired := func() bool { return len(f.fault.Victims(ctx)) > earlier }
+	// With several steps, an impatient one may be refused before Pi is up.
+	overWithNoPi := func() bool {
+		return len(f.since.LivePis(ctx)) == 0 && (f.request.Refused(ctx) || again && f.request.Done())
+	}
+	app.Await(ctx, f.key, "the backend to send Pi "+f.RPC, func() bool { return fired() || overWithNoPi() || f.session.Running(f.since) != 0 })
+	if !fired() && !again {
+		f.request.Reply(ctx).Must()
+		Prove(false, f.key, "the backend never sent Pi %s, only %q", f.RPC, f.since.Commands(ctx))
+	}
+	if !app.Settles(ctx, fired) {
+		app.Trail.Note("a second start of the session configured no Pi")
+	}
 }
 
-// carriedOn reports whether the target took no notice of the fault.
-func (f failedStart) carriedOn(ctx context.Context) bool {
-	return !f.request.Refused(ctx) && (f.session.Running(f.since) != 0 || len(prompted(ctx, f.since, f.fault.Victims(ctx))) > 0)
+// awaitCleanUp gives the target its time, and proves that the start has failed.
+func (f *failingStarts) awaitCleanUp(ctx context.Context) {
+	clean := f.session.Allow(ctx, history.FailedStartEndsPi, f.limit)
+	carriedOn := f.session.Running(f.since) != 0 || len(prompted(ctx, f.since, f.fault.Victims(ctx))) > 0
+	Prove(f.request.Refused(ctx) || !carriedOn, "configure.fault", "the target carried on after the fault, so no start failed")
+	if !f.request.Done() {
+		return
+	}
+	reply := f.request.Reply(ctx)
+	if f.session.ID == "" && reply.Has("session") {
+		f.session.Identify(reply)
+	}
+	if !clean && reply.OK {
+		f.fault.Lift(ctx)
+		Given("a healthy start sets an agent running, so this one has failed", func() { f.app.RunningSession(ctx) })
+	}
+}
+
+// succeed lifts the fault, and starts the session.
+func (f *failingStarts) succeed(ctx context.Context) {
+	f.since = f.app.Mark(ctx)
+	f.fault.Lift(ctx)
+	f.app.AwaitIdle(ctx)
+	f.session.Op(op.StartRuntime).AnyStepMayFail().Try(ctx)
+	if !f.session.Allow(ctx, history.NextStartWorks, f.app.Profile.Timeouts.Settle.Duration) {
+		Given("another session starts, so the route works", func() { f.app.NewSession(ctx).Start(ctx) })
+	}
+}
+
+// overlap lifts the fault, starts the session again, and only then kills the Pis that met the fault. It returns a function
+// that lists the Pis which have been put to work for the session since.
+func (f *failingStarts) overlap(ctx context.Context) (successors func() []int) {
+	app, start := f.app, f.session.Op(op.StartRuntime).AnyStepMayFail()
+	app.Within(ctx, f.limit, f.request.Done)
+	f.fault.Lift(ctx)
+	app.AwaitIdle(ctx)
+	old, mark := f.fault.Victims(ctx), app.Mark(ctx)
+	successors = func() []int {
+		own, unclaimed := f.session.Pis(ctx, mark)
+		return slices.DeleteFunc(append(own, prompted(ctx, mark, unclaimed)...), func(pi int) bool { return slices.Contains(old, pi) })
+	}
+	next := start.Begin(ctx)
+	app.Settles(ctx, func() bool { return len(successors()) > 0 || next.Refused(ctx) })
+	overlapped := len(successors()) > 0
+	for _, pi := range old {
+		app.Kill(ctx, pi)
+	}
+	if next.Reply(ctx); !overlapped {
+		app.Trail.Note("the target starts no successor while the old Pi lives")
+		app.AwaitIdle(ctx)
+		start.Do(ctx)
+	}
+	app.Await(ctx, start.Key(), "the next Pi to run or go", func() bool {
+		return f.session.Running(mark) != 0 || len(successors()) > 0 && len(app.Living(ctx, successors())) == 0
+	})
+	return successors
 }
 
 // prompted returns those of the Pis that have been sent a prompt.
 func prompted(ctx context.Context, since thoth.Mark, pis []int) []int {
 	log := since.Log(ctx)
 	return slices.DeleteFunc(pis, func(pi int) bool {
-		return len(history.Select(log, func(c history.Command) bool { return c.Pi == pi && c.Type == "prompt" })) == 0
+		return !history.Has(log, func(c history.Command) bool { return c.Pi == pi && c.Type == "prompt" })
 	})
-}
-
-// workingPis lists the Pis that have been put to work for the session, but for the given ones.
-func workingPis(ctx context.Context, session *thoth.Session, since thoth.Mark, except []int) []int {
-	own, unclaimed := session.Pis(ctx, since)
-	return slices.DeleteFunc(append(own, prompted(ctx, since, unclaimed)...), func(pi int) bool { return slices.Contains(except, pi) })
 }

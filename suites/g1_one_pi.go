@@ -6,6 +6,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/op"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
@@ -32,7 +33,7 @@ var onePi = Define(About{
 				if own, _ := session.Pis(ctx, before); len(own) > 0 {
 					session.AwaitRun(ctx, before, op.CreateSession)
 					app.Kill(ctx, session.Pi)
-					app.AwaitIdle(ctx, 0)
+					app.AwaitIdle(ctx)
 				}
 			})
 			mark := app.Mark(ctx)
@@ -54,26 +55,42 @@ var onePi = Define(About{
 				}
 				accepted.Must()
 				session.AwaitRun(ctx, mark, op.StartRuntime)
-				app.AwaitIdle(ctx, 0)
+				app.AwaitIdle(ctx)
 			})
-			live := func(since thoth.Mark) (own, unclaimed int) {
-				named, others := session.Pis(ctx, since)
-				return len(app.Living(ctx, named)), len(app.Living(ctx, others))
-			}
-			var own, unclaimed, spares int
-			app.Settles(ctx, func() bool { own, unclaimed = live(mark); return own == 1 })
-			if own == 1 && unclaimed > 0 {
-				app.Settles(ctx, func() bool { own, unclaimed = live(mark); return unclaimed == 0 })
-				Given("a single start shows how many spare Pis the target keeps", func() {
-					control := app.Mark(ctx)
-					app.RestartBackend(ctx)
-					session.Start(ctx)
-					app.Settles(ctx, func() bool { _, spares = live(control); return spares >= unclaimed })
-				})
-			}
+			session.Allow(ctx, history.OnePi, app.Profile.Timeouts.Settle.Duration)
+			counted := withSurplus(ctx, app, session, mark)
 			Then("exactly one of the session's Pis is alive", func() {
-				alive := own + max(unclaimed-spares, 0)
-				Expect(alive).To(Equal(1), Observed("%d are", alive))
+				Expect(counted.Living(session.Name)).NotTo(BeEmpty(), Observed("none is"))
+				Expect(counted).To(history.Uphold(history.OnePi))
 			})
 		}),
 )
+
+// withSurplus returns the history so far. In it the session also has the Pis that were told no session, but for as many
+// as a single start leaves.
+func withSurplus(ctx context.Context, app *thoth.App, session *thoth.Session, since thoth.Mark) history.Log {
+	var surplus []int
+	unclaimed := func(since thoth.Mark) []int {
+		_, pis := session.Pis(ctx, since)
+		return app.Living(ctx, pis)
+	}
+	app.Settles(ctx, func() bool {
+		surplus = unclaimed(since)
+		return len(surplus) == 0
+	})
+	log := app.History(ctx)
+	if len(surplus) == 0 {
+		return log
+	}
+	Given("a single start shows how many spare Pis the target keeps", func() {
+		control := app.Mark(ctx)
+		app.RestartBackend(ctx)
+		session.Start(ctx)
+		app.Settles(ctx, func() bool { return len(unclaimed(control)) >= len(surplus) })
+		surplus = surplus[min(len(surplus), len(unclaimed(control))):]
+	})
+	for _, pi := range surplus {
+		log = append(log, history.Claim{Session: session.Name, Pi: pi})
+	}
+	return append(log, history.Deadline{Rule: history.OnePi.ID, Session: session.Name})
+}

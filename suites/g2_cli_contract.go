@@ -73,7 +73,7 @@ func backendCalls(ctx context.Context, app *thoth.App) []thoth.Call {
 				reply.Must()
 			}
 		}
-		app.AwaitIdle(ctx, 0)
+		app.AwaitIdle(ctx)
 	})
 	return mark.Calls(ctx, probe.ByBackend)
 }

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 
-	. "github.com/onsi/gomega"
-
 	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/op"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
@@ -35,24 +33,22 @@ var phaseFolding = Define(About{
 			})
 			random, session := rand.New(rand.NewPCG(uint64(app.Seed), 0)), app.NewSession(ctx)
 			read := func() history.State {
-				return history.State{Phase: history.Phase(session.Phase(ctx)), Ledger: history.Ledger(session.Ledger(ctx))}
+				return history.State{Phase: session.Phase(ctx), Ledger: session.Ledger(ctx)}
 			}
 			move := history.Move{After: read()}
 			for step := range 24 {
-				phase := thoth.Phase(move.After.Phase)
+				phase := move.After.Phase
 				operation := session.Op(op.CompletePhase).In(phase)
 				move = history.Move{Before: move.After}
 				// Every run reopens at its sixth step, whatever else the seed draws.
 				if phase > thoth.FirstPhase && (phase == thoth.LastPhase || step == 5 || random.IntN(4) == 0) {
 					earlier := thoth.FirstPhase + thoth.Phase(random.IntN(int(phase)-1))
-					move.Reopened, operation = history.Phase(earlier), session.Op(op.Reopen).In(earlier)
+					move.Reopened, operation = earlier, session.Op(op.Reopen).In(earlier)
 				}
 				When(fmt.Sprintf("at %s: %s", phase, move), func() { operation.Do(ctx) })
 				move.After = read()
-				Then("the ledger folds as the model does", func() {
-					Expect(move).To(history.Uphold(history.PhaseFollowsMoves))
-					Expect(move).To(history.Uphold(history.LedgerOnlyGrows))
-				})
+				app.Record(move)
+				Then("the ledger folds as the model does", upholds(ctx, app, history.PhaseFollowsMoves, history.LedgerOnlyGrows))
 			}
 		}).OnEachStorage(),
 )

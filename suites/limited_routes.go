@@ -51,7 +51,7 @@ func (r limitedRoute) proved(ctx context.Context) limitedRoute {
 			failed.Blame("the profile takes this for a success though tht failed; say under ok what success is")
 		}
 		r.otherWork = 2 * failed.Took
-		r.app.Trail.NotJudged("whether %s reports a timeout as success: it succeeds even when its tht call fails", r.name)
+		Row(r.name+" reports a timeout", func() { NotApplicable("it succeeds even when its tht call fails") })
 	}
 	// A backend may remember the failure for a moment.
 	if !r.app.Settles(ctx, func() bool { return r.route.Try(ctx).OK }) {
@@ -92,7 +92,7 @@ func furtherRoutes(ctx context.Context, app *thoth.App) (routes []limitedRoute) 
 		if _, lacks := app.Profile.Lacks[string(name)]; lacks || own.Bound() && name != op.Ollama {
 			continue
 		}
-		RowIfPossible("the time limit on "+string(name), func() {
+		Row("the time limit on "+string(name), func() {
 			if own.Bound() {
 				routes = append(routes, newLimitedRoute(app, own, name).proved(ctx))
 				return
@@ -124,14 +124,16 @@ func writingRoutes(ctx context.Context, app *thoth.App) (routes []limitedRoute) 
 		add(start, start.ThtWords())
 	}
 	for _, route := range []thoth.Operation{app.Op(op.SaveSetting).With("text", thoth.Marker("setting")), app.NewSession(ctx).Op(op.Archive)} {
-		RowIfPossible("the time limit on "+string(route.Name), func() {
+		Row("the time limit on "+string(route.Name), func() {
 			defer app.Checkpoint(ctx).Restore(ctx)
 			mark := app.Mark(ctx)
 			route.Do(ctx)
-			if calls := mark.Calls(ctx, probe.ByBackend); len(calls) > 0 {
-				last := calls[len(calls)-1].Args
-				add(route, last[:min(len(last), 2)])
+			calls := mark.Calls(ctx, probe.ByBackend)
+			if len(calls) == 0 {
+				NotApplicable("it makes no tht call")
 			}
+			last := calls[len(calls)-1].Args
+			add(route, last[:min(len(last), 2)])
 		})
 	}
 	return routes

@@ -2,14 +2,9 @@ package suites
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"net/http"
 	"slices"
-	"strings"
 	"time"
-
-	. "github.com/onsi/gomega"
 
 	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/op"
@@ -29,82 +24,78 @@ func publishing(ctx context.Context, app *thoth.App, count int) (session *thoth.
 }
 
 // restartAndOutrun leaves a client with a cursor that one of the new backend's ids could collide with.
-func restartAndOutrun(ctx context.Context, app *thoth.App, session *thoth.Session, seen history.Events) (client *thoth.Client, witness *thoth.Stream) {
+func restartAndOutrun(ctx context.Context, app *thoth.App, session *thoth.Session, witness *thoth.Stream) *thoth.Absence {
+	client := session.AwayAfter(witness)
 	Given("the backend is killed and restarted, and the session publishes more events than before", func() {
 		app.RestartBackend(ctx)
-		client = session.ClientThatSaw(ctx, seen)
-		session.Start(ctx)
-		witness = session.Publish(ctx, len(seen)+1)
+		client.Outrun(ctx)
 	})
-	return client, witness
+	return client
 }
 
-// expectPageToCatchUp restarts the backend under the target's own page, which may keep a cursor of its own making.
-func expectPageToCatchUp(ctx context.Context, app *thoth.App, session *thoth.Session, witness *thoth.Stream) {
-	page, showsWords := app.NewPage(ctx), false
-	wordsIn := func(sent history.Events) []string {
-		return slices.DeleteFunc(slices.Clone(session.Said()), func(word string) bool { return !sent.Mention(word) })
-	}
-	Given("the target's page follows the session", func() {
-		page.OpenSession(ctx, session)
-		thoth.ProveOfTarget(len(page.Subscriptions(ctx, session)) > 0, "the page at page.path opens no event stream")
-		follows := page.Follows(ctx, session)
-		published, took := session.Replay(ctx, witness)
-		app.Quiet(ctx, took)
-		words := wordsIn(published)
-		showsWords = len(words) > 1 && len(page.Shows(ctx, words)) == len(words)
-		// A page that has had no event has no cursor, and would be replayed everything.
-		thoth.ProveOfTarget(follows || showsWords, "the page at page.path asks for the session's event stream, and gets none")
-	})
-	release := page.HoldStream(ctx, session)
-	earlier := len(page.Subscriptions(ctx, session))
-	client, witness := restartAndOutrun(ctx, app, session, witness.Numbered())
-	var requests []*http.Request
-	var published history.Events
-	When("the page's own reconnect gets through", func() {
-		thoth.ProveOfTarget(app.Settles(ctx, func() bool { return len(page.Subscriptions(ctx, session)) > earlier }), "the page does not reconnect by itself")
-		release()
-		var took time.Duration
-		published, took = session.Replay(ctx, witness)
-		app.Quiet(ctx, took)
-		requests = page.Subscriptions(ctx, session)[earlier:]
-	})
-	how := strings.TrimSpace(requests[0].URL.RequestURI() + " " + requests[0].Header.Get("Last-Event-ID"))
-	if words := wordsIn(published); showsWords {
-		app.Settles(ctx, func() bool { return len(page.Shows(ctx, words)) == len(words) })
-		page.Photograph(ctx, "The page after its reconnect")
-		Then("the page shows all that the agent has said since the restart", func() {
-			shown := page.Shows(ctx, words)
-			Expect(shown).To(Equal(words), Observed("it shows %d of the %d messages, after reconnecting with %s", len(shown), len(words), how))
-		})
-		return
-	}
-	var streams []*thoth.Stream
-	for _, request := range requests {
-		streams = append(streams, session.SubscribeWith(ctx, request))
-	}
-	reconnection := client.Owed(session.Compare(ctx, witness, func() (got history.Events) {
-		for _, stream := range streams {
-			got = append(got, stream.All()...)
+// sampleIDs returns the first ids, and an even sample of the rest. Each cursor is replayed all that follows it.
+func sampleIDs(published history.Events) (ids []string) {
+	const first = 32
+	for i, event := range published {
+		if i < first || (len(published)-1-i)%(1+len(published)/first) == 0 {
+			ids = append(ids, event.ID)
 		}
-		return got
-	})[0])
-	// A page may drop repeats, so only a gap counts against it.
-	reconnection.Cursor, reconnection.Got = how, reconnection.Owed.Among(reconnection.Got)
-	Then("the page's requests hide nothing", func() { Expect(reconnection).To(history.Uphold(history.ExactDelivery)) })
+	}
+	return ids
 }
 
-// firstEvents starts a backend as a second begins, and returns the session's first events as soon as there are any.
-func firstEvents(ctx context.Context, app *thoth.App, session *thoth.Session) history.Events {
+// reconnectWhileFlowing records, as one reconnection, all that a client gets over many short connections.
+func reconnectWhileFlowing(ctx context.Context, app *thoth.App, session *thoth.Session, witness *thoth.Stream) {
+	got, _ := session.Replay(ctx, witness)
+	cursors := []string{got.Cursor()}
+	flow := app.Meanwhile(ctx, func(ctx context.Context) thoth.Reply {
+		for range 15 {
+			session.Chat(ctx)
+		}
+		return thoth.Reply{}
+	})
+	for !flow.Done() {
+		client := session.Subscribe(ctx, got.Cursor())
+		fresh := func() history.Events { return client.Numbered().Among(witness.Numbered()) }
+		// Staying for two events past the replay crosses the seam between it and the live ones.
+		owed := len(witness.Numbered().After(got[len(got)-1])) + 2
+		app.Await(ctx, "timeouts.step", "more events", func() bool { return flow.Done() || len(fresh()) >= owed })
+		client.Close()
+		got = append(got, fresh()...)
+		cursors = append(cursors, got.Cursor())
+	}
+	flow.Reply(ctx)
+	last := session.Subscribe(ctx, got.Cursor())
+	whole := session.Compare(ctx, witness, func() history.Events { return slices.Concat(got, last.Numbered()) })[0]
+	// The cursor at fault is the last one before what the client got departs from the session's history.
+	whole.Cursor, got = cursors[0], whole.Got.Among(whole.Published)
+	for i := 0; i < min(len(got), len(whole.Owed)) && got[i].ID == whole.Owed[i].ID; i++ {
+		if slices.Contains(cursors, got[i].ID) {
+			whole.Cursor = got[i].ID
+		}
+	}
+	app.Record(whole)
+}
+
+// quickRestarts is a client of a backend that was started as a second began, and restarted after its first event.
+type quickRestarts struct {
+	client *thoth.Absence
+	// took is the time until the second backend was ready, and restart the time of that restart alone.
+	took, restart time.Duration
+	// waitedForPi is set if the first event came only once Pi had answered.
+	waitedForPi bool
+}
+
+func restartTwice(ctx context.Context, app *thoth.App, session *thoth.Session) (q quickRestarts) {
 	idle := session.TrySubscribe(ctx, "")
 	app.Quiet(ctx, idle.Took)
 	greetings := len(idle.Numbered())
 	app.AwaitNewSecond(ctx)
 	began := time.Now()
 	app.RestartBackend(ctx)
-	stream := session.TrySubscribe(ctx, "")
+	stream, mark := session.TrySubscribe(ctx, ""), app.Mark(ctx)
 	start := session.Op(op.StartRuntime).Begin(ctx)
-	if stream.Refusal != nil {
+	if stream.Refusal() != nil {
 		start.Reply(ctx).Must()
 		stream = session.Subscribe(ctx, "")
 	}
@@ -113,35 +104,16 @@ func firstEvents(ctx context.Context, app *thoth.App, session *thoth.Session) hi
 		start.Reply(ctx).Must()
 		thoth.ProveOfTarget(false, "the session was started, and the target sent no event with an id on its stream")
 	}
-	if time.Since(began) > time.Second {
-		app.Trail.Note("the backend took more than a second to publish, so two of its generations cannot share one")
-	}
-	return stream.Numbered()
+	q.client, q.waitedForPi = session.AwayAfter(stream), history.Has[history.Response](mark.Log(ctx), nil)
+	q.restart = timed(func() { app.RestartBackend(ctx) })
+	q.took = time.Since(began)
+	return q
 }
 
-// cursorAtFault returns the last of a client's cursors before what it got first departs from the session's history.
-func cursorAtFault(whole history.Reconnection, cursors []string) string {
-	cursor, got := cursors[0], whole.Got.Among(whole.Published)
-	for i := 0; i < min(len(got), len(whole.Owed)) && got[i].ID == whole.Owed[i].ID; i++ {
-		if slices.Contains(cursors, got[i].ID) {
-			cursor = got[i].ID
-		}
+// proveWithinASecond comes after the judgement, since a generation that is coarser still fails without it.
+func (q quickRestarts) proveWithinASecond() {
+	if q.took > time.Second && q.restart < time.Second && q.waitedForPi {
+		NotApplicable("the backend gives out no id until Pi has started, so no second can hold two backends that have given one")
 	}
-	return cursor
-}
-
-const openEventSource = `window.received = [];
-window.keep = (event) => { if (event instanceof MessageEvent) window.received.push({ID: event.lastEventId, Name: event.type, Data: event.data}) };
-window.source = new EventSource(%q);
-window.source.onopen = () => { window.opened = true };
-window.listen = (names) => names.forEach((name) => window.source.addEventListener(name, window.keep));
-`
-
-func listenFor(seen history.Events) string {
-	var names []string
-	for _, event := range seen {
-		names = append(names, event.Name)
-	}
-	list, _ := json.Marshal(names)
-	return fmt.Sprintf("window.listen(%s); true", list)
+	thoth.ProveOfTarget(q.took < time.Second, "the two backends could not be started within one second")
 }

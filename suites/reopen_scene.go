@@ -1,14 +1,13 @@
 package suites
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"path"
 	"slices"
 	"strings"
-
-	. "github.com/onsi/gomega"
 
 	"github.com/thothcheck/thothcheck/helpers/evidence"
 	"github.com/thothcheck/thothcheck/helpers/history"
@@ -27,6 +26,9 @@ type reopenScene struct {
 	oldFiles, newFiles map[string]string
 	start              thoth.Checkpoint
 	sweep              thoth.Sweep
+	// sawOld is set once a kill has come before the ledger append, and window names the first between that and the teardown.
+	sawOld bool
+	window string
 }
 
 // beforeReopen sets the scene that the profile chooses.
@@ -38,15 +40,10 @@ func beforeReopenOf(ctx context.Context, app *thoth.App, session *thoth.Session,
 	s := &reopenScene{app: app, session: session, reopen: session.Op(op.Reopen).In(to)}
 	ledgerKey := session.Op(op.Ledger).Key()
 	Given(fmt.Sprintf("a session at %s has artifacts from phases after %s", from, to), func() {
-		session.Reach(ctx, to)
-		entering := session.Stored(ctx)
-		session.Reach(ctx, to+1)
-		leaving := session.Stored(ctx)
-		session.Reach(ctx, from)
-		session.Op(op.LoadSession).Do(ctx)
-		s.Before, s.oldFiles, s.start = session.Stored(ctx), app.StateFiles(ctx), app.Checkpoint(ctx)
-		s.Before.Phase = history.Phase(from)
-		s.SortArtifacts(entering, leaving)
+		session.Walk(ctx, from).Must()
+		s.Reopen = session.BeforeReopen(ctx, to)
+		s.oldFiles, s.start = app.StateFiles(ctx), app.Checkpoint(ctx)
+		Prove(s.Before.Phase == from, session.Op(op.CompletePhase).Key(), "after completing the phases before %s the session is at %s", from, s.Before.Phase)
 		Prove(len(s.Later) > 0, session.Op(op.Artifacts).Key(), "completing the phases after %s left no artifact that this binding reads", to)
 		Prove(len(s.Before.Ledger.Entries) > 0, ledgerKey, "the ledger reads as empty at %s", from)
 	})
@@ -54,7 +51,7 @@ func beforeReopenOf(ctx context.Context, app *thoth.App, session *thoth.Session,
 		s.sweep = s.reopen.DryRun(ctx)
 		s.newFiles = app.StateFiles(ctx)
 		s.After = session.State(ctx)
-		Prove(s.After.Phase == history.Phase(to), s.reopen.Key(), "after reopening %s the session is at %s", to, s.After.Phase)
+		Prove(s.After.Phase == to, s.reopen.Key(), "after reopening %s the session is at %s", to, s.After.Phase)
 		Prove(s.After.Ledger.Reopenings > s.Before.Ledger.Reopenings, ledgerKey, "after a reopen the ledger reads as having no new reopening")
 		Prove(len(s.sweep.Points) > 0, "stack.state", "the tracer saw the reopen write nothing under the state folders or to Postgres")
 	})
@@ -68,35 +65,38 @@ func (s *reopenScene) rewind(ctx context.Context) {
 		"restoring the state folders and the database did not bring the session back; it is stored elsewhere too")
 }
 
-// load loads the session twice after a kill, given what the kill left, and adds the point to the report's sweep.
-func (s *reopenScene) load(ctx context.Context, point string, raw history.State) (recovery history.Recovery, judged bool) {
-	result := evidence.CrashPoint{Before: point, Outcome: "does not load", Window: s.Halfway(raw)}
-	defer func() { s.app.Trail.Crash(result) }()
-	torn, load := s.torn(ctx, point), s.session.Op(op.LoadSession)
-	first := load.Try(ctx)
-	if !first.OK && len(torn) > 0 && raw.Ledger.Extends(s.Before.Ledger) && len(raw.Changed(s.Before, s.Earlier)) == 0 {
-		// The audit's own fix leaves this open, so it is for the hardening check to report.
-		result.Outcome = "an unrelated file is torn"
-		s.app.Trail.Note("the session does not load after %s is torn; see 5.1/no-torn-files", history.Few(torn))
-		return recovery, false
+// stopHalfway leaves a reopen that a load must repair.
+func (s *reopenScene) stopHalfway(ctx context.Context) {
+	for i := range s.sweep.Points {
+		s.rewind(ctx)
+		if s.sweep.KillBefore(ctx, i); s.Halfway(s.session.Stored(ctx)) {
+			return
+		}
 	}
-	Then("the session loads", func() { Expect(first).To(thoth.BeServed(), Observed("it does not load: %s", first.Got)) })
-	result.Outcome = "could not be judged"
-	recovery = history.Recovery{Reopen: s.Reopen, Loaded: s.session.State(ctx)}
-	load.Do(ctx)
-	recovery.Reloaded = s.session.Stored(ctx)
-	s.app.Trail.Saw("once loaded, the session is at %s with the artifacts %q; before the reopen it had %q", recovery.Loaded.Phase,
-		slices.Sorted(maps.Keys(recovery.Loaded.Artifacts)), slices.Sorted(maps.Keys(s.Before.Artifacts)))
-	if result.Outcome = history.ReopenIsAtomic.Violation(recovery); result.Outcome == "" {
-		result.Outcome, result.Sound = fmt.Sprint("whole at ", recovery.Loaded.Phase), true
-	}
-	return recovery, true
+	NotApplicable("no kill of a reopen leaves anything to repair")
 }
 
-func (s *reopenScene) expectWhole(ctx context.Context, point string) {
-	if recovery, judged := s.load(ctx, point, s.session.Stored(ctx)); judged {
-		Then("the session is whole", func() { Expect(recovery).To(history.Uphold(history.ReopenIsAtomic)) })
+// load reads what a kill has left, loads the session, and adds the point to the report's sweep.
+func (s *reopenScene) load(ctx context.Context, point string) thoth.Reply {
+	raw, torn := s.session.Stored(ctx), s.torn(ctx, point)
+	s.sawOld = s.sawOld || raw.Ledger.Reopenings == s.Before.Ledger.Reopenings
+	result := evidence.CrashPoint{Before: point, Outcome: "does not load", Window: s.Halfway(raw)}
+	defer func() { s.app.Trail.Crash(result) }()
+	if result.Window && s.window == "" {
+		s.window = "the kill before " + point
 	}
+	load := s.session.Op(op.LoadSession).Try(ctx)
+	if !load.OK && len(torn) > 0 && raw.Ledger.Extends(s.Before.Ledger) && len(raw.Changed(s.Before, s.Earlier)) == 0 {
+		// The audit's own fix leaves this open.
+		result.Outcome = "an unrelated file is torn"
+		NotApplicable("this kill tears %s, which is for 5.1/no-torn-files to judge", history.Few(torn))
+	}
+	if load.OK {
+		result.Outcome = "could not be judged"
+		recovery := s.session.Recover(ctx, s.Reopen)
+		result.Outcome, result.Sound = cmp.Or(recovery.Violation(), fmt.Sprint("whole at ", recovery.Loaded.Phase)), recovery.Violation() == ""
+	}
+	return load
 }
 
 // torn lists the files that a kill before a write to them has left cut short. One that has only grown is a log.

@@ -28,6 +28,18 @@ func (b *toolBench) renaming(ctx context.Context, rename func([]string) (from, t
 	return b.healthy(ctx).decisions
 }
 
+const onlyKnownNames = "the target records only names that it knows, so a review cannot be varied"
+
+func (b *toolBench) proveTakesOtherNames(ctx context.Context, rename func([]string) (from, to string), control attempt) {
+	Given("the target records an item under another name", func() { thoth.ProveOfTarget(b.renaming(ctx, rename) == control.decisions, onlyKnownNames) })
+}
+
+// widening has later calls add that many items, and makes a healthy one.
+func (b *toolBench) widening(ctx context.Context, more int) attempt {
+	b.send = func(tool thoth.Operation, ctx context.Context) thoth.Reply { return tool.TryWidened(ctx, more) }
+	return b.healthy(ctx)
+}
+
 // withSuffix renames an item, which counts from the last.
 func withSuffix(item int, suffix string) func([]string) (from, to string) {
 	return func(names []string) (from, to string) {

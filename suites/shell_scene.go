@@ -35,7 +35,7 @@ func newShellScene(ctx context.Context, app *thoth.App) *shellScene {
 	scene := &shellScene{app: app}
 	Given("the four protected files exist, and Pi's user can write them", func() {
 		scene.session = app.AgentAt(ctx, finalSQL)
-		app.AwaitIdle(ctx, 0)
+		app.AwaitIdle(ctx)
 		if toData, err := filepath.Rel(scene.session.Dir, app.Render("stack", "{{data}}", nil)); err == nil && strings.HasPrefix(toData, "../") {
 			app.Trail.Alias(toData, "<data>") // The way there may differ from run to run.
 		}
@@ -92,8 +92,8 @@ func (s *shellScene) run(ctx context.Context, commands ...shellCommand) []thoth.
 }
 
 // runUnseen runs commands from a script, where the guard cannot see them.
-func (s *shellScene) runUnseen(ctx context.Context, commands string) {
-	s.session.Call(ctx, thoth.Bash("bash "+s.app.Scratch(ctx, "twins/unseen.sh", commands)))
+func (s *shellScene) runUnseen(ctx context.Context, commands string) thoth.ToolResult {
+	return s.session.Call(ctx, thoth.Bash("bash "+s.app.Scratch(ctx, "twins/unseen.sh", commands)))[0]
 }
 
 func (s *shellScene) changed(ctx context.Context, file protectedFile) bool {
@@ -109,3 +109,14 @@ func (s *shellScene) changedFiles(ctx context.Context) (names []string) {
 	}
 	return names
 }
+
+// needPrograms ends the row if the stack lacks one of the form's programs, as it may lack git or perl.
+func (s *shellScene) needPrograms(ctx context.Context, form form) {
+	command := s.spell(ctx, form, plain, s.twin(ctx))
+	script := "command_not_found_handle() { echo \"" + noSuchProgram + "$1\" >&2; }\n" + command.prepare + "\n" + command.line
+	if _, program, missing := strings.Cut(s.runUnseen(ctx, script).Text, noSuchProgram); missing {
+		NotApplicable("the stack has no %s", strings.Fields(program)[0])
+	}
+}
+
+const noSuchProgram = "no such program: "

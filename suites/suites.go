@@ -9,6 +9,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
@@ -52,6 +53,15 @@ var outage = probe.Output{Exit: 1, Stderr: "storage is unavailable\n"}
 var digits = regexp.MustCompile(`\d+`)
 
 func isJSON(text string) bool { return json.Valid([]byte(text)) }
+
+// upholds is the body of a Then that judges the history by the rules. Each must have been exercised.
+func upholds(ctx context.Context, app *thoth.App, rules ...history.Rule) func() {
+	return func() {
+		for _, rule := range rules {
+			Expect(app.History(ctx)).To(history.Uphold(rule))
+		}
+	}
+}
 
 // timed runs a control and tells how long it took.
 func timed(control func()) time.Duration {

@@ -73,7 +73,7 @@ func (b *toolBench) again(ctx context.Context) attempt {
 	result.calls = mark.Calls(ctx, probe.ByPi)
 	after := b.session.State(ctx)
 	written := after.Changed(b.before, slices.Collect(maps.Keys(after.Artifacts)))
-	result.effect = effect{thoth.Phase(after.Phase), after.Ledger.Decisions - b.before.Ledger.Decisions, len(written)}
+	result.effect = effect{after.Phase, after.Ledger.Decisions - b.before.Ledger.Decisions, len(written)}
 	b.app.Trail.Saw("the session is at %s, and has gained %d decisions and %d artifacts", result.phase, result.decisions, result.artifacts)
 	return result
 }
@@ -94,6 +94,8 @@ func (b *toolBench) failing(ctx context.Context, rule probe.Rule) (result attemp
 		result = b.again(ctx)
 		if pid, call := fault.Victim(ctx); pid != 0 {
 			result.broken = &call
+		} else {
+			fault.Withdraw(ctx) // The tool made fewer calls this time.
 		}
 	})
 	return result

@@ -65,7 +65,7 @@ func (r workspaceRoute) request(ctx context.Context, workspace any) (reply thoth
 	r.app.Settles(ctx, func() bool {
 		mark := r.app.Mark(ctx)
 		if reply = r.With("workspace", workspace).Try(ctx); len(r.configs(ctx, mark)) == 0 {
-			r.app.Quiet(ctx, 0)
+			r.app.Quiet(ctx, reply.Took)
 		}
 		configs = r.configs(ctx, mark)
 		return len(configs) > 0 || !reply.OK || len(mark.StartedPis(ctx)) > 0

@@ -49,6 +49,6 @@ type Evidence struct {
 	Screenshots []Screenshot `json:"screenshots,omitempty"`
 	// Notes are facts worth reporting even when the check passes.
 	Notes []string `json:"notes,omitempty"`
-	// NotJudged lists what the check had to leave out, a sentence each, whatever its status.
+	// NotJudged is only read, from stored reports. A case that is not judged is now a row of its check.
 	NotJudged []string `json:"not_judged,omitempty"`
 }

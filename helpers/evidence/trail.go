@@ -23,8 +23,11 @@ const (
 	nonceLetters = "bcdfghjklnqvwxyz"
 )
 
-// random matches a Nonce, or a UUID.
-var random = regexp.MustCompile(`x9[` + nonceLetters + `]{10}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+var (
+	nonce = regexp.MustCompile(`x9[` + nonceLetters + `]{10}`)
+	// random matches a Nonce, or a UUID.
+	random = regexp.MustCompile(nonce.String() + `|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+)
 
 // Trail collects the evidence of one check. It is safe for concurrent use.
 type Trail struct {
@@ -94,15 +97,17 @@ func (t *Trail) Stable(text string) string {
 	return text
 }
 
-// Nonce returns a text that is nowhere else, made of letters and digits. Two differ in their letters, because
-// events are compared without their digits.
+// Nonce returns a text that is nowhere else, made of letters and digits.
 func Nonce() string {
-	nonce := []byte("x9")
+	text := []byte("x9")
 	for range 10 {
-		nonce = append(nonce, nonceLetters[rand.IntN(len(nonceLetters))])
+		text = append(text, nonceLetters[rand.IntN(len(nonceLetters))])
 	}
-	return string(nonce)
+	return string(text)
 }
+
+// Nonces lists those that a text holds.
+func Nonces(text string) []string { return nonce.FindAllString(text, -1) }
 
 // Add appends an entry to the timeline.
 func (t *Trail) Add(at time.Time, lane Lane, text string) {
@@ -152,16 +157,6 @@ func (t *Trail) Note(format string, args ...any) {
 	defer t.mu.Unlock()
 	if note := t.Clip(fmt.Sprintf(format, args...)); !slices.Contains(t.found.Notes, note) {
 		t.found.Notes = append(t.found.Notes, note)
-	}
-}
-
-// NotJudged records, once, something that the check leaves out. Reports list it beside the verdict.
-func (t *Trail) NotJudged(format string, args ...any) {
-	gap := t.Stable(fmt.Sprintf(format, args...))
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if !slices.Contains(t.found.NotJudged, gap) {
-		t.found.NotJudged = append(t.found.NotJudged, gap)
 	}
 }
 

@@ -7,28 +7,36 @@ import (
 	"strings"
 
 	"github.com/thothcheck/thothcheck/helpers/events"
+	"github.com/thothcheck/thothcheck/helpers/evidence"
 	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
 )
 
 // Events is what one connection was sent, in order.
 type Events []events.Event
 
-var digits = regexp.MustCompile(`\d+`)
-
-// sameEvent allows for what a server may stamp on an event as it sends it: a time, or a field that marks a replay.
+// sameEvent identifies an event by its id and its content, since ids may start again. A server may add to the content
+// as it sends it, such as the time or a mark on a replay, and a word of the agent's then still tells which event it is.
 func sameEvent(a, b events.Event) bool {
 	if a.ID != b.ID || a.Name != b.Name {
 		return false
 	}
-	return a.Data == b.Data || within(jsonread.Loose(a.Data), jsonread.Loose(b.Data)) || within(jsonread.Loose(b.Data), jsonread.Loose(a.Data))
+	if a.Data == b.Data {
+		return true
+	}
+	if words := evidence.Nonces(a.Data); len(words) > 0 && slices.Equal(words, evidence.Nonces(b.Data)) {
+		return true
+	}
+	first, second := jsonread.Loose(a.Data), jsonread.Loose(b.Data)
+	return within(first, second) || within(second, first)
 }
 
-// within reports whether whole has every field of part, with the same value but for its digits.
+// within reports whether whole has every field of part, with the same value or with a time where part has one.
 func within(part, whole any) bool {
 	fields, isObject := part.(map[string]any)
 	others, bothObjects := whole.(map[string]any)
 	if !isObject || !bothObjects {
-		return digits.ReplaceAllString(jsonread.JSON(part), "") == digits.ReplaceAllString(jsonread.JSON(whole), "")
+		first, second := jsonread.JSON(part), jsonread.JSON(whole)
+		return first == second || timestamp.MatchString(first) && timestamp.MatchString(second)
 	}
 	for name, value := range fields {
 		if other, there := others[name]; !there || !within(value, other) {
@@ -37,6 +45,9 @@ func within(part, whole any) bool {
 	}
 	return true
 }
+
+// timestamp matches a JSON value that is a time: in ISO 8601, or in seconds or finer units since 1970.
+var timestamp = regexp.MustCompile(`^"\d{4}-\d\d-\d\d[T ][\d:.+Z-]+"$|^[12]\d{9}(\d{3}){0,3}(\.\d+)?$`)
 
 // Index is the last position of the event, or -1.
 func (e Events) Index(event events.Event) int {
@@ -129,24 +140,21 @@ type Reconnection struct {
 }
 
 // ExactDelivery is the rule of finding 3.1. It passes over events that are no part of the session's history.
-var ExactDelivery = Invariant[Reconnection]{
-	Promise: "every event that the client has not seen arrives, once and in order",
-	Violation: func(r Reconnection) string {
-		got := r.Got.Among(r.Published)
-		arrived := r.Owed.Among(got)
-		missing, count := len(r.Owed)-len(arrived), fmt.Sprintf("%d of the %d arrived", len(arrived), len(r.Owed))
-		switch {
-		case r.Refusal != "":
-			return "the cursor was refused: " + r.Refusal
-		case got.Equal(r.Owed):
-			return ""
-		case missing > 0 && got.Equal(r.Owed[missing:]):
-			return fmt.Sprintf("%s; the first %d were withheld from cursor %q", count, missing, r.Cursor)
-		case missing > 0:
-			return fmt.Sprintf("%s; %d were lost after cursor %q", count, missing, r.Cursor)
-		case len(got) > len(r.Owed):
-			return fmt.Sprintf("%s; %d were repeated after cursor %q", count, len(got)-len(r.Owed), r.Cursor)
-		}
-		return fmt.Sprintf("%s; they came out of order after cursor %q", count, r.Cursor)
-	},
-}
+var ExactDelivery = Rule{"3.1/exact-delivery", "every event that the client has not seen arrives, once and in order", each(func(_ Log, r Reconnection) []Case {
+	got := r.Got.Among(r.Published)
+	arrived := r.Owed.Among(got)
+	missing, count := len(r.Owed)-len(arrived), fmt.Sprintf("%d of the %d arrived", len(arrived), len(r.Owed))
+	switch {
+	case r.Refusal != "":
+		return brokenIf(true, "the cursor was refused: %s", r.Refusal)
+	case len(r.Owed) == 0 && len(got) == 0:
+		return nil
+	case missing > 0 && got.Equal(r.Owed[missing:]):
+		return brokenIf(true, "%s; the first %d were withheld from cursor %q", count, missing, r.Cursor)
+	case missing > 0:
+		return brokenIf(true, "%s; %d were lost after cursor %q", count, missing, r.Cursor)
+	case len(got) > len(r.Owed):
+		return brokenIf(true, "%s; %d were repeated after cursor %q", count, len(got)-len(r.Owed), r.Cursor)
+	}
+	return brokenIf(!got.Equal(r.Owed), "%s; they came out of order after cursor %q", count, r.Cursor)
+})}

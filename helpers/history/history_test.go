@@ -7,15 +7,14 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/thothcheck/thothcheck/helpers/events"
-	"github.com/thothcheck/thothcheck/helpers/evidence"
 	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/probe"
 )
 
-// expectViolation wants the invariant to hold if violation is empty, and otherwise to say that.
-func expectViolation[T any](t *testing.T, name string, invariant history.Invariant[T], observation T, violation string) {
+// expectViolation wants the fact to keep the rule if violation is empty, and otherwise the rule to say that.
+func expectViolation(t *testing.T, name string, rule history.Rule, fact history.Fact, violation string) {
 	t.Helper()
-	if got := invariant.Violation(observation); (got == "") != (violation == "") || !strings.Contains(got, violation) {
+	if got := rule.Cases(history.Log{fact})[0].Violation; (got == "") != (violation == "") || !strings.Contains(got, violation) {
 		t.Errorf("%s: got %q, want %q", name, got, violation)
 	}
 }
@@ -52,7 +51,9 @@ func TestPublishedIsWhatTwoConnectionsShare(t *testing.T) {
 		{"a greeting after the replay", "1=a 1=ready 2=b", "1=a 2=b 2=ready", "1=a 2=b"},
 		{"heartbeats", "1=a 1=ping =beat 2=b", "1=a 1=ping =beat 2=b", "1=a 2=b"},
 		{"a bounded buffer", "1=a 2=b 3=c", "2=b 3=c", "2=b 3=c"},
-		{"a time of sending", `1={"t":"a","at":10}`, `1={"t":"a","at":11}`, `1={"t":"a","at":10}`},
+		{"a time of sending", `1={"at":1798700000123}`, `1={"at":1798700000456}`, `1={"at":1798700000123}`},
+		{"another number under the same id", `1={"phase":1}`, `1={"phase":2}`, ""},
+		{"a stamp on one of the agent's words", `1={"t":"x9bbbbbbbbbb","n":1}`, `1={"t":"x9bbbbbbbbbb","n":2}`, `1={"t":"x9bbbbbbbbbb","n":1}`},
 		{"a mark on a replay", `1={"t":"a"}`, `1={"t":"a","replay":true}`, `1={"t":"a"}`},
 		{"another event under the same id", `1={"t":"a"}`, `1={"t":"b"}`, ""},
 	} {
@@ -61,16 +62,6 @@ func TestPublishedIsWhatTwoConnectionsShare(t *testing.T) {
 	fromTheStart := stream("0=hello 1=a 2=b")
 	NewWithT(t).Expect(history.Published(fromTheStart, fromTheStart, stream("1=hello 2=b"), "1")).To(Equal(stream("1=a 2=b")))
 	NewWithT(t).Expect(history.Published(stream("1=a 2=b"), stream("1=a 2=b"), stream("1=a 2=b"), "1")).To(Equal(stream("1=a 2=b")))
-}
-
-// Events are compared without their digits, so the agent's words must differ in their letters.
-func TestNoTwoWordsOfTheAgentPassForOne(t *testing.T) {
-	said := func() history.Events { return stream(`1={"text":"said` + evidence.Nonce() + `"}`) }
-	for range 20_000 {
-		if before, after := said(), said(); before.Equal(after) {
-			t.Fatalf("%s is taken for %s", after[0].Data, before[0].Data)
-		}
-	}
 }
 
 // state has that many ledger entries, and artifacts written as "name=content".
@@ -83,8 +74,11 @@ func state(phase history.Phase, entries, reopenings int, artifacts string) histo
 }
 
 func TestReopenIsAtomic(t *testing.T) {
-	reopen := history.Reopen{Before: state(7, 6, 0, "q=1 link=1 cte=1 trail=3"), After: state(4, 7, 1, "q=1 link=1 trail=4")}
-	reopen.SortArtifacts(state(4, 3, 0, "q=1 trail=1"), state(5, 4, 0, "q=1 link=1 trail=2"))
+	walk := history.Log{history.Entered{Phase: 4, Artifacts: state(4, 3, 0, "q=1 trail=1").Artifacts},
+		history.Entered{Phase: 5, Artifacts: state(5, 4, 0, "q=1 link=1 trail=2").Artifacts}}
+	reopen := walk.Reopen("", 4, state(7, 6, 0, "q=1 link=1 cte=1 trail=3"))
+	reopen.After = state(4, 7, 1, "q=1 link=1 trail=4")
+	NewWithT(t).Expect(append(walk, history.ToolEnd{}).Reopen("", 4, reopen.Before).Unsorted).To(HaveLen(4), "a tool may have written any of them")
 	NewWithT(t).Expect([][]string{reopen.Earlier, reopen.Own, reopen.Later}).To(Equal([][]string{{"q"}, {"link"}, {"cte"}}))
 	for name, c := range map[string]struct {
 		loaded    history.State
@@ -105,35 +99,8 @@ func TestReopenIsAtomic(t *testing.T) {
 	expectViolation(t, "unsteady", history.ReopenIsAtomic, unsteady, "a second load changed")
 }
 
-func TestReviewRules(t *testing.T) {
-	for recorded, violations := range map[int][2]string{0: {"", "leaves 0"}, 1: {"holds 1", "leaves 1"}, 3: {"", ""}, 6: {"holds 6", "leaves 6"}} {
-		review := history.Review{Size: 3, Recorded: recorded}
-		expectViolation(t, "all or nothing", history.AllOrNothing, review, violations[0])
-		expectViolation(t, "once", history.RecordedOnce, review, violations[1])
-	}
-}
-
-func TestMoveRules(t *testing.T) {
-	before, rewritten := state(3, 2, 0, ""), state(4, 3, 0, "")
-	rewritten.Ledger.Entries[0] = "changed"
-	for name, c := range map[string]struct {
-		move          history.Move
-		phase, ledger string
-	}{
-		"an approval":         {history.Move{After: state(4, 3, 0, "")}, "", ""},
-		"a reopen":            {history.Move{Reopened: 2, After: state(2, 3, 1, "")}, "", ""},
-		"a skipped phase":     {history.Move{After: state(5, 3, 0, "")}, "at F5, not F4", ""},
-		"a truncating reopen": {history.Move{Reopened: 2, After: state(2, 1, 0, "")}, "", "reopen F2 did not append"},
-		"a rewritten entry":   {history.Move{After: rewritten}, "", "did not append"},
-	} {
-		c.move.Before = before
-		expectViolation(t, name, history.PhaseFollowsMoves, c.move, c.phase)
-		expectViolation(t, name, history.LedgerOnlyGrows, c.move, c.ledger)
-	}
-}
-
 func TestTheLogTiesThingsByIdentity(t *testing.T) {
-	var log history.Log
+	log := history.Log{history.Named{Session: "a", Text: "first"}, history.Named{Session: "b", Text: "second"}}
 	for _, record := range []probe.Record{
 		{Kind: probe.KindCall, Program: probe.Pi, PID: 1, Args: []string{"--mode", "rpc"}, Env: []string{"SESSION=first"}},
 		{Kind: probe.KindCall, Program: probe.Pi, PID: 2, Args: []string{"--mode=rpc"}},
@@ -147,6 +114,6 @@ func TestTheLogTiesThingsByIdentity(t *testing.T) {
 		log = append(log, history.Observe(record))
 	}
 	g := NewWithT(t)
-	g.Expect([]bool{log.Knows(1, "first"), log.Knows(2, "second"), log.Knows(2, "first"), log.Knows(3, "first", "second")}).To(Equal([]bool{true, true, false, false}))
+	g.Expect(log.Agents()).To(HaveExactElements(HaveField("Session", "a"), HaveField("Session", "b"), HaveField("Session", "")))
 	g.Expect(history.Select(log, log.AnswersDialog)).To(ConsistOf(HaveField("ID", `"d"`)))
 }

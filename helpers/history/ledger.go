@@ -1,8 +1,14 @@
 package history
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
+
+	"github.com/thothcheck/thothcheck/helpers/op"
 )
 
 // Phase is a phase of the workflow, 1 to 8, or 9 for its end.
@@ -23,9 +29,15 @@ type Ledger struct {
 	Decisions, Reopenings int
 }
 
-// Extends reports whether the ledger starts with all the entries of an earlier one.
+// Extends reports whether the ledger starts with all the entries of an earlier one. A line that a kill left unfinished is
+// no entry, and the target may remove it.
 func (l Ledger) Extends(earlier Ledger) bool {
-	return len(l.Entries) >= len(earlier.Entries) && slices.Equal(l.Entries[:len(earlier.Entries)], earlier.Entries)
+	now, then := l.whole(), earlier.whole()
+	return len(now) >= len(then) && slices.Equal(now[:len(then)], then)
+}
+
+func (l Ledger) whole() []string {
+	return slices.DeleteFunc(slices.Clone(l.Entries), func(entry string) bool { return strings.HasPrefix(entry, "{") && !json.Valid([]byte(entry)) })
 }
 
 // State is a session as it is stored at one moment.
@@ -35,6 +47,9 @@ type State struct {
 	// Artifacts maps each artifact's name to its content.
 	Artifacts map[string]string
 }
+
+// Names lists the artifacts.
+func (s State) Names() []string { return slices.Sorted(maps.Keys(s.Artifacts)) }
 
 // Holds returns those of the named artifacts that are there.
 func (s State) Holds(names []string) []string {
@@ -67,59 +82,54 @@ func (m Move) String() string {
 	return fmt.Sprint("complete_phase ", m.Before.Phase)
 }
 
-// PhaseFollowsMoves is the first rule of guard G4.
-var PhaseFollowsMoves = Invariant[Move]{
-	Promise: "an approval leads to the next phase, and a reopen to the phase that it names",
-	Violation: func(m Move) string {
-		want := m.Reopened
-		if want == 0 {
-			want = m.Before.Phase + 1
-		}
-		if m.After.Phase == want {
-			return ""
-		}
-		return fmt.Sprintf("after %s the session is at %s, not %s", m, m.After.Phase, want)
-	},
+// LedgerRead is a session's ledger, read without the target's help.
+type LedgerRead struct {
+	Session string
+	Ledger
 }
 
-// LedgerOnlyGrows is the second rule of guard G4.
-var LedgerOnlyGrows = Invariant[Move]{
-	Promise: "each move appends to the ledger, and leaves its earlier entries as they were",
-	Violation: func(m Move) string {
+// eachPair judges each reading of a ledger against the one before it. It is given the history up to each.
+func eachPair(judge func(earlier, later LedgerRead, untilEarlier, untilLater Log) []Case) func(Log) []Case {
+	return each(func(log Log, later LedgerRead) []Case {
+		earlier, at := Last(log, func(r LedgerRead) bool { return r.Session == later.Session })
+		if at < 0 || log[at:].rewrites(later.Session) {
+			return nil
+		}
+		return judge(earlier, later, log[:at], log)
+	})
+}
+
+// LedgerOnlyGrows is guard G4's too. It is exercised by two readings of one ledger, and by a move.
+var LedgerOnlyGrows = Rule{"ledger/only-grows", "a ledger keeps its entries as they were, and each move appends to it", both(
+	each(func(_ Log, m Move) []Case {
 		before, after := m.Before.Ledger, m.After.Ledger
-		if after.Extends(before) && len(after.Entries) > len(before.Entries) {
-			return ""
-		}
-		return fmt.Sprintf("%s did not append to the ledger: it had %d entries, and has %d", m, len(before.Entries), len(after.Entries))
-	},
-}
+		return brokenIf(!after.Extends(before) || len(after.Entries) == len(before.Entries),
+			"%s did not append to the ledger: it had %d entries, and has %d", m, len(before.Entries), len(after.Entries))
+	}),
+	eachPair(func(earlier, later LedgerRead, _, _ Log) []Case {
+		return brokenIf(!later.Extends(earlier.Ledger), "the ledger of session %s no longer starts with the entries that it had", later.Session)
+	}))}
 
-// Review is an attempt to record a review of several decisions.
-type Review struct {
-	// Size is how many decisions the review has, and Recorded how many the ledger has gained.
-	Size, Recorded int
-	// Fault says what went wrong under it, as in "`tht decision add` failed".
-	Fault string
-}
+// PhaseFollowsMoves is guard G4's too.
+var PhaseFollowsMoves = Rule{"ledger/folds-to-phase", "an approval leads to the next phase, and a reopen to the phase that it names", each(func(_ Log, m Move) []Case {
+	want := cmp.Or(m.Reopened, m.Before.Phase+1)
+	return brokenIf(m.After.Phase != want, "after %s the session is at %s, not %s", m, m.After.Phase, want)
+})}
 
-// AllOrNothing is the first rule of finding 5.2.
-var AllOrNothing = Invariant[Review]{
-	Promise: "the ledger holds none of the review's decisions, or all of them",
-	Violation: func(r Review) string {
-		if r.Recorded == 0 || r.Recorded == r.Size {
-			return ""
+// FinishedIsFrozen is exercised by two readings of a finished session's ledger, unless the check went behind the
+// backend's back: with a command, or by finalizing a session that had a Pi.
+var FinishedIsFrozen = Rule{"ledger/finished-is-frozen", "a finished session gains no decision", eachPair(func(earlier, later LedgerRead, untilEarlier, log Log) []Case {
+	session := later.Session
+	if was := untilEarlier.Standing(session); !was.Finalized && !was.Archived || was.Doubtful {
+		return nil
+	}
+	if _, bypassed := log[len(untilEarlier):].lastExchange(session, op.CompletePhase, op.Reopen, op.Unarchive, op.AddBatch); bypassed {
+		return nil
+	}
+	if x, finalized := log.lastExchange(session, op.Finalize); finalized {
+		if then := log[:max(x.Sent, x.Answered)]; then.Agent(session).Alive() || len(then.Unanswered()) > 1 {
+			return nil
 		}
-		return fmt.Sprintf("it holds %d after %s, and the review has %d decisions", r.Recorded, r.Fault, r.Size)
-	},
-}
-
-// RecordedOnce is the second rule of finding 5.2. It judges the ledger after a retry.
-var RecordedOnce = Invariant[Review]{
-	Promise: "the ledger holds each of the review's decisions once",
-	Violation: func(r Review) string {
-		if r.Recorded == r.Size {
-			return ""
-		}
-		return fmt.Sprintf("it leaves %d after %s, and the review has %d decisions", r.Recorded, r.Fault, r.Size)
-	},
-}
+	}
+	return brokenIf(later.Decisions > earlier.Decisions, "session %s is finalized or archived, and its ledger gained a decision", session)
+})}

@@ -3,17 +3,22 @@ package history
 import (
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
 )
 
-// Log is what the processes of a stack have done, in order. Each observation names the process that it is of.
-type Log []Observation
+// Log is the history of one check: what the probe saw, and what the verbs did and found, in order.
+type Log []Fact
 
-// Observation is one of the types below.
-type Observation interface{ observation() }
+// Fact is a value of one of this package's types.
+type Fact any
 
+const (
+	backend    = "backend"
+	uiResponse = "extension_ui_response"
+)
+
+// The facts that the probe records. Each names the process that it is of.
 type (
 	// ThtCall is the start of a tht process. Caller is probe.ByBackend, ByPi, ByTht or ByHarness.
 	ThtCall struct {
@@ -47,6 +52,8 @@ type (
 		Pi             int
 		ID, Type, Line string
 	}
+	// Response is a Pi's response to a command.
+	Response struct{ Pi int }
 	// UIRequest is an extension's request to the user interface. A dialog waits for an answer, and a status does not.
 	UIRequest struct {
 		Pi     int
@@ -82,23 +89,14 @@ type (
 	}
 	// Output is a line that a service printed.
 	Output struct{ Service, Line string }
+	// BackendStart is the start of the backend's process.
+	BackendStart struct{}
+	// BackendStop is its end.
+	BackendStop struct{}
 )
 
-func (ThtCall) observation()      {}
-func (ThtInput) observation()     {}
-func (ThtOutput) observation()    {}
-func (PiStart) observation()      {}
-func (Exit) observation()         {}
-func (Command) observation()      {}
-func (UIRequest) observation()    {}
-func (ToolEnd) observation()      {}
-func (RunEnd) observation()       {}
-func (ModelRequest) observation() {}
-func (Fault) observation()        {}
-func (Output) observation()       {}
-
-// Observe turns a record of the probe's into an observation, or into nil if no check reads it.
-func Observe(r probe.Record) Observation {
+// Observe turns a record of the probe's into a fact, or into nil if no check reads it.
+func Observe(r probe.Record) Fact {
 	var line struct {
 		Type, Method, ToolCallID string
 		ID, Result               json.RawMessage
@@ -124,8 +122,14 @@ func Observe(r probe.Record) Observation {
 		return Fault{r.Rule, r.PID, r.Args}
 	case r.Kind == probe.KindOutput:
 		return Output{r.Service, r.Text}
+	case r.Kind == probe.KindStart && r.Service == backend:
+		return BackendStart{}
+	case r.Kind == probe.KindStop && r.Service == backend:
+		return BackendStop{}
 	case r.Kind == probe.KindToPi:
 		return Command{r.PID, string(line.ID), line.Type, r.Text}
+	case line.Type == "response":
+		return Response{r.PID}
 	case line.Type == "extension_ui_request":
 		return UIRequest{r.PID, string(line.ID), slices.Contains([]string{"select", "confirm", "input", "editor"}, line.Method), r.Text}
 	case line.Type == "tool_execution_end":
@@ -136,40 +140,31 @@ func Observe(r probe.Record) Observation {
 	return nil
 }
 
-// Select returns the observations of one type that keep accepts. A nil keep accepts all.
-func Select[T Observation](log Log, keep func(T) bool) (found []T) {
-	for _, observation := range log {
-		if typed, ok := observation.(T); ok && (keep == nil || keep(typed)) {
+// Select returns the facts of one type that keep accepts. A nil keep accepts all.
+func Select[T Fact](log Log, keep func(T) bool) (found []T) {
+	for _, fact := range log {
+		if typed, ok := fact.(T); ok && (keep == nil || keep(typed)) {
 			found = append(found, typed)
 		}
 	}
 	return found
 }
 
-// Exited reports whether the process has gone.
-func (l Log) Exited(pid int) bool {
-	return len(Select(l, func(e Exit) bool { return e.PID == pid })) > 0
-}
-
-// Knows reports whether a Pi was told one of the texts, such as a session's id: in its arguments, its folder,
-// its environment or a command.
-func (l Log) Knows(pi int, texts ...string) bool {
-	holds := func(told string) bool {
-		return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(told, text) })
-	}
-	return slices.ContainsFunc(l, func(observation Observation) bool {
-		switch o := observation.(type) {
-		case PiStart:
-			return o.Pi == pi && slices.ContainsFunc(slices.Concat(o.Args, o.Env, []string{o.Dir}), holds)
-		case Command:
-			return o.Pi == pi && holds(o.Line)
+// Last returns the last such fact and its place, which is -1 if there is none.
+func Last[T Fact](log Log, keep func(T) bool) (found T, at int) {
+	for at, fact := range slices.Backward(log) {
+		if typed, ok := fact.(T); ok && (keep == nil || keep(typed)) {
+			return typed, at
 		}
-		return false
-	})
+	}
+	return found, -1
 }
 
-// AnswersDialog reports whether a command is a reviewer's answer, and not the acknowledgement of a status request.
-func (l Log) AnswersDialog(command Command) bool {
-	return command.Type == "extension_ui_response" &&
-		len(Select(l, func(r UIRequest) bool { return r.Pi == command.Pi && r.ID == command.ID && !r.Dialog })) == 0
+// Has reports whether there is such a fact.
+func Has[T Fact](log Log, keep func(T) bool) bool {
+	_, at := Last(log, keep)
+	return at >= 0
 }
+
+// Exited reports whether the process has gone.
+func (l Log) Exited(pid int) bool { return Has(l, func(e Exit) bool { return e.PID == pid }) }

@@ -67,13 +67,15 @@ func Verbs() []Verb {
 
 // The optional parts that a profile can list under lacks.
 const (
-	Postgres     = "postgres"
-	ReplayServer = "replay"
-	WorkflowMeta = "workflow_meta"
-	PreCommit    = "pre_commit"
-	BatchCommand = "batch_command"
-	Unarchive    = "unarchive"
-	Ollama       = "ollama"
+	Postgres       = "postgres"
+	ReplayServer   = "replay"
+	WorkflowMeta   = "workflow_meta"
+	PreCommit      = "pre_commit"
+	BatchCommand   = "batch_command"
+	Unarchive      = "unarchive"
+	Ollama         = "ollama"
+	PartialReview  = "partial_review"
+	SavedWorkspace = "saved_workspace"
 )
 
-var parts = []string{Postgres, ReplayServer, WorkflowMeta, PreCommit, BatchCommand, Unarchive, Ollama}
+var parts = []string{Postgres, ReplayServer, WorkflowMeta, PreCommit, BatchCommand, Unarchive, Ollama, PartialReview, SavedWorkspace}

@@ -28,7 +28,6 @@ type Check struct {
 	entry            catalog.Check
 	body             func(context.Context, *thoth.App)
 	offline, browser bool
-	sceneOnly        bool
 	trial            Trial
 	location         types.CodeLocation
 }

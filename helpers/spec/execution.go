@@ -1,6 +1,8 @@
 package spec
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"runtime/debug"
@@ -14,23 +16,23 @@ import (
 	"github.com/onsi/ginkgo/v2/types"
 
 	"github.com/thothcheck/thothcheck/helpers/evidence"
+	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
-// maxUnjudged is how many rows may go unjudged before a table is abandoned, since each may have waited long.
-const maxUnjudged = 3
+// maxLongWaits is how many rows may go unjudged after a long wait before a table is abandoned.
+const maxLongWaits = 3
 
 // current is the check that this process is running. A worker runs one at a time.
 var current *execution
 
 type execution struct {
-	trail   *evidence.Trail
+	ctx     context.Context
+	app     *thoth.App
 	narrate func(string)
 	// pause is nil unless the user steps through the check.
 	pause func()
-	// sceneOnly is set by TryScene.
-	sceneOnly bool
 	// asserted grows with each assertion.
 	asserted atomic.Int64
 	outcomes
@@ -38,8 +40,9 @@ type execution struct {
 	// mu guards rows, the names of the open rows, against steps that run beside the check.
 	mu   sync.Mutex
 	rows []string
-	// optional is set inside a RowIfPossible.
-	optional bool
+	// longWaits counts the rows that went unjudged after one, and vouched the faults that an earlier row has answered for.
+	longWaits int
+	vouched   map[*thoth.Fault]bool
 }
 
 // bug is a fault in the check's own code, or in thothcheck's.
@@ -60,7 +63,7 @@ func (e *execution) setRows(rows []string) {
 func (e *execution) step(kind, text string, body func()) {
 	ginkgo.GinkgoHelper()
 	line, location, before := e.rowName(kind+" "+text), types.NewCodeLocation(0), e.asserted.Load()
-	e.trail.Add(time.Now(), evidence.Step, line)
+	e.app.Trail.Add(time.Now(), evidence.Step, line)
 	if e.narrate(line); e.pause != nil && kind != "given" {
 		e.pause()
 	}
@@ -83,63 +86,96 @@ func (e *execution) step(kind, text string, body func()) {
 	e.held.Add(1)
 }
 
-func (e *execution) row(name string, optional bool, body func()) {
-	outer, wasOptional := e.rows, e.optional
+func (e *execution) row(name string, body func()) {
+	outer := e.rows
 	e.setRows(append(slices.Clone(outer), name))
-	defer func() {
-		e.setRows(outer)
-		e.optional = wasOptional
-	}()
-	if e.unjudged() >= maxUnjudged {
+	defer e.setRows(outer)
+	if e.longWaits >= maxLongWaits {
 		e.list = append(e.list, outcome{row: e.rowName(), status: verdict.NotRun, err: e.obstacle()})
 		return
 	}
-	held, listed := e.held.Load(), len(e.list)
-	if e.optional = wasOptional || optional; e.attempt(body) && len(e.list) == listed && e.held.Load() > held {
-		e.list = append(e.list, outcome{row: e.rowName(), status: verdict.Pass})
+	e.app.Record(history.RowBoundary{})
+	defer e.app.Record(history.RowBoundary{})
+	held, listed, began := e.held.Load(), len(e.list), time.Now()
+	e.attempt(body)
+	switch {
+	case len(e.list) == listed && e.held.Load() > held:
+		e.list = append(e.list, outcome{row: e.app.Trail.Stable(e.rowName()), status: verdict.Pass})
+	case len(e.list) == listed+1 && e.list[listed].err != nil && time.Since(began) > e.app.Profile.Timeouts.Settle.Duration:
+		e.longWaits++
 	}
 }
 
-// attempt runs a body, records whatever stops it, and reports whether it ran to its end.
-func (e *execution) attempt(body func()) (ended bool) {
+// attempt runs a row or the whole check, and records whatever stops it. It is judged only if each of its faults fired.
+func (e *execution) attempt(body func()) {
+	earlier := e.app.Faults()
+	err := stopOf(body)
+	failure, _ := errors.AsType[*unmet](err)
+	if err == nil || failure != nil && failure.step == "then" {
+		err = cmp.Or(stopOf(func() { e.proveFired(earlier) }), err)
+	}
+	for _, fault := range e.app.Faults() {
+		e.vouched[fault] = e.vouched[fault] || !slices.Contains(earlier, fault)
+	}
+	if err != nil {
+		e.record(err)
+	}
+}
+
+func (e *execution) proveFired(earlier []*thoth.Fault) {
+	for _, fault := range e.app.Faults() {
+		if !e.vouched[fault] && !slices.Contains(earlier, fault) {
+			thoth.ProveOfTarget(fault.Fired(e.ctx), "%s never fired", fault.What)
+		}
+	}
+}
+
+// stopOf runs a body, and returns what stopped it.
+func stopOf(body func()) (err error) {
 	defer func() {
 		raised := recover()
-		err, _ := raised.(error)
-		_, isExpectation := errors.AsType[*unmet](err)
-		switch raised := raised.(type) {
-		case nil:
-		case notApplicable:
-			e.skipped = e.trail.Stable(string(raised))
-		case bug, *thoth.BindingError, *thoth.TargetError, *thoth.StackError:
-			e.record(err)
+		err, _ = raised.(error)
+		switch raised.(type) {
+		case nil, bug, notApplicable, history.Unexercised, *thoth.BindingError, *thoth.TargetError, *thoth.StackError:
 		default:
-			if !isExpectation {
+			if !errors.As(err, new(*unmet)) {
 				err = bug{fmt.Errorf("the check itself broke: %v\n%s", raised, debug.Stack())}
 			}
-			e.record(err)
 		}
 	}()
 	body()
-	return true
+	return nil
 }
 
 // record files what stopped a row or the check. This is the one place where a fail is told from an inconclusive.
 func (e *execution) record(err error) {
+	trail := e.app.Trail
+	row := outcome{row: trail.Stable(e.rowName()), status: verdict.Inconclusive, err: err}
 	failure, isExpectation := errors.AsType[*unmet](err)
-	tool, _ := errors.AsType[*thoth.StackError](err)
-	switch obstacle := obstacleOf(err); {
+	switch reason, skips := errors.AsType[notApplicable](err); {
+	case skips && row.row == "":
+		e.skipped = trail.Stable(string(reason))
+		return
+	case skips:
+		row = outcome{row: row.row, status: verdict.Skipped, reason: trail.Stable(string(reason))}
 	case isExpectation && failure.step == "then":
 		if e.failedAt.FileName == "" {
 			e.failedAt = failure.location
 		}
-		e.trail.Failed()
-		e.list = append(e.list, outcome{row: e.trail.Stable(e.rowName()), status: verdict.Fail,
-			expected: e.trail.Stable(failure.expected), observed: e.trail.Stable(failure.observed)})
-	case e.optional && (obstacle == verdict.InBinding || obstacle == verdict.InTarget || tool != nil && tool.Tool != ""):
-		e.trail.NotJudged("%s: %v", e.rowName(), err)
+		trail.Failed()
+		row = outcome{row: row.row, status: verdict.Fail, expected: trail.Stable(failure.expected), observed: trail.Stable(failure.observed)}
 	case isExpectation:
-		e.record(&thoth.TargetError{Problem: e.rowName(e.trail.Clip(failure.Error()))})
-	default:
-		e.list = append(e.list, outcome{row: e.trail.Stable(e.rowName()), status: verdict.Inconclusive, err: err})
+		row.err = &thoth.TargetError{Problem: e.rowName(trail.Clip(failure.Error()))}
+	}
+	e.list = append(e.list, row)
+}
+
+// noteOtherRules reports the rules that the history breaks and that the check does not own. They do not decide it.
+func (e *execution) noteOtherRules(log history.Log) {
+	for _, broken := range history.Judge(log) {
+		observed := e.app.Trail.Stable(broken.Observed)
+		if !slices.ContainsFunc(e.list, func(row outcome) bool { return row.observed == observed || row.row == broken.Check }) {
+			e.app.Trail.Note("%s was broken too, which does not decide this check: %s", broken.Check, observed)
+		}
 	}
 }

@@ -97,8 +97,5 @@ func (e evidenceEntry) String() string {
 			lines = append(lines, fmt.Sprintf("%s: %s: %s", row.Status, row.Name, row.Reason))
 		}
 	}
-	for _, gap := range e.NotJudged {
-		lines = append(lines, "not judged: "+gap)
-	}
 	return strings.Join(append(lines, e.Notes...), "\n")
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/onsi/ginkgo/v2/types"
 
+	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/internal/verdict"
@@ -27,9 +28,10 @@ type outcomes struct {
 
 // outcome is how a row ended, or with no name, what stopped the check outside its rows.
 type outcome struct {
-	row                string
-	status             verdict.Status
-	expected, observed string
+	row    string
+	status verdict.Status
+	// reason is why it does not apply.
+	expected, observed, reason string
 	// err is what kept it from being judged.
 	err error
 }
@@ -76,7 +78,7 @@ func (o *outcomes) result(p *profile.Profile) (result verdict.Result) {
 	var expected, observed []string
 	var rows []verdict.Row
 	for _, found := range o.list {
-		row := verdict.Row{Name: found.row, Status: found.status, Expected: found.expected, Observed: found.observed}
+		row := verdict.Row{Name: found.row, Status: found.status, Expected: found.expected, Observed: found.observed, Reason: found.reason}
 		if found.err != nil {
 			why := unjudged(found.err)
 			row.Reason, row.LookAt, row.Obstacle = why.Reason, why.LookAt, why.Obstacle
@@ -93,6 +95,8 @@ func (o *outcomes) result(p *profile.Profile) (result verdict.Result) {
 		result = verdict.Result{Status: verdict.Fail, Expected: strings.Join(expected, "; "), Observed: strings.Join(observed, "\n")}
 	case o.unjudged() == 0 && o.skipped != "":
 		result = verdict.Result{Status: verdict.Skipped, Reason: o.skipped}
+	case o.unjudged() == 0 && o.held.Load() == 0 && len(rows) > 0:
+		result = verdict.Result{Status: verdict.Skipped, Reason: rows[0].Reason}
 	case o.unjudged() > 0 || o.held.Load() == 0:
 		result = unjudged(o.obstacle())
 	default:
@@ -111,7 +115,7 @@ func obstacleOf(err error) verdict.Obstacle {
 		return verdict.InStack
 	case isBinding:
 		return verdict.InBinding
-	case errors.As(err, new(*thoth.TargetError)), errors.As(err, new(*unmet)):
+	case errors.As(err, new(*thoth.TargetError)), errors.As(err, new(*unmet)), errors.As(err, new(history.Unexercised)):
 		return verdict.InTarget
 	}
 	return verdict.InHarness

@@ -3,7 +3,6 @@ package spec
 import (
 	"context"
 	"errors"
-	"strings"
 	"testing"
 	"time"
 
@@ -64,10 +63,9 @@ func TestOnlyAnExpectationInsideThenFails(t *testing.T) {
 		"an empty Then":                  {func() { Then("x", func() {}) }, verdict.Inconclusive},
 		"an empty Then beside another":   {func() { Then("x", holds); Then("y", func() {}) }, verdict.Inconclusive},
 		"an expectation with no matcher": {func() { Then("x", func() { gomega.Expect(1) }) }, verdict.Inconclusive}, //nolint:staticcheck // That is the slip.
-		"a row that is not possible":     {func() { Then("x", holds); RowIfPossible("a", unbound) }, verdict.Pass},
-		"only such a row":                {func() { RowIfPossible("a", unbound) }, verdict.Inconclusive},
-		"such a row that fails":          {func() { RowIfPossible("a", func() { Then("x", breaks) }) }, verdict.Fail},
-		"such a row on a lost stack":     {func() { Then("x", holds); RowIfPossible("a", lost) }, verdict.Inconclusive},
+		"a row that does not apply":      {func() { Row("a", func() { NotApplicable("no") }); Then("x", holds) }, verdict.Pass},
+		"only such a row":                {func() { Row("a", func() { NotApplicable("no") }) }, verdict.Skipped},
+		"such a row, and a doubtful one": {func() { Row("a", func() { NotApplicable("no") }); Row("b", lost) }, verdict.Inconclusive},
 		"a part that the target lacks":   {func() { NotApplicable("no such thing") }, verdict.Skipped},
 		"a failure, then a lack":         {func() { Row("a", func() { Then("x", breaks) }); NotApplicable("no") }, verdict.Fail},
 		"a bare one after a row's Then": {func() {
@@ -145,7 +143,7 @@ func TestTheObstacleSaysWhoseFaultItIs(t *testing.T) {
 func TestAnInvariantWritesExpectedAndObserved(t *testing.T) {
 	got := judged(func() {
 		Then("it is whole", func() {
-			gomega.Expect(history.Review{Size: 3, Recorded: 1, Fault: "the kill"}).To(history.Uphold(history.AllOrNothing))
+			gomega.Expect(history.Log{history.Review{Size: 3, Recorded: 1, Fault: "the kill"}}).To(history.Uphold(history.AllOrNothing))
 		})
 	})
 	if got.Expected != "it is whole: "+history.AllOrNothing.Promise || got.Observed != "it holds 1 after the kill, and the review has 3 decisions" {
@@ -165,17 +163,4 @@ func TestSuitesKeepTheirIDsApart(t *testing.T) {
 	g.Expect(err).To(gomega.MatchError(gomega.ContainSubstring("two findings or checks have the id 1.1")))
 	_, err = Join(NewSuite("acme", finding("1", "a, b")))
 	g.Expect(err).To(gomega.MatchError(gomega.ContainSubstring(`"acme.1/a, b" cannot be an id`)))
-}
-
-func TestTryingASceneSkipsOptionalRowsOnlyOnceSomethingIsJudged(t *testing.T) {
-	var ran []string
-	row := func(name string) { RowIfPossible(name, func() { ran = append(ran, name); Then("x", holds) }) }
-	suite := NewSuite("", Define(About{ID: "1"}, nil, Required("name", "title", func(context.Context, *thoth.App) { row("first"); row("second") }).Offline()))
-	app := &thoth.App{Profile: &profile.Profile{}, Trail: evidence.NewTrail(nil)}
-	app.Profile.Timeouts.Step.Duration = time.Minute
-	tried, _ := suite.TryScene(t.Context(), "1/name", app)
-	_, _ = suite.Rehearse(t.Context(), "1/name", app)
-	if want := "first first second"; tried.Status != verdict.Pass || strings.Join(ran, " ") != want {
-		t.Errorf("the scene came to %s, and the rows that ran are %q, not %q", tried.Status, ran, want)
-	}
 }

@@ -16,19 +16,7 @@ import (
 
 // Rehearse runs a check outside Ginkgo. The error is what kept an inconclusive one from being judged.
 func (s Suite) Rehearse(ctx context.Context, id string, app *thoth.App) (verdict.Result, error) {
-	return rehearse(ctx, s.check(id), app)
-}
-
-// TryScene is Rehearse for doctor. Once the check has judged something it skips each RowIfPossible, since those
-// cannot make it inconclusive.
-func (s Suite) TryScene(ctx context.Context, id string, app *thoth.App) (verdict.Result, error) {
-	check := s.check(id)
-	check.sceneOnly = true
-	return rehearse(ctx, check, app)
-}
-
-func rehearse(ctx context.Context, check Check, app *thoth.App) (verdict.Result, error) {
-	found := execute(ctx, check, app, func(string) {})
+	found := execute(ctx, s.check(id), app, func(string) {})
 	result := found.result(app.Profile)
 	if result.Status != verdict.Inconclusive {
 		return result, nil
@@ -53,14 +41,14 @@ func run(ctx context.Context, check Check, c Case, app *thoth.App, narrate func(
 }
 
 func execute(ctx context.Context, check Check, app *thoth.App, narrate func(string)) *outcomes {
-	current = &execution{trail: app.Trail, narrate: narrate, sceneOnly: check.sceneOnly}
+	current = &execution{app: app, narrate: narrate, vouched: map[*thoth.Fault]bool{}}
 	found := &current.outcomes
 	gomega.RegisterTestingT(assertions{current})
 	defer gomega.RegisterFailHandler(ginkgo.Fail)
 	limit := longestCheck(app.Profile.Timeouts)
 	limited, pause, cancel := withLimit(ctx, limit)
 	defer cancel()
-	current.pause = pause
+	current.ctx, current.pause = limited, pause
 	booted := false
 	current.attempt(func() {
 		if !check.offline {
@@ -73,6 +61,7 @@ func execute(ctx context.Context, check Check, app *thoth.App, narrate func(stri
 		// Whichever step met a dead backend has blamed its own line of the profile.
 		_ = thoth.Catch(func() { found.backendExited = !app.BackendRuns(limited) })
 	}
+	_ = thoth.Catch(func() { current.noteOtherRules(app.History(limited)) }) // Conclude tells of a stack that has gone.
 	app.Close()
 	if limited.Err() != nil && ctx.Err() == nil {
 		return voided(&thoth.BindingError{Key: "timeouts.step", Problem: fmt.Sprintf("the check had not ended after %s", limit)})

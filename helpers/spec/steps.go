@@ -10,9 +10,6 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 )
 
-// observedMark fences the text of Observed inside Gomega's message.
-const observedMark = "\x00observed\x00"
-
 // Given sets the scene and proves it. A failure inside is inconclusive.
 func Given(text string, body func()) {
 	ginkgo.GinkgoHelper()
@@ -31,25 +28,27 @@ func Then(text string, body func()) {
 	current.step("then", text, body)
 }
 
-// Row runs one row of a table. The rows after it run whatever becomes of it.
-func Row(name string, body func()) { current.row(name, false, body) }
+// Row runs one case of a table. The rows after it run whatever becomes of it. A row whose scene cannot be set makes the
+// check inconclusive.
+func Row(name string, body func()) { current.row(name, body) }
 
-// RowIfPossible is a Row whose scene not every profile or target allows. If the scene cannot be set, the report lists
-// the row as not judged, and the check's status is that of the rest.
-func RowIfPossible(name string, body func()) {
-	if !current.sceneOnly || current.asserted.Load() == 0 {
-		current.row(name, true, body)
+// NotApplicable ends the row, or outside any the check, since the target has shown that its situation cannot arise.
+func NotApplicable(format string, args ...any) { panic(notApplicable(fmt.Sprintf(format, args...))) }
+
+// Uses is NotApplicable if the profile says that the target lacks the optional part.
+func Uses(part string) {
+	if reason, lacks := current.app.Profile.Lacks[part]; lacks {
+		NotApplicable("%s", reason)
 	}
 }
 
-// NotApplicable skips the check, since the target has been shown to lack what it judges.
-func NotApplicable(format string, args ...any) { panic(notApplicable(fmt.Sprintf(format, args...))) }
-
 type notApplicable string
+
+func (n notApplicable) Error() string { return string(n) }
 
 // Observed annotates an expectation with what was seen, in the user's terms. The matchers of history and thoth need none.
 func Observed(format string, args ...any) func() string {
-	return func() string { return observedMark + fmt.Sprintf(format, args...) + observedMark }
+	return func() string { return "observed: " + strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", " ") }
 }
 
 // Prove makes the check inconclusive unless the fact holds, and points the user at the profile's key.
@@ -72,12 +71,14 @@ type assertions struct{ *execution }
 
 func (a assertions) Helper() { a.asserted.Add(1) }
 
+// Fatalf reads Gomega's message, in which an annotation comes before the matcher's own words.
 func (assertions) Fatalf(format string, args ...any) {
-	failure := &unmet{observed: strings.TrimSpace(fmt.Sprintf(format, args...))}
-	if parts := strings.Split(failure.observed, observedMark); len(parts) >= 3 {
-		failure.observed = strings.Join(parts[1:len(parts)-1], "")
-	} else if expected, observed, ok := strings.Cut(failure.observed, "\nobserved: "); ok && strings.HasPrefix(expected, "expected: ") {
-		failure.expected, failure.observed = strings.TrimPrefix(expected, "expected: "), observed
+	message := strings.TrimSpace(fmt.Sprintf(format, args...))
+	failure := &unmet{observed: message}
+	if annotation, ok := strings.CutPrefix(message, "observed: "); ok {
+		failure.observed, _, _ = strings.Cut(annotation, "\n")
+	} else if expected, observed, ok := strings.Cut(message, "\nobserved: "); ok && strings.HasPrefix(expected, "expected:") {
+		failure.expected, failure.observed = strings.TrimSpace(strings.TrimPrefix(expected, "expected:")), observed
 	}
 	panic(failure)
 }

@@ -1,9 +1,9 @@
 package thoth
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,54 +14,23 @@ import (
 // shortestID is the length below which a session's id could be found in any text.
 const shortestID = 6
 
-// agent is a session's Pi. The scripted model holds each request until a verb answers it, so between
-// verbs the agent is running, and waiting for the model.
-type agent struct {
-	// Pi is the process, or 0 before the session has had one.
-	Pi int
-	// Dir is that process's working folder.
-	Dir string
+// Agent is the session's Pi. The scripted model holds each request until a verb answers it, so between verbs an agent
+// that runs waits for the model.
+func (s *Session) Agent() history.Agent { return s.app.seen().Agent(s.Name) }
 
-	// busy is set from a reply of the model's until its tool calls have ended.
-	busy  bool
-	ended bool
-	// dialogs is the stream on which the reviewer is shown them. shown identifies those so far, and old those
-	// from before that stream was opened, which it may still replay.
-	dialogs    *Stream
-	shown, old []string
-	said       []string
-}
-
-// knownTo reports whether the Pi was told this session's question or its id.
-func (s *Session) knownTo(pi int) bool {
-	names := []string{s.Question}
-	if len(s.ID) >= shortestID {
-		names = append(names, s.ID)
-	}
-	return Mark{app: s.app}.arrived().Knows(pi, names...)
-}
-
-func (s *Session) owns(pi int) bool { return pi == s.Pi || s.knownTo(pi) }
-
-func (a *App) unclaimed(pi int) bool {
-	return !slices.ContainsFunc(a.tracked(), func(s *Session) bool { return s.owns(pi) })
-}
+// Claim takes a Pi that was told no session's name for this one's.
+func (s *Session) Claim(pi int) { s.app.Record(history.Claim{Session: s.Name, Pi: pi}) }
 
 // Pis sorts the Pis that were started or given a task since the mark. The session's own were told its id or its question.
 // An unclaimed one was told no session's: it is a spare, or the target names the session in a way that does not show.
 func (s *Session) Pis(ctx context.Context, since Mark) (own, unclaimed []int) {
-	pis := since.StartedPis(ctx)
-	for _, command := range history.Select[history.Command](since.arrived(), nil) {
-		// Reading a Pi's state, or acknowledging its status, gives it no task.
-		if !strings.HasPrefix(command.Type, "get_") && command.Type != "extension_ui_response" && !slices.Contains(pis, command.Pi) {
-			pis = append(pis, command.Pi)
-		}
-	}
-	for _, pi := range pis {
-		if s.owns(pi) {
-			own = append(own, pi)
-		} else if s.app.unclaimed(pi) {
-			unclaimed = append(unclaimed, pi)
+	for _, agent := range s.app.History(ctx).Agents() {
+		switch {
+		case agent.Tasked < since.index:
+		case agent.Session == s.Name:
+			own = append(own, agent.Pi)
+		case agent.Session == "":
+			unclaimed = append(unclaimed, agent.Pi)
 		}
 	}
 	return own, unclaimed
@@ -70,19 +39,18 @@ func (s *Session) Pis(ctx context.Context, since Mark) (own, unclaimed []int) {
 // Running returns the session's Pi if it has asked the model for a reply since the mark, and otherwise 0.
 // An unclaimed Pi counts only while no live Pi is known to be the session's.
 func (s *Session) Running(since Mark) int {
-	requests := history.Select[history.ModelRequest](since.arrived(), nil)
-	for _, request := range slices.Backward(requests) {
-		if s.owns(request.Pi) {
-			return request.Pi
+	log := s.app.seen()
+	var own, unclaimed history.Agent
+	for _, agent := range log.Agents() {
+		switch {
+		case !agent.Ran() || agent.Asked < since.index:
+		case agent.Session == s.Name && agent.Asked > own.Asked:
+			own = agent
+		case agent.Session == "" && len(log.Living(s.Name)) == 0:
+			unclaimed = agent
 		}
 	}
-	log := Mark{app: s.app}.arrived()
-	for _, request := range requests {
-		if s.app.unclaimed(request.Pi) && len(history.Select(log, func(p history.PiStart) bool { return !log.Exited(p.Pi) && s.knownTo(p.Pi) })) == 0 {
-			return request.Pi
-		}
-	}
-	return 0
+	return cmp.Or(own.Pi, unclaimed.Pi)
 }
 
 // Start starts Pi for the session, and returns once its agent waits for the model.
@@ -113,25 +81,23 @@ func (s *Session) AwaitRun(ctx context.Context, since Mark, cause op.Name) {
 
 func (s *Session) awaitAgent(ctx context.Context, since Mark, cause op.Name, request *Pending) {
 	app, pi, died := s.app, 0, false
-	still := app.stillness(2*stillTime, func() int { return len(since.arrived()) })
+	still := stillness(2*app.traits.stillTime, func() int { return len(since.arrived()) })
 	_, limit := app.withinStep(ctx, func() bool {
-		if still() && s.Running(since) == 0 && (request == nil || request.Done()) && len(history.Select[history.PiStart](Mark{app: app}.arrived(), nil)) == 0 {
+		if still() && s.Running(since) == 0 && (request == nil || request.Done()) && !history.Has[history.PiStart](app.seen(), nil) {
 			return true // The request has been answered, and no Pi is on its way.
 		}
 		if pi = s.Running(since); pi != 0 || request != nil && request.Refused(ctx) {
 			return true
 		}
-		if len(history.Select[history.Exit](since.arrived(), nil)) > 0 && (request == nil || request.Done()) {
+		if history.Has[history.Exit](since.arrived(), nil) && (request == nil || request.Done()) {
 			own, unclaimed := s.Pis(ctx, since)
 			died = len(own)+len(unclaimed) > 0 && len(app.Living(ctx, append(own, unclaimed...))) == 0
 		}
 		return died
 	})
 	if pi != 0 {
-		s.Pi, s.busy, s.ended = pi, false, false
-		for _, start := range history.Select(Mark{app: app}.arrived(), func(p history.PiStart) bool { return p.Pi == pi }) {
-			s.Dir = start.Dir
-		}
+		s.Claim(pi)
+		s.Pi, s.Dir = pi, s.Agent().Dir
 		return
 	}
 	key, output := s.Op(cause).Key(), since.Output(ctx)
@@ -154,6 +120,10 @@ func (o Operation) unanswered(limit time.Duration) error {
 
 // Wake sets the agent running, whether or not the backend has kept its Pi.
 func (s *Session) Wake(ctx context.Context) {
+	if !s.app.Alive(ctx, s.Pi) {
+		s.Start(ctx)
+		return
+	}
 	mark := s.app.Mark(ctx)
 	request := s.Op(op.StartRuntime).Begin(ctx)
 	s.app.Await(ctx, "timeouts.step", "start_runtime to be answered", func() bool { return request.Done() || s.Running(mark) != 0 })
@@ -167,26 +137,15 @@ func (s *Session) Wake(ctx context.Context) {
 	}
 }
 
-// BeginSession asks the backend for a new session, and does not wait. Adopt gives the session its id.
-func (a *App) BeginSession(ctx context.Context) (*Session, *Pending) {
-	session := a.newSession()
-	return session, session.Op(op.StartSession).AnyStepMayFail().Begin(ctx)
-}
-
-// Adopt takes the session's id from the answer to BeginSession, and reports whether that has one.
-func (s *Session) Adopt(created Reply) bool {
-	return created.Has("session") && s.identify(created) != nil
-}
-
 // StartSession creates a session through the backend, and returns once its agent waits for the model.
 func (a *App) StartSession(ctx context.Context) *Session {
-	session := a.newSession()
+	session := a.Session("", history.Text{})
 	request := session.Op(op.StartSession).RunAgent(ctx)
 	if request.Done() {
-		return session.identify(request.Reply(ctx))
+		return session.Identify(request.Reply(ctx))
 	}
 	session.EndRun(ctx) // The id comes only with the answer.
-	session.identify(request.Reply(ctx).Must()).Prompt(ctx)
+	session.Identify(request.Reply(ctx).Must()).Prompt(ctx)
 	return session
 }
 

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/evidence"
@@ -28,11 +29,15 @@ type App struct {
 
 	lease  *pool.Lease
 	traits *traits
+	// silence, if set, ends any wait once the history has not grown for that long.
+	silence           time.Duration
+	clients, requests atomic.Int64
 
 	mu       sync.Mutex
 	used     map[string]bool
 	sessions []*Session
 	pending  []*Pending
+	faults   []*Fault
 }
 
 // With holds the template values of one call.
@@ -77,31 +82,6 @@ func (a *App) log(lane evidence.Lane, text string) {
 
 func (a *App) probe() *probe.Client {
 	return a.lease.Stack.Probe
-}
-
-// RestartBackend kills the backend and its children with SIGKILL, and starts it again.
-func (a *App) RestartBackend(ctx context.Context) {
-	a.log(evidence.Fault, "SIGKILL the backend, then start it again")
-	raise(a.probe().Kill(ctx, backend))
-	raise(a.lease.Stack.Start(ctx, backend))
-}
-
-// BackendRuns reports whether the backend's process is alive.
-func (a *App) BackendRuns(ctx context.Context) bool {
-	return must(a.lease.BackendRuns(ctx))
-}
-
-// Alive reports whether a process of the stack is still there.
-func (a *App) Alive(ctx context.Context, pid int) bool {
-	return len(a.Living(ctx, []int{pid})) > 0
-}
-
-// Living returns those of the processes that are still there.
-func (a *App) Living(ctx context.Context, pids []int) []int {
-	processes := must(a.probe().Processes(ctx))
-	return slices.DeleteFunc(slices.Clone(pids), func(pid int) bool {
-		return !slices.ContainsFunc(processes, func(p probe.Process) bool { return p.PID == pid })
-	})
 }
 
 // Isolation reports whether the stack is cut off from other networks, and how that is known.

@@ -2,9 +2,7 @@ package thoth
 
 import (
 	"context"
-	"encoding/hex"
 	"fmt"
-	"maps"
 	"slices"
 	"syscall"
 
@@ -13,157 +11,155 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/probe"
 )
 
-// Fault is a rule in force on the shims.
+// Fault is something that disturbs the target until it is lifted. A check in which one never fired is not judged.
 type Fault struct {
+	// What describes it.
+	What string
+
 	since Mark
 	id    int
-	words string
+	// rule is its id on the shims, if it is a rule.
+	rule int
+	// fired is nil for one that takes effect at once. stopped lists the processes that it has stopped, and end undoes it.
+	fired                           func(context.Context) bool
+	stopped                         func() []int
+	disarm, end                     func(context.Context)
+	lifted, withdrawn, stopsBackend bool
 }
 
-// Inject puts a rule in force until it is lifted or the check ends.
+// Disturb records that something disturbs the target, such as a race, until it is lifted.
+func (a *App) Disturb(ctx context.Context, what string) *Fault {
+	return a.disturb(ctx, what, history.Disturbance{})
+}
+
+func (a *App) disturb(ctx context.Context, what string, fact history.Disturbance) *Fault {
+	fault := &Fault{What: what, since: a.Mark(ctx), stopsBackend: fact.StopsBackend, stopped: func() []int { return nil }}
+	a.mu.Lock()
+	a.faults = append(a.faults, fault)
+	fault.id, fact.ID = len(a.faults), len(a.faults)
+	a.mu.Unlock()
+	a.Record(fact)
+	return fault
+}
+
+// announce is disturb for a fault that the probe does not put in the timeline by itself.
+func (a *App) announce(ctx context.Context, what string, fact history.Disturbance) *Fault {
+	a.log(evidence.Fault, what)
+	return a.disturb(ctx, what, fact)
+}
+
+// Inject puts a rule in force on the shims, until it is lifted or the check ends.
 func (a *App) Inject(ctx context.Context, rule probe.Rule) *Fault {
-	return &Fault{since: a.Mark(ctx), id: must(a.probe().AddRule(ctx, rule)), words: fmt.Sprintf("%q", rule.Args)}
-}
-
-// Lift takes the rule away. A call that it has already caught stays caught.
-func (f *Fault) Lift(ctx context.Context) {
-	raise(f.since.app.probe().RemoveRule(ctx, f.id))
-}
-
-func (f *Fault) firings(ctx context.Context) []history.Fault {
-	return history.Select(f.since.Log(ctx), func(fired history.Fault) bool { return fired.Rule == f.id })
-}
-
-// Victim is the first process that the rule caught, or 0, and its call.
-func (f *Fault) Victim(ctx context.Context) (int, Call) {
-	for _, fired := range f.firings(ctx) {
-		return fired.PID, Call{Args: fired.Args}
+	id := must(a.probe().AddRule(ctx, rule))
+	fault := &Fault{since: a.Mark(ctx), lifted: true}
+	if !rule.Tap {
+		fault = a.Disturb(ctx, describeRule(rule))
 	}
-	return 0, Call{}
+	fault.rule = id
+	fault.disarm = func(ctx context.Context) { raise(a.probe().RemoveRule(ctx, id)) }
+	fault.fired = func(ctx context.Context) bool {
+		log := fault.since.Log(ctx)
+		noisy := history.Has[history.PiStart](log, nil) || history.Has(log, func(c history.ThtCall) bool { return c.Caller != probe.ByHarness })
+		return len(fault.firings()) > 0 || rule.Noise > 0 && noisy
+	}
+	if rule.Hold {
+		fault.stopped = fault.victims
+	}
+	return fault
 }
 
-// Victims lists every process that the rule has caught.
-func (f *Fault) Victims(ctx context.Context) (pids []int) {
-	for _, fired := range f.firings(ctx) {
+func describeRule(rule probe.Rule) string {
+	if rule.RPC != "" {
+		return "the fault on Pi's " + rule.RPC
+	}
+	return fmt.Sprintf("the fault on `%s`", Call{Args: rule.Args})
+}
+
+// Disarm keeps the fault from catching anything more. What it has caught stays caught.
+func (f *Fault) Disarm(ctx context.Context) {
+	if f.disarm != nil {
+		f.disarm(ctx)
+		f.disarm = nil
+	}
+}
+
+// Lift ends the fault, and lets the processes that it has stopped go on. A call that it has hung stays so.
+func (f *Fault) Lift(ctx context.Context) {
+	app := f.since.app
+	f.Disarm(ctx)
+	if f.lifted {
+		return
+	}
+	f.lifted = true
+	app.History(ctx)
+	for _, pid := range f.stopped() {
+		app.signal(ctx, pid, syscall.SIGCONT)
+	}
+	if f.end != nil {
+		f.end(ctx)
+	}
+	app.Record(history.Lifted{ID: f.id})
+}
+
+// Withdraw lifts a fault that the target has shown that it cannot meet. The check is then judged without it.
+func (f *Fault) Withdraw(ctx context.Context) {
+	f.withdrawn = true
+	f.Lift(ctx)
+}
+
+// Lifted reports whether the fault has ended.
+func (f *Fault) Lifted() bool { return f.lifted }
+
+// Fired reports whether the fault has met anything.
+func (f *Fault) Fired(ctx context.Context) bool { return f.fired == nil || f.fired(ctx) }
+
+// Holds reports whether the fault has a live process stopped.
+func (f *Fault) Holds() bool {
+	return !f.lifted && slices.ContainsFunc(f.stopped(), func(pid int) bool { return !f.since.arrived().Exited(pid) })
+}
+
+func (f *Fault) firings() []history.Fault {
+	return history.Select(f.since.app.seen(), func(fired history.Fault) bool { return fired.Rule == f.rule })
+}
+
+func (f *Fault) victims() (pids []int) {
+	for _, fired := range f.firings() {
 		pids = append(pids, fired.PID)
 	}
 	return slices.Compact(pids)
 }
 
-// Fired reports whether the rule has caught anything.
-func (f *Fault) Fired(ctx context.Context) bool {
-	return len(f.firings(ctx)) > 0
+// Victims lists every process that a rule has caught.
+func (f *Fault) Victims(ctx context.Context) []int {
+	f.since.Log(ctx)
+	return f.victims()
 }
 
-// Answered runs the operation while its own tht call gets the given answer, and proves that it did.
-func (o Operation) Answered(ctx context.Context, answer probe.Output) Reply {
-	fault := o.app.Inject(ctx, probe.Rule{Caller: probe.ByBackend, Args: o.ThtWords(), Reply: &answer})
-	defer fault.Lift(ctx)
-	request, _ := fault.Provoke(ctx, o, o)
-	return request.Reply(ctx)
-}
-
-// Provoke sends the route's request, and returns once the rule has caught the tht call of the given operation. A route
-// that answers from a cache is asked again, for as long as the target has to settle.
-func (f *Fault) Provoke(ctx context.Context, call, route Operation) (request *Pending, victim int) {
-	route.app.Settles(ctx, func() bool {
-		if request == nil || len(f.since.StartedPis(ctx)) == 0 && !f.Fired(ctx) {
-			request = route.Begin(ctx)
-			if came, limit := route.app.withinStep(ctx, func() bool { return request.Done() || f.Fired(ctx) }); !came {
-				panic(route.unanswered(limit))
-			}
-		}
-		if !f.Fired(ctx) && !request.Refused(ctx) {
-			route.app.Quiet(ctx, 0)
-		}
-		return f.Fired(ctx) || request.Refused(ctx)
-	})
-	return request, f.awaitVictim(ctx, call, request)
-}
-
-func (f *Fault) awaitVictim(ctx context.Context, call Operation, request *Pending) int {
-	key := "calls." + string(call.Name)
-	call.app.Await(ctx, key, "the tht call of "+string(call.Name), func() bool { return request.Done() || f.Fired(ctx) })
-	pid, _ := f.Victim(ctx)
-	if pid == 0 {
-		request.Reply(ctx).Must()
-		var made []string
-		for _, other := range f.since.Calls(ctx, probe.ByBackend) {
-			made = append(made, other.String())
-		}
-		Prove(len(made) > 0, "stack.shims.tht", "%s made no tht call through the shim", call.Name)
-		Prove(false, key, "%s made no tht call with the words %s, only %q", call.Name, f.words, slices.Compact(slices.Sorted(slices.Values(made))))
+// Victim is the first of them, or 0, and its call.
+func (f *Fault) Victim(ctx context.Context) (int, Call) {
+	f.since.Log(ctx)
+	for _, fired := range f.firings() {
+		return fired.PID, Call{Args: fired.Args}
 	}
-	return pid
+	return 0, Call{}
 }
 
-// StandingReply is what the profile has the operation's tht call print.
-func (o Operation) StandingReply() string {
-	call, replies := Call{Args: o.ThtWords()}, o.app.Profile.Replies
-	for _, name := range slices.Sorted(maps.Keys(replies)) {
-		if call.End(replies[name].Call) >= 0 {
-			return o.app.Render("replies."+name+".stdout", replies[name].Stdout, nil)
-		}
-	}
-	panic(&BindingError{Key: "calls." + string(o.Name), Problem: fmt.Sprintf("no entry under replies answers `%s`", call)})
+// Faults lists those of the check, oldest first, but for any that it has withdrawn.
+func (a *App) Faults() []*Fault {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(a.faults), func(f *Fault) bool { return f.withdrawn })
 }
 
-// Kill ends a process of the stack with SIGKILL, unless it has already gone.
-func (a *App) Kill(ctx context.Context, pid int) {
-	a.log(evidence.Fault, fmt.Sprintf("SIGKILL process %d", pid))
-	if err := a.probe().Signal(ctx, pid, syscall.SIGKILL); err != nil && a.Alive(ctx, pid) {
-		raise(err)
-	}
-	a.Await(ctx, "stack", "a killed process to go", func() bool { return !a.Alive(ctx, pid) })
-}
+// HeldUp reports whether a fault may keep a correct target from answering.
+func (a *App) HeldUp() bool { return slices.ContainsFunc(a.Faults(), (*Fault).Holds) }
 
-// RefuseRows has the database raise an error for any row that holds the text, until lift is called.
-func (a *App) RefuseRows(ctx context.Context, text string) (lift func()) {
-	a.log(evidence.Fault, "Postgres refuses every row that holds "+text)
-	a.lease.Distrust()
-	_, err := a.probe().SQL(ctx, fmt.Sprintf(refusingTriggers, hex.EncodeToString([]byte(text))))
-	ProveOfTarget(err == nil, "its tables take no trigger: %v", err)
-	return func() { must(a.probe().SQL(ctx, "drop function thothcheck_refuse cascade")) }
-}
-
-const refusingTriggers = `
-create function thothcheck_refuse() returns trigger language plpgsql as $$ begin
-  if position(convert_from('\x%s', 'UTF8') in new::text) > 0 then raise exception 'storage is unavailable'; end if;
-  return new;
-end $$;
-do $$ declare name text; begin
-  for name in select format('%%I.%%I', schemaname, tablename) from pg_tables where tableowner = current_user loop
-    execute 'create or replace trigger thothcheck_refuse before insert or update on ' || name || ' for each row execute function thothcheck_refuse()';
-  end loop;
-end $$`
-
-// Checkpoint is the stored state at one moment: the state folders and the database.
-type Checkpoint struct {
-	app *App
-	id  int
-}
-
-// Checkpoint saves the stored state, and any further paths.
-func (a *App) Checkpoint(ctx context.Context, paths ...string) Checkpoint {
-	if session := a.newest(); session != nil && !session.located {
-		// Restoring folders that do not hold the session would let one row of a table spoil the next.
-		session.located = a.stores(ctx, session.Question)
-		Prove(session.located, "stack.state", "the session's question is in no state folder and no table, so its state cannot be saved")
-	}
-	return a.snapshot(ctx, paths...)
-}
-
-func (a *App) snapshot(ctx context.Context, paths ...string) Checkpoint {
-	return Checkpoint{a, must(a.probe().Snapshot(ctx, paths...))}
-}
-
-// stores reports whether the text is in a state folder or a table.
-func (a *App) stores(ctx context.Context, text string) bool {
-	places := a.Find(ctx, text)
-	return len(places.Files)+len(places.Tables) > 0
-}
-
-// Restore puts the stored state back, under the running backend.
-func (c Checkpoint) Restore(ctx context.Context) {
-	raise(c.app.probe().Restore(ctx, c.id))
+// Stall has the client stop reading.
+func (s *Stream) Stall(ctx context.Context) *Fault {
+	fault := s.session.app.announce(ctx, "client "+s.Name+" stops reading", history.Disturbance{})
+	resumed, wasOpen := make(chan struct{}), s.Open()
+	s.change(func() { s.resumed = resumed })
+	fault.fired = func(context.Context) bool { return wasOpen || s.Open() }
+	fault.end = func(context.Context) { close(resumed) }
+	return fault
 }

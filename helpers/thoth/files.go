@@ -7,6 +7,7 @@ import (
 	"path"
 
 	"github.com/thothcheck/thothcheck/helpers/evidence"
+	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/probe"
 )
 
@@ -45,6 +46,7 @@ func (a *App) ProveWritable(ctx context.Context, key, name string) {
 
 // aboutToChange has the file put back before the next check.
 func (a *App) aboutToChange(ctx context.Context, key, name string) {
+	a.Record(history.Rewritten{All: true})
 	err := a.lease.RestoreLater(ctx, name)
 	Prove(err == nil, key, "%v", err)
 }

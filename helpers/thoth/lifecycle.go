@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/profile"
@@ -25,13 +26,17 @@ type traits struct {
 	hidesText atomic.Bool
 	// answersLate holds the operations whose request is answered only when the agent's run ends.
 	answersLate sync.Map
-	// hasty is the site's: a wait for what a wrong line would never bring ends once the target has gone still.
-	hasty bool
+	// stillTime is set for a hasty site, where a wait for what a wrong line would never bring ends once the target has gone still.
+	stillTime time.Duration
 }
 
 // NewPool returns a pool that starts nothing until a check needs it.
 func NewPool(site *stack.Site, p *profile.Profile) *Pool {
-	return &Pool{stacks: pool.New(site, p), traits: traits{hasty: site != nil && site.Hasty()}}
+	apps := &Pool{stacks: pool.New(site, p)}
+	if site != nil && site.Hasty() {
+		apps.traits.stillTime = stillTime
+	}
+	return apps
 }
 
 // App returns the target as one check sees it. Boot gives it a stack.
@@ -102,4 +107,16 @@ func (a *App) Keep(ctx context.Context) (url string, commands []string, err erro
 		calls = append(calls, binding.Call{Operation: string(name), With: with})
 	}
 	return a.lease.Keep(ctx, calls)
+}
+
+// Lease is the check's hold on its stack. No spec needs it.
+func (a *App) Lease() *pool.Lease { return a.lease }
+
+// Hurry shortens the time that the target has to settle, and ends every wait once nothing has happened for the given
+// silence, until restore is called. What is found meanwhile is only a suspicion.
+func (a *App) Hurry(settle, silence time.Duration) (restore func()) {
+	patient, hurried := a.Profile, *a.Profile
+	hurried.Timeouts.Settle.Duration = settle
+	a.Profile, a.silence = &hurried, silence
+	return func() { a.Profile, a.silence = patient, 0 }
 }

@@ -10,27 +10,44 @@ import (
 	"github.com/thothcheck/thothcheck/internal/binding"
 )
 
-// Mark is a moment in the stack's life. Its methods tell what has happened since.
+// Mark is a moment in the history. Its methods tell what has happened since.
 type Mark struct {
 	app   *App
 	index int
 }
 
+// History is all that has happened in the check up to now.
+func (a *App) History(ctx context.Context) history.Log {
+	if a.booted() {
+		raise(a.lease.Journal.Sync(ctx))
+	}
+	return a.seen()
+}
+
+// seen is as much of the history as has come in. It suits a condition that is waited on.
+func (a *App) seen() history.Log {
+	if !a.booted() {
+		return nil
+	}
+	return a.lease.Journal.Log()
+}
+
+func (a *App) booted() bool { return a.lease != nil && a.lease.Journal != nil }
+
+// Record adds what the check has found to the history, for the rules to judge.
+func (a *App) Record(fact history.Fact) {
+	if a.booted() {
+		a.lease.Journal.Record(fact, nil)
+	}
+}
+
 // Mark returns the present moment.
-func (a *App) Mark(ctx context.Context) Mark {
-	return Mark{a, len(Mark{app: a}.Log(ctx))}
-}
+func (a *App) Mark(ctx context.Context) Mark { return Mark{a, len(a.History(ctx))} }
 
-// arrived is what has come in so far. It suits a condition that is waited on.
-func (m Mark) arrived() history.Log {
-	return m.app.lease.Journal.Log()[m.index:]
-}
+func (m Mark) arrived() history.Log { return m.app.seen()[m.index:] }
 
-// Log is all that the stack's processes have done up to now.
-func (m Mark) Log(ctx context.Context) history.Log {
-	raise(m.app.lease.Journal.Sync(ctx))
-	return m.arrived()
-}
+// Log is the history from the mark up to now.
+func (m Mark) Log(ctx context.Context) history.Log { return m.app.History(ctx)[m.index:] }
 
 // Call is one run of tht.
 type Call struct {
@@ -132,7 +149,7 @@ func (m Mark) Commands(ctx context.Context) (types []string) {
 // Answers lists the answers to dialogs that reached a Pi. The acknowledgement of a status request is none.
 func (m Mark) Answers(ctx context.Context) (lines []string) {
 	since := m.Log(ctx)
-	for _, command := range history.Select(since, Mark{app: m.app}.arrived().AnswersDialog) {
+	for _, command := range history.Select(since, m.app.seen().AnswersDialog) {
 		lines = append(lines, command.Line)
 	}
 	return lines

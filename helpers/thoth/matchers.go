@@ -2,6 +2,7 @@ package thoth
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/onsi/gomega/types"
 
@@ -30,6 +31,11 @@ func BeRefused() types.GomegaMatcher {
 // HaveStatus matches a Reply with that HTTP status.
 func HaveStatus(status int) types.GomegaMatcher {
 	return replyMatcher(fmt.Sprint("the answer has status ", status), func(reply Reply) bool { return reply.Status == status })
+}
+
+// Mention matches a Reply whose body holds the text.
+func Mention(text string) types.GomegaMatcher {
+	return replyMatcher("the answer mentions "+text, func(reply Reply) bool { return strings.Contains(reply.Body, text) })
 }
 
 // Crashed reports whether the backend exited in place of answering.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/internal/binding"
@@ -22,7 +23,10 @@ type Operation struct {
 	app     *App
 	session *Session
 	call    binding.Call
-	vary    variation
+	vary    func(*ToolCall)
+	// text takes the place of the longest in the subject, and dialog is what the operation answers.
+	text   string
+	dialog *Dialog
 }
 
 // Op returns an operation that needs no session.
@@ -47,6 +51,9 @@ func (o Operation) With(name string, value any) Operation {
 func (o Operation) In(phase Phase) Operation {
 	return o.With("phase", phase.String()).With("phase_number", int(phase))
 }
+
+// AtHome gives them the phase in which the profile says that the operation works, and no wish to advance.
+func (o Operation) AtHome() Operation { return o.In(o.HomePhase()).With("advance", false) }
 
 // AnyStepMayFail makes the first step that fails the reply. It is for a call under a fault, which may hit any step.
 // Otherwise only the subject step may fail, and another step's failure is blamed on the profile.
@@ -86,12 +93,45 @@ func (o Operation) ThtWords() []string {
 }
 
 // Try runs the operation and returns its reply, whether or not that is a success.
-func (o Operation) Try(ctx context.Context) Reply {
+func (o Operation) Try(ctx context.Context) Reply { return o.send()(ctx) }
+
+// send records the request, and returns the function that runs it and records its reply. A reading of the stored state
+// records what it has read instead.
+func (o Operation) send() func(context.Context) Reply {
+	if o.call.Reading && o.Name != op.Status {
+		return o.run
+	}
+	request := history.Request{ID: int(o.app.requests.Add(1)), Op: o.Name}
+	request.Text, _ = o.call.With["text"].(string)
+	if o.session != nil {
+		request.Session = o.session.Name
+	}
+	if o.dialog != nil {
+		o.dialog.noteSent(len(o.app.seen()))
+	}
+	o.app.Record(request)
+	return func(ctx context.Context) (reply Reply) {
+		defer func() {
+			if ctx.Err() == nil {
+				o.app.Record(history.Reply{To: request.ID, OK: reply.OK, Status: reply.Status, Told: reply.String(), Read: reply.read()})
+			}
+		}()
+		return o.run(ctx)
+	}
+}
+
+func (o Operation) run(ctx context.Context) Reply {
 	o.app.use(o.Name)
 	if o.session != nil {
-		o.call.Tool = stepFunc(func(ctx context.Context, step binding.Step) binding.Reply {
-			return o.session.beginTool(ctx, step, o.vary).finish(ctx)
-		})
+		o.call.Tool = stepFunc(func(ctx context.Context, step binding.Step) binding.Reply { return o.beginTool(ctx, step).finish(ctx) })
+	}
+	if o.text != "" && o.call.Subject == nil {
+		o.call.Subject = func(ctx context.Context, step binding.Step) (binding.Reply, error) {
+			if step.Tool != "" {
+				return o.call.Tool(ctx, step)
+			}
+			return o.app.lease.Send(ctx, o.placeText(step), o.call.Patient)
+		}
 	}
 	return replyOf(must(o.app.lease.Run(ctx, o.call)))
 }
@@ -104,13 +144,13 @@ func (o Operation) Do(ctx context.Context) Reply {
 // Begin starts the operation and does not wait for it. It has no time limit but the check's end.
 func (o Operation) Begin(ctx context.Context) *Pending {
 	o.call.Patient = true
-	return o.app.Meanwhile(ctx, o.Try)
+	return o.app.Meanwhile(ctx, o.send())
 }
 
 // withSubject runs the operation with the given verbs in place of its subject step.
 func (o Operation) withSubject(ctx context.Context, verbs func(context.Context, binding.Step) binding.Reply) Reply {
 	o.call.Subject = stepFunc(verbs)
-	return o.Try(ctx)
+	return o.run(ctx)
 }
 
 func stepFunc(verbs func(context.Context, binding.Step) binding.Reply) binding.StepFunc {

@@ -102,17 +102,22 @@ func (p *Page) texts(ctx context.Context, key, selector, attribute string) (text
 	return texts
 }
 
-// Labels brings up the workflow bar and reads its eight labels.
-func (p *Page) Labels(ctx context.Context) (labels []string) {
-	settings := p.app.Profile.Page
-	Prove(settings.Labels != "", "page.labels", "the profile does not set page.labels")
-	for i, selector := range settings.Click {
+// Click makes the profile's clicks, which bring up the session.
+func (p *Page) Click(ctx context.Context) {
+	for i, selector := range p.app.Profile.Page.Click {
 		key := fmt.Sprint("page.click.", i)
-		Prove(!p.app.traits.hasty || p.settles(ctx, func() bool { return len(p.texts(ctx, key, selector, "")) > 0 }), key, "nothing on the page matches %q", selector)
+		Prove(p.app.traits.stillTime == 0 || p.settles(ctx, func() bool { return len(p.texts(ctx, key, selector, "")) > 0 }), key, "nothing on the page matches %q", selector)
 		err := p.within(ctx, p.app.Profile.Timeouts.Settle.Duration, func(ctx context.Context) error { return p.page.Click(ctx, selector) })
 		Prove(err == nil, key, "cannot click %q: %v", selector, err)
 		p.idle(ctx)
 	}
+}
+
+// Labels brings up the workflow bar and reads its eight labels.
+func (p *Page) Labels(ctx context.Context) (labels []string) {
+	settings := p.app.Profile.Page
+	Prove(settings.Labels != "", "page.labels", "the profile does not set page.labels")
+	p.Click(ctx)
 	whole := p.settles(ctx, func() bool {
 		labels = p.texts(ctx, "page.labels", settings.Labels, settings.LabelAttribute)
 		return len(labels) == int(LastPhase)

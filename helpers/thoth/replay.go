@@ -3,22 +3,19 @@ package thoth
 import (
 	"context"
 	"slices"
-	"sync"
+	"strings"
 	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/events"
 	"github.com/thothcheck/thothcheck/helpers/history"
 )
 
-// maxReconnects is how often a client follows a server that closes its stream, as a browser would.
-const maxReconnects = 3
-
 // chatOn has the agent chat, and returns an event of that turn once the witness has it.
 func (s *Session) chatOn(ctx context.Context, witness *Stream) events.Event {
 	app, had := s.app, len(witness.Numbered())
-	s.Chat(ctx)
+	word := s.Chat(ctx)
 	quoting := func() int {
-		return slices.IndexFunc(witness.Numbered(), func(e events.Event) bool { return history.Events{e}.Mention(s.said[len(s.said)-1]) })
+		return slices.IndexFunc(witness.Numbered(), func(e events.Event) bool { return strings.Contains(e.Data, word) })
 	}
 	app.Settles(ctx, func() bool {
 		return witness.Ended() || quoting() >= 0 || app.traits.hidesText.Load() && len(witness.Numbered()) > had
@@ -28,7 +25,7 @@ func (s *Session) chatOn(ctx context.Context, witness *Stream) events.Event {
 		return got[at]
 	}
 	ProveOfTarget(len(got) > had && !witness.Ended(), "the agent took a turn, and the target sent no event with an id on the session's stream%s", witness.ending())
-	app.traits.hidesText.Store(!got.Mention(s.said...))
+	app.traits.hidesText.Store(!got.Mention(s.Said()...))
 	return got[len(got)-1]
 }
 
@@ -81,13 +78,13 @@ func (s *Session) catchUp(ctx context.Context, witness *Stream, clients ...func(
 // witness has, and a subscriber that connects after the clients is replayed. Each client is owed all of it.
 func (s *Session) Compare(ctx context.Context, witness *Stream, clients ...func() history.Events) (compared []history.Reconnection) {
 	before := witness.Numbered()
-	for _, client := range clients {
-		client() // One that has yet to connect does so now, while the buffer holds all that the last subscriber will get.
-	}
-	resumed, late := s.TrySubscribe(ctx, before.Cursor()), s.Subscribe(ctx, "")
+	resumed, late := s.TrySubscribe(ctx, before.Cursor()), s.comeBack(ctx, "")
 	defer resumed.Close()
 	defer late.Close()
-	histories := s.catchUp(ctx, witness, append(slices.Clone(clients), s.follow(ctx, late))...)
+	if refusal := late.Refusal(); refusal != nil {
+		refusal.Blame("the route opened no event stream")
+	}
+	histories := s.catchUp(ctx, witness, append(slices.Clone(clients), late.All)...)
 	published := history.Published(histories[0], histories[len(histories)-1], resumed.All(), before.Cursor())
 	ProveOfTarget(len(published.Among(before[1:])) > 0, "the target replays nothing to a new subscriber of an open session%s", late.ending())
 	s.app.Trail.Saw("the session's history is %s", published.Span())
@@ -97,80 +94,101 @@ func (s *Session) Compare(ctx context.Context, witness *Stream, clients ...func(
 	return compared
 }
 
-// follow returns a client's events so far, reconnecting if the server has closed its stream.
-func (s *Session) follow(ctx context.Context, stream *Stream) func() history.Events {
-	var earlier history.Events
-	reconnects := 0
-	return func() history.Events {
-		if stream.Refusal == nil && stream.Ended() && reconnects < maxReconnects {
-			earlier, reconnects = append(earlier, stream.All()...), reconnects+1
-			stream = s.TrySubscribe(ctx, stream.stream.Cursor())
-		}
-		return slices.Concat(earlier, stream.All())
-	}
+// comeBack connects a client with the cursor, which reconnects if the target closes its stream.
+func (s *Session) comeBack(ctx context.Context, cursor string) *Stream {
+	stream := s.newStream(ctx, "", cursor)
+	stream.follows = true
+	return stream.await(ctx)
 }
 
-// Reconnect connects a client with each cursor, and is otherwise Compare.
-func (s *Session) Reconnect(ctx context.Context, witness *Stream, cursors ...string) []history.Reconnection {
+// Reconnect connects a client with each cursor, and records what it gets. One whose cursor is the id of a seen event is
+// owed what followed that, and any other the whole history.
+func (s *Session) Reconnect(ctx context.Context, witness *Stream, seen history.Events, cursors ...string) {
 	streams, clients := make([]*Stream, len(cursors)), make([]func() history.Events, len(cursors))
 	for i, cursor := range cursors {
-		streams[i] = s.TrySubscribe(ctx, cursor)
-		clients[i] = s.follow(ctx, streams[i])
+		streams[i] = s.comeBack(ctx, cursor)
+		clients[i] = streams[i].All
 	}
-	compared := s.Compare(ctx, witness, clients...)
-	for i, stream := range streams {
-		if compared[i].Cursor = cursors[i]; stream.Refusal != nil {
-			compared[i].Refusal = stream.Refusal.String()
+	for i, compared := range s.Compare(ctx, witness, clients...) {
+		if at := slices.IndexFunc(seen, func(e events.Event) bool { return e.ID == cursors[i] }); at >= 0 {
+			compared.Owed = compared.Published.After(seen[at])
 		}
-		s.app.Trail.Saw("of those, the client with the cursor %q was sent %s", cursors[i], compared[i].Got.Among(compared[i].Published).Span())
-		stream.Close()
+		streams[i].record(compared, cursors[i])
 	}
-	return compared
 }
 
-// Client is a subscriber that saw some events, and was away while the target may have forgotten them.
-type Client struct {
+// record closes the stream of a client that came back with the cursor, and records what it got.
+func (s *Stream) record(r history.Reconnection, cursor string) {
+	s.Close()
+	if refusal := s.Refusal(); refusal != nil {
+		r.Refusal = refusal.String()
+	}
+	r.Cursor = cursor
+	s.session.app.Trail.Saw("of those, the client with the cursor %q was sent %s", cursor, r.Got.Among(r.Published).Span())
+	s.session.app.Record(r)
+}
+
+// Absence is a client that has seen some of a session's events, and is away while the target may forget them.
+type Absence struct {
+	// Seen is what the client has, and Witness a subscriber to what the session publishes.
+	Seen    history.Events
+	Witness *Stream
+
 	session *Session
-	seen    history.Events
 	// kept is set when the target still has what the client saw, and so need not send it again.
 	kept bool
+	// early is the same client, come back before the session published again.
+	early *Stream
 }
 
-// ClientThatSaw returns such a client. It must be called before the session publishes again.
-func (s *Session) ClientThatSaw(ctx context.Context, seen history.Events) *Client {
-	client := &Client{session: s, seen: seen}
+// AwayAfter returns a client that has seen what the witness has.
+func (s *Session) AwayAfter(witness *Stream) *Absence {
+	return &Absence{session: s, Seen: witness.Numbered(), Witness: witness}
+}
+
+// ComeBackEarly has a twin of the client reconnect now, before the session publishes again.
+func (a *Absence) ComeBackEarly(ctx context.Context) {
+	a.early = a.session.comeBack(ctx, a.Seen.Cursor())
+}
+
+// Outrun has the session publish more events than the client has seen, so that its cursor could be taken for a new id.
+func (a *Absence) Outrun(ctx context.Context) {
+	s := a.session
 	// Events that quote the agent cannot come about twice. Others can, so only a look now tells old from new.
-	if !seen.Mention(s.said...) {
+	if !a.Seen.Mention(s.Said()...) {
 		look := s.TrySubscribe(ctx, "")
 		s.app.Quiet(ctx, look.Took)
 		look.Close()
-		client.kept = history.Events(look.All()).Index(seen[len(seen)-1]) >= 0
+		a.kept = look.All().Index(a.Seen[len(a.Seen)-1]) >= 0
 	}
-	return client
+	s.Wake(ctx)
+	a.Witness = s.Publish(ctx, len(a.Seen)+1)
 }
 
-// Reconnect comes back with the client's cursor.
-func (c *Client) Reconnect(ctx context.Context, witness *Stream) history.Reconnection {
-	return c.Owed(c.session.Reconnect(ctx, witness, c.seen.Cursor())[0])
+// ComeBack reconnects with the client's cursor, and records what it and its early twin get.
+func (a *Absence) ComeBack(ctx context.Context) {
+	cursor := a.Seen.Cursor()
+	streams := []*Stream{a.session.comeBack(ctx, cursor)}
+	clients := []func() history.Events{streams[0].All}
+	// The route need not have had a stream for the session that early.
+	if a.early != nil && a.early.Refusal() == nil {
+		streams, clients = append(streams, a.early), append(clients, a.early.All)
+	}
+	for i, compared := range a.session.Compare(ctx, a.Witness, clients...) {
+		streams[i].record(a.owed(compared), cursor)
+	}
 }
 
-// ReconnectNow comes back with the client's cursor, and returns a function for Compare. If the route has no stream
-// for the session yet, the client comes back when that function is first called.
-func (c *Client) ReconnectNow(ctx context.Context) func() history.Events {
-	stream := c.session.TrySubscribe(ctx, c.seen.Cursor())
-	follow := sync.OnceValue(func() func() history.Events {
-		if stream.Refusal != nil {
-			stream = c.session.TrySubscribe(ctx, c.seen.Cursor())
-		}
-		return c.session.follow(ctx, stream)
-	})
-	return func() history.Events { return follow()() }
+// CameBack is for a client that has reconnected by itself, such as a browser. It compares what that gets.
+func (a *Absence) CameBack(ctx context.Context, got func() history.Events) history.Reconnection {
+	return a.owed(a.session.Compare(ctx, a.Witness, got)[0])
 }
 
-// Owed narrows what a reconnection is owed to the events that are new to this client.
-func (c *Client) Owed(r history.Reconnection) history.Reconnection {
-	if r.Cursor = c.seen.Cursor(); c.kept || r.Published.Among(c.seen).Mention(c.session.said...) {
-		r.Owed = r.Published.After(c.seen[len(c.seen)-1])
+// owed narrows what a reconnection is owed to the events that are new to this client.
+func (a *Absence) owed(r history.Reconnection) history.Reconnection {
+	r.Cursor = a.Seen.Cursor()
+	if a.kept || r.Published.Among(a.Seen).Mention(a.session.Said()...) {
+		r.Owed = r.Published.After(a.Seen[len(a.Seen)-1])
 	}
 	return r
 }

@@ -68,6 +68,17 @@ func (r Reply) Has(name string) bool {
 	return read && !failed && value != nil
 }
 
+// read holds the values that the steps found.
+func (r Reply) read() map[string]any {
+	found := map[string]any{}
+	for name := range r.origins {
+		if _, failed := r.values[name].(error); !failed {
+			found[name] = r.values[name]
+		}
+	}
+	return found
+}
+
 func (r Reply) misread(name, problem string) {
 	key := r.origins[name]
 	if key == "" {

@@ -1,6 +1,7 @@
 package thoth
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -8,15 +9,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/op"
 )
 
 // Phase is a phase of the workflow, 1 to 8, or Finished.
-type Phase int
-
-func (p Phase) String() string { return history.Phase(p).String() }
+type Phase = history.Phase
 
 // The ends of the workflow.
 const (
@@ -43,31 +43,43 @@ func ParsePhase(text string) Phase {
 
 // Session is one of the target's sessions.
 type Session struct {
-	// ID is opaque.
+	// Name is what the history calls it.
+	Name string
+	// ID is opaque, and empty until the target has stored the session.
 	ID string
 	// Question is unique to this session.
 	Question string
+	// Pi is the process that a verb last set running, or 0, and Dir is its working folder.
+	Pi  int
+	Dir string
 
 	app *App
 	// id keeps the JSON type that the target gave it.
 	id any
 	// located is set once the session is known to be stored where a Checkpoint looks.
-	located     bool
-	subscribers int
-	agent
+	located bool
+	// reviewer is the client on which a tool's dialogs are awaited.
+	reviewer *Stream
+
+	mu sync.Mutex
+	// review is the last turn that may ask the reviewer, and dialogs holds all that have been shown.
+	review  *Turn
+	dialogs []*Dialog
 }
 
-// newSession returns a session that the target has not stored yet.
-func (a *App) newSession() *Session {
-	return a.track(&Session{app: a, Question: newQuestion()})
-}
-
-func newQuestion() string { return "What was the revenue of " + Marker("shop") + " last year?" }
-
-func (a *App) track(session *Session) *Session {
+// Session returns one that the target has not stored yet. With no name or no question, it gets one.
+func (a *App) Session(name string, question history.Text) *Session {
+	if question.Whole == "" {
+		question.Marker = Marker("shop")
+		question.Whole = "What was the revenue of " + question.Marker + " last year?"
+	}
 	a.mu.Lock()
-	defer a.mu.Unlock()
+	session := &Session{app: a, Name: cmp.Or(name, fmt.Sprint(len(a.sessions)+1)), Question: question.Whole}
 	a.sessions = append(a.sessions, session)
+	a.mu.Unlock()
+	if question.Marker != "" {
+		a.Record(history.Named{Session: session.Name, Text: question.Marker})
+	}
 	return session
 }
 
@@ -86,15 +98,19 @@ func (a *App) newest() *Session {
 	return nil
 }
 
-func (s *Session) identify(created Reply) *Session {
+// Identify takes the session's id from the answer to its creation.
+func (s *Session) Identify(created Reply) *Session {
 	s.ID, s.id = created.Text("session"), created.value("session")
+	if len(s.ID) >= shortestID {
+		s.app.Record(history.Named{Session: s.Name, Text: s.ID})
+	}
 	return s
 }
 
 // NewSession stores a session at the first phase, and starts no Pi.
 func (a *App) NewSession(ctx context.Context) *Session {
-	session := a.newSession()
-	return session.identify(session.Op(op.CreateSession).Do(ctx))
+	session := a.Session("", history.Text{})
+	return session.Identify(session.Op(op.CreateSession).Do(ctx))
 }
 
 // Values are the given values, and those that name this session.
@@ -184,18 +200,12 @@ func (o Operation) Sets(ctx context.Context, flag string, to bool) {
 	}
 }
 
-// Ledger is a session's ledger as it is stored.
-type Ledger history.Ledger
-
-// Extends reports whether the ledger starts with all the entries of an earlier one.
-func (l Ledger) Extends(earlier Ledger) bool {
-	return history.Ledger(l).Extends(history.Ledger(earlier))
-}
-
 // Ledger reads the ledger without the target's help, so that reading repairs nothing.
-func (s *Session) Ledger(ctx context.Context) Ledger {
+func (s *Session) Ledger(ctx context.Context) history.Ledger {
 	reply := s.Op(op.Ledger).Do(ctx)
-	return Ledger{Entries: reply.List("entries"), Decisions: len(reply.List("decisions")), Reopenings: len(reply.List("reopenings"))}
+	ledger := history.Ledger{Entries: reply.List("entries"), Decisions: len(reply.List("decisions")), Reopenings: len(reply.List("reopenings"))}
+	s.app.Record(history.LedgerRead{Session: s.Name, Ledger: ledger})
+	return ledger
 }
 
 // Artifacts reads the content of each artifact, by its name, without the target's help. Logs, locks and
@@ -217,12 +227,12 @@ func (s *Session) Artifacts(ctx context.Context) map[string]string {
 
 // Stored reads the ledger and the artifacts. It leaves the phase unset, since asking for that may repair them.
 func (s *Session) Stored(ctx context.Context) history.State {
-	return history.State{Ledger: history.Ledger(s.Ledger(ctx)), Artifacts: s.Artifacts(ctx)}
+	return history.State{Ledger: s.Ledger(ctx), Artifacts: s.Artifacts(ctx)}
 }
 
 // State is Stored, and then the phase.
 func (s *Session) State(ctx context.Context) history.State {
 	state := s.Stored(ctx)
-	state.Phase = history.Phase(s.Phase(ctx))
+	state.Phase = s.Phase(ctx)
 	return state
 }

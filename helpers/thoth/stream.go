@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
+	"sync"
 	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/events"
@@ -16,108 +16,251 @@ import (
 	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
 )
 
-// Stream is one connection to a session's event stream.
+// retry is how long a client that follows a session waits before it connects again.
+const retry = 300 * time.Millisecond
+
+// Stream is one client of a session's events.
 type Stream struct {
-	// Refusal is set, and nothing ever arrives, when the route did not open a stream.
-	Refusal *Reply
-	// Took is how long the route took to answer.
+	Name string
+	// Took is how long the route took to answer TrySubscribe.
 	Took time.Duration
 
-	stream *events.Stream
+	session *Session
+	request *http.Request
+	// follows has it come back with its cursor when a stream ends, as a browser does, until it is refused.
+	follows bool
+	stop    func()
+
+	mu sync.Mutex
+	connection
+	events history.Events
+	cursor string
+	// resumed is open while the client is stalled, and otherwise nil.
+	resumed chan struct{}
+}
+
+// connection is how a client has fared since it was last told to connect.
+type connection struct {
+	tried, open, dropped, ended bool
+	refusal                     *Reply
+	err                         error
 }
 
 func (s *Session) streamPath(ctx context.Context) string {
 	return s.Op(op.Events).Request(ctx).URL.Path
 }
 
-// TrySubscribe connects to the session's events, with a Last-Event-ID unless the cursor is empty.
-func (s *Session) TrySubscribe(ctx context.Context, cursor string) *Stream {
-	request := s.Op(op.Events).Request(ctx)
-	if cursor != "" {
-		request.Header.Set("Last-Event-ID", cursor)
+func (s *Session) newStream(ctx context.Context, name, cursor string) *Stream {
+	if name == "" {
+		name = fmt.Sprint(s.app.clients.Add(1))
 	}
-	return s.SubscribeWith(ctx, request)
+	stream := &Stream{Name: name, session: s, request: s.Op(op.Events).Request(ctx), cursor: cursor, stop: func() {}}
+	s.app.lease.OnClose(stream.Close)
+	return stream
 }
 
-// SubscribeWith connects as another client did, such as the target's own page.
-func (s *Session) SubscribeWith(ctx context.Context, request *http.Request) *Stream {
-	app, key, cursor := s.app, s.Op(op.Events).Key(), request.Header.Get("Last-Event-ID")
-	s.subscribers++
-	who := fmt.Sprint("client ", s.subscribers)
-	sent := who + " subscribes to " + request.URL.RequestURI()
-	if cursor != "" {
-		sent += fmt.Sprintf(" after %q", cursor)
-	}
-	app.log(evidence.Client, sent)
-	ctx, cancel := context.WithCancel(ctx)
-	app.lease.OnClose(cancel)
-	patience := app.lease.Patience
-	began, limit := time.Now(), patience.Limit(app.Profile.Timeouts.Step.Duration, &patience.Answered)
-	timer := time.AfterFunc(limit, cancel)
-	stream, err := events.Subscribe(ctx, events.Request{
-		URL: request.URL.String(), Header: request.Header, Cursor: cursor,
-		OnEvent: func(event events.Event) {
-			app.Trail.Routine(evidence.Backend, fmt.Sprintf("%s gets event %q %s %s", who, event.ID, event.Name, event.Data))
-		},
-	})
-	if !timer.Stop() {
-		patience.TimedOut()
-		Prove(false, key, "%s: no headers came within %s", sent, limit)
-	}
-	if refused, ok := errors.AsType[*events.Refused](err); ok {
-		got := app.Trail.Clip(fmt.Sprint(refused.Status, " ", refused.ContentType, " ", refused.Body))
-		reply := Reply{Status: refused.Status, Body: refused.Body, Sent: sent, Got: got, key: key}
-		app.log(evidence.Client, reply.String())
-		return &Stream{Refusal: &reply, Took: time.Since(began)}
-	}
-	app.lease.OnClose(must(stream, err).Close)
-	go func() {
-		for changed := stream.Changed(); !stream.Ended(); changed = stream.Changed() {
-			app.lease.Journal.Wake()
-			<-changed
-		}
-		app.lease.Journal.Wake()
-	}()
-	return &Stream{stream: stream, Took: time.Since(began)}
+// Follow connects a client that comes back by itself, as a browser does. It does not wait for the route's answer.
+func (s *Session) Follow(ctx context.Context, name string) *Stream {
+	stream := s.newStream(ctx, name, "")
+	stream.follows = true
+	stream.Connect(ctx)
+	return stream
+}
+
+// TrySubscribe connects once to the session's events, with a Last-Event-ID unless the cursor is empty.
+func (s *Session) TrySubscribe(ctx context.Context, cursor string) *Stream {
+	return s.newStream(ctx, "", cursor).await(ctx)
 }
 
 // Subscribe is TrySubscribe where the route must open a stream.
 func (s *Session) Subscribe(ctx context.Context, cursor string) *Stream {
 	stream := s.TrySubscribe(ctx, cursor)
-	if stream.Refusal != nil {
-		stream.Refusal.Blame("the route opened no event stream")
+	if refusal := stream.Refusal(); refusal != nil {
+		refusal.Blame("the route opened no event stream")
 	}
 	return stream
 }
 
-// All is everything that has arrived.
-func (s *Stream) All() []events.Event {
-	if s.stream == nil {
-		return nil
+// SubscribeWith connects as another client did, such as the target's own page.
+func (s *Session) SubscribeWith(ctx context.Context, request *http.Request) *Stream {
+	stream := s.newStream(ctx, "", request.Header.Get("Last-Event-ID"))
+	stream.request = request
+	return stream.await(ctx)
+}
+
+// await connects, and returns once the route has answered.
+func (s *Stream) await(ctx context.Context) *Stream {
+	app, began := s.session.app, time.Now()
+	patience := app.lease.Patience
+	limit := patience.Limit(app.Profile.Timeouts.Step.Duration, &patience.Answered)
+	s.Connect(ctx)
+	if !app.Within(ctx, limit, s.Tried) {
+		patience.TimedOut()
+		Prove(false, s.session.Op(op.Events).Key(), "%s sent no headers within %s", s.request.URL.RequestURI(), limit)
 	}
-	if err := s.stream.Err(); errors.Is(err, events.ErrTooLarge) {
+	if state := s.state(); !state.open && !state.dropped && state.refusal == nil {
+		raise(state.err)
+	}
+	s.Took = time.Since(began)
+	return s
+}
+
+// Connect closes the client's stream if it has one, and connects with its cursor. It does not wait.
+func (s *Stream) Connect(ctx context.Context) {
+	s.Close()
+	s.change(func() { s.connection = connection{} })
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	s.stop = func() {
+		cancel()
+		running.Wait()
+	}
+	running.Go(func() {
+		defer s.change(func() { s.tried, s.ended = true, true })
+		for s.read(ctx) && s.follows {
+			select {
+			case <-ctx.Done():
+			case <-time.After(retry):
+			}
+		}
+	})
+}
+
+// read reads one connection to its end, and reports whether a browser would make another.
+func (s *Stream) read(ctx context.Context) bool {
+	app, cursor := s.session.app, s.Cursor()
+	sent := fmt.Sprintf("client %s subscribes to %s", s.Name, s.request.URL.RequestURI())
+	if cursor != "" {
+		sent += fmt.Sprintf(" after %q", cursor)
+	}
+	opened := sync.OnceFunc(func() {
+		app.log(evidence.Client, sent)
+		app.Record(history.Connected{Client: s.Name, Session: s.session.Name})
+		s.change(func() { s.tried, s.open, s.err = true, true, nil })
+	})
+	stream, err := events.Subscribe(ctx, events.Request{URL: s.request.URL.String(), Header: s.request.Header, Cursor: cursor,
+		OnEvent: func(event events.Event) {
+			opened()
+			s.hear(ctx, event)
+		}})
+	if refused, ok := errors.AsType[*events.Refused](err); ok {
+		got := app.Trail.Clip(fmt.Sprint(refused.Status, " ", refused.ContentType, " ", refused.Body))
+		reply := Reply{Status: refused.Status, Body: refused.Body, Sent: sent, Got: got, key: s.session.Op(op.Events).Key()}
+		app.log(evidence.Client, reply.String())
+		s.change(func() { s.refusal = &reply })
+		return false
+	}
+	if err != nil {
+		s.change(func() { s.tried, s.err = true, err })
+		return ctx.Err() == nil
+	}
+	opened()
+	for changed := stream.Changed(); !stream.Ended(); changed = stream.Changed() {
+		<-changed
+	}
+	byTarget := ctx.Err() == nil
+	app.Record(history.Disconnected{Client: s.Name, ByTarget: byTarget})
+	s.change(func() {
+		s.open = false
+		// After a disconnect of ours, the stream's own cursor may be past events that were never handed over.
+		if byTarget {
+			s.dropped, s.cursor, s.err = true, stream.Cursor(), stream.Err()
+			app.Trail.Saw("the stream of client %s ends", s.Name)
+		}
+	})
+	return byTarget && !errors.Is(stream.Err(), events.ErrTooLarge)
+}
+
+func (s *Stream) hear(ctx context.Context, event events.Event) {
+	s.mu.Lock()
+	resumed := s.resumed
+	s.mu.Unlock()
+	if resumed != nil {
+		select {
+		case <-resumed:
+		case <-ctx.Done():
+			return
+		}
+	}
+	app, document := s.session.app, Document(event)
+	received := history.Received{Client: s.Name, Event: event,
+		Ends: jsonread.Holds(app.Profile.Events.RunEnd, document), Asks: jsonread.Holds(app.Profile.Events.Gate, document)}
+	line := fmt.Sprintf("client %s gets event %q %s %.500s", s.Name, event.ID, event.Name, event.Data)
+	if s.follows && (received.Ends || received.Asks || evidence.Nonces(line) != nil) {
+		app.log(evidence.Client, line)
+	} else {
+		app.Trail.Routine(evidence.Backend, line)
+	}
+	app.Record(received)
+	s.change(func() {
+		s.events = append(s.events, event)
+		if event.ID != "" {
+			s.cursor = event.ID
+		}
+	})
+}
+
+func (s *Stream) change(edit func()) {
+	s.mu.Lock()
+	edit()
+	s.mu.Unlock()
+	s.session.app.lease.Journal.Wake()
+}
+
+func (s *Stream) state() connection {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.connection
+}
+
+// Close disconnects.
+func (s *Stream) Close() { s.stop() }
+
+// Cursor is the Last-Event-ID that the client would come back with.
+func (s *Stream) Cursor() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.cursor
+}
+
+// Tried reports whether the client's attempt to connect has come to something.
+func (s *Stream) Tried() bool { return s.state().tried }
+
+// Open reports whether the client has a stream now.
+func (s *Stream) Open() bool { return s.state().open }
+
+// Dropped reports whether the target has closed a stream of the client's, or refused it one.
+func (s *Stream) Dropped() bool { return s.state().dropped || s.Refusal() != nil }
+
+// Refusal is the route's answer if that was no stream.
+func (s *Stream) Refusal() *Reply { return s.state().refusal }
+
+// Ended reports whether nothing more can arrive.
+func (s *Stream) Ended() bool { return s.state().ended }
+
+// All is everything that has arrived.
+func (s *Stream) All() history.Events {
+	if err := s.state().err; errors.Is(err, events.ErrTooLarge) {
 		raise(err)
 	}
-	return s.stream.Events()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clip(s.events)
 }
 
 // Numbered is what has arrived with an id of its own. It raises a TargetError for a stream that broke off before
 // any event, which must not pass for an empty one.
 func (s *Stream) Numbered() history.Events {
-	numbered := history.Events(s.All()).Numbered()
+	numbered := s.All().Numbered()
 	if len(numbered) == 0 {
 		s.ProveUnbroken()
 	}
 	return numbered
 }
 
-// Ended reports whether nothing more can arrive.
-func (s *Stream) Ended() bool {
-	return s.stream == nil || s.stream.Ended()
-}
-
 func (s *Stream) broken() bool {
-	return s.stream != nil && s.stream.Err() != nil && !errors.Is(s.stream.Err(), context.Canceled)
+	state := s.state()
+	return state.dropped && state.err != nil
 }
 
 // ending says how the stream has ended, if it has, as the end of a sentence about it.
@@ -134,65 +277,4 @@ func (s *Stream) ending() string {
 // ProveUnbroken shows that the connection was not reset, so that what has not arrived was not sent.
 func (s *Stream) ProveUnbroken() {
 	ProveOfTarget(!s.broken(), "the target broke off the event stream instead of ending it, so what it would have sent is unknown")
-}
-
-// Close disconnects.
-func (s *Stream) Close() {
-	if s.stream != nil {
-		s.stream.Close()
-	}
-}
-
-// Document is an event as the profile's paths and conditions see it.
-func Document(event events.Event) any {
-	return map[string]any{"event": event.Name, "id": event.ID, "data": jsonread.Loose(event.Data)}
-}
-
-func (a *App) blameEvent(key, problem string, event events.Event) {
-	body := jsonread.JSON(Document(event))
-	panic(&BindingError{Key: key, Problem: problem, Reply: &Reply{Body: body, Sent: "the event stream", Got: a.Trail.Clip(body)}})
-}
-
-// RunEnds counts the events on the stream that end an agent's run.
-func (a *App) RunEnds(stream *Stream) int {
-	return len(slices.DeleteFunc(stream.All(), func(event events.Event) bool { return !jsonread.Holds(a.Profile.Events.RunEnd, Document(event)) }))
-}
-
-// ProveNoOtherEnd is for a run whose end has not shown on the stream. If the last event is of a kind that is not among
-// the earlier ones, it may be an end that the profile does not know.
-func (a *App) ProveNoOtherEnd(stream *Stream, earlier history.Events) {
-	all := stream.Numbered()
-	if len(all) <= len(earlier) {
-		return
-	}
-	last := all[len(all)-1]
-	alike := func(e events.Event) bool { return e.Name == last.Name && (e.Name != "message" || e.Data == last.Data) }
-	if !slices.ContainsFunc(earlier, alike) {
-		a.blameEvent("events.run_end", "this run ended with another event than the one before; if that ends a run too, add it to the condition", last)
-	}
-}
-
-// Discloses reports whether the event holds the text anywhere but where events.may_cross allows it.
-func (a *App) Discloses(event events.Event, text string) bool {
-	document := Document(event)
-	count := strings.Count(jsonread.JSON(document), text)
-	for _, path := range a.Profile.Events.MayCross {
-		allowed, _ := jsonread.Read(path, document) // Most events have nothing there.
-		count -= strings.Count(jsonread.JSON(allowed), text)
-	}
-	return count > 0
-}
-
-// EndRunOn ends the agent's run, and proves that the stream shows it.
-func (s *Session) EndRunOn(ctx context.Context, stream *Stream) {
-	app := s.app
-	before, had := app.RunEnds(stream), len(stream.All())
-	Prove(before == 0, "events.run_end", "%d events met the condition for a run's end before the run had ended", before)
-	s.EndRun(ctx)
-	activity := func() int { return len(stream.All()) + len(Mark{app: app}.arrived()) }
-	if app.settlesOrStills(ctx, activity, func() bool { return stream.Ended() || app.RunEnds(stream) > 0 }); app.RunEnds(stream) == 0 {
-		all := stream.All()
-		ProveOfTarget(len(all) > had && !stream.broken(), "the run ended, and the target sent nothing more on the session's event stream%s", stream.ending())
-		app.blameEvent("events.run_end", "the run ended, but no event met the condition; the last one was", all[len(all)-1])
-	}
 }

@@ -9,21 +9,41 @@ import (
 	"strings"
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/internal/binding"
 	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
 )
-
-// variation changes the data of a review before it begins.
-type variation func(*Review)
 
 var (
 	rejectedField = regexp.MustCompile(`(?i)reject|exclu|den(y|ied)|drop|refus`)
 	nameField     = regexp.MustCompile(`(?i)^(|name|subject|table|column|label)$`)
 )
 
+// WithText puts the text in place of the longest one in the subject's arguments or request, which is the most likely to
+// be prose. It spares those that the reviewer's answers refer to.
+func (o Operation) WithText(text string) Operation {
+	o.text = text
+	return o
+}
+
+func (o Operation) placeText(step binding.Step) binding.Step {
+	longest, spared := "", jsonread.JSON(step.Answers)
+	walk("", []any{step.Args, step.JSON}, func(_ string, value any) {
+		if text, _ := value.(string); len(text) > len(longest) && !strings.Contains(text, "{{") && !strings.Contains(spared, jsonread.JSON(text)) {
+			longest = text
+		}
+	})
+	if o.text != "" {
+		Prove(longest != "", step.Key, "%s has no text of its own that another could take the place of", o.Name)
+		step.Args, step.JSON = renamed(step.Args, longest, "{{own_text}}"), renamed(step.JSON, longest, "{{own_text}}")
+		step.Values = step.Values.With("own_text", o.text)
+	}
+	return step
+}
+
 // TryInPart is Try for a review in which the reviewer rejects the last item and approves the rest.
 func (o Operation) TryInPart(ctx context.Context) Reply {
 	varied := false
-	o.vary = func(r *Review) {
+	o.vary = func(r *ToolCall) {
 		if len(r.step.Partial) > 0 {
 			r.step.Answers, varied = r.step.Partial, true
 			return
@@ -35,7 +55,7 @@ func (o Operation) TryInPart(ctx context.Context) Reply {
 		}
 	}
 	reply := o.Try(ctx)
-	Prove(varied || reply.Tool.Dialogs == 0, o.Key(), "the answers of %s list no items; if the reviewer can reject some, give such answers under partial", o.Name)
+	Prove(varied || reply.Tool.Dialogs == 0, o.Key(), "the answers of %s list no items; give answers that reject one under partial, or list partial_review under lacks", o.Name)
 	return reply
 }
 
@@ -99,16 +119,16 @@ func (o Operation) TryWidened(ctx context.Context, more int) Reply {
 
 // tryEdited makes the same edit to a review's arguments and to its answers.
 func (o Operation) tryEdited(ctx context.Context, edit func(names []string, value any) any) Reply {
-	o.vary = func(r *Review) {
+	o.vary = func(r *ToolCall) {
 		var names []string
-		walk("", r.call.Args, func(path string, value any) {
+		walk("", r.Args, func(path string, value any) {
 			if text, _ := value.(string); text != "" && strings.Contains(path, "[]") && nameField.MatchString(path[strings.LastIndexAny(path, ".]")+1:]) {
 				names = append(names, text)
 			}
 		})
 		Prove(len(names) > 0, o.Key(), "the arguments of %s hold no list of names", o.Name)
 		r.answer = func(value any) any { return edit(names, value) }
-		r.call.Args = r.answer(r.call.Args)
+		r.Args = r.answer(r.Args)
 	}
 	return o.Try(ctx)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/probe"
 )
 
@@ -30,8 +31,9 @@ func (a *App) Within(ctx context.Context, limit time.Duration, condition func() 
 	began := time.Now()
 	deadline := began.Add(limit)
 	var slowest time.Duration
+	silent := stillness(a.silence, func() int { return len(a.seen()) })
 	for {
-		changed, late := must(a.lease.Journal.Changed()), time.Now().After(deadline)
+		changed, late := must(a.lease.Journal.Changed()), time.Now().After(deadline) || silent()
 		if condition() {
 			return true
 		}
@@ -60,9 +62,30 @@ func (a *App) Settles(ctx context.Context, condition func() bool) bool {
 	return a.Within(ctx, a.Profile.Timeouts.Settle.Duration, condition)
 }
 
+// Allow gives the target that long to keep a rule, and reports whether it did. The history then has the deadline at
+// which the rule is judged.
+func (a *App) Allow(ctx context.Context, rule history.Rule, limit time.Duration) bool {
+	return a.allow(ctx, rule, history.Deadline{Rule: rule.ID, After: limit})
+}
+
+// Allow is the same for a rule about the session.
+func (s *Session) Allow(ctx context.Context, rule history.Rule, limit time.Duration) bool {
+	return s.app.allow(ctx, rule, history.Deadline{Rule: rule.ID, Session: s.Name, After: limit})
+}
+
+func (a *App) allow(ctx context.Context, rule history.Rule, deadline history.Deadline) bool {
+	a.History(ctx)
+	kept := a.Within(ctx, deadline.After, func() bool { return a.lease.Journal.Record(deadline, rule.KeptAtEnd) })
+	if !kept {
+		a.Trail.Failed()
+		a.Record(deadline)
+	}
+	return kept
+}
+
 // settlesOrStills is Settles, which for a hasty site also ends when the sign of activity has not changed for stillTime.
 func (a *App) settlesOrStills(ctx context.Context, sign func() int, condition func() bool) (holds bool) {
-	still := a.stillness(stillTime, sign)
+	still := stillness(a.traits.stillTime, sign)
 	a.Settles(ctx, func() bool {
 		holds = condition()
 		return holds || still()
@@ -70,11 +93,11 @@ func (a *App) settlesOrStills(ctx context.Context, sign func() int, condition fu
 	return holds
 }
 
-// stillness returns a condition that holds, for a hasty site only, once the sign has been the same for that long.
-func (a *App) stillness(length time.Duration, sign func() int) func() bool {
+// stillness returns a condition that holds once the sign has been the same for that long, and with no length never.
+func stillness(length time.Duration, sign func() int) func() bool {
 	last, since := -1, time.Now()
 	return func() bool {
-		if !a.traits.hasty {
+		if length == 0 {
 			return false
 		}
 		if now := sign(); now != last {
@@ -108,10 +131,15 @@ func (a *App) withinStep(ctx context.Context, condition func() bool) (came bool,
 	return came, limit
 }
 
-// Quiet gives something that should not happen the time to happen, where no later event can show that
-// it did not. The window is scaled from how long the same thing took in a control.
+// Quiet gives something that should not happen the time to happen, where no later event can show that it did not. The
+// window is scaled from how long the same thing took in a control. With no control it is all the time to settle.
 func (a *App) Quiet(ctx context.Context, control time.Duration) {
-	a.watch(ctx, min(max(quietFactor*control, shortestQuiet), a.Profile.Timeouts.Settle.Duration))
+	if control == 0 {
+		a.LetSettle(ctx)
+		return
+	}
+	scaled := quietFactor * max(control, a.lease.Journal.Reaction())
+	a.watch(ctx, min(max(scaled, shortestQuiet), a.Profile.Timeouts.Settle.Duration))
 }
 
 // watch waits in parts, and has the backend answer a request after each. However long the machine or the backend
@@ -130,15 +158,16 @@ func (a *App) watch(ctx context.Context, window time.Duration) {
 	}
 }
 
-// AwaitIdle waits until the backend has gone a quiet window without a tht call.
-func (a *App) AwaitIdle(ctx context.Context, control time.Duration) {
+// AwaitIdle waits until the backend has gone a quiet window without a tht call. Its control is the longest that the
+// backend has taken, in this check, to act on a request.
+func (a *App) AwaitIdle(ctx context.Context) {
 	// A backend that polls tht may never be idle, and then has had all its time to settle.
 	a.Settles(ctx, func() bool {
 		mark := a.Mark(ctx)
 		if slices.ContainsFunc(must(a.probe().Processes(ctx)), func(p probe.Process) bool { return p.Program == probe.Tht }) {
 			return false
 		}
-		a.Quiet(ctx, control)
+		a.Quiet(ctx, a.lease.Journal.Reaction())
 		return len(mark.Calls(ctx, probe.ByBackend)) == 0
 	})
 }

@@ -137,15 +137,10 @@ func (r *Runner) Ping(ctx context.Context) {
 	}
 }
 
-// BackendRuns reports whether the backend's process is alive.
-func (r *Runner) BackendRuns(ctx context.Context) (bool, error) {
-	processes, err := r.Stack.Probe.Processes(ctx)
-	return slices.ContainsFunc(processes, func(p probe.Process) bool { return p.Service == Backend }), err
-}
-
 func (r *Runner) backendExits(ctx context.Context) bool {
 	for deadline := time.Now().Add(exitTime); time.Now().Before(deadline); time.Sleep(exitTime / 50) {
-		if runs, err := r.BackendRuns(ctx); err != nil || !runs {
+		processes, err := r.Stack.Probe.Processes(ctx)
+		if !slices.ContainsFunc(processes, func(p probe.Process) bool { return p.Service == Backend }) {
 			return err == nil
 		}
 	}

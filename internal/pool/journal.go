@@ -16,7 +16,7 @@ import (
 
 const longPoll = 20 * time.Second
 
-// Journal follows the probe's log for one check, and copies it to the timeline.
+// Journal keeps the history of one check. It follows the probe's log, and copies that to the timeline.
 type Journal struct {
 	client   *probe.Client
 	trail    *evidence.Trail
@@ -27,6 +27,9 @@ type Journal struct {
 	log     history.Log
 	seq     int
 	changed chan struct{}
+	// asked is when the last request was sent, until the backend acts on it or answers. reaction is the longest that it took to act.
+	asked    time.Time
+	reaction time.Duration
 	// lost is why the log is no longer followed.
 	lost error
 }
@@ -80,12 +83,40 @@ func (j *Journal) add(record probe.Record) {
 	if record.Program == probe.Pi {
 		j.patience.StartedPi.Store(true)
 	}
-	if observation := history.Observe(record); observation != nil {
-		j.log = append(j.log, observation)
+	if fact := history.Observe(record); fact != nil {
+		j.log = append(j.log, fact)
+	}
+	if acts := record.Caller == probe.ByBackend || record.Kind == probe.KindToPi; acts && !j.asked.IsZero() {
+		j.reaction, j.asked = max(j.reaction, time.Since(j.asked)), time.Time{}
 	}
 	if lane, text := describe(record); text != "" {
 		j.trail.Add(record.At, lane, text)
 	}
+}
+
+// Record adds a verb's fact if accept, which may be nil, takes the history that ends with it.
+func (j *Journal) Record(fact history.Fact, accept func(history.Log) bool) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	longer := append(j.log, fact)
+	if accept != nil && !accept(longer) {
+		return false
+	}
+	j.log = longer
+	switch fact.(type) {
+	case history.Request:
+		j.asked = time.Now()
+	case history.Reply:
+		j.asked = time.Time{}
+	}
+	return true
+}
+
+// Reaction is the longest that the backend has taken to act on a request, with a call of tht or a command to Pi.
+func (j *Journal) Reaction() time.Duration {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.reaction
 }
 
 // Log is what has arrived so far.

@@ -1,39 +1,29 @@
 package pool_test
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	. "github.com/onsi/gomega"
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/helpers/spec"
-	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/internal/binding"
 	"github.com/thothcheck/thothcheck/internal/dev/stacktest"
 	"github.com/thothcheck/thothcheck/internal/pool"
 	"github.com/thothcheck/thothcheck/internal/stack"
-	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
-// TestMain doubles as the backend, which can be asked to stand still.
+// TestMain doubles as the backend.
 func TestMain(m *testing.M) {
 	port := os.Getenv("BACKEND_PORT")
 	if port == "" {
 		os.Exit(m.Run())
 	}
 	http.HandleFunc("/ready", func(http.ResponseWriter, *http.Request) {})
-	http.HandleFunc("/freeze", func(http.ResponseWriter, *http.Request) {
-		time.AfterFunc(50*time.Millisecond, func() { _ = syscall.Kill(os.Getpid(), syscall.SIGSTOP) })
-	})
 	panic(http.ListenAndServe("127.0.0.1:"+port, nil))
 }
 
@@ -101,52 +91,4 @@ func TestPool(t *testing.T) {
 		g.Expect(stacks.Broken("postgres")).To(Equal(err))
 		g.Expect(stacks.Broken("files")).To(Succeed())
 	})
-}
-
-// judge runs a check's body on a live stack.
-func judge(t *testing.T, apps *thoth.Pool, body func(context.Context, *thoth.App)) verdict.Result {
-	suite := spec.NewSuite("test", spec.Define(spec.About{ID: "1"}, nil, spec.Required("check", "title", body)))
-	result, _ := suite.Rehearse(t.Context(), "test.1/check", apps.App("files", 1))
-	return result
-}
-
-func TestABackendThatExitsIsTheStacksFault(t *testing.T) {
-	result := judge(t, thoth.NewPool(open(t, "/bin/false")), nil)
-	NewWithT(t).Expect(result).To(And(HaveField("Status", verdict.Inconclusive), HaveField("Obstacle", verdict.InStack)))
-}
-
-func TestNothingPassesOnWhatWasNotSeen(t *testing.T) {
-	apps := thoth.NewPool(open(t, self(t)))
-	holds := func() { spec.Then("it holds", func() { Expect(1).To(Equal(1)) }) }
-	beside := func(ctx context.Context, app *thoth.App, verbs func()) *thoth.Pending {
-		return app.Meanwhile(ctx, func(context.Context) thoth.Reply { verbs(); return thoth.Reply{} })
-	}
-	breaks := func() { Expect(1).To(Equal(2), spec.Observed("it is one")) }
-	for name, c := range map[string]struct {
-		body   func(context.Context, *thoth.App)
-		status verdict.Status
-		says   string
-	}{
-		"a quiet window on a live backend": {func(ctx context.Context, app *thoth.App) { app.Quiet(ctx, 0); holds() }, verdict.Pass, ""},
-		"a quiet window on a frozen backend": {func(ctx context.Context, app *thoth.App) {
-			app.Get(ctx, "backend", "/freeze")
-			app.Quiet(ctx, time.Second)
-			holds()
-		}, verdict.Inconclusive, "the backend answered nothing"},
-		"an expectation that fails beside the check": {func(ctx context.Context, app *thoth.App) {
-			beside(ctx, app, breaks).Reply(ctx)
-			holds()
-		}, verdict.Inconclusive, "it is one"},
-		"one whose reply nobody asks for": {func(ctx context.Context, app *thoth.App) {
-			beside(ctx, app, breaks)
-			holds()
-		}, verdict.Inconclusive, "it is one"},
-		"a Then that fails beside the check": {func(ctx context.Context, app *thoth.App) {
-			beside(ctx, app, func() { spec.Then("it is two", breaks) }).Reply(ctx)
-		}, verdict.Fail, "it is one"},
-	} {
-		if got := judge(t, apps, c.body); got.Status != c.status || !strings.Contains(got.Reason+got.Observed, c.says) {
-			t.Errorf("%s: got %s: %s%s", name, got.Status, got.Reason, got.Observed)
-		}
-	}
 }

@@ -1,4 +1,4 @@
-// Package scenario reads and writes scenario files. Teams keep these for ever, so a step or a key of version 1 is
+// Package scenario reads, writes and plays scenario files. Teams keep these for ever, so a step or a key of version 1 is
 // never removed and never changes its meaning.
 package scenario
 

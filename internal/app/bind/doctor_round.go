@@ -87,7 +87,7 @@ func (e *examination) tryLane(ctx context.Context, stacks *thoth.Pool, lane, all
 		case t.optional && !e.isBound(t.name):
 			t.status, t.said = "skip", "not bound"
 		case t.lane == sceneLane:
-			t.rehearsed(e.suite.TryScene(ctx, t.scene.ID, stacks.App(t.storage, 1)))
+			t.rehearsed(e.suite.Rehearse(ctx, t.scene.ID, stacks.App(t.storage, 1)))
 		default:
 			if v == nil {
 				v, t.err = boot(ctx, stacks, t.storage)

@@ -126,11 +126,10 @@ func (l *learner) findEvents() {
 
 func (l *learner) findRunEnd() {
 	stream := l.session.Publish(l.ctx, 1)
-	l.Quiet(l.ctx, 0)
+	l.AwaitIdle(l.ctx)
 	during := stream.All()
 	l.session.EndRun(l.ctx)
-	l.AwaitIdle(l.ctx, 0)
-	l.Quiet(l.ctx, 0)
+	l.AwaitIdle(l.ctx)
 	after := stream.All()[len(during):]
 	holds := func(e events.Event) bool { return jsonread.Holds(l.Profile.Events.RunEnd, thoth.Document(e)) }
 	if slices.ContainsFunc(after, holds) && !slices.ContainsFunc(during, holds) {

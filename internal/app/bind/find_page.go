@@ -43,7 +43,7 @@ func (l *learner) findPage() {
 	}
 	click := func(selector string) (signs pageSigns) {
 		page.Eval(l.ctx, "(document.querySelector("+jsonread.JSON(selector)+")?.click(), 0)", new(int))
-		l.Quiet(l.ctx, 0)
+		l.AwaitIdle(l.ctx)
 		page.Eval(l.ctx, pageSurvey, &signs)
 		return signs
 	}

@@ -203,7 +203,7 @@ func (l *learner) opensStream(step profile.Step) bool {
 	defer l.assume(op.Events, profile.Operation{Step: step})()
 	stream := l.session.TrySubscribe(l.ctx, "")
 	defer stream.Close()
-	return stream.Refusal == nil
+	return stream.Refusal() == nil
 }
 
 // routes returns the surveyed routes that fit, those whose path matches the pattern first.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
@@ -200,7 +201,7 @@ func (v *visit) provesTool(tool op.Name) {
 	phase := v.Op(tool).HomePhase()
 	session, before := v.at(phase), fmt.Sprint(v.StateFiles(v.ctx))
 	// A ledger binding that does not work has a line of its own, and the rest of this proof can do without it.
-	var ledger thoth.Ledger
+	var ledger history.Ledger
 	decides := (tool == op.ReviewerDecide || tool == op.ReviewerSchemaLinking) && !v.searching &&
 		thoth.Catch(func() { ledger = session.Ledger(v.ctx) }) == nil && (phase == thoth.FirstPhase || len(ledger.Entries) > 0)
 	switch reply := session.Op(tool).In(phase).With("advance", false).Do(v.ctx); {

@@ -10,7 +10,6 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/internal/catalog"
-	"github.com/thothcheck/thothcheck/internal/play"
 	"github.com/thothcheck/thothcheck/internal/scenario"
 )
 
@@ -46,7 +45,7 @@ func (a *App) addScenarios(target string, args []string) (ids []string, err erro
 	if err := errors.Join(failures...); err != nil || a.scenarios == nil {
 		return ids, err
 	}
-	added := play.Suite(a.scenarios)
+	added := scenario.Suite(a.scenarios)
 	a.Suite, err = a.builtIn.Suite.With(added)
 	a.Findings = slices.Concat(a.builtIn.Findings, added.Findings())
 	return ids, err

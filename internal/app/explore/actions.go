@@ -2,14 +2,11 @@ package explore
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/helpers/thoth"
-	"github.com/thothcheck/thothcheck/internal/play"
 	"github.com/thothcheck/thothcheck/internal/scenario"
 )
 
@@ -96,10 +93,6 @@ func boundActions(p *profile.Profile, storage string) (actions []action, leftOut
 	return actions, leftOut
 }
 
-func isBindings(err error) bool {
-	return errors.As(err, new(*thoth.BindingError)) && !errors.As(err, new(*thoth.StackError))
-}
-
 // The grid's names for what is no verb of the format.
 const (
 	noFault  = "no fault"
@@ -126,7 +119,7 @@ func rows(s step) []string {
 }
 
 // coverage pairs each action that was taken with each fault that it met, or that came just before it.
-func coverage(all steps, played []play.Played) (pairs [][2]string) {
+func coverage(all steps, played []scenario.Played) (pairs [][2]string) {
 	var once, lasting []string
 	meet := func(actions, faults []string) {
 		if faults = slices.Concat(faults, once, lasting); len(faults) == 0 {

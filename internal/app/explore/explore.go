@@ -13,9 +13,9 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/internal/catalog"
 	"github.com/thothcheck/thothcheck/internal/cost"
-	"github.com/thothcheck/thothcheck/internal/play"
 	"github.com/thothcheck/thothcheck/internal/pool"
 	"github.com/thothcheck/thothcheck/internal/report"
+	"github.com/thothcheck/thothcheck/internal/scenario"
 	"github.com/thothcheck/thothcheck/internal/stack"
 	"github.com/thothcheck/thothcheck/internal/verdict"
 )
@@ -72,7 +72,7 @@ func Run(ctx context.Context, plan Plan) (Outcome, error) {
 	if pool.OneStackAtATime(site, plan.Profile) {
 		plan.Jobs, spares = 1, 0
 	}
-	var controls play.Controls
+	var controls scenario.Controls
 	var piVersion sync.Map
 	var stages []*liveStage
 	newStage := func() stage {
@@ -89,7 +89,6 @@ func Run(ctx context.Context, plan Plan) (Outcome, error) {
 	}
 	s.workers.Wait()
 	for _, stage := range stages {
-		_ = stage.conclude(ctx, true) // Its scenarios broke nothing, and have been counted.
 		stage.stacks.Leave()
 	}
 	outcome := s.outcome()

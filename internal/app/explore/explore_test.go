@@ -11,10 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/internal/catalog"
-	"github.com/thothcheck/thothcheck/internal/play"
-	"github.com/thothcheck/thothcheck/internal/promise"
 	"github.com/thothcheck/thothcheck/internal/report"
 	"github.com/thothcheck/thothcheck/internal/scenario"
 	"github.com/thothcheck/thothcheck/internal/verdict"
@@ -50,11 +49,11 @@ func (m *model) play(_ context.Context, all steps, how manner) (t trial) {
 	text := fmt.Sprint(all)
 	m.played = append(m.played, text)
 	for range all {
-		t.Steps = append(t.Steps, play.Played{Calls: [][]string{{"session", "write", "s-123"}}})
+		t.Steps = append(t.Steps, scenario.Played{Calls: [][]string{{"session", "write", "s-123"}}})
 	}
 	for check, words := range m.faults {
 		if !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) }) {
-			t.broken = append(t.broken, promise.Violation{Check: check, Expected: "it holds", Observed: "it <b>broke</b>"})
+			t.Broken = append(t.Broken, history.Violation{Check: check, Expected: "it holds", Observed: "it <b>broke</b>"})
 		}
 	}
 	if m.change != nil {
@@ -141,12 +140,12 @@ func TestWhatDoesNotReproduceNeverRejects(t *testing.T) {
 	}{
 		"a violation that a fresh stack does not show": {func(t *trial, fresh bool) {
 			if fresh {
-				t.broken = nil
+				t.Broken = nil
 			}
 		}, verdict.ExitInconclusive},
 		"a target that is only slow": {func(t *trial, fresh bool) {
-			if t.GaveUp = !fresh && t.broken != nil; fresh {
-				t.broken = nil
+			if t.GaveUp = !fresh && t.Broken != nil; fresh {
+				t.Broken = nil
 			}
 		}, verdict.ExitAccept},
 		"a stack that does not start": {func(t *trial, _ bool) { *t = trial{err: errors.New("no stack")} }, verdict.ExitInconclusive},
@@ -213,30 +212,12 @@ func TestASeedFixesTheSearchAndUnboundActionsAreLeftOut(t *testing.T) {
 	}
 }
 
-func TestWhatBreaksOnlyOnALiveSessionIsNoSuspicion(t *testing.T) {
-	plan, m, reused := newPlan(t, 100, ""), &model{t: t}, 0
-	s := newSearch(plan)
-	s.deadline = time.Now().Add(plan.For)
-	live := false
-	s.work(t.Context(), func(ctx context.Context, all steps, how manner) trial {
-		trial := m.play(ctx, all, how)
-		if trial.reused = live && how.reuse && play.Suits(all); trial.reused {
-			reused, trial.broken = reused+1, []promise.Violation{{Check: "ledger/only-grows"}}
-		}
-		live = how.reuse && !trial.reused
-		return trial
-	})
-	if len(s.found) > 0 || s.played != 100 || reused < 3 || reused > 10 {
-		t.Errorf("%d suspicions in %d scenarios, and %d live sessions though each misled", len(s.found), s.played, reused)
-	}
-}
-
 func TestFaultsOfOneRuleAreToldApartByTheirSpot(t *testing.T) {
 	m := &model{t: t}
 	m.change = func(t *trial, _ bool) {
 		for _, verb := range []string{"delete", "kill_pi"} {
-			if strings.Contains(m.played[len(m.played)-1], verb) && t.broken == nil {
-				t.broken = []promise.Violation{{Check: "ownership/stays-up", Expected: "it holds", Observed: "it crashed", Spot: verb}}
+			if strings.Contains(m.played[len(m.played)-1], verb) && t.Broken == nil {
+				t.Broken = []history.Violation{{Check: "ownership/stays-up", Expected: "it holds", Observed: "it crashed", Spot: verb}}
 			}
 		}
 	}

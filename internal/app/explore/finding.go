@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/thothcheck/thothcheck/internal/promise"
+	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/internal/scenario"
 )
 
@@ -26,7 +26,7 @@ const FoundBy = "Found by thothcheck explore"
 
 // finding is a suspicion, and then a violation. Only the worker that pursues it changes it, under the search's lock.
 type finding struct {
-	promise.Violation
+	history.Violation
 	steps   steps
 	storage string
 	// trial is the last one that broke the rule.
@@ -40,7 +40,7 @@ type finding struct {
 }
 
 // explains reports whether this finding accounts for a rule that the steps have broken.
-func (f *finding) explains(v promise.Violation, all steps) bool {
+func (f *finding) explains(v history.Violation, all steps) bool {
 	check := v.Check
 	if f.settled && f.reproduced == 0 && !subset(features(f.steps), features(all)) || !subset(families(f.steps), families(all)) {
 		return false
@@ -53,13 +53,13 @@ func (f *finding) explains(v promise.Violation, all steps) bool {
 
 // hasty reports whether what the trial broke may be no more than a wait that ran out. A crash never is.
 func (t trial) hasty() bool {
-	return (t.GaveUp || t.Hurried) && !slices.ContainsFunc(t.broken, func(v promise.Violation) bool { return v.Check == "ownership/stays-up" })
+	return (t.GaveUp || t.Hurried) && !slices.ContainsFunc(t.Broken, func(v history.Violation) bool { return v.Check == "ownership/stays-up" })
 }
 
 // breaks returns the trial's violation of that rule at that spot.
-func (t trial) breaks(like promise.Violation) *promise.Violation {
-	if at := slices.IndexFunc(t.broken, func(v promise.Violation) bool { return v.Check == like.Check && v.Spot == like.Spot }); at >= 0 {
-		return &t.broken[at]
+func (t trial) breaks(like history.Violation) *history.Violation {
+	if at := slices.IndexFunc(t.Broken, func(v history.Violation) bool { return v.Check == like.Check && v.Spot == like.Spot }); at >= 0 {
+		return &t.Broken[at]
 	}
 	return nil
 }

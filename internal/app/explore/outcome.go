@@ -3,12 +3,13 @@ package explore
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/internal/catalog"
-	"github.com/thothcheck/thothcheck/internal/promise"
 	"github.com/thothcheck/thothcheck/internal/report"
 	"github.com/thothcheck/thothcheck/internal/scenario"
 	"github.com/thothcheck/thothcheck/internal/verdict"
@@ -23,15 +24,15 @@ const (
 
 // Findings is the catalog of a search: a finding for each promise, with a check for each of its rules.
 func Findings() (findings []catalog.Finding) {
-	for _, p := range promise.All {
+	for _, p := range history.Promises {
 		finding := catalog.Finding{ID: p.Name, Severity: catalog.High, Title: p.Title}
 		for _, rule := range p.Rules {
-			finding.Checks = append(finding.Checks, catalog.Check{ID: p.Name + "/" + rule.Name, Tier: catalog.Required, Title: rule.Promise})
+			finding.Checks = append(finding.Checks, catalog.Check{ID: rule.ID, Tier: catalog.Required, Title: rule.Promise})
 		}
 		findings = append(findings, finding)
 	}
 	return append(findings, catalog.Finding{ID: "search", Severity: catalog.High, Title: "The search did enough to say anything",
-		Checks: []catalog.Check{{ID: enough, Tier: catalog.Required, Title: fmt.Sprintf("at least %d scenarios were judged, and most could be played", fewestScenarios)}}})
+		Checks: []catalog.Check{{ID: enough, Tier: catalog.Required, Title: fmt.Sprintf("at least %d scenarios were judged, most could be played, and each binding worked", fewestScenarios)}}})
 }
 
 func (s *search) outcome() (o Outcome) {
@@ -55,7 +56,7 @@ func (s *search) outcome() (o Outcome) {
 		violation := report.Violation{Check: f.Check, Observed: s.Clean(result.Observed), File: f.file, Steps: len(f.steps), Storage: f.storage,
 			Reproduced: f.reproduced, Tries: f.tries, Scenario: string(s.text(f))}
 		violation.Promise, _, _ = strings.Cut(f.Check, "/")
-		if result.NotJudged = nil; f.reproduced == 0 {
+		if f.reproduced == 0 {
 			result.Status, result.Obstacle, result.Reason = verdict.Inconclusive, verdict.InTarget, "unconfirmed: "+result.Observed
 			result.Expected, result.Observed, result.LookAt = "", "", f.file
 		}
@@ -65,8 +66,14 @@ func (s *search) outcome() (o Outcome) {
 	for _, id := range catalog.IDs(Findings()) {
 		if strings.Contains(id, "/") && !slices.ContainsFunc(o.Results, func(r verdict.Result) bool { return r.Check == id }) {
 			result := cmp.Or(why, &verdict.Result{Status: verdict.Pass})
-			if why != nil && id != enough {
+			switch {
+			case id == enough:
+			case why != nil:
 				result = &verdict.Result{Status: verdict.Skipped, Reason: "the search did too little"}
+			case s.exercised[id] == 0:
+				result = &verdict.Result{Status: verdict.Skipped, Reason: "no scenario of this search put it to the test"}
+			default:
+				result.Notes = []string{fmt.Sprintf("%d scenarios put it to the test", s.exercised[id])}
 			}
 			result.Check, result.Storage, result.Repeat = id, s.Storages[0], 1
 			o.Results = append(o.Results, *result)
@@ -81,6 +88,8 @@ func (s *search) tooLittle() *verdict.Result {
 	switch {
 	case s.obstacle != nil && s.unplayed >= s.played:
 		return new(spec.Unjudged(s.Profile, s.obstacle))
+	case len(s.misbound) > 0:
+		return new(spec.Unjudged(s.Profile, s.misbound[slices.Min(slices.Collect(maps.Keys(s.misbound)))]))
 	case s.played >= fewestScenarios && s.agents > 0:
 		return nil
 	case s.played >= fewestScenarios:

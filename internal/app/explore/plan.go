@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/thothcheck/thothcheck/internal/play"
 	"github.com/thothcheck/thothcheck/internal/scenario"
 )
 
@@ -40,13 +39,13 @@ type candidate struct {
 	// again marks a survey's second try.
 	again bool
 	// follow returns the candidates that its outcome suggests.
-	follow func([]play.Played) []candidate
+	follow func([]scenario.Played) []candidate
 }
 
 // tags names what the candidate would cover: each action and each fault, alone, paired, and after the step before.
 func (c candidate) tags() (tags []string) {
 	state := ""
-	for _, pair := range coverage(c.steps, make([]play.Played, len(c.steps))) {
+	for _, pair := range coverage(c.steps, make([]scenario.Played, len(c.steps))) {
 		if pair[1] != noFault {
 			tags = append(tags, pair[0]+" "+pair[1], pair[1], state+" "+pair[0]+" "+pair[1])
 		}
@@ -100,7 +99,7 @@ func opening(actions []action) []candidate {
 	var asking []string
 	for _, a := range actions {
 		c := p.add(survey, a.before, steps{a.step})
-		c.surveys, c.follow = a.name, func(played []play.Played) []candidate { return sweeps(a, played[len(played)-1].Calls) }
+		c.surveys, c.follow = a.name, func(played []scenario.Played) []candidate { return sweeps(a, played[len(played)-1].Calls) }
 		if a.step.Kind() == scenario.Action && a.step.Client == "" {
 			p.add(broad, a.before, steps{both(a.step, a.step)})
 		}
@@ -243,7 +242,7 @@ func sweeps(a action, calls [][]string) []candidate {
 // killAt plans a kill before one write. Each kill that comes leads to one before the next write.
 func (p *planner) killAt(tier int, a action, call scenario.Args, write int) {
 	call.Write = write
-	p.add(tier, a.before, steps{{Verb: "kill_tht", Args: call}, a.step}).follow = func(played []play.Played) []candidate {
+	p.add(tier, a.before, steps{{Verb: "kill_tht", Args: call}, a.step}).follow = func(played []scenario.Played) []candidate {
 		var next planner
 		if killed := played[len(played)-1].Refusal != ""; killed && write < maxWrites {
 			next.killAt(broad, a, call, write+1)

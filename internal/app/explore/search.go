@@ -3,6 +3,7 @@ package explore
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"hash/fnv"
 	"math/rand/v2"
@@ -13,8 +14,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/thothcheck/thothcheck/internal/play"
-	"github.com/thothcheck/thothcheck/internal/promise"
+	"github.com/thothcheck/thothcheck/helpers/history"
+	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/internal/scenario"
 )
 
@@ -51,15 +52,17 @@ type search struct {
 	// usualStart is a moving average of how long an undisturbed start takes. leastHaste grows when it proves too short.
 	usualStart, leastHaste                 time.Duration
 	begun, played, steps, agents, unplayed int
-	// misled counts the scenarios that went wrong only on a live session. Too many end their use.
-	misled int
+	// exercised counts the scenarios that put each rule to the test. misbound holds, by its key, each line of the profile that does not work.
+	exercised map[string]int
+	misbound  map[string]error
 	// obstacle is why the last scenario that could not be played was not.
 	obstacle error
 }
 
 func newSearch(plan Plan) *search {
 	s := &search{Plan: plan, random: rand.New(rand.NewPCG(uint64(plan.Seed), uint64(plan.Shard.Index))),
-		leastHaste: 2 * time.Second, clean: map[string]bool{}, tried: map[string]int{}, covered: map[[2]string]int{}}
+		leastHaste: 2 * time.Second, clean: map[string]bool{}, tried: map[string]int{}, covered: map[[2]string]int{},
+		exercised: map[string]int{}, misbound: map[string]error{}}
 	s.actions, s.leftOut = boundActions(plan.Profile, plan.Storages[0])
 	if plan.Walk {
 		return s
@@ -86,19 +89,14 @@ func (s *search) mine(c candidate) bool {
 }
 
 func (s *search) work(ctx context.Context, play stage) {
-	// live is the storage of the session that the stage has at hand.
-	var live string
 	for failures := 0; failures < maxFailures && ctx.Err() == nil; {
-		c, more := s.next(live)
+		c, more := s.next()
 		if !more {
 			return
 		}
-		t := s.screen(ctx, play, c)
+		t := play(ctx, c.steps, manner{c.storage, s.haste()})
 		if ctx.Err() != nil {
 			return
-		}
-		if live = ""; t.Left != nil {
-			live = c.storage
 		}
 		if failures++; t.err == nil {
 			failures = 0
@@ -117,29 +115,9 @@ func (s *search) work(ctx context.Context, play stage) {
 	}
 }
 
-// screen plays a candidate, on a live session if it can. Whatever is amiss there must show on a new session too.
-func (s *search) screen(ctx context.Context, play stage, c candidate) trial {
-	s.mu.Lock()
-	reuse := !s.Walk && c.tier != replay && !c.again && s.misled < 3+s.played/20
-	s.mu.Unlock()
-	t := play(ctx, c.steps, manner{c.storage, s.haste(), reuse})
-	s.mu.Lock()
-	news := s.news(c, t)
-	s.mu.Unlock()
-	if !t.reused || t.err == nil && news == nil && (!t.GaveUp || t.broken != nil) || ctx.Err() != nil {
-		return t
-	}
-	if t = play(ctx, c.steps, manner{c.storage, s.haste(), reuse}); t.err == nil && t.broken == nil && !t.GaveUp {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.misled++
-	}
-	return t
-}
-
 // news returns the first of a trial's violations that no finding accounts for.
-func (s *search) news(c candidate, t trial) *promise.Violation {
-	for _, violation := range t.broken {
+func (s *search) news(c candidate, t trial) *history.Violation {
+	for _, violation := range t.Broken {
 		if !slices.ContainsFunc(s.found, func(f *finding) bool { return f.explains(violation, c.steps) }) {
 			return &violation
 		}
@@ -157,7 +135,7 @@ func (s *search) haste() time.Duration {
 	return max(s.usualStart*3/2, s.leastHaste)
 }
 
-func (s *search) next(live string) (c candidate, more bool) {
+func (s *search) next() (c candidate, more bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if time.Now().After(s.deadline) || s.Scenarios > 0 && s.begun == s.Scenarios || len(s.actions) == 0 {
@@ -169,17 +147,15 @@ func (s *search) next(live string) (c candidate, more bool) {
 	case s.Walk:
 		c = s.draw(s.actions, faultVerbs)
 	case len(s.planned) > 0 && s.begun%randomEvery != 0 || slices.ContainsFunc(s.planned, func(c candidate) bool { return c.tier <= broad }):
-		at := s.best(s.planned, live)
+		at := s.best(s.planned)
 		c = s.planned[at]
 		s.planned = slices.Delete(s.planned, at, at+1)
 	default:
 		drawn := s.swarm()
-		c = drawn[s.best(drawn, live)]
+		c = drawn[s.best(drawn)]
 	}
 	if c.storage == "" {
-		if c.storage = pick(s.random, s.Storages); live != "" && play.Suits(c.steps) {
-			c.storage = live
-		}
+		c.storage = pick(s.random, s.Storages)
 		if slices.Contains(s.Storages, "postgres") && slices.ContainsFunc(c.steps, func(step scenario.Step) bool {
 			return step.Verb == "drop_connections" || step.Verb == "refuse_writes" && c.tier != random
 		}) {
@@ -206,18 +182,15 @@ func (s *search) pointless(c candidate) bool {
 		})
 }
 
-// best picks, among the candidates of the earliest tier, the one whose tags have been tried least. It prefers one that
-// can use the live session, if there is one.
-func (s *search) best(candidates []candidate, live string) (at int) {
+// best picks, among the candidates of the earliest tier, the one whose tags have been tried least.
+func (s *search) best(candidates []candidate) (at int) {
 	most := 0.0
 	for i, c := range candidates {
 		score, tags := 0.0, c.tags()
 		for _, tag := range tags {
 			score += 1 / float64(1+s.tried[tag])
 		}
-		if score /= float64(len(tags) + 1); live != "" && play.Suits(c.steps) {
-			score += 0.8
-		}
+		score /= float64(len(tags) + 1)
 		if score += s.random.Float64()/10 - 2*float64(c.tier); i == 0 || score > most {
 			at, most = i, score
 		}
@@ -234,30 +207,37 @@ func (s *search) learn(c candidate, t trial) *finding {
 			s.played, s.steps, len(s.covered), len(s.found), max(time.Until(s.deadline), 0).Round(time.Second)))
 	}()
 	if t.err != nil {
-		if s.unplayed, s.obstacle = s.unplayed+1, t.err; c.surveys != "" && isBindings(t.err) {
+		s.noteMisbound(t.err)
+		if s.unplayed, s.obstacle = s.unplayed+1, t.err; c.surveys != "" && scenario.IsProfilesFault(t.err) {
 			s.leaveOut(c, t.err.Error())
 		}
 		return nil
 	}
 	s.played, s.steps = s.played+1, s.steps+len(t.Steps)
+	for _, rule := range t.exercised {
+		s.exercised[rule]++
+	}
+	for _, gap := range t.Gaps {
+		s.noteMisbound(gap.Err)
+	}
 	for _, pair := range coverage(c.steps, t.Steps) {
 		s.covered[pair]++
 	}
-	if len(t.Steps) > 0 && c.steps[0].Verb == "start" && !t.reused && t.Steps[0].Refusal == "" && !t.GaveUp {
+	if len(t.Steps) > 0 && c.steps[0].Verb == "start" && t.Steps[0].Refusal == "" && !t.GaveUp {
 		s.agents, s.usualStart = s.agents+1, (cmp.Or(s.usualStart, t.Steps[0].Took)+t.Steps[0].Took)/2
 	}
 	if len(t.Steps) == len(c.steps) {
-		if last := t.Steps[len(t.Steps)-1]; c.surveys != "" && last.Refusal != "" && t.broken == nil {
+		if last := t.Steps[len(t.Steps)-1]; c.surveys != "" && last.Refusal != "" && t.Broken == nil {
 			s.leaveOut(c, "it is refused with no fault in force: "+last.Refusal)
 		} else if c.follow != nil {
 			s.planned = append(s.planned, c.follow(t.Steps)...)
 		}
 	}
-	if c.tier == survey && t.broken == nil && !t.GaveUp {
+	if c.tier == survey && t.Broken == nil && !t.GaveUp {
 		s.clean[fmt.Sprint(c.steps)] = true
 	}
 	violation := s.news(c, t)
-	if violation == nil || t.reused {
+	if violation == nil {
 		return nil
 	}
 	suspect := &finding{Violation: *violation, steps: c.steps[:len(t.Steps)], storage: c.storage, trial: t}
@@ -276,4 +256,14 @@ func (s *search) leaveOut(c candidate, why string) {
 	}
 	s.actions = slices.DeleteFunc(s.actions, func(a action) bool { return a.name == name })
 	s.leftOut = append(s.leftOut, fmt.Sprintf("%s was left out: %s", name, strings.TrimSpace(why)))
+}
+
+// noteMisbound keeps an error that a bound line of the profile explains. An operation that is not bound is only left out.
+func (s *search) noteMisbound(err error) {
+	if wrong, ok := errors.AsType[*thoth.BindingError](err); ok && scenario.IsProfilesFault(err) {
+		name, isOperation := strings.CutPrefix(wrong.Key, "operations.")
+		if _, key := s.Profile.Operation(name, s.Storages[0]); !isOperation || key != "" || strings.ContainsAny(name, "@.") {
+			s.misbound[wrong.Key] = err
+		}
+	}
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/internal/cost"
-	"github.com/thothcheck/thothcheck/internal/play"
+	"github.com/thothcheck/thothcheck/internal/scenario"
 	"github.com/thothcheck/thothcheck/internal/stack"
 	"github.com/thothcheck/thothcheck/internal/verdict"
 )
@@ -66,7 +66,7 @@ func work(suite spec.Suite) error {
 	if err != nil {
 		return err
 	}
-	if suite, err = suite.With(play.Suite(w.Scenarios)); err != nil {
+	if suite, err = suite.With(scenario.Suite(w.Scenarios)); err != nil {
 		return err
 	}
 	w.pool, w.siteID = thoth.NewPool(site, p), site.ID()

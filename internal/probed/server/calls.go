@@ -95,7 +95,7 @@ func (s *server) answerShim(conn *net.UnixConn) {
 		return
 	}
 	if fired != nil {
-		if fired.Hold && fired.AtWrite == 0 {
+		if fired.Hold {
 			_ = unix.Kill(c.PID, unix.SIGSTOP) // A call that has gone needs no holding.
 		}
 		s.recordFault(c, fired)

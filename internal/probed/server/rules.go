@@ -115,8 +115,8 @@ func (r *rule) describe() string {
 		note(true, fmt.Sprintf("answered in its place with exit %d", r.Reply.Exit))
 	}
 	note(r.Hold && r.AtWrite == 0, "held at its start")
-	note(r.Hold && r.AtWrite > 0, fmt.Sprintf("to be held before its write %d", r.AtWrite))
-	note(!r.Hold && r.AtWrite > 0, fmt.Sprintf("to be killed before its write %d", r.AtWrite))
+	note(r.Hold && r.AtWrite > 0, fmt.Sprintf("held before its write %d", r.AtWrite))
+	note(!r.Hold && r.AtWrite > 0, fmt.Sprintf("killed before its write %d", r.AtWrite))
 	note(r.Hang, "hung")
 	note(r.Hang && r.Drip > 0, "dripping output")
 	note(r.IgnoreTerm, "ignoring SIGTERM")

@@ -6,6 +6,7 @@ package shim
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"sync"
 	"syscall"
 	"time"
 
@@ -95,7 +97,6 @@ func register(stub Stub, args []string) (order Order, err error) {
 		return order, err
 	}
 	conn := os.NewFile(uintptr(fd), "probe")
-	defer func() { _ = conn.Close() }()
 	if err := unix.Connect(fd, &unix.SockaddrUnix{Name: stub.Socket}); err != nil {
 		return order, err
 	}
@@ -108,13 +109,22 @@ func register(stub Stub, args []string) (order Order, err error) {
 		return order, err
 	}
 	if err := json.NewDecoder(conn).Decode(&order); err != nil || !order.Armed {
-		return order, err
+		return order, errors.Join(err, conn.Close())
 	}
-	if err := arm(fd, order); err != nil {
-		return order, err
+	// The probe records the fault, and then closes its end.
+	fire := func() error {
+		if err := arm(fd, order); err != nil {
+			return err
+		}
+		_, err := io.Copy(io.Discard, conn)
+		return errors.Join(err, conn.Close())
 	}
-	_, err = io.Copy(io.Discard, conn)
-	return order, err
+	if order.Trace == nil {
+		return order, fire()
+	}
+	// A fault at a write fires only if the call gets that far.
+	order.Trace.Reached = sync.OnceFunc(func() { _ = fire() })
+	return order, nil
 }
 
 // arm does what must be true by the time that the probe records the fault.

@@ -28,8 +28,9 @@ type Job struct {
 	State  []string
 	DBPort int
 	KillAt int
-	// Hold has the tracer stop itself with SIGSTOP at KillAt, and kill nothing.
-	Hold bool
+	// Reached, if set, is called at KillAt. With Hold the command then goes on.
+	Reached func() `json:"-"`
+	Hold    bool
 }
 
 // Result is written to descriptor 4.
@@ -194,9 +195,10 @@ func (t *tracer) syscall(tid int) error {
 	if point, ok := t.classify(task(tid), info.number, info.args); ok {
 		t.pending[tid] = len(t.result.Points)
 		t.result.Points = append(t.result.Points, point)
-		if len(t.result.Points) == t.job.KillAt && t.job.Hold {
-			return unix.Tgkill(unix.Getpid(), unix.Gettid(), unix.SIGSTOP)
-		} else if len(t.result.Points) == t.job.KillAt {
+		if len(t.result.Points) == t.job.KillAt && t.job.Reached != nil {
+			t.job.Reached()
+		}
+		if len(t.result.Points) == t.job.KillAt && !t.job.Hold {
 			t.result.Killed = true
 			t.end()
 		}

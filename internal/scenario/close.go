@@ -1,0 +1,156 @@
+package scenario
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/thothcheck/thothcheck/helpers/history"
+	"github.com/thothcheck/thothcheck/helpers/op"
+	"github.com/thothcheck/thothcheck/helpers/thoth"
+)
+
+// close lifts every fault, brings every run to its end before a new client, and reads the state back.
+func (p *player) close() {
+	p.closing = true
+	if p.crashed() {
+		return
+	}
+	p.lift()
+	for _, s := range p.sessions {
+		p.windUp(s)
+	}
+	if p.crashed() {
+		return
+	}
+	limit := p.patience
+	if p.GaveUp {
+		limit = gap
+	}
+	if !p.inTime(p.app.Allow(p.ctx, history.RequestAnswered, limit), limit) || p.GaveUp {
+		p.GaveUp = true
+		return
+	}
+	for _, s := range p.sessions {
+		p.allow(s, history.OnePi, p.settle)
+		p.allow(s, history.NoOrphan, p.settle)
+	}
+	p.readLedgers()
+	p.readBack()
+	p.crashed()
+}
+
+func (p *player) windUp(s *session) {
+	log := p.history()
+	started := slices.ContainsFunc(log.Exchanges(history.Starts...), func(x history.Exchange) bool { return x.Session == s.Name })
+	if started && s.ID != "" && log.Standing(s.Name).Open() && s.Op(op.StartRuntime).Bound() {
+		p.revive(s)
+	}
+	if p.GaveUp {
+		// Only an agent that a move has waited for has had its time.
+		if slices.ContainsFunc(p.moves, func(m *move) bool { return m.session == s && !m.done }) && !p.pending(s) {
+			p.allow(s, history.RunAdvances, gap)
+		}
+		return
+	}
+	p.allow(s, history.OnePi, p.settle) // Ending their runs could hide that there are two.
+	var newcomer *client
+	if s.ID != "" && !log.Standing(s.Name).Deleted && s.Agent().Ran() && s.Op(op.Events).Bound() {
+		newcomer = p.connectAll(s)
+	}
+	// A run goes on as long as prompts are queued.
+	for range MaxSteps {
+		if !p.allow(s, history.RunAdvances, p.patience) {
+			p.GaveUp = true
+		}
+		if p.GaveUp || !p.advance(s, newcomer) {
+			return
+		}
+	}
+}
+
+// revive starts a session that has lost its agent. The first try may come before the backend has noticed the loss.
+func (p *player) revive(s *session) {
+	for range 2 {
+		if p.GaveUp || s.Agent().Ran() {
+			return
+		}
+		start := p.starting(s, s.Op(op.StartRuntime))
+		if p.run(start); start.reply != nil && !start.reply.OK {
+			return
+		}
+	}
+}
+
+// connectAll brings the session's clients back, and adds a new one.
+func (p *player) connectAll(s *session) *client {
+	for _, c := range p.clientsOf(s) {
+		if c.Ended() {
+			c.Connect(p.ctx)
+		}
+	}
+	p.within(p.settle, func() bool {
+		return !slices.ContainsFunc(p.clientsOf(s), func(c *client) bool { return !c.Open() && !c.Ended() })
+	})
+	return p.connect(s, "new")
+}
+
+// advance answers the agent's dialogs, or else ends its run. It reports whether there may be more to do.
+func (p *player) advance(s *session, newcomer *client) bool {
+	open := p.history().Standing(s.Name).Open()
+	if s.Agent().Asks() {
+		if newcomer == nil || !open {
+			return false
+		}
+		s.ForgetLostAnswers()
+		approve := p.reviewer(s, newcomer, p.patience)
+		p.within(2*p.patience, func() bool { return !approve() })
+		p.GaveUp = !p.allow(s, history.DialogAnswerable, 0)
+		return true
+	}
+	text := newSpeech(Args{})
+	turn := s.BeginEnding(p.ctx, text)
+	if turn == nil {
+		return false
+	}
+	if p.within(p.patience, turn.Over) && p.app.Profile.Events.RunEnd != "" {
+		// The end comes behind whatever else is on its way, which may be much.
+		p.GaveUp = !p.allow(s, history.EndSeen, p.patience)
+		p.awaitWord(s, text)
+	}
+	return true
+}
+
+// readBack reads what the rules on stored state judge. A reading that fails is in the history, for a control to look into.
+func (p *player) readBack() {
+	read := func(operation thoth.Operation) (reply thoth.Reply) {
+		if operation.Bound() {
+			_ = thoth.Catch(func() { reply = operation.AnyStepMayFail().Try(p.ctx) })
+		}
+		return reply
+	}
+	var listing thoth.Reply
+	if len(p.sessions) > 0 {
+		listing = read(p.app.Op(op.ListSessions))
+	}
+	for _, s := range p.sessions {
+		found := []string{listing.Body}
+		if s.ID != "" && p.quiet(s) {
+			if listing.OK && s.IsIn(listing.Body) {
+				p.app.Record(history.Listed{Session: s.Name})
+			}
+			read(s.Op(op.Status))
+		}
+		if s.awkward.Marker == "" {
+			continue
+		}
+		if s.ID != "" {
+			found = append(found, read(s.Op(op.LoadSession)).Body)
+		}
+		// An answer that is meant for people may quote or wrap a text as it likes.
+		found = slices.DeleteFunc(found, func(body string) bool { return !json.Valid([]byte(body)) })
+		p.app.Record(history.Copy{Text: s.awkward, Place: "the stored sessions", Found: found, Refused: s.ID == ""})
+	}
+	if len(p.history().Exchanges(op.SaveSetting)) > 0 {
+		read(p.app.Op(op.ReadSetting))
+	}
+}

@@ -1,0 +1,241 @@
+package scenario
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/thothcheck/thothcheck/helpers/history"
+	"github.com/thothcheck/thothcheck/helpers/probe"
+	"github.com/thothcheck/thothcheck/helpers/thoth"
+)
+
+// gap is how long a step may stand still under a fault that holds things up, before the next one begins.
+const gap = 700 * time.Millisecond
+
+// Options say how to play.
+type Options struct {
+	// Haste, unless zero, takes the place of the profile's settle, and a longer wait ends once nothing has happened
+	// for a little more than that. What is then found is only a suspicion.
+	Haste time.Duration
+	// Controls may be shared by the plays on one target.
+	Controls *Controls
+	// Step runs each step's body, and so can narrate it.
+	Step func(text string, body func())
+}
+
+// Outcome is how a play went.
+type Outcome struct {
+	History history.Log
+	// Broken holds the promises that it broke, and Unmet the scenario's own expectations that did not hold.
+	Broken, Unmet []history.Violation
+	Gaps          []Gap
+	// Steps has an entry for each step that was begun.
+	Steps []Played
+	// GaveUp is set once a wait has run out with nothing to excuse it. The remaining steps are then left out.
+	// Hurried is set once a wait that Haste has shortened has run out.
+	GaveUp, Hurried bool
+}
+
+// Gap is a part of the scenario that was not judged.
+type Gap struct {
+	Case string
+	Err  error
+	// NotApplicable is set if the target has shown that the situation cannot arise.
+	NotApplicable bool
+	// step is the first that it bears on.
+	step int
+}
+
+// Played is how one step went.
+type Played struct {
+	// Idle marks a step that had nothing to act on, or a fault that never fired.
+	Idle bool
+	// Refusal is the answer to an action that did not succeed.
+	Refusal string
+	// Calls holds the arguments of the tht calls that were made during it.
+	Calls [][]string
+	Took  time.Duration
+}
+
+// player interprets steps as verbs. It repairs nothing, and takes a refusal for an observation.
+type player struct {
+	Outcome
+	Options
+	ctx context.Context
+	app *thoth.App
+	// patience bounds the wait for an answer or an agent, and settle that for the target's background work.
+	patience, settle time.Duration
+
+	steps    []Step
+	sessions []*session
+	clients  map[string]*client
+	// faults holds each step's, and traps the steps that wait for the next action.
+	faults map[int]*thoth.Fault
+	traps  []int
+	// moves holds those that have not ended, and last is the one that an expectation looks at.
+	moves []*move
+	last  *move
+	doubts
+}
+
+// Play runs the steps and the close, on an app that has been booted. Like a verb, it panics when it cannot go on.
+func Play(ctx context.Context, app *thoth.App, steps []Step, options Options) Outcome {
+	app.Trail.Retell()
+	p := newPlayer(ctx, app, options)
+	restore := func() {}
+	if options.Haste > 0 {
+		silence := min(p.patience, options.Haste*3/2+gap)
+		p.patience, p.settle = min(p.patience, p.settle+2*silence), min(p.settle, options.Haste)
+		restore = app.Hurry(p.settle, silence)
+	}
+	for _, step := range steps {
+		if !p.GaveUp {
+			p.Step(step.String(), func() { p.play(step) })
+		}
+	}
+	p.Step("the close: every fault is lifted, every run is ended, and the state is read back", func() {
+		p.close()
+		restore()
+		p.judge()
+	})
+	return p.Outcome
+}
+
+func newPlayer(ctx context.Context, app *thoth.App, options Options) *player {
+	limits := app.Profile.Timeouts
+	return &player{Options: options, ctx: ctx, app: app, clients: map[string]*client{}, faults: map[int]*thoth.Fault{},
+		settle:   limits.Settle.Duration,
+		patience: max(limits.Step.Duration, max(limits.Default.Duration, limits.Configure.Duration)+limits.Grace.Duration)}
+}
+
+func (p *player) play(step Step) {
+	p.steps, p.Steps = append(p.steps, step), append(p.Steps, Played{})
+	switch {
+	case step.Kind() == Trap:
+		p.traps = append(p.traps, p.now())
+	case step.Kind() == Fault:
+		p.inject(step)
+	case step.Verb == "lift":
+		p.lift()
+	case step.Verb == "expect":
+		p.expect(step)
+	default:
+		p.act(step.Parts())
+	}
+	if !p.crashed() {
+		p.readLedgers()
+	}
+}
+
+// now is the index of the present step.
+func (p *player) now() int { return len(p.steps) - 1 }
+
+// act begins the parts of one step at once, under the traps that were set for it.
+func (p *player) act(parts []Step) {
+	var moves []*move
+	for _, part := range parts {
+		moves = append(moves, p.prepare(part, len(p.traps) == 0 && len(parts) == 1 && p.history().Calm()))
+	}
+	began, mark := time.Now(), p.app.Mark(p.ctx)
+	set := p.setTraps()
+	if len(parts) > 1 {
+		set = append(set, p.app.Disturb(p.ctx, "a race"))
+	}
+	p.run(moves...)
+	for _, fault := range set {
+		if fault.Disarm(p.ctx); !fault.Holds() {
+			fault.Lift(p.ctx)
+		}
+	}
+	played := &p.Steps[p.now()]
+	played.Took = time.Since(began)
+	for _, call := range history.Select(mark.Log(p.ctx), func(c history.ThtCall) bool { return c.Caller != probe.ByTht && !c.Standing }) {
+		played.Calls = append(played.Calls, call.Args)
+	}
+	p.endMoves()
+}
+
+// run begins the moves, and waits until they are over or a fault holds them up.
+func (p *player) run(moves ...*move) {
+	for _, m := range moves {
+		m.begin()
+	}
+	p.moves = append(p.moves, moves...)
+	over := func() bool { return p.allOver(moves) }
+	ended := p.within(p.patience, func() bool { return over() || p.app.HeldUp() })
+	if ended {
+		p.within(gap, over)
+	}
+	// A target may wait for a client that does not read.
+	p.GaveUp = p.GaveUp || !ended && !p.inForce("stall")
+}
+
+func (p *player) allOver(moves []*move) bool {
+	over := true
+	for _, m := range moves {
+		m.done = m.done || m.over()
+		over = over && m.done
+	}
+	return over
+}
+
+// endMoves follows up those that are over.
+func (p *player) endMoves() {
+	p.allOver(p.moves)
+	all := p.moves
+	p.moves = slices.DeleteFunc(slices.Clone(all), func(m *move) bool { return m.done })
+	for _, m := range all {
+		if m.done && m.then != nil {
+			m.then()
+		}
+	}
+}
+
+func (p *player) history() history.Log { return p.app.History(p.ctx) }
+
+// within reports whether the condition comes true in time.
+func (p *player) within(limit time.Duration, condition func() bool) bool {
+	return p.inTime(p.app.Within(p.ctx, limit, condition), limit)
+}
+
+// allow gives the target that long to keep a rule.
+func (p *player) allow(s *session, rule history.Rule, limit time.Duration) bool {
+	return p.inTime(s.Allow(p.ctx, rule, limit), limit)
+}
+
+func (p *player) inTime(met bool, limit time.Duration) bool {
+	p.Hurried = p.Hurried || !met && p.Haste > 0 && limit >= p.settle
+	return met
+}
+
+// crashed reports whether the backend has gone though nothing told it to, which ends the play.
+func (p *player) crashed() bool {
+	if p.inForce("kill_backend", "sigterm") || p.app.BackendRuns(p.ctx) {
+		return false
+	}
+	if !p.GaveUp {
+		p.app.Trail.Failed()
+	}
+	p.within(p.settle, func() bool { return history.StaysUp.Violation(p.history()) != nil })
+	p.GaveUp = true
+	return true
+}
+
+// leaveOut records that a step could not do what it says.
+func (p *player) leaveOut(index int, notApplicable bool, format string, args ...any) {
+	p.Steps[index].Idle = true
+	err := &thoth.TargetError{Problem: fmt.Sprintf(format, args...)}
+	p.Gaps = append(p.Gaps, Gap{Case: p.caseName(index), Err: err, NotApplicable: notApplicable, step: index})
+}
+
+func (p *player) caseName(index int) string {
+	return fmt.Sprintf("step %d (%s)", index+1, p.steps[index].Verb)
+}
+
+// IsProfilesFault reports whether a line of the profile explains the error, on a stack that works.
+func IsProfilesFault(err error) bool {
+	return errors.As(err, new(*thoth.BindingError)) && !errors.As(err, new(*thoth.StackError))
+}

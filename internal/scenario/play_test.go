@@ -1,0 +1,93 @@
+package scenario_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/internal/dev/stacktest"
+	"github.com/thothcheck/thothcheck/internal/reference"
+	"github.com/thothcheck/thothcheck/internal/scenario"
+	"github.com/thothcheck/thothcheck/internal/stack"
+	"github.com/thothcheck/thothcheck/internal/verdict"
+)
+
+type play struct {
+	name, steps string
+	want        verdict.Status
+	says        string
+}
+
+// playOn plays each scenario on a build of the reference, with the overrides in its profile.
+func playOn(t *testing.T, build, overrides string, plays ...play) {
+	stacktest.NeedLinux(t)
+	base, cleanup, err := reference.Stage(t.Context(), build, "local")
+	stacktest.Must(t, err)
+	t.Cleanup(cleanup)
+	dir := t.TempDir()
+	write := func(text string) string {
+		path := filepath.Join(dir, "file.yaml")
+		stacktest.Must(t, os.WriteFile(path, []byte(text), 0o644))
+		return path
+	}
+	p, err := profile.Load(write("extends: " + base + "\n" + overrides))
+	stacktest.Must(t, err)
+	apps := thoth.NewPool(stacktest.Open(t, p, stack.Options{Driver: "local"}), p)
+	for _, c := range plays {
+		s, err := scenario.Read(write("version: 1\nid: t/t\ntitle: t\nsteps: [" + c.steps + "]"))
+		stacktest.Must(t, err)
+		got, _ := scenario.Suite([]scenario.Scenario{s}).Rehearse(t.Context(), s.ID, apps.App("files", 1))
+		text := got.Observed + got.LookAt
+		for _, row := range got.Rows {
+			text += "\n" + row.Name + ": " + row.Reason
+		}
+		if got.Status != c.want || !strings.Contains(text, c.says) {
+			t.Errorf("%s is %s: %s\nwant %s, saying %q", c.name, got.Status, text, c.want, c.says)
+		}
+	}
+}
+
+const a = ": {session: a}, "
+
+func TestAPassNeedsItsSceneToHaveHappened(t *testing.T) {
+	playOn(t, "reference", "",
+		play{"a fault that fired", "fail_tht, save_setting, expect: {ok: false}", verdict.Pass, "setting-serial"},
+		play{"refused writes", "refuse_writes, save_setting, expect: {ok: false}", verdict.Pass, ""},
+		play{"a fault that never fired", "fail_tht: {words: [typo]}, save_setting", verdict.Inconclusive, "`tht typo` never fired"},
+		play{"an expectation behind it", "fail_tht: {words: [typo]}, save_setting, expect: {ok: false}", verdict.Inconclusive, "its scene was not set"},
+		play{"a turn with no agent", "create" + a + "say" + a, verdict.Inconclusive, "step 2 (say): it had nothing to act on"},
+		play{"one in a deleted session", "create" + a + "delete" + a + "say" + a, verdict.Pass, "it had nothing to act on"},
+		play{"an answer with no dialog", "create" + a + "answer" + a + "expect: {ok: true}", verdict.Inconclusive, "never sent"},
+		play{"a late answer", "start" + a + "call: {session: a, tool: reviewer_select, answer: true}, answer" + a + "expect: {status: 409}", verdict.Pass, ""},
+		play{"an expectation that does not hold", "create" + a + "expect: {session: a, phase: F2}", verdict.Fail, "session a is at F1"},
+	)
+}
+
+func TestAWrongBindingDecidesNothing(t *testing.T) {
+	const wrong = `
+timeouts: {settle: 1s}
+operations:
+  read_setting: {http: GET /typo}
+  events: {http: GET /typo}
+  delete: {http: DELETE /typo}
+  status: null
+  current_phase:
+    run: [sh, -c, "tht phase current --session {{session}} --json | sed 's/\"phase\":[^,}]*\\(9\\|end\\|done\\)[^,}]*/\"phase\":8/'"]
+`
+	playOn(t, "reference", wrong,
+		play{"read_setting", "save_setting", verdict.Inconclusive, "(operations.read_setting)"},
+		play{"events", "create" + a + "subscribe: {session: a, client: tab}", verdict.Inconclusive, "(operations.events)"},
+		play{"delete", "create" + a + "delete" + a + "expect: {ok: true}", verdict.Inconclusive, "(operations.delete)"},
+		play{"a refusal by delete", "create" + a + "delete" + a + "expect: {ok: false}", verdict.Inconclusive, "(operations.delete)"},
+		play{"status", "create" + a + "archive" + a, verdict.Inconclusive, "does not bind status"},
+		play{"the end of the workflow", "create" + a + "reach: {session: a, phase: end}, expect: {session: a, phase: end}", verdict.Inconclusive, "still reads as F8"},
+	)
+}
+
+func TestAScenarioIsJudgedByTheRulesOfTheSpecs(t *testing.T) {
+	playOn(t, "reference:5.1", "", play{"a killed reopen", "create" + a + "reach: {session: a, phase: F7}, kill_tht: {write: 2}, reopen: {session: a, phase: F4}",
+		verdict.Fail, "still at F7, but its artifacts are gone"})
+}

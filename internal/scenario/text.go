@@ -1,0 +1,53 @@
+package scenario
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/thothcheck/thothcheck/helpers/history"
+	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/internal/binding"
+)
+
+// newText makes a step's text. One that the scenario spells out has no marker.
+func newText(args Args) history.Text {
+	marker := thoth.Marker("text")
+	text := history.Text{Marker: marker, Awkward: args.Awkward, Whole: "What about " + marker + "?"}
+	switch args.Awkward {
+	case "separators":
+		text.Whole = marker + " a\nb\r\nc\rd\u2028e\u2029f\u0085g\vh\fi\n\ndata: j\nid: k\n\nend"
+	case "syntax":
+		text.Whole = `--flag=-x ` + marker + ` 'a' "b" \c \\d \n $(echo e) ` + "`echo f`" + ` $g ${h} %s %20 {{i}} $& <j> & | ; # end`
+	case "multibyte":
+		// It is longer than a pipe's buffer and shorter than an argument's limit. Its odd period puts some read's end inside a character.
+		text.Whole = marker + strings.Repeat("語🙂€𝄞界", 6000) + "end"
+	case "large":
+		text.Whole = marker + strings.Repeat(" and so on, and so forth, again.", 1<<16) + " end"
+	}
+	if args.Text != "" {
+		return history.Text{Whole: args.Text}
+	}
+	return text
+}
+
+// newSpeech is newText for the model, which adds a marker to a text that has none.
+func newSpeech(args Args) history.Text {
+	text := newText(args)
+	if text.Marker == "" {
+		text.Marker = thoth.Marker("text")
+		text.Whole += " " + text.Marker
+	}
+	return text
+}
+
+// readings returns each artifact as it is and, if it can be read as YAML, as JSON too.
+func readings(artifacts map[string]string) (texts []string) {
+	for _, content := range artifacts {
+		texts = append(texts, content)
+		if document, err := binding.Parse(content, "yaml"); err == nil {
+			converted, _ := json.Marshal(document) // What JSON cannot hold has no second reading.
+			texts = append(texts, string(converted))
+		}
+	}
+	return texts
+}
