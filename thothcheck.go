@@ -9,13 +9,10 @@ import (
 	"runtime/debug"
 
 	"github.com/thothcheck/thothcheck/helpers/spec"
-	"github.com/thothcheck/thothcheck/internal/app/bind"
 	"github.com/thothcheck/thothcheck/internal/app/cli"
 	"github.com/thothcheck/thothcheck/internal/app/explore"
 	"github.com/thothcheck/thothcheck/internal/app/runner"
-	"github.com/thothcheck/thothcheck/internal/platform/deps"
 	"github.com/thothcheck/thothcheck/internal/reference"
-	"github.com/thothcheck/thothcheck/internal/stack"
 	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
@@ -45,10 +42,6 @@ func Main(suites ...spec.Suite) {
 		Count:            runner.Count,
 		Run:              runner.Run,
 		Explore:          explore.Run,
-		Doctor:           bind.Doctor,
-		Deps:             deps.Install,
-		Clean:            stack.Clean,
-		CleanRun:         stack.CleanRun,
 		IsReference:      reference.IsName,
 		Stage:            reference.Stage,
 		ErrUnknownDefect: reference.ErrUnknownDefect,

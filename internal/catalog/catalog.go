@@ -1,6 +1,8 @@
 // Package catalog describes findings and their checks, and selects among them.
 package catalog
 
+import "slices"
+
 // Severity is the audit's grade of a finding.
 type Severity string
 
@@ -10,6 +12,9 @@ const (
 	Medium Severity = "medium"
 	Low    Severity = "low"
 )
+
+// Rank orders the severities from 0 for the lowest. An unknown one is -1.
+func (s Severity) Rank() int { return slices.Index([]Severity{Low, Medium, High}, s) }
 
 // Tier says whether a check decides the verdict by default.
 type Tier string

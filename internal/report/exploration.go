@@ -99,7 +99,8 @@ func (r *Report) joinExplorations(shards []*Report) {
 	whole.LeftOut = slices.Compact(slices.Sorted(slices.Values(whole.LeftOut)))
 	slices.SortStableFunc(found, func(a, b Violation) int { return cmp.Or(min(b.Reproduced, 1)-min(a.Reproduced, 1), a.Steps-b.Steps) })
 	for _, v := range found {
-		if !slices.ContainsFunc(whole.Violations, func(kept Violation) bool { return kept.Check == v.Check && kept.Observed == v.Observed }) {
+		same := func(kept Violation) bool { return kept.Check == v.Check && kept.Observed == v.Observed }
+		if !slices.ContainsFunc(whole.Violations, same) {
 			whole.Violations = append(whole.Violations, v)
 		}
 	}
@@ -164,7 +165,8 @@ func (e *Exploration) gridText() string {
 }
 
 func (v Violation) fields() []field {
-	return []field{{"broken", v.Check}, {"observed", v.Observed}, {"steps", v.script()}, {"saved", v.File + ", on " + v.Storage + ", " + v.standing()}}
+	saved := v.File + ", on " + v.Storage + ", " + v.standing()
+	return []field{{"broken", v.Check}, {"observed", v.Observed}, {"steps", v.script()}, {"saved", saved}}
 }
 
 func (t Terminal) exploration(e *Exploration) {

@@ -39,7 +39,8 @@ func (r *Report) Annotations(w io.Writer) error {
 		general = append(general, annotation{title: "thothcheck: a waiver is too wide", message: warning, brief: warning})
 	}
 	for _, cause := range r.otherCauses() {
-		general = append(general, annotation{decides: true, title: "thothcheck: " + string(cause.Kind), message: cause.Text, brief: cause.Text})
+		title := "thothcheck: " + string(cause.Kind)
+		general = append(general, annotation{decides: true, title: title, message: cause.Text, brief: cause.Text})
 	}
 	for _, b := range r.blockers() {
 		unjudged = append(unjudged, annotation{b.deciding, "thothcheck could not judge", b.lookAt, plainFields(b.fields()),
@@ -79,7 +80,8 @@ func fold(all []annotation, limit int, title string) []annotation {
 	for _, a := range all[limit-1:] {
 		briefs = append(briefs, a.brief)
 	}
-	return append(all[:limit-1], annotation{decides: all[0].decides, title: fmt.Sprintf(title, len(briefs)), message: strings.Join(briefs, "\n")})
+	rest := annotation{decides: all[0].decides, title: fmt.Sprintf(title, len(briefs)), message: strings.Join(briefs, "\n")}
+	return append(all[:limit-1], rest)
 }
 
 func (a annotation) command() string {

@@ -54,10 +54,11 @@ const openNetwork = "the target ran with an open network"
 
 func (r *Report) acceptance() string {
 	deciding := func(it item) bool { return it.Deciding }
+	judged := func(it item) bool { return it.Deciding && it.Worst().Status != verdict.Inconclusive }
 	switch {
 	case !slices.ContainsFunc(r.items(verdict.Pass, verdict.Waived), deciding):
 		return "no deciding check ran"
-	case !slices.ContainsFunc(r.items(verdict.Pass, verdict.Waived), func(it item) bool { return it.Deciding && it.Worst().Status != verdict.Inconclusive }):
+	case !slices.ContainsFunc(r.items(verdict.Pass, verdict.Waived), judged):
 		return "no deciding check was judged, and each that ran is waived"
 	case slices.ContainsFunc(r.items(verdict.Waived, verdict.Skipped), deciding):
 		return "every deciding check passed, or is waived or skipped"

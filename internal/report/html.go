@@ -98,7 +98,8 @@ func runViews(check verdict.Check) []runView {
 			continue
 		}
 		seen[key] = true
-		view := runView{Result: run, Open: len(views) == 0, Table: rowsWith(run, verdict.Fail, verdict.Inconclusive, verdict.NotRun, verdict.Skipped)}
+		view := runView{Result: run, Open: len(views) == 0}
+		view.Table = rowsWith(run, verdict.Fail, verdict.Inconclusive, verdict.NotRun, verdict.Skipped)
 		for _, entry := range run.Timeline {
 			row := entryView{Entry: entry, Offset: offset(entry, run.Timeline), Column: slices.Index(lanes, entry.Lane) + 1}
 			view.Entries = append(view.Entries, row)

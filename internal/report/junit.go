@@ -154,7 +154,8 @@ func (r *Report) junitRunSuite() junitSuite {
 func (r *Report) junitNotJudgedSuite() junitSuite {
 	suite := junitSuite{Name: "Not judged"}
 	for _, omission := range r.notJudged() {
-		suite.add(junitCase{Name: oneLine(clip(omission.Text, lineRunes)), Class: "thothcheck.not_judged", Skipped: &junitDetail{Message: omission.String()}})
+		name := oneLine(clip(omission.Text, lineRunes))
+		suite.add(junitCase{Name: name, Class: "thothcheck.not_judged", Skipped: &junitDetail{Message: omission.String()}})
 	}
 	return suite
 }
@@ -162,7 +163,8 @@ func (r *Report) junitNotJudgedSuite() junitSuite {
 func plainFields(fields []field) string {
 	var lines []string
 	for _, f := range fields {
-		lines = append(lines, fmt.Sprintf("%-8s  %s", f.Name, strings.ReplaceAll(Defuse(clip(f.Value, terminalRunes)), "\n", "\n          ")))
+		value := Defuse(clip(f.Value, terminalRunes))
+		lines = append(lines, fmt.Sprintf("%-8s  %s", f.Name, strings.ReplaceAll(value, "\n", "\n          ")))
 	}
 	return strings.Join(lines, "\n")
 }

@@ -136,15 +136,11 @@ func (r *Report) Write(dir string) error {
 		}
 	}()
 	for _, format := range files {
-		draft, err := os.CreateTemp(dir, "."+format.name+"-*")
+		draft, err := r.draft(filepath.Join(dir, format.name), 0o644, format.render)
 		if err != nil {
 			return err
 		}
-		drafts = append(drafts, draft.Name())
-		buffer := bufio.NewWriter(draft)
-		if err := errors.Join(format.render(r, buffer), buffer.Flush(), draft.Chmod(0o644), draft.Sync(), draft.Close()); err != nil {
-			return fmt.Errorf("writing %s: %w", format.name, err)
-		}
+		drafts = append(drafts, draft)
 	}
 	for i, format := range files {
 		if err := os.Rename(drafts[i], filepath.Join(dir, format.name)); err != nil {
@@ -152,6 +148,34 @@ func (r *Report) Write(dir string) error {
 		}
 	}
 	return nil
+}
+
+// Replace writes the record alone to a file, in one step. The file keeps its mode.
+func (r *Report) Replace(file string) error {
+	mode := fs.FileMode(0o644)
+	if info, err := os.Stat(file); err == nil {
+		mode = info.Mode().Perm()
+	}
+	draft, err := r.draft(file, mode, (*Report).JSON)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(draft) }()
+	return os.Rename(draft, file)
+}
+
+// draft renders the report to a hidden file beside path, and returns its name.
+func (r *Report) draft(path string, mode fs.FileMode, render func(*Report, io.Writer) error) (string, error) {
+	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
+	if err != nil {
+		return "", err
+	}
+	buffer := bufio.NewWriter(file)
+	if err := errors.Join(render(r, buffer), buffer.Flush(), file.Chmod(mode), file.Sync(), file.Close()); err != nil {
+		_ = os.Remove(file.Name())
+		return "", fmt.Errorf("writing %s: %w", filepath.Base(path), err)
+	}
+	return file.Name(), nil
 }
 
 // SetAside renames the reports in dir, so that whatever happens next, none is taken for a new one.

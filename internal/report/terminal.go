@@ -85,7 +85,8 @@ func (t Terminal) Summary(r *Report) {
 }
 
 func (t Terminal) block(r *Report, it item, style, label string) {
-	t.line("\n%s %s  %s", t.Paint(style, label), oneLine(it.finding.ID+" "+string(it.finding.Severity)), t.Paint("bold", oneLine(it.finding.Title)))
+	finding := oneLine(it.finding.ID + " " + string(it.finding.Severity))
+	t.line("\n%s %s  %s", t.Paint(style, label), finding, t.Paint("bold", oneLine(it.finding.Title)))
 	t.fields(field{"check", fmt.Sprintf("%s (%s): %s", it.ID, it.Tier, it.Title)})
 	for _, detail := range r.details(it) {
 		if detail.Name == "observed" && len(rowsWith(it.Worst(), verdict.Fail)) <= shownNames {
@@ -133,18 +134,15 @@ func (t Terminal) Evidence(r *Report) {
 		}
 		t.line("\n%s", t.Paint("bold", "Timeline of "+oneLine(it.ID)))
 		for _, entry := range keyEntries(timeline) {
-			t.line("  %s  %s", t.Paint("dim", fmt.Sprintf("%8s  %-7s", offset(entry, timeline), oneLine(string(entry.Lane)))), oneLine(clip(entry.Text, 300)))
+			margin := fmt.Sprintf("%8s  %-7s", offset(entry, timeline), oneLine(string(entry.Lane)))
+			t.line("  %s  %s", t.Paint("dim", margin), oneLine(clip(entry.Text, 300)))
 		}
 	}
 }
 
 // shorten keeps the first lines of a text that has many.
 func shorten(text string) string {
-	lines := strings.Split(text, "\n")
-	if len(lines) <= shownLines+1 {
-		return text
-	}
-	return fmt.Sprintf("%s\nand %d more", strings.Join(lines[:shownLines], "\n"), len(lines)-shownLines)
+	return strings.Join(firstLines(strings.Split(text, "\n"), shownLines), "\n")
 }
 
 func wrap(words []string, width int) string {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/evidence"
-	"github.com/thothcheck/thothcheck/internal/catalog"
 	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
@@ -39,10 +38,7 @@ func (r *Report) items(statuses ...verdict.Status) []item {
 }
 
 func (r *Report) bySeverity() []verdict.Finding {
-	rank := func(f verdict.Finding) int {
-		return slices.Index([]catalog.Severity{catalog.Low, catalog.Medium, catalog.High}, f.Severity)
-	}
-	return slices.SortedStableFunc(slices.Values(r.Findings), func(a, b verdict.Finding) int { return rank(b) - rank(a) })
+	return slices.SortedStableFunc(slices.Values(r.Findings), func(a, b verdict.Finding) int { return b.Severity.Rank() - a.Severity.Rank() })
 }
 
 // failures splits the failed checks into those that reject the run and those that are only reported.

@@ -111,6 +111,8 @@ func (c *Check) fold(waivers []Waiver) {
 	}
 }
 
+func (c Check) finished() bool { return len(c.Runs) > 0 && len(c.Runs) >= c.Planned }
+
 // inShard says whether the check is this run's to judge.
 func (c Check) inShard() bool {
 	return c.Planned > 0 || len(c.Runs) > 0

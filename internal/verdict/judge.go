@@ -38,12 +38,9 @@ type Policy struct {
 	Waivers []Waiver `json:"waivers,omitempty"`
 }
 
-var severities = []catalog.Severity{catalog.Low, catalog.Medium, catalog.High}
-
 // Decides says whether a selected check decides the verdict.
 func (p Policy) Decides(severity catalog.Severity, id string, tier catalog.Tier) bool {
-	rank := slices.Index(severities, severity)
-	severeEnough := rank < 0 || rank >= slices.Index(severities, p.FailOn)
+	severeEnough := severity.Rank() < 0 || severity.Rank() >= p.FailOn.Rank()
 	return slices.Contains(p.Named, id) || severeEnough && (tier != catalog.Hardening || p.Strict)
 }
 

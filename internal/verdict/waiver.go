@@ -205,7 +205,7 @@ func (w Waiver) stale(findings []Finding) bool {
 			if !names(w.ID, check.ID) {
 				continue
 			}
-			if len(check.Runs) == 0 || len(check.Runs) < check.Planned {
+			if !check.finished() {
 				return false
 			}
 			for _, run := range check.Runs {
@@ -233,7 +233,7 @@ func (w Waiver) tooWide(findings []Finding) bool {
 		if check.Tier != catalog.Required {
 			continue
 		}
-		if len(check.Runs) == 0 || len(check.Runs) < check.Planned {
+		if !check.finished() {
 			return false
 		}
 		for _, run := range check.Runs {

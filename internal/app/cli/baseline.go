@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"errors"
@@ -135,22 +134,5 @@ func (b nightBaseline) replace(r report.Report) error {
 	} else {
 		r.Replaced = r.Replaced.With(current)
 	}
-	var content bytes.Buffer
-	if err := r.JSON(&content); err != nil {
-		return err
-	}
-	mode := fs.FileMode(0o644)
-	if info, err := os.Stat(file); err == nil {
-		mode = info.Mode().Perm()
-	}
-	draft, err := os.CreateTemp(dir.Name(), "."+filepath.Base(file)+"-*")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(draft.Name()) }()
-	_, err = content.WriteTo(draft)
-	if err := errors.Join(err, draft.Chmod(mode), draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), file)
+	return r.Replace(file)
 }

@@ -12,9 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/spec"
-	"github.com/thothcheck/thothcheck/internal/app/bind"
 	"github.com/thothcheck/thothcheck/internal/app/explore"
 	"github.com/thothcheck/thothcheck/internal/app/runner"
 	"github.com/thothcheck/thothcheck/internal/catalog"
@@ -35,14 +33,10 @@ type App struct {
 	Stdout   io.Writer
 	Stderr   io.Writer
 
-	Count  func(runner.Plan) int
-	Run    func(context.Context, runner.Plan, func(runner.Event)) (runner.Outcome, error)
-	Doctor func(ctx context.Context, p *profile.Profile, options bind.Options) (bool, error)
-	Deps   func(context.Context, io.Writer) error
-	Clean  func(ctx context.Context, note func(string)) error
-
-	Explore  func(context.Context, explore.Plan) (explore.Outcome, error)
-	CleanRun func(ctx context.Context, id string, note func(string)) error
+	// These start stacks, and tests put stand-ins here.
+	Count   func(runner.Plan) int
+	Run     func(context.Context, runner.Plan, func(runner.Event)) (runner.Outcome, error)
+	Explore func(context.Context, explore.Plan) (explore.Outcome, error)
 
 	IsReference func(target string) bool
 	Stage       func(ctx context.Context, target, driver string) (profilePath string, cleanup func(), err error)

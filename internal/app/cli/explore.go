@@ -40,9 +40,6 @@ func (a *App) exploreCommand() *cobra.Command {
 		Example: "  thothcheck explore --target reference:audited --for 5m",
 		Args:    takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if !cmd.Flags().Changed("seed") {
-				f.seed = randomSeed()
-			}
 			return a.explore(cmd.Context(), f, search)
 		},
 	}
@@ -51,7 +48,7 @@ func (a *App) exploreCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.DurationVar(&search.For, "for", 10*time.Minute, "how long to begin new scenarios, such as 90s or 2h")
 	flags.IntVar(&search.Scenarios, "scenarios", 0, "stop after this many scenarios, if the time is not up before")
-	flags.Int64Var(&f.seed, "seed", 0, "fixes the search's random choices (default random)")
+	seedFlag(cmd, &f.seed, "fixes the search's random choices")
 	flags.IntVar(&f.jobs, "jobs", min(runtime.GOMAXPROCS(0), 4), "how many stacks are searched at once")
 	flags.StringVar(&f.shard, "shard", "", "search only part `I/N` of the scenarios")
 	flags.StringVar(&f.waivers, "waivers", "", "a YAML `file` of violations accepted for now")
@@ -98,7 +95,7 @@ func (a *App) explore(ctx context.Context, f runFlags, search explore.Plan) erro
 		return runner.Outcome{Results: found.Results, Driver: found.Driver, Image: found.Image, PiVersion: found.PiVersion,
 			NamedImages: found.NamedImages, OpenNetwork: found.OpenNetwork, Cost: found.Cost}, err
 	}
-	if _, err := a.judge(ctx, r, t, rules, runner.Plan{Checks: rules}, false); err != nil {
+	if _, err := a.judge(ctx, r, t, rules, runner.Plan{Checks: rules}); err != nil {
 		return err
 	}
 	r.LeftOut = nil // What the gate leaves out is of no concern here.

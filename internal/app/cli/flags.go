@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 
@@ -30,6 +31,12 @@ func choiceFlag(cmd *cobra.Command, value *string, name, usage string, allowed .
 	*value = allowed[0]
 	cmd.Flags().Var(choice{value, allowed}, name, usage)
 	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// seedFlag adds --seed, whose default is drawn anew for each run.
+func seedFlag(cmd *cobra.Command, seed *int64, usage string) {
+	cmd.Flags().Int64Var(seed, "seed", 0, usage+" (default random)")
+	*seed = 1 + rand.Int64N(999_999)
 }
 
 // noEmptyFlags refuses a flag with an empty value. It comes from an unset shell variable, and taking

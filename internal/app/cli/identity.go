@@ -107,8 +107,9 @@ func commandFiles(p *profile.Profile) (digests []string) {
 
 // byproduct matches the names of what differs between honest copies of one build: installed dependencies, which
 // their lock files stand for, caches, logs, editors' files and thothcheck's reports.
-var byproduct = regexp.MustCompile(`^(node_modules|\.?venv|__pycache__|\.cache|\.\w+_cache|\.tox|\.coverage|coverage|\.idea|\.vscode|\.DS_Store|` +
-	`.*\.(egg-info|pyc|log|tsbuildinfo|swp)|(report\.json|report\.html|summary\.md|junit\.xml)(\.previous)?|\.(report|summary|junit)\.\w+-\d+|\.trial-\d+)$`)
+var byproduct = regexp.MustCompile(`^(node_modules|\.?venv|__pycache__|\.cache|\.\w+_cache|\.tox|\.?coverage|` +
+	`\.idea|\.vscode|\.DS_Store|.*\.(egg-info|pyc|log|tsbuildinfo|swp)|` +
+	`(report\.json|report\.html|summary\.md|junit\.xml)(\.previous)?|\.(report|summary|junit)\.\w+-\d+|\.trial-\d+)$`)
 
 // notPartOfBuild leaves out byproducts, the profile, which has a hash of its own, and what never reaches the stack.
 func notPartOfBuild(ctx context.Context, p *profile.Profile, dockerignore bool) (digest.Skip, error) {

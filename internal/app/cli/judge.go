@@ -14,7 +14,7 @@ import (
 
 // judge runs plan's checks with the options in r, showing progress, and completes r. selected holds
 // the checks of every shard.
-func (a *App) judge(ctx context.Context, r *report.Report, t *target, selected []catalog.Check, plan runner.Plan, narrate bool) (*runner.Kept, error) {
+func (a *App) judge(ctx context.Context, r *report.Report, t *target, selected []catalog.Check, plan runner.Plan) (*runner.Kept, error) {
 	plan.Profile, plan.Driver, plan.Storages, plan.Seed, plan.Repeat = t.profile, t.driver, r.Storages, r.Seed, r.Repeat
 	plan.Unisolated = t.mayRunUnisolated()
 	plan.Suite = a.Suite
@@ -26,7 +26,7 @@ func (a *App) judge(ctx context.Context, r *report.Report, t *target, selected [
 
 	var outcome runner.Outcome
 	if len(plan.Checks) > 0 {
-		live := &progress{app: a, total: total, narrate: narrate, width: terminalWidth(a.Stderr)}
+		live := &progress{app: a, total: total, narrate: plan.Alone, width: terminalWidth(a.Stderr)}
 		var err error
 		outcome, err = a.Run(ctx, plan, live.show)
 		live.erase()

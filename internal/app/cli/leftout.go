@@ -12,8 +12,9 @@ import (
 	"github.com/thothcheck/thothcheck/internal/report"
 )
 
-// forScenarios are the operations that no check of the audit uses. A scenario that needs one says so itself.
-var forScenarios = []op.Name{op.Delete, op.ReadSetting}
+// unlisted are the operations that a profile may leave unbound without a word here. No check judges seed, and whatever
+// needs one of the others says so itself.
+var unlisted = []op.Name{op.Seed, op.SaveWorkspace, op.Delete, op.ReadSetting}
 
 // leftOut lists what the profile and --storage keep from being judged, as far as it concerns the selected checks.
 func (a *App) leftOut(p *profile.Profile, storages []string, selected []catalog.Check) (omissions []report.Omission) {
@@ -55,8 +56,7 @@ func (a *App) leftOut(p *profile.Profile, storages []string, selected []catalog.
 	var unbound []string
 	for _, verb := range profile.Verbs() {
 		_, lacks := p.Lacks[verb.Name]
-		// No check judges seed, and the one that uses save_workspace says when it cannot do without.
-		if !lacks && !slices.Contains(forScenarios, op.Name(verb.Name)) && verb.Name != string(op.Seed) && verb.Name != string(op.SaveWorkspace) && !binds(p, verb.Name) && needed(verb.Name) {
+		if !lacks && !slices.Contains(unlisted, op.Name(verb.Name)) && !binds(p, verb.Name) && needed(verb.Name) {
 			unbound = append(unbound, verb.Name)
 		}
 	}

@@ -40,9 +40,6 @@ func (a *App) nightlyCommand() *cobra.Command {
 			"The other flags and the exit codes are those of run.",
 		ValidArgsFunction: a.completeIDs,
 		RunE: func(cmd *cobra.Command, ids []string) error {
-			if !cmd.Flags().Changed("seed") {
-				f.seed = randomSeed()
-			}
 			return a.nightly(cmd.Context(), f, ids)
 		},
 	}

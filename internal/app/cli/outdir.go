@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -30,7 +29,7 @@ func readLatest(path string) (r *report.Report, aside string, err error) {
 func (a *App) earlierReport(path string) (*report.Report, error) {
 	earlier, aside, err := readLatest(path)
 	if aside != "" {
-		a.say("%s was set aside by a run that did not finish, so the comparison is with %s", strings.TrimSuffix(aside, report.AsideSuffix), aside)
+		a.say("The report was set aside by a run that did not finish, so the comparison is with %s", aside)
 	}
 	return earlier, err
 }

@@ -41,7 +41,8 @@ func (p *progress) show(event runner.Event) {
 	case event.Output != "":
 		p.app.say("    %s", event.Output)
 	case event.Paused != nil:
-		p.app.say("    Paused before this step.\n      %s\n    Press Enter to run it, or c and Enter to run the rest of the check.", strings.Join(event.Paused, "\n      "))
+		p.app.say("    Paused before this step.\n      %s\n    Press Enter to run it, or c and Enter to run the rest of the check.",
+			strings.Join(event.Paused, "\n      "))
 	case event.Step != "" && p.narrate:
 		if event.Check != p.check {
 			p.check = event.Check

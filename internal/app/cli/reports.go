@@ -140,7 +140,8 @@ func (a *App) diffCommand() *cobra.Command {
 					a.exit = verdict.ExitReject
 					break
 				}
-				if change.Before == verdict.Pass && (change.After == verdict.Inconclusive || change.After == verdict.NotRun && later.Interrupted) {
+				unjudged := change.After == verdict.Inconclusive || change.After == verdict.NotRun && later.Interrupted
+				if change.Before == verdict.Pass && unjudged {
 					a.exit = verdict.ExitInconclusive
 				}
 			}

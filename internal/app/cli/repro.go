@@ -37,9 +37,6 @@ func (a *App) reproCommand() *cobra.Command {
 		Args:              takes("a finding or a check"),
 		ValidArgsFunction: a.completeIDs,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if !cmd.Flags().Changed("seed") {
-				f.seed = randomSeed()
-			}
 			args, err := a.addScenarios(f.target.name, args)
 			if err != nil {
 				return err
@@ -49,10 +46,11 @@ func (a *App) reproCommand() *cobra.Command {
 	}
 	f.target.register(cmd)
 	choiceFlag(cmd, &f.storage, "storage", "the session repository to check", "files", "postgres")
-	cmd.Flags().Int64Var(&f.seed, "seed", 0, "fixes the checks' random choices, as in the command that a report prints (default random)")
+	seedFlag(cmd, &f.seed, "fixes the checks' random choices, as in the command that a report prints")
 	cmd.Flags().BoolVar(&f.keep, "keep", false, "stop at the first check that does not pass, and leave its stack up")
 	cmd.Flags().BoolVar(&f.logs, "logs", false, "show what the backend prints, as it does")
-	cmd.Flags().BoolVar(&f.pause, "pause", false, "wait for Enter before each step that disturbs or judges the target, so that a debugger can attach")
+	cmd.Flags().BoolVar(&f.pause, "pause", false,
+		"wait for Enter before each step that disturbs or judges the target, so that a debugger can attach")
 	return cmd
 }
 
@@ -82,7 +80,7 @@ func (a *App) repro(ctx context.Context, f reproFlags, id string) error {
 	if f.pause {
 		plan.Pause = awaitEnter(os.Stdin)
 	}
-	kept, err := a.judge(ctx, r, t, selected, plan, true)
+	kept, err := a.judge(ctx, r, t, selected, plan)
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"runtime"
 	"slices"
 
@@ -47,9 +46,6 @@ func (a *App) runCommand() *cobra.Command {
 		Example:           "  thothcheck run --target reference:audited 3.1 4.4\n  thothcheck run --fail-on medium --waivers waivers.yaml",
 		ValidArgsFunction: a.completeIDs,
 		RunE: func(cmd *cobra.Command, ids []string) error {
-			if !cmd.Flags().Changed("seed") {
-				f.seed = randomSeed()
-			}
 			if failed {
 				return a.rerun(cmd, f, ids)
 			}
@@ -76,7 +72,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.IntVar(&f.jobs, "jobs", min(runtime.GOMAXPROCS(0), 4), "how many workers run checks, besides those for long waits")
 	flags.BoolVar(&f.strict, "strict", false, "let hardening checks decide the verdict too")
 	flags.StringVar(&f.waivers, "waivers", "", "a YAML `file` of failures accepted for now")
-	flags.Int64Var(&f.seed, "seed", 0, "fixes the order of the checks and their random choices (default random)")
+	seedFlag(cmd, &f.seed, "fixes the order of the checks and their random choices")
 	flags.IntVar(&f.repeat, "repeat", f.repeat, "run each check this many times; one that both passes and fails rejects")
 	flags.StringVar(&f.shard, "shard", "", "run only part `I/N` of the checks")
 	flags.StringVar(&f.against, "against", "", "an earlier `report`; a check that passed there and fails now rejects")
@@ -90,10 +86,6 @@ func (f *runFlags) chosenTier() catalog.Tier {
 		return ""
 	}
 	return catalog.Tier(f.tier)
-}
-
-func randomSeed() int64 {
-	return 1 + rand.Int64N(999_999)
 }
 
 // against is what the run is compared with, or nil.
@@ -146,7 +138,7 @@ func (a *App) run(ctx context.Context, f runFlags, ids []string) (*report.Report
 	if f.failFast {
 		plan.Enough = func(results []verdict.Result) bool { return a.rejects(*r, selected, results) }
 	}
-	if _, err := a.judge(ctx, r, t, selected, plan, false); err != nil {
+	if _, err := a.judge(ctx, r, t, selected, plan); err != nil {
 		return nil, err
 	}
 	if f.failFast && !r.Interrupted && r.BisectCode() == verdict.ExitReject && !r.Complete {
@@ -214,7 +206,8 @@ func (a *App) somethingDecides(policy verdict.Policy, selected []catalog.Check, 
 		if _, lacks := t.profile.Lacks[check.Part]; !lacks {
 			return nil
 		}
-		why = fmt.Sprintf("every deciding check would be skipped, since %s says that the target lacks %s", t.profile.Where("lacks."+check.Part), check.Part)
+		why = fmt.Sprintf("every deciding check would be skipped, since %s says that the target lacks %s",
+			t.profile.Where("lacks."+check.Part), check.Part)
 	}
 	return errors.New("nothing to decide: " + why)
 }

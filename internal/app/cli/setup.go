@@ -8,6 +8,7 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/internal/app/bind"
+	"github.com/thothcheck/thothcheck/internal/platform/deps"
 	"github.com/thothcheck/thothcheck/internal/report"
 	"github.com/thothcheck/thothcheck/internal/stack"
 	"github.com/thothcheck/thothcheck/internal/verdict"
@@ -18,8 +19,8 @@ func (a *App) initCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init CHECKOUT",
 		Short: "Write " + defaultProfile + " from what a checkout of ThothII holds",
-		Long: "Write a commented ./" + defaultProfile + " from the checkout's compose file, Dockerfile, routes, gate extension and workflow.\n" +
-			"The checkout is only read, and no file is ever overwritten.",
+		Long: "Write a commented ./" + defaultProfile + " from the checkout's compose file, Dockerfile, routes,\n" +
+			"gate extension and workflow. The checkout is only read, and no file is ever overwritten.",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if base || schema {
 				return takes()(cmd, args)
@@ -86,7 +87,7 @@ func (a *App) doctorCommand() *cobra.Command {
 				return err
 			}
 			options.Scenarios = a.scenarios
-			ok, err := a.Doctor(cmd.Context(), t.profile, options)
+			ok, err := bind.Doctor(cmd.Context(), t.profile, options)
 			if !ok {
 				a.exit = verdict.ExitInconclusive
 			}
@@ -104,7 +105,7 @@ func (a *App) depsCommand() *cobra.Command {
 		Short: "Install the tools that the checks and the reference need",
 		Args:  takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := a.Deps(cmd.Context(), a.Stdout); err != nil {
+			if err := deps.Install(cmd.Context(), a.Stdout); err != nil {
 				return failure{err, verdict.ExitInconclusive}
 			}
 			return nil
@@ -114,9 +115,10 @@ func (a *App) depsCommand() *cobra.Command {
 
 func (a *App) cleanCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:               "clean [RUN...]",
-		Short:             "Remove the stacks that --keep or a killed run left behind",
-		Long:              "Remove every stack that --keep or a killed run left behind, or only those of the named runs.\n`repro --keep` prints its run's id.",
+		Use:   "clean [RUN...]",
+		Short: "Remove the stacks that --keep or a killed run left behind",
+		Long: "Remove every stack that --keep or a killed run left behind, or only those of the named runs.\n" +
+			"`repro --keep` prints its run's id.",
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, runs []string) (err error) {
 			notes := 0
@@ -125,10 +127,10 @@ func (a *App) cleanCommand() *cobra.Command {
 				a.print("%s", note)
 			}
 			if len(runs) == 0 {
-				err = a.Clean(cmd.Context(), note)
+				err = stack.Clean(cmd.Context(), note)
 			}
 			for _, id := range runs {
-				err = errors.Join(err, a.CleanRun(cmd.Context(), id, note))
+				err = errors.Join(err, stack.CleanRun(cmd.Context(), id, note))
 			}
 			switch {
 			case errors.Is(err, stack.ErrNoRun):

@@ -29,10 +29,12 @@ type targetFlags struct {
 }
 
 func (f *targetFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.name, "target", "", "a profile's `path`, reference, reference:audited or reference:3.1,4.4 (default ./"+defaultProfile+")")
+	cmd.Flags().StringVar(&f.name, "target", "",
+		"a profile's `path`, reference, reference:audited or reference:3.1,4.4 (default ./"+defaultProfile+")")
 	_ = cmd.RegisterFlagCompletionFunc("target", completeTarget)
 	choiceFlag(cmd, &f.driver, "driver", "how to start the target; auto takes docker when an engine answers", "auto", "docker", "local")
-	cmd.Flags().BoolVar(&f.unisolated, "unisolated", false, "run the target even if this machine cannot isolate it from your files and network")
+	cmd.Flags().BoolVar(&f.unisolated, "unisolated", false,
+		"run the target even if this machine cannot isolate it from your files and network")
 	cmd.PreRunE = noEmptyFlags
 }
 
@@ -54,7 +56,8 @@ type target struct {
 func (a *App) open(ctx context.Context, flags targetFlags) (*target, error) {
 	if flags.name == "" {
 		if !hasDefaultProfile() {
-			return nil, fmt.Errorf("no --target, and no %s here; write one with `thothcheck init CHECKOUT`, or try `--target reference`", defaultProfile)
+			return nil, fmt.Errorf("no --target, and no %s here; "+
+				"write one with `thothcheck init CHECKOUT`, or try `--target reference`", defaultProfile)
 		}
 		flags.name = defaultProfile
 	}
@@ -87,7 +90,8 @@ func (t *target) storages(asked string) ([]string, error) {
 	reason, lacks := t.profile.Lacks[profile.Postgres]
 	switch {
 	case asked == "postgres" && lacks:
-		return nil, fmt.Errorf("--storage postgres: %s says that the target has none: %s", t.profile.Where("lacks."+profile.Postgres), reason)
+		return nil, fmt.Errorf("--storage postgres: %s says that the target has none: %s",
+			t.profile.Where("lacks."+profile.Postgres), reason)
 	case asked != "both":
 		return []string{asked}, nil
 	case lacks:

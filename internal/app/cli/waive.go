@@ -86,7 +86,9 @@ func (a *App) waive(path, reason, expires string) error {
 func isSpent(r report.Report, w verdict.Waiver) bool {
 	r.Policy.Waivers = []verdict.Waiver{w}
 	judgeToday(&r)
-	return slices.ContainsFunc(r.Causes, func(c verdict.Cause) bool { return c.Kind == verdict.StaleWaiver || c.Kind == verdict.ExpiredWaiver })
+	return slices.ContainsFunc(r.Causes, func(c verdict.Cause) bool {
+		return c.Kind == verdict.StaleWaiver || c.Kind == verdict.ExpiredWaiver
+	})
 }
 
 func (a *App) printWaivers(waivers []verdict.Waiver) error {

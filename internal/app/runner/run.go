@@ -77,7 +77,8 @@ func Run(ctx context.Context, plan Plan, tell func(Event)) (Outcome, error) {
 		}
 	}
 	r.outcome.Results = r.soFar()
-	if r.noStack != "" && !slices.ContainsFunc(r.outcome.Results, func(result verdict.Result) bool { return result.Obstacle == verdict.InStack }) {
+	blamesStack := func(result verdict.Result) bool { return result.Obstacle == verdict.InStack }
+	if r.noStack != "" && !slices.ContainsFunc(r.outcome.Results, blamesStack) {
 		r.note("One worker could not start its stack, so the others ran its checks: " + r.noStack)
 	}
 	r.outcome.Cost.Add(cost.Cost{HarnessCPU: cost.OwnCPU()})
@@ -96,7 +97,8 @@ func (r *run) soFar() (results []verdict.Result) {
 
 // onSite opens a site, runs the cases on it, and removes it.
 func (r *run) onSite(ctx context.Context, cases []spec.Case) error {
-	site, err := stack.Open(ctx, r.plan.Profile, stack.Options{Driver: r.plan.Driver, Unisolated: r.plan.Unisolated, Keep: r.plan.Keep, Note: r.note})
+	options := stack.Options{Driver: r.plan.Driver, Unisolated: r.plan.Unisolated, Keep: r.plan.Keep, Note: r.note}
+	site, err := stack.Open(ctx, r.plan.Profile, options)
 	if err != nil {
 		return err
 	}
