@@ -17,6 +17,7 @@ func TestLintOnACheckoutAsDevelopersHaveIt(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	t.Setenv("DATABASE_URL", "real")
 	const unused = "import os\n"
 	type files = map[string]string
 	for _, c := range []struct {
@@ -32,6 +33,8 @@ func TestLintOnACheckoutAsDevelopersHaveIt(t *testing.T) {
 		{"an activated virtualenv", "cd harness; . .venv/bin/activate; python -m ruff check .", nil, nil, "pass pass pass"},
 		{"errors already", "ruff check .", files{"harness/tests/test_old.py": unused, "tool.py": unused}, nil, "fail pass pass"},
 		{"errors already, and a hook that dies", "cd gone; ruff check .", files{"harness/tests/test_old.py": unused}, nil, "fail pass inconclusive"},
+		{"a hook that looks for secrets", `test ! -e keys/prod; test -z "$DATABASE_URL"; ruff check .`, files{"keys/prod": "x"}, nil, "pass pass pass"},
+		{"a test that is hidden", "ruff check .", files{"harness/tests/keys/test_a.py": unused}, nil, "inconclusive inconclusive inconclusive"},
 		{"a hook that dies on its second run", "mkdir .git/lock; ruff check .", nil, nil, "pass pass inconclusive"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -47,7 +50,8 @@ func TestLintOnACheckoutAsDevelopersHaveIt(t *testing.T) {
 				}
 			}
 			write(files{"harness/tests/test_good.py": "def test_good():\n    pass\n", "hook": c.hook + "\n",
-				"thothcheck.yaml": "stack: {command: [backend]}\nlint: {dir: harness, tests: tests, pre_commit: [sh, -e, hook]}\n"})
+				"thothcheck.yaml": "stack: {command: [backend], hide: ['**/keys']}\n" +
+					"lint: {dir: harness, tests: tests, pre_commit: [sh, -e, hook]}\n"})
 			write(c.tracked)
 			git("init", "-q")
 			git("add", "--force", ".")

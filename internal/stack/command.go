@@ -106,7 +106,7 @@ func (d docker) runAmong(ctx context.Context, plan wire.Sandbox, dir string, arg
 	for _, path := range plan.Masks {
 		if info, err := os.Lstat(path); err == nil && info.IsDir() {
 			job.Binds = append(job.Binds, engine.Bind{From: empty, To: path, ReadOnly: true})
-		} else if err == nil && info.Mode().IsRegular() {
+		} else if err == nil && info.Mode()&os.ModeSymlink == 0 {
 			job.Binds = append(job.Binds, engine.Bind{From: os.DevNull, To: path, ReadOnly: true})
 		}
 	}

@@ -8,7 +8,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -144,6 +146,26 @@ func TestNothingOfTheMachineIsSeenOrChanged(t *testing.T) {
 	})
 }
 
+// The test's own mount is in a namespace that only its thread, and what that starts, is in.
+func TestAShownFolderWithAMountInItIsReadOnlyAndHasNoSockets(t *testing.T) {
+	runtime.LockOSThread()
+	if syscall.Unshare(syscall.CLONE_NEWNS) != nil {
+		t.Skip("only root can mount")
+	}
+	g, shown := NewWithT(t), t.TempDir()
+	must(t, stacktest.Write(shown, map[string]string{"text": "shown", "disk/x": ""}))
+	must(t, syscall.Mount("", "/", "", syscall.MS_REC|syscall.MS_PRIVATE, ""))
+	must(t, syscall.Mount("tmpfs", shown+"/disk", "tmpfs", 0, ""))
+	defer func() { must(t, syscall.Unmount(shown+"/disk", syscall.MNT_DETACH)) }()
+	listen(t, "unix", shown+"/s")
+	site, _ := openLocal(t, checkout(t, t.TempDir(), "show: ["+shown+"]", nil))
+	own := t.TempDir()
+	output, err := site.Run(t.Context(), stack.Command{Own: own, Dir: own,
+		Argv: []string{"/bin/sh", "-c", "cd " + shown + "; cat text; test -S s || touch new || touch disk/new"}})
+	must(t, err)
+	g.Expect(output).To(And(HaveField("Stdout", "shown"), HaveField("Exit", 1), HaveField("Stderr", ContainSubstring("Read-only"))))
+}
+
 func TestStateCanBeMadeReadOnlyForAnyUser(t *testing.T) {
 	stacktest.OnEachMachine(t, nil, func(stacktest.Machine) {
 		site, _ := openLocal(t, checkout(t, t.TempDir(), "", nil))
@@ -165,7 +187,8 @@ func TestLocalHidesBehindLinks(t *testing.T) {
 		g, top := NewWithT(t), t.TempDir()
 		dir := filepath.Join(top, "a check,out:")
 		p := checkout(t, dir, "hide: [in/*.yaml, absolute/*.key, out/*.yaml, config.yaml, up/beside/*]\nfiles: {out/test.yaml: test, config.yaml: test}",
-			map[string]string{"real/a.yaml": "production", "real/b.key": "production", "real/kept": "kept", "../beside/d": "production",
+			map[string]string{"real/a.yaml": "production", "real/b.key": "production", "real/kept": "kept", "../beside/d": "production", "../.env": "production",
+
 				"../shared/c.yaml": "production", "../shared/.env": "production", "../shared/kept": "kept", "../secret.yaml": "production"})
 		for name, target := range map[string]string{"in": "real", "absolute": dir + "/real", "out": "../shared", "config.yaml": "../secret.yaml", "up": ".."} {
 			link(t, dir, name, target)
@@ -175,7 +198,7 @@ func TestLocalHidesBehindLinks(t *testing.T) {
 		g.Expect(notes).NotTo(ContainSubstring("matches nothing"))
 		toy := stacktest.Start(t, site)
 		g.Expect(shell(toy, "cat real/* in/* absolute/* out/* out/.env config.yaml up/beside/*").Stdout).To(Equal("keptkeptkeptkepttesttest"))
-		g.Expect(shell(toy, "cat ../secret.yaml ../beside/d ../shared/c.yaml").Stdout).To(BeEmpty())
+		g.Expect(shell(toy, "cat up/.env ../secret.yaml ../beside/d ../shared/c.yaml").Stdout).To(BeEmpty())
 		g.Expect(shell(toy, "echo x >absolute/kept && echo x >out/kept && rm -r real")).To(BeZero())
 		g.Expect(contents(t, top)).To(Equal(before))
 	})

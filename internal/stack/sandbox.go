@@ -14,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/prometheus/procfs"
+
 	"github.com/thothcheck/thothcheck/internal/platform/hide"
 	"github.com/thothcheck/thothcheck/internal/probed/wire"
 	"github.com/thothcheck/thothcheck/internal/stack/view"
@@ -138,7 +140,7 @@ func newPlan(v *view.View, mounts []wire.Mount, hidden []string, cutNetwork bool
 			plan.Mounts = append(plan.Mounts, wire.Mount{Target: path})
 		}
 	}
-	for _, path := range hidden {
+	for _, path := range append(socketFiles(), hidden...) {
 		if hide.Within(path, shown...) && !hide.Within(path, covered...) {
 			plan.Masks = append(plan.Masks, path)
 		}
@@ -149,6 +151,21 @@ func newPlan(v *view.View, mounts []wire.Mount, hidden []string, cutNetwork bool
 		}
 	}
 	return plan
+}
+
+// socketFiles lists this machine's Unix sockets. An overlay cuts them off by itself, but not every folder can have one.
+func socketFiles() (files []string) {
+	system, _ := procfs.NewDefaultFS()
+	table, err := system.NetUNIX()
+	if err != nil {
+		return nil
+	}
+	for _, socket := range table.Rows {
+		if file, err := filepath.EvalSymlinks(socket.Path); err == nil && filepath.IsAbs(file) {
+			files = append(files, file)
+		}
+	}
+	return hide.Outermost(files)
 }
 
 // ownFolder is a folder of the run, in which the target's writes are real.

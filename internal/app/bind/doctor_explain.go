@@ -18,7 +18,9 @@ import (
 
 // advice is the likely correction for a key, or for any key under it.
 var advice = map[string]string{
-	"stack": "the backend must listen on {{port}} and answer stack.ready with 2xx; check stack.command and stack.env",
+	"stack": "the backend must listen on {{port}} and answer stack.ready with 2xx; check stack.command and stack.env, " +
+		"and name in stack.show any file of this machine that it misses",
+	"stack.build": "give the command that builds the target in {{root}}; it has no network, so install its dependencies beforehand",
 	"stack.port": "have it listen on {{port}}, by a variable under stack.env or an argument; " +
 		"if it cannot, give its own port as stack.port",
 	"stack.ready": "give a path, with any prefix, that answers 2xx without calling tht; " +

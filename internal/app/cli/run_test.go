@@ -174,3 +174,14 @@ func TestTheReportNamesTheCommit(t *testing.T) {
 		t.Errorf("the edit was missed, or git's index was written: %+v", target)
 	}
 }
+
+func TestOnlyTheCommandLineLetsATargetRunUnisolated(t *testing.T) {
+	r := newRig(t)
+	r.write(defaultProfile, "name: reference\nstack: {command: [backend]}\n")
+	for flags, want := range map[string]bool{"": false, " --unisolated": true, " --target reference": true} {
+		r.want("run G1"+flags, 0)
+		if got := r.plans[len(r.plans)-1].Unisolated; got != want {
+			t.Errorf("with the flags %q, the target may run unisolated: %t", flags, got)
+		}
+	}
+}

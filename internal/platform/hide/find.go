@@ -20,7 +20,7 @@ type Found struct {
 	Hidden []string
 	// Linked are the folders outside the root that its links lead to. None lies in another, or holds the root.
 	Linked []string
-	// Links are the links that lead out of the root, but for the hidden ones.
+	// Links are the links that lead out of the root, but for the hidden ones and those to a folder above it.
 	Links []string
 	// Matched holds the patterns that name something.
 	Matched map[string]bool
@@ -114,7 +114,7 @@ func (s *search) visit(ctx context.Context, file string, kind fs.FileMode, at []
 	// A folder named .env is a virtualenv.
 	always := name == ".git" || !kind.IsDir() && (name == ".env" || strings.HasPrefix(name, ".env."))
 	hidden := named || always && !above
-	if target != file && !hidden && !above && !Within(target, s.root) {
+	if target != file && !hidden && !above && !Within(target, s.root) && !s.encloses(target) {
 		s.Links = append(s.Links, file)
 	}
 	switch {
