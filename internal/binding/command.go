@@ -35,7 +35,8 @@ func (r *Runner) Command(ctx context.Context, step Step) (probe.Command, error) 
 		return probe.Command{}, Blame(step.Key, "this operation's subject must be a run or script step")
 	}
 	fill := filler{Step: step}
-	command := probe.Command{Argv: fill.argv("run", step.Run), Dir: fill.text("dir", step.Dir), Env: fill.table("env", step.Env), Stdin: fill.payload()}
+	command := probe.Command{Argv: fill.argv("run", step.Run), Dir: fill.text("dir", step.Dir),
+		Env: fill.table("env", step.Env), Stdin: fill.payload()}
 	if len(step.Script) == 0 {
 		return command, fill.err
 	}
@@ -61,7 +62,8 @@ func CommandReply(command probe.Command, output probe.Output) Reply {
 	if command.Stdin != "" {
 		sent += " <<< " + ShellLine(command.Stdin)
 	}
-	return Reply{OK: output.Exit == 0, Body: output.Stdout, Sent: sent, Got: fmt.Sprint("exit ", output.Exit, " ", output.Stderr, " ", output.Stdout)}
+	return Reply{OK: output.Exit == 0, Body: output.Stdout, Sent: sent,
+		Got: fmt.Sprint("exit ", output.Exit, " ", output.Stderr, " ", output.Stdout)}
 }
 
 func (r *Runner) run(ctx context.Context, step Step) (Reply, error) {

@@ -124,7 +124,7 @@ func (d docker) runAmong(ctx context.Context, plan wire.Sandbox, dir string, arg
 	}
 	ended, err := d.engine.Run(ctx, job)
 	if err != nil {
-		err = fmt.Errorf("this machine denies namespaces, and a container cannot take their place (--unisolated runs without either): %w", err)
+		err = fmt.Errorf("this machine denies namespaces, and a container cannot take their place (see --unisolated): %w", err)
 	}
 	return probe.Output(ended), err
 }

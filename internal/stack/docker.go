@@ -103,7 +103,8 @@ func (d docker) openPostgres(ctx context.Context) error {
 func (d docker) launch(ctx context.Context, st *Stack) (err error) {
 	image := d.facts.Images[backend]
 	st.layout = layout{root: d.root(), hidden: d.facts.HiddenCopies, stale: d.facts.Stale, data: probeDir + "/data", arch: image.Arch,
-		listen: "0.0.0.0", modelAddr: loopback(modelPort), compileCache: compileCache, user: image.User, env: image.Env, services: map[string]*service{}}
+		listen: "0.0.0.0", modelAddr: loopback(modelPort), compileCache: compileCache,
+		user: image.User, env: image.Env, services: map[string]*service{}}
 	newContainer := func(name string, image engine.Image) *container {
 		return &container{name: d.name(st.id, name), image: image, node: &node{}, forwards: map[string]string{}, reach: map[int]*string{}}
 	}
@@ -131,7 +132,8 @@ func (d docker) launch(ctx context.Context, st *Stack) (err error) {
 }
 
 // startContainers starts containers and their relay. It returns their nodes, the relay's last, also with an error.
-func (d docker) startContainers(ctx context.Context, relayName string, labels map[string]string, containers []*container) (nodes []*node, err error) {
+func (d docker) startContainers(ctx context.Context, relayName string, labels map[string]string, containers []*container,
+) (nodes []*node, err error) {
 	relay := &container{name: relayName, image: d.facts.Postgres, node: &node{}, forwards: map[string]string{}}
 	relay.reach = map[int]*string{controlPort: &relay.node.conn.Addr}
 	for _, c := range containers {
@@ -178,13 +180,15 @@ func (d docker) startContainer(ctx context.Context, c *container, labels map[str
 	if !isRelay { // Postgres's container is the first, so the stacks do not race to make the volume.
 		volumes = append(volumes, engine.Volume{Name: d.name("compiled"), Dir: compileCache})
 	}
-	files, err := probeArchive(folder, arch, wire.Boot{Token: d.facts.Token, Listen: fmt.Sprint(":", controlPort), Dir: probeDir, Forwards: c.forwards})
+	files, err := probeArchive(folder, arch, wire.Boot{Token: d.facts.Token, Listen: fmt.Sprint(":", controlPort),
+		Dir: probeDir, Forwards: c.forwards})
 	if err != nil {
 		return err
 	}
 	defer func() { _ = files.Close() }()
 	request := engine.Container{Name: c.name, Image: c.image.ID, Argv: []string{probeDir + "/probe", "serve", probeDir + "/boot.json"},
-		Files: files, Labels: labels, Networks: []string{d.name("closed")}, Ports: []int{controlPort}, Volumes: volumes, VolumeLabels: d.labels()}
+		Files: files, Labels: labels, Networks: []string{d.name("closed")}, Ports: []int{controlPort},
+		Volumes: volumes, VolumeLabels: d.labels()}
 	if isRelay {
 		request.Networks, request.Ports = []string{d.name("relay"), d.name("closed")}, slices.Collect(maps.Keys(c.reach))
 	}

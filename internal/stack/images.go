@@ -13,8 +13,9 @@ import (
 
 // imageSources maps the backend, and each service with a container of its own, to the keys that give its image.
 func imageSources(p *profile.Profile) map[string]profile.Service {
-	sources := map[string]profile.Service{backend: {Image: p.Stack.Image, Dockerfile: p.Stack.Dockerfile, BuildContext: p.Stack.BuildContext,
-		BuildArgs: p.Stack.BuildArgs, BuildStage: p.Stack.BuildStage, Platform: p.Stack.Platform}}
+	sources := map[string]profile.Service{backend: {Image: p.Stack.Image, Dockerfile: p.Stack.Dockerfile,
+		BuildContext: p.Stack.BuildContext,
+		BuildArgs:    p.Stack.BuildArgs, BuildStage: p.Stack.BuildStage, Platform: p.Stack.Platform}}
 	for name, service := range p.Services {
 		if service.Image != "" || service.Dockerfile != "" {
 			sources[name] = service

@@ -186,7 +186,8 @@ func (l local) prepareFiles(ctx context.Context, st *Stack, dir string) (*wire.S
 	folders := l.layered(l.facts.Confinement, v, found)
 	mounts, err := l.ownFiles(ctx, dir, folders, found.Hidden)
 	if err != nil {
-		return nil, &Error{Key: "checkout", Err: fmt.Errorf("cannot give the stack its own %s of the checkout: %w", l.facts.Confinement, err)}
+		err = fmt.Errorf("cannot give the stack its own %s of the checkout: %w", l.facts.Confinement, err)
+		return nil, &Error{Key: "checkout", Err: err}
 	}
 	for _, file := range found.Hidden {
 		if hide.Within(file, folders...) {
@@ -203,7 +204,8 @@ func (l local) prepareFiles(ctx context.Context, st *Stack, dir string) (*wire.S
 		v.Program(link)
 	}
 	st.showPrograms(v)
-	mounts = append(mounts, ownFolder(dir), ownFolder(st.compileCache), wire.Mount{Target: l.sockets(), Source: l.sockets(), ReadOnly: true})
+	postgres := wire.Mount{Target: l.sockets(), Source: l.sockets(), ReadOnly: true}
+	mounts = append(mounts, ownFolder(dir), ownFolder(st.compileCache), postgres)
 	return new(newPlan(v, mounts, found.Hidden, l.facts.NetworkCut)), err
 }
 

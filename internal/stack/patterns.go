@@ -54,7 +54,8 @@ func (s *Site) warnOfUnmatched(note func(string), rendered map[string][]string, 
 			return slices.ContainsFunc(rendered[template], func(pattern string) bool { return matched[pattern] })
 		})
 		if !matches && !slices.Contains(base.Stack.Hide, template) {
-			note(fmt.Sprintf("%s: the stack.hide pattern %q matches nothing, so it hides nothing.", s.profile.Where(fmt.Sprint("stack.hide.", i)), template))
+			note(fmt.Sprintf("%s: the stack.hide pattern %q matches nothing, so it hides nothing.",
+				s.profile.Where(fmt.Sprint("stack.hide.", i)), template))
 		}
 	}
 }

@@ -38,7 +38,8 @@ func (st *Stack) values(viewer *service) profile.Values {
 		services[name] = map[string]any{"host": host, "port": port, "url": "http://" + net.JoinHostPort(host, strconv.Itoa(port))}
 	}
 	return profile.Values{
-		"root": st.root, "data": st.data, "port": viewer.port, "listen": st.listen, "storage": st.storage, "arch": st.arch, "services": services,
+		"root": st.root, "data": st.data, "port": viewer.port, "listen": st.listen,
+		"storage": st.storage, "arch": st.arch, "services": services,
 		"db": map[string]any{"url": databaseURL(dbUser, f.Password, f.DBHost, f.DBPort, st.databaseName()),
 			"host": f.DBHost, "port": f.DBPort, "name": st.databaseName(), "user": dbUser, "password": f.Password},
 		"model": map[string]any{"provider": modelProvider, "id": modelID, "url": "http://" + st.modelAddr + "/v1"},
@@ -135,8 +136,9 @@ func (r *renderer) hidden(p *profile.Profile) []string {
 }
 
 func (r *renderer) target(p *profile.Profile, storage string) wire.Target {
+	files := r.add(map[string]string{}, "stack.files", p.Stack.Files)
 	target := wire.Target{Hide: r.hidden(p), State: r.list("stack.state", p.Stack.State), Shims: map[string]wire.Shim{},
-		Files: r.add(r.add(map[string]string{}, "stack.files", p.Stack.Files), "stack.storage."+storage+".files", p.Stack.Storage[storage].Files)}
+		Files: r.add(files, "stack.storage."+storage+".files", p.Stack.Storage[storage].Files)}
 	if len(target.State) == 0 {
 		target.State = []string{r.text("stack.state", "{{data}}")}
 	}

@@ -53,13 +53,14 @@ func (d docker) proveRoot(ctx context.Context, note func(string)) error {
 	apart := root.Nested > 0 && !hide.Within(root.Dir, best.Dir) && !hide.Within(best.Dir, root.Dir)
 	switch {
 	case best.Nested > root.Nested && !apart:
-		return &Error{Key: "stack.root", Err: fmt.Errorf("the image keeps the checkout's files in %s, not in %s, so stack.hide and stack.files "+
-			"would miss them: set stack.root to %[1]s", best.Dir, root.Dir)}
+		return &Error{Key: "stack.root", Err: fmt.Errorf("the image keeps the checkout's files in %s, not in %s, "+
+			"so stack.hide and stack.files would miss them: set stack.root to %[1]s", best.Dir, root.Dir)}
 	case root.Score == 0 && slices.Contains(slices.Collect(maps.Values(inCheckout.Matched)), true):
-		return &Error{Key: "stack.root", Err: fmt.Errorf("%s in the image holds none of the checkout's files, so stack.hide and stack.files "+
-			"would miss them: set stack.root to the folder that is laid out like the checkout", root.Dir)}
+		return &Error{Key: "stack.root", Err: fmt.Errorf("%s in the image holds none of the checkout's files, "+
+			"so stack.hide and stack.files would miss them: set stack.root to the folder that is laid out like the checkout", root.Dir)}
 	case root.Score == 0:
-		note("In the image, " + root.Dir + " has none of the files of " + d.profile.Checkout + ", so nothing shows that it is the right stack.root.")
+		note("In the image, " + root.Dir + " has none of the files of " + d.profile.Checkout +
+			", so nothing shows that it is the right stack.root.")
 	}
 	for _, file := range inImage.Copies {
 		name, underRoot := strings.CutPrefix(file, root.Dir+"/")

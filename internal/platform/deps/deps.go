@@ -103,7 +103,8 @@ func fromConda(ctx context.Context, note func(string), tool, prefix, spec string
 	note("Installing " + spec + " from conda-forge into " + prefix + ".")
 	err := os.RemoveAll(prefix)
 	if err == nil {
-		err = run(command(ctx, "micromamba", "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge", spec))
+		err = run(command(ctx, "micromamba", "create", "--yes", "--quiet", "--prefix", prefix,
+			"--override-channels", "--channel", "conda-forge", spec))
 	}
 	if err != nil {
 		return errors.Join(err, os.RemoveAll(prefix))

@@ -154,7 +154,8 @@ func Libexec() (string, error) {
 	if dir := firstLibexec(beside, filepath.Join(source, "..", "..", "..", "..", "libexec", "thothcheck")); dir != "" {
 		return dir, nil
 	}
-	return "", fmt.Errorf("%s is missing: run `make build`, keep bin and libexec together, put an installed thothcheck on PATH, or set THOTHCHECK_LIBEXEC", beside)
+	return "", fmt.Errorf("%s is missing: run `make build`, keep bin and libexec together, "+
+		"put an installed thothcheck on PATH, or set THOTHCHECK_LIBEXEC", beside)
 }
 
 // firstLibexec is the first of the places that exists, or else the libexec of a thothcheck on PATH. Each of those

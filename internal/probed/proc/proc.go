@@ -3,8 +3,8 @@ package proc
 
 import (
 	"fmt"
-	"os"
 	"slices"
+	"strings"
 
 	"github.com/prometheus/procfs"
 )
@@ -93,5 +93,6 @@ func MayHold(pid int, socket string) bool {
 		return false
 	}
 	links, err := process.FileDescriptorTargets()
-	return os.IsPermission(err) || slices.Contains(links, socket) || !slices.ContainsFunc(links, func(link string) bool { return link != "" })
+	unreadable := err != nil || strings.Join(links, "") == ""
+	return unreadable || slices.Contains(links, socket)
 }

@@ -122,7 +122,8 @@ func (s *server) orderFor(args []string, caller string) (order shim.Order, fired
 	}
 	if fired != nil {
 		order = shim.Order{Armed: true, Delay: fired.Delay, Reply: fired.Reply, AfterReal: fired.AfterReal, Hang: fired.Hang,
-			Drip: fired.Drip, IgnoreTerm: fired.IgnoreTerm, Grandchild: fired.Grandchild, TapStdout: fired.Tap, TapStdin: fired.Tap && fired.TapInput}
+			Drip: fired.Drip, IgnoreTerm: fired.IgnoreTerm, Grandchild: fired.Grandchild,
+			TapStdout: fired.Tap, TapStdin: fired.Tap && fired.TapInput}
 		if fired.AtWrite > 0 {
 			order.Trace = &tracer.Job{State: s.target.State, DBPort: s.setup.DB.Port, KillAt: fired.AtWrite, Hold: fired.Hold}
 		}

@@ -115,7 +115,8 @@ func (s *server) trace(ctx context.Context, command probe.Command, killAt int, d
 	return probe.Trace{Output: output, Points: result.Points, Killed: result.Killed}, nil
 }
 
-func (s *server) runTracer(ctx context.Context, command probe.Command, job tracer.Job) (output probe.Output, result tracer.Result, err error) {
+func (s *server) runTracer(ctx context.Context, command probe.Command, job tracer.Job,
+) (output probe.Output, result tracer.Result, err error) {
 	readers, writers, err := s.pipes(2)
 	if err != nil {
 		return output, result, err

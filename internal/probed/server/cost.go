@@ -11,7 +11,8 @@ import (
 	"github.com/thothcheck/thothcheck/internal/probed/proc"
 )
 
-var oneCallBy = map[string]cost.Callers{probe.ByHarness: {Harness: 1}, probe.ByBackend: {Backend: 1}, probe.ByPi: {Pi: 1}, probe.ByTht: {Tht: 1}}
+var oneCallBy = map[string]cost.Callers{probe.ByHarness: {Harness: 1}, probe.ByBackend: {Backend: 1},
+	probe.ByPi: {Pi: 1}, probe.ByTht: {Tht: 1}}
 
 // spend counts a call, or the CPU of a shim or a tracer, which the kernel puts down to the probe's descendants.
 func (s *server) spend(part cost.Cost) {

@@ -88,7 +88,8 @@ func (s *server) start(ctx context.Context, spec wire.Service) error {
 		if !v.running() {
 			<-v.gone
 			return &wire.Failure{Key: "command",
-				Message: fmt.Sprintf("%s %s before it was ready.%s %s", spec.Name, describeEnd(v.status), s.leftBehind(spec.Name), v.recentOutput())}
+				Message: fmt.Sprintf("%s %s before it was ready.%s %s",
+					spec.Name, describeEnd(v.status), s.leftBehind(spec.Name), v.recentOutput())}
 		}
 		if err == nil {
 			return nil

@@ -115,7 +115,8 @@ func (s *server) prepare(ctx context.Context, target wire.Target) (err error) {
 	}
 	socket := "@thothcheck-" + rand.Text()
 	for _, program := range []string{probe.Tht, probe.Pi} {
-		if _, err := lookPath(program, s.setup.Env["PATH"], s.setup.Root); err != nil && program == probe.Tht && target.Shims[program] == (wire.Shim{}) {
+		_, missing := lookPath(program, s.setup.Env["PATH"], s.setup.Root)
+		if missing != nil && program == probe.Tht && target.Shims[program] == (wire.Shim{}) {
 			continue // Some checks need no tht. The others say that it is missing.
 		}
 		if err := s.placeShim(ctx, program, target.Shims[program], socket); err != nil {

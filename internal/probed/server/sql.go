@@ -114,7 +114,8 @@ func decode(oid uint32, text []byte) any {
 	}
 	if known, ok := types().TypeForOID(oid); ok {
 		var items []*string
-		if array, ok := known.Codec.(*pgtype.ArrayCodec); ok && types().Scan(pgtype.TextArrayOID, pgtype.TextFormatCode, text, &items) == nil {
+		array, isArray := known.Codec.(*pgtype.ArrayCodec)
+		if isArray && types().Scan(pgtype.TextArrayOID, pgtype.TextFormatCode, text, &items) == nil {
 			list := make([]any, len(items))
 			for i, item := range items {
 				if item != nil {

@@ -6,7 +6,8 @@ import "golang.org/x/sys/unix"
 
 const auditArch = unix.AUDIT_ARCH_X86_64
 
-var legacy = []uint32{unix.SYS_OPEN, unix.SYS_CREAT, unix.SYS_RENAME, unix.SYS_LINK, unix.SYS_SYMLINK, unix.SYS_MKDIR, unix.SYS_UNLINK, unix.SYS_RMDIR}
+var legacy = []uint32{unix.SYS_OPEN, unix.SYS_CREAT, unix.SYS_RENAME, unix.SYS_LINK, unix.SYS_SYMLINK,
+	unix.SYS_MKDIR, unix.SYS_UNLINK, unix.SYS_RMDIR}
 
 // modern turns the old path-based calls into their *at forms, which are all that newer architectures have.
 func modern(number uint64, a [6]uint64) (uint64, [6]uint64) {
