@@ -72,6 +72,8 @@ func Descendants(root int) ([]Stat, error) {
 
 // Sockets maps the open TCP sockets of this network, as a descriptor's link names them, to their local ports.
 // With listening it lists only those that listen.
+//
+//nolint:staticcheck // procfs points to netlink for speed, and a stack has only a few sockets.
 func Sockets(listening bool) map[string]int {
 	const listenState = 0x0a
 	ports := map[string]int{}
