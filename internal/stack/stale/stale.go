@@ -32,10 +32,11 @@ var (
 )
 
 const (
-	// copyTime is how long a copy of a checkout may take to get from an output folder to the sources.
+	// copyTime is how long a copy of a package may take, and burst how long it may take over the sources.
 	copyTime = 2 * time.Minute
-	// burst is how long it, or git, may take over the sources themselves.
-	burst = 5 * time.Second
+	burst    = time.Second
+	// checkoutTime is how long git may take to get from an output folder to the sources.
+	checkoutTime = 5 * time.Second
 )
 
 // file is a file of the checkout, by its name there.
@@ -68,10 +69,12 @@ func Find(ctx context.Context, root string, hidden []string) (found []wire.Stale
 	})
 	for output, project := range c.outputs {
 		built, source := c.newestOutput(output), c.newestSource(project)
-		if built.name == "" || source.name == "" || !source.ModTime().After(built.ModTime()) || c.cameTogether(ctx, built, source) {
+		if built.name == "" || source.name == "" || !source.ModTime().After(built.ModTime()) {
 			continue
 		}
-		found = append(found, pair(output, built, source, "[npm, --prefix, "+project+", run, build]"))
+		if !c.copiedTogether(project, built, source) && !c.checkedOutTogether(ctx, built, source) {
+			found = append(found, pair(output, built, source, "[npm, --prefix, "+project+", run, build]"))
+		}
 	}
 	for _, record := range c.installs {
 		found = append(found, c.staleInstall(record)...)
@@ -165,20 +168,31 @@ func (c *checkout) isOutput(name string) bool {
 	return false
 }
 
-// cameTogether reports whether a copy or git wrote both files, in an order that says nothing of the build.
-func (c *checkout) cameTogether(ctx context.Context, built, source file) bool {
-	// No output is built from a folder that is made after it.
-	if folder, err := times.Stat(filepath.Join(c.root, path.Dir(source.name))); err == nil && folder.HasBirthTime() {
-		born := folder.BirthTime()
-		if born.After(built.ModTime()) && born.Sub(built.ModTime()) < copyTime && source.ModTime().Sub(born).Abs() < burst {
-			return true
+// copiedTogether reports whether a copy wrote the output and then the sources, and kept the times of neither.
+func (c *checkout) copiedTogether(project string, built, source file) bool {
+	born := func(name string) time.Time {
+		if stat, err := times.Stat(filepath.Join(c.root, name)); err == nil && stat.HasBirthTime() {
+			return stat.BirthTime()
 		}
+		return time.Time{}
 	}
+	top, _, _ := strings.Cut(strings.TrimPrefix(source.name, project+"/"), "/")
+	sources := born(path.Join(project, top))
+	return inOrder(copyTime, born(project), born(built.name), built.ModTime(), sources) && inOrder(burst, sources, source.ModTime())
+}
+
+// inOrder reports whether the moments follow each other, all within the span.
+func inOrder(span time.Duration, moments ...time.Time) bool {
+	return slices.IsSortedFunc(moments, time.Time.Compare) && moments[len(moments)-1].Sub(moments[0]) <= span
+}
+
+// checkedOutTogether reports whether git wrote both files at once, and the source is as it was committed.
+func (c *checkout) checkedOutTogether(ctx context.Context, built, source file) bool {
 	git := func(args ...string) bool {
 		output, err := exec.CommandContext(ctx, "git", append([]string{"-C", c.root, "-c", "core.fsmonitor=false"}, args...)...).Output()
 		return err == nil && len(output) == 0
 	}
-	return source.ModTime().Sub(built.ModTime()) < burst && git("cat-file", "-e", "HEAD:./"+built.name) &&
+	return inOrder(checkoutTime, built.ModTime(), source.ModTime()) && git("cat-file", "-e", "HEAD:./"+built.name) &&
 		git("cat-file", "-e", "HEAD:./"+source.name) && git("diff-index", "--patch", "HEAD", "--", source.name)
 }
 

@@ -30,14 +30,16 @@ func TestFind(t *testing.T) {
 		"a test, and notes":            {"touch src/a.test.ts src/README.md src/.a.ts.swp", ""},
 		"a page built for the backend": {`mkdir -p web/src public; echo 'outDir: "../public"' >web/vite.config.ts; touch web/src/x.vue
 			touch -t 202001010000 public/index.html`, "public/index.html web/src/x.vue"},
-		"no src":                   {"mv src routes; touch routes/b.ts", "dist/a.js routes/b.ts"},
-		"a dependency":             {"mkdir -p node_modules/x; mv src dist node_modules/x; touch node_modules/x/src/a.ts", ""},
-		"a fresh clone":            {"commit; cd ..; mv app old; git clone -q old app; cd app; later dist/b.js src/b.ts", ""},
-		"an edit in a fresh clone": {"commit; cd ..; mv app old; git clone -q old app; cd app; sleep 0.02; echo 2 >src/b.ts", "src/b.ts"},
-		"a pull":                   {"commit; touch dist/a.js; later dist/a.js src/b.ts", ""},
-		"a copy, the output first": {"mv src old; touch -d '-20 seconds' dist/*; cp -r old src", ""},
-		"an installed package":     {install + "touch tht/cli.py", ""},
-		"an edit after an install": {install + "echo 2 >tht/cli.py", "site-packages/tht/cli.py tht/cli.py"},
+		"no src":                             {"mv src routes; touch routes/b.ts", "dist/a.js routes/b.ts"},
+		"a dependency":                       {"mkdir -p node_modules/x; mv src dist node_modules/x; touch node_modules/x/src/a.ts", ""},
+		"a fresh clone":                      {"commit; cd ..; mv app old; git clone -q old app; cd app; later dist/b.js src/b.ts", ""},
+		"an edit in a fresh clone":           {"commit; cd ..; mv app old; git clone -q old app; cd app; sleep 0.02; echo 2 >src/b.ts", "src/b.ts"},
+		"a pull":                             {"commit; touch dist/a.js; later dist/a.js src/b.ts", ""},
+		"a copy, the output first":           {"cd ..; mv app old; mkdir app; cp -r old/dist app; sleep 0.02; cp -r old/src app", ""},
+		"an edit in a copy that keeps times": {"touch dist/*; sleep 0.02; cd ..; mv app old; cp -a old app; echo 2 >app/src/b.ts", "src/b.ts"},
+		"a new folder of sources":            {"touch dist/*; sleep 0.02; mkdir src/new; touch src/new/c.ts", "src/new/c.ts"},
+		"an installed package":               {install + "touch tht/cli.py", ""},
+		"an edit after an install":           {install + "echo 2 >tht/cli.py", "site-packages/tht/cli.py tht/cli.py"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g, cmd := NewWithT(t), exec.Command("sh", "-ec", start+c.script)
