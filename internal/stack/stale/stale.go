@@ -72,7 +72,7 @@ func Find(ctx context.Context, root string, hidden []string) (found []wire.Stale
 		if built.name == "" || source.name == "" || !source.ModTime().After(built.ModTime()) {
 			continue
 		}
-		if !c.copiedTogether(project, built, source) && !c.checkedOutTogether(ctx, built, source) {
+		if !c.cameTogether(ctx, project, built, source) {
 			found = append(found, pair(output, built, source, "[npm, --prefix, "+project+", run, build]"))
 		}
 	}
@@ -186,14 +186,17 @@ func inOrder(span time.Duration, moments ...time.Time) bool {
 	return slices.IsSortedFunc(moments, time.Time.Compare) && moments[len(moments)-1].Sub(moments[0]) <= span
 }
 
-// checkedOutTogether reports whether git wrote both files at once, and the source is as it was committed.
-func (c *checkout) checkedOutTogether(ctx context.Context, built, source file) bool {
+// cameTogether reports whether a copy or git wrote both files, in an order that says nothing of the build.
+func (c *checkout) cameTogether(ctx context.Context, project string, built, source file) bool {
 	git := func(args ...string) bool {
 		output, err := exec.CommandContext(ctx, "git", append([]string{"-C", c.root, "-c", "core.fsmonitor=false"}, args...)...).Output()
 		return err == nil && len(output) == 0
 	}
-	return inOrder(checkoutTime, built.ModTime(), source.ModTime()) && git("cat-file", "-e", "HEAD:./"+built.name) &&
-		git("cat-file", "-e", "HEAD:./"+source.name) && git("diff-index", "--patch", "HEAD", "--", source.name)
+	if !git("cat-file", "-e", "HEAD:./"+built.name) {
+		return c.copiedTogether(project, built, source)
+	}
+	unedited := git("cat-file", "-e", "HEAD:./"+source.name) && git("diff-index", "--patch", "HEAD", "--", source.name)
+	return unedited && (inOrder(checkoutTime, built.ModTime(), source.ModTime()) || c.copiedTogether(project, built, source))
 }
 
 // staleInstall compares a Python package that was installed from the checkout, as a copy, with its sources.
