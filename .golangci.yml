@@ -36,7 +36,7 @@ linters:
             - {pkg: "github.com/thothcheck/thothcheck/internal/dev", desc: the benchmark and the tests' helpers are no part of the product}
         below-the-app:
           list-mode: lax
-          files: ["**/helpers/**", "**/internal/play/**", "**/internal/scenario/**", "**/internal/promise/**", "**/internal/pool/**", "**/internal/stack/**", "**/internal/report/**", "**/internal/verdict/**", "**/internal/catalog/**", "**/internal/binding/**", "**/internal/platform/**", "**/internal/cost/**", "**/internal/probed/**", "!$test"]
+          files: ["**/helpers/**", "**/internal/scenario/**", "**/internal/pool/**", "**/internal/stack/**", "**/internal/report/**", "**/internal/verdict/**", "**/internal/catalog/**", "**/internal/binding/**", "**/internal/platform/**", "**/internal/cost/**", "**/internal/probed/**", "!$test"]
           deny:
             - {pkg: "github.com/thothcheck/thothcheck/internal/app", desc: the command's own packages are above this layer}
         verbs:
@@ -47,7 +47,7 @@ linters:
             - {pkg: "github.com/onsi/ginkgo", desc: verbs do not judge}
         below-the-verbs:
           list-mode: lax
-          files: ["**/helpers/**", "**/internal/pool/**", "**/internal/stack/**", "**/internal/report/**", "**/internal/verdict/**", "**/internal/catalog/**", "**/internal/binding/**", "**/internal/scenario/**", "**/internal/promise/**", "!**/helpers/spec/**", "!**/helpers/thoth/**", "!**/helpers/source/**", "!$test"]
+          files: ["**/helpers/**", "**/internal/pool/**", "**/internal/stack/**", "**/internal/report/**", "**/internal/verdict/**", "**/internal/catalog/**", "**/internal/binding/**", "!**/helpers/spec/**", "!**/helpers/thoth/**", "!**/helpers/source/**", "!$test"]
           deny:
             - {pkg: "github.com/thothcheck/thothcheck/helpers/spec", desc: "this layer returns errors, and knows no spec"}
             - {pkg: "github.com/thothcheck/thothcheck/helpers/thoth", desc: "this layer returns errors, and knows no verb"}
@@ -60,12 +60,12 @@ linters:
             - {pkg: "github.com/thothcheck/thothcheck/internal/binding", desc: only the verbs and the pool run steps}
         history:
           list-mode: lax
-          files: ["**/helpers/history/**", "**/internal/promise/**", "!$test"]
+          files: ["**/helpers/history/**", "!$test"]
           deny:
-            - {pkg: "os", desc: invariants do no I/O}
-            - {pkg: "net", desc: invariants do no I/O}
-            - {pkg: "context", desc: invariants do no I/O}
-            - {pkg: "github.com/thothcheck/thothcheck/internal/stack", desc: invariants do no I/O}
+            - {pkg: "os", desc: rules do no I/O}
+            - {pkg: "net", desc: rules do no I/O}
+            - {pkg: "context", desc: rules do no I/O}
+            - {pkg: "github.com/thothcheck/thothcheck/internal/stack", desc: rules do no I/O}
         platform:
           list-mode: lax
           files: ["**/internal/platform/**", "**/internal/cost/**", "!$test"]

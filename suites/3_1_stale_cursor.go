@@ -29,7 +29,7 @@ var staleCursor = Define(About{
 			When("the client reconnects with its cursor", func() { client.ComeBack(ctx) })
 			Then("a cursor from before the restart hides nothing", upholds(ctx, app, history.ExactDelivery))
 			Row("the page's own reconnect", func() { expectPageToCatchUp(ctx, app, session, client.Witness) })
-		}).InBrowser(),
+		}).InBrowser().TriedByDoctor(Trial{Name: "page.stream", After: []string{"page", "events"}, Rows: []string{"the page's own reconnect"}}),
 
 	Required("every-cursor-resumes", "each id of a running backend resumes with no gap and no repeat",
 		func(ctx context.Context, app *thoth.App) {

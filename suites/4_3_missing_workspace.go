@@ -16,6 +16,8 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 )
 
+const savedWorkspace = "a workspace from the saved settings"
+
 var missingWorkspace = Define(About{
 	ID: "4.3", Severity: Medium, Title: "A missing workspace falls back to the default",
 	Harm:   "A mistyped workspace name is served from the default configuration without a word, so work lands in the wrong warehouse and the wrong sessions folder.",
@@ -28,20 +30,21 @@ var missingWorkspace = Define(About{
 
 	Required("missing-workspace-refused", "every route refuses a missing workspace by name, and runs nothing under the default",
 		func(ctx context.Context, app *thoth.App) {
-			routes, refusedAll := workspaceRoutes(ctx, app), 0
+			routes, unrefused := workspaceRoutes(ctx, app), 0
 			for _, route := range routes {
 				Row(string(route.Name), func() {
+					unrefused++
 					route.proveNamedWorks(ctx)
 					missing := thoth.Marker("missing")
 					route.expectRefusedByName(ctx, missing, missing)
 					Row("a name with a dot and a space", func() { route.expectRefused(ctx, missing+".eu west", missing) })
-					refusedAll++
+					unrefused--
 				})
 			}
-			if refusedAll == len(routes) {
-				Row("a workspace from the saved settings", func() { expectSavedWorkspaceRefused(ctx, app, routes) })
+			if unrefused == 0 {
+				Row(savedWorkspace, func() { expectSavedWorkspaceRefused(ctx, app, routes) })
 			}
-		}),
+		}).TriedByDoctor(Trial{Name: "saved_workspace", After: []string{"start_session", "list_sessions", "save_setting"}, Rows: []string{savedWorkspace}}),
 
 	Required("valid-workspaces-work", "a named workspace and an unnamed one both work",
 		func(ctx context.Context, app *thoth.App) {

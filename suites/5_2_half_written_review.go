@@ -21,6 +21,14 @@ const wideReview = 120
 
 const noFault = "a call in which no tht call was made to fail"
 
+// The ways in which a review is varied. A profile or a target may not allow each.
+const (
+	withRejection = "a review with an item rejected"
+	outsideASCII  = "a review with a name outside ASCII"
+	wideOne       = "a wide review"
+	sharedName    = "a review with one column name in two tables"
+)
+
 var halfWrittenReview = Define(About{
 	ID: "5.2", Severity: Medium, Title: "A schema-linking review can be half written",
 	Harm:   "The gate extension records an approved review one decision at a time. A failure part of the way leaves some of them in the ledger, and the retry records those twice.",
@@ -37,12 +45,12 @@ var halfWrittenReview = Define(About{
 			if !expectAtomic(ctx, bench, control) {
 				return
 			}
-			Row("a review with an item rejected", func() {
+			Row(withRejection, func() {
 				Uses(profile.PartialReview)
 				bench.send = thoth.Operation.TryInPart
 				expectAtomic(ctx, bench, bench.control(ctx))
 			})
-			Row("a review with a name outside ASCII", func() {
+			Row(outsideASCII, func() {
 				// The item must not be the first to be written, and which one that is does not show.
 				var recorded int
 				for item := range 2 {
@@ -54,12 +62,13 @@ var halfWrittenReview = Define(About{
 					expectAtomic(ctx, bench, bench.control(ctx))
 				}
 			})
-			Row("a wide review", func() { expectWideReviewWhole(ctx, bench, control) })
-			Row("a review with one column name in two tables", func() {
+			Row(wideOne, func() { expectWideReviewWhole(ctx, bench, control) })
+			Row(sharedName, func() {
 				bench.proveTakesOtherNames(ctx, inAnotherTable("_too"), control)
 				expectWholeReview(ctx, app, history.Review{Size: control.decisions, Recorded: bench.renaming(ctx, inAnotherTable("")), Fault: noFault})
 			})
-		}).OnEachStorage(),
+		}).OnEachStorage().TriedByDoctor(Trial{Name: "reviews", After: []string{"reviewer_schema_linking", "ledger"},
+		Rows: []string{withRejection, outsideASCII, wideOne, sharedName}}),
 
 	Required("bad-last-item", "a batch whose last item is bad writes nothing",
 		func(ctx context.Context, app *thoth.App) {

@@ -85,6 +85,8 @@ type Trial struct {
 	After []string
 	// Shows is what a scene that works has shown.
 	Shows string
+	// Rows, if set, names rows of the check. Doctor then only sets their scenes, up to the first When or Then.
+	Rows []string
 }
 
 // TriedByDoctor has doctor rehearse the check. A defect of the target passes there, and a wrong binding does not.

@@ -33,6 +33,8 @@ type execution struct {
 	narrate func(string)
 	// pause is nil unless the user steps through the check.
 	pause func()
+	// rehearsed, if set, names the rows whose scenes doctor sets. Nothing is then judged.
+	rehearsed []string
 	// asserted grows with each assertion.
 	asserted atomic.Int64
 	outcomes
@@ -62,6 +64,11 @@ func (e *execution) setRows(rows []string) {
 
 func (e *execution) step(kind, text string, body func()) {
 	ginkgo.GinkgoHelper()
+	if e.rehearsed != nil && kind != "given" && len(e.rows) > 0 {
+		panic(notApplicable("its scene can be set"))
+	} else if e.rehearsed != nil && kind == "then" {
+		return
+	}
 	line, location, before := e.rowName(kind+" "+text), types.NewCodeLocation(0), e.asserted.Load()
 	e.app.Trail.Add(time.Now(), evidence.Step, line)
 	if e.narrate(line); e.pause != nil && kind != "given" {
@@ -88,6 +95,9 @@ func (e *execution) step(kind, text string, body func()) {
 
 func (e *execution) row(name string, body func()) {
 	outer := e.rows
+	if e.rehearsed != nil && !slices.Contains(e.rehearsed, name) {
+		return
+	}
 	e.setRows(append(slices.Clone(outer), name))
 	defer e.setRows(outer)
 	if e.longWaits >= maxLongWaits {
@@ -97,7 +107,9 @@ func (e *execution) row(name string, body func()) {
 	e.app.Record(history.RowBoundary{})
 	defer e.app.Record(history.RowBoundary{})
 	held, listed, began := e.held.Load(), len(e.list), time.Now()
-	e.attempt(body)
+	if e.attempt(body); e.rehearsed != nil {
+		e.held.Add(1)
+	}
 	switch {
 	case len(e.list) == listed && e.held.Load() > held:
 		e.list = append(e.list, outcome{row: e.app.Trail.Stable(e.rowName()), status: verdict.Pass})
@@ -155,6 +167,8 @@ func (e *execution) record(err error) {
 	switch reason, skips := errors.AsType[notApplicable](err); {
 	case skips && row.row == "":
 		e.skipped = trail.Stable(string(reason))
+		return
+	case skips && e.rehearsed != nil:
 		return
 	case skips:
 		row = outcome{row: row.row, status: verdict.Skipped, reason: trail.Stable(string(reason))}

@@ -27,7 +27,7 @@ func judged(body func()) verdict.Result {
 	app := &thoth.App{Profile: &profile.Profile{}, Trail: evidence.NewTrail([]string{"hunter2hunter2"})}
 	app.Profile.Timeouts.Step.Duration = time.Minute
 	check := Required("name", "title", func(context.Context, *thoth.App) { body() }).Offline()
-	return execute(context.Background(), check, app, func(string) {}).result(app.Profile)
+	return execute(context.Background(), check, &execution{app: app, narrate: func(string) {}}).result(app.Profile)
 }
 
 func TestACheckThatNeverEndsIsInconclusive(t *testing.T) {
@@ -37,9 +37,28 @@ func TestACheckThatNeverEndsIsInconclusive(t *testing.T) {
 		<-ctx.Done()
 		Then("x", breaks)
 	}).Offline()
-	if got := execute(t.Context(), check, app, func(string) {}).result(app.Profile); got.Status != verdict.Inconclusive {
+	if got := execute(t.Context(), check, &execution{app: app, narrate: func(string) {}}).result(app.Profile); got.Status != verdict.Inconclusive {
 		t.Errorf("got %+v", got)
 	}
+}
+
+func TestARehearsalOfRowsOnlySetsTheirScenes(t *testing.T) {
+	app := &thoth.App{Profile: &profile.Profile{}, Trail: evidence.NewTrail(nil)}
+	app.Profile.Timeouts.Step.Duration = time.Minute
+	check := Required("name", "title", func(context.Context, *thoth.App) {
+		Then("x", breaks)
+		Row("not named", unbound)
+		Row("set", func() { Given("x", holds); When("y", unbound) })
+		Row("not set", func() { Given("x", unbound) })
+	}).Offline().TriedByDoctor(Trial{Name: "line", Rows: []string{"set", "not set"}})
+
+	result, err := NewSuite("", Define(About{ID: "1"}, nil, check)).Rehearse(t.Context(), "1/name", app)
+
+	g := gomega.NewWithT(t)
+	g.Expect(err).To(gomega.MatchError(gomega.ContainSubstring("no such route")))
+	g.Expect(result.Rows).To(gomega.HaveExactElements(
+		gomega.Equal(verdict.Row{Name: "set", Status: verdict.Pass}),
+		gomega.And(gomega.HaveField("Name", "not set"), gomega.HaveField("Status", verdict.Inconclusive))))
 }
 
 func TestOnlyAnExpectationInsideThenFails(t *testing.T) {

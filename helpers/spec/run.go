@@ -16,7 +16,7 @@ import (
 
 // Rehearse runs a check outside Ginkgo. The error is what kept an inconclusive one from being judged.
 func (s Suite) Rehearse(ctx context.Context, id string, app *thoth.App) (verdict.Result, error) {
-	found := execute(ctx, s.check(id), app, func(string) {})
+	found := execute(ctx, s.check(id), &execution{app: app, narrate: func(string) {}, rehearsed: s.Trial(id).Rows})
 	result := found.result(app.Profile)
 	if result.Status != verdict.Inconclusive {
 		return result, nil
@@ -31,7 +31,7 @@ func run(ctx context.Context, check Check, c Case, app *thoth.App, narrate func(
 	} else if reason, lacks := app.Profile.Lacks[c.Storage]; lacks {
 		found = &outcomes{skipped: reason}
 	} else {
-		found = execute(ctx, check, app, narrate)
+		found = execute(ctx, check, &execution{app: app, narrate: narrate})
 	}
 	result = found.result(app.Profile)
 	result.Check, result.Storage, result.Repeat = c.Check.ID, c.Storage, c.Repeat
@@ -40,9 +40,9 @@ func run(ctx context.Context, check Check, c Case, app *thoth.App, narrate func(
 	return result, found
 }
 
-func execute(ctx context.Context, check Check, app *thoth.App, narrate func(string)) *outcomes {
-	current = &execution{app: app, narrate: narrate, vouched: map[*thoth.Fault]bool{}}
-	found := &current.outcomes
+func execute(ctx context.Context, check Check, e *execution) *outcomes {
+	current, e.vouched = e, map[*thoth.Fault]bool{}
+	app, found := e.app, &e.outcomes
 	gomega.RegisterTestingT(assertions{current})
 	defer gomega.RegisterFailHandler(ginkgo.Fail)
 	limit := longestCheck(app.Profile.Timeouts)
