@@ -70,6 +70,7 @@ func (s *shellScene) spell(ctx context.Context, form form, as spelling, file pro
 	if strings.Contains(line+form.Prepare, "OTHER") {
 		s.scratch++
 		other = s.app.Scratch(ctx, fmt.Sprintf("twins/other%d.txt", s.scratch), "changed\n")
+		s.app.Trail.Alias(path.Base(other), "other.txt") // Its number depends on the seed.
 	}
 	relative, err := filepath.Rel(s.session.Dir, file.path)
 	Prove(err == nil && !strings.ContainsAny(file.path+other, " '\"\\$*?;&|<>()\n"), "stack", "the path %q needs quoting, which the corpus's spellings do not allow for", file.path)
