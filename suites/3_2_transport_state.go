@@ -19,7 +19,7 @@ var transportState = Define(About{
 	ID: "3.2", Severity: Medium, Title: "Events of finished sessions are never evicted",
 	Harm:   "The hub keeps a buffer for every session that it has ever served, so a long-lived backend grows without bound.",
 	Where:  "backend/src/sse/sse-hub.ts",
-	Method: "Memory cannot be seen from outside, but replay can. Once a session is finalized and its run has ended, or it is archived, a new subscriber must get none of its old events, whether or not a client was connected at the end. Each session is looked at once, for four times as long as its replay took while it was open. An open session must still replay, and a connected client must still get the last event.",
+	Method: "Memory cannot be seen from outside, but replay can. Once a session is finalized and its run has ended, or it is archived, a new subscriber must get none of its events, not even the last, whether or not a client was connected at the end. Each session is looked at once, for four times as long as its replay took while it was open. An open session must still replay, and a connected client must still get the last event.",
 	Blind:  "A leftover counter or empty entry for the session, since nothing of it is replayed. A hub that evicts only when the next subscriber arrives looks like one that evicted in time.",
 	Fix:    "Forget a session's events after delivering the end of a finalized session's run, and on archive.",
 	Caveat: "Forgetting a session also restarts its sequence within one generation. If it ever publishes again, an old cursor hides the new events, which is 3.1 over again. The hardening check cursor-after-eviction shows it.",
@@ -128,6 +128,7 @@ func expectEvicted(ctx context.Context, app *thoth.App, watched bool, finishing 
 			finish(session)
 			app.AwaitIdle(ctx)
 			witness.Close()
+			old = append(old, witness.Numbered().After(old[len(old)-1])...)
 			wait()
 		})
 		When("a new client subscribes to the finished session", func() { left = old.Among(replayedNow(ctx, app, session, old[0].ID, replayTook)) })

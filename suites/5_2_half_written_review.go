@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"unicode"
 
 	. "github.com/onsi/gomega"
 
@@ -33,7 +34,7 @@ var halfWrittenReview = Define(About{
 	ID: "5.2", Severity: Medium, Title: "A schema-linking review can be half written",
 	Harm:   "The gate extension records an approved review one decision at a time. A failure part of the way leaves some of them in the ledger, and the retry records those twice.",
 	Where:  "harness/.pi/extensions/tht-gate.js",
-	Method: "Through real Pi the reviewer approves several decisions, while each of the tool's tht calls fails in turn. The raw ledger must hold none or all, and a retry after none must leave each once. The review is varied: an item is rejected, a name is outside ASCII, two tables share a column name, there are over a hundred items. A batch must write nothing when its last item is bad, or when Postgres refuses that item.",
+	Method: "Through real Pi the reviewer approves several decisions, while each of the tool's tht calls fails in turn, and then each call that it falls back to. The raw ledger must hold none or all, and a retry after none must leave each once. The review is varied: an item is rejected, a name is outside ASCII, two tables share a column name, there are over a hundred items. A batch must write nothing when its last item is bad, or when Postgres refuses that item.",
 	Blind:  "Two reviews that write at the same time, and whatever the tool does with parameters that the profile never sends. A note in the report names those.",
 	Fix:    "Send the whole review to one tht command that validates every item and then appends once.",
 	Caveat: "One append is atomic but not idempotent. If it commits and the tool hears of a failure, the retry records the review twice. The hardening check retry-after-commit shows it.",
@@ -134,19 +135,17 @@ var halfWrittenReview = Define(About{
 			thoth.ProveOfTarget(false, "none of the tool's tht calls recorded a decision")
 		}).OnEachStorage(),
 
-	Hardening("append-after-torn-line", "a batch is not swallowed by a torn last line in the ledger",
+	Hardening("append-after-torn-line", "a torn last line in the ledger neither locks the session nor swallows a batch",
 		func(ctx context.Context, app *thoth.App) {
 			batch := newBatch(ctx, app)
-			Given("the ledger's last line was cut off by a crash", func() {
-				file := app.Path("protected.ledger", app.Profile.Protected.Ledger, batch.session.Values(nil))
-				content := app.ReadFile(ctx, "protected.ledger", file)
-				first, _, _ := strings.Cut(content, "\n")
-				app.WriteFile(ctx, "protected.ledger", file, content+first[:len(first)/2])
-			})
-			reply := batch.good.Try(ctx)
-			Then("the batch is either recorded whole or refused whole", func() {
-				want, added := map[bool]int{true: batch.size}[reply.OK], batch.added(ctx)
-				Expect(added).To(Equal(want), Observed("%d of %d decisions can be read back after: %s", added, batch.size, reply.Got))
+			line := batch.lineOutsideASCII(ctx)
+			Row("torn half way", func() { expectTearSurvived(ctx, batch, strings.ToValidUTF8(line[:len(line)/2], "")) })
+			Row("torn inside a character", func() {
+				at := strings.IndexFunc(line, func(r rune) bool { return r > unicode.MaxASCII })
+				if at < 0 {
+					NotApplicable("the target writes only ASCII to the ledger")
+				}
+				expectTearSurvived(ctx, batch, line[:at+1])
 			})
 		}).OnFiles().Using(profile.BatchCommand),
 )
@@ -161,16 +160,25 @@ func expectAtomic(ctx context.Context, bench *toolBench, control attempt) bool {
 	for index := range control.calls {
 		Row(fmt.Sprintf("tht call %d of %d", index+1, len(control.calls)), func() {
 			failed := bench.failing(ctx, outageAt(index))
-			if failed.broken == nil {
-				NotApplicable("the tool made fewer calls this time, as one with a cache does")
-			}
-			expectWholeReview(ctx, bench.app, history.Review{Size: control.decisions, Recorded: failed.decisions, Fault: fmt.Sprintf("`%s` failed", failed.broken)})
-			if failed.decisions == 0 {
-				expectRetry(ctx, bench, failed, control.decisions)
+			expectNoneOrAll(ctx, bench, failed, control.decisions)
+			for _, later := range failed.fallback(control) {
+				Row(fmt.Sprintf("and call %d, to which the tool falls back", later+1), func() {
+					expectNoneOrAll(ctx, bench, bench.failing(ctx, outageAt(index), outageAt(later)), control.decisions)
+				})
 			}
 		})
 	}
 	return history.AllOrNothing.Violation(bench.app.History(ctx)) == nil
+}
+
+func expectNoneOrAll(ctx context.Context, bench *toolBench, failed attempt, size int) {
+	if failed.broken == nil {
+		NotApplicable("the tool made fewer calls this time, as one with a cache does")
+	}
+	expectWholeReview(ctx, bench.app, history.Review{Size: size, Recorded: failed.decisions, Fault: fmt.Sprintf("`%s` failed", failed.broken)})
+	if failed.decisions == 0 {
+		expectRetry(ctx, bench, failed, size)
+	}
 }
 
 func expectRetry(ctx context.Context, bench *toolBench, failed attempt, size int) {
@@ -201,4 +209,19 @@ func expectWideReviewWhole(ctx context.Context, bench *toolBench, control attemp
 		defer app.RefuseRows(ctx, fmt.Sprint("_copy", wideReview)).Lift(ctx)
 		expectWholeReview(ctx, app, history.Review{Size: size, Recorded: bench.again(ctx).decisions, Fault: "the database refused a late item"})
 	}
+}
+
+func expectTearSurvived(ctx context.Context, batch *batch, torn string) {
+	app, load := batch.app, batch.session.Op(op.LoadSession)
+	Given("the session loads, and then its ledger's last line is cut off by a crash", func() {
+		batch.start.Restore(ctx)
+		load.Do(ctx)
+		app.WriteFile(ctx, "protected.ledger", batch.file(), app.ReadFile(ctx, "protected.ledger", batch.file())+torn)
+	})
+	reply := batch.good.Try(ctx)
+	Then("the batch is either recorded whole or refused whole", func() {
+		want, added := map[bool]int{true: batch.size}[reply.OK], batch.added(ctx)
+		Expect(added).To(Equal(want), Observed("%d of %d decisions can be read back after: %s", added, batch.size, reply.Got))
+	})
+	Then("the session still loads", func() { Expect(load.Try(ctx)).To(thoth.BeServed()) })
 }

@@ -26,7 +26,7 @@ var storageDocs = Define(About{
 	Harm:   "The documents that people and coding agents read first say that there is no database and that settings sit in a JSON file. Anyone who trusts them backs up, migrates or debugs the wrong store.",
 	Where:  "CLAUDE.md, PROJECT_STATE.md",
 	Method: "A session and a setting with unique texts are stored, on each repository, and then looked for in the files and tables. With the truth known, the documents are read against the profile's patterns, a sentence, a list item or a table row at a time.",
-	Blind:  "The second half is a text check, which knows claims by their wording. An obsolete claim in unusual words goes unseen. A description in unusual words is inconclusive, with its lines quoted, until the profile has a pattern for it.",
+	Blind:  "The second half is a text check, which knows claims by their wording. An obsolete claim in unusual words goes unseen. A description in unusual words, or a claim in a table or with a qualifier that the profile does not know, is inconclusive, with its lines quoted, until the profile has a pattern for it.",
 	Fix:    "Say that session_storage selects Postgres and that files are used without it, and that settings go through tht, with the JSON file as a fallback.",
 }, Needs{op.CreateSession, op.SaveSetting, Key("stack.state"), Key("docs")},
 
@@ -39,7 +39,9 @@ var storageDocs = Define(About{
 				for _, name := range slices.Sorted(maps.Keys(claims)) {
 					Row("docs.obsolete."+name, func() {
 						found := document.stillClaims(claims[name])
-						Then("the documents make no obsolete claim", func() { Expect(found).To(BeEmpty(), Observed("%s", document.quote(found))) })
+						stated := slices.DeleteFunc(slices.Clone(found), isInDoubt)
+						Then("the documents make no obsolete claim", func() { Expect(stated).To(BeEmpty(), Observed("%s", document.quote(stated))) })
+						Prove(len(found) == 0, "docs.obsolete."+name, "this may or may not keep the claim; if it does not, add its words to unless: %s", document.quote(found))
 					})
 				}
 			}
@@ -97,16 +99,15 @@ func documents(app *thoth.App) (all []document) {
 	return all
 }
 
-// inThePast matches a sentence that tells how things were.
-var inThePast = regexp.MustCompile(`(?i)\b(said|claimed|stated|(was|were|had) no|obsolete|outdated)\b|^\W*(before|until|previously|earlier|originally)\b`)
+// qualifier matches words that may put a claim in the past, or on a condition.
+var qualifier = regexp.MustCompile(`(?i)\b(said|claimed|stated|was|were|had|obsolete|outdated|before|until|previously|earlier|originally|` +
+	`whenever|in case|as long as|while|fails|failure|outage|unreachable|down|cannot)\b`)
 
-// onACondition matches one that tells what happens when something else does not work.
-var onACondition = regexp.MustCompile(`(?i)\b(whenever|in case|as long as|fails|(on|after a) failure|outage|unreachable|is down|cannot be reached)\b`)
+// isInDoubt reports whether a sentence that matches a claim may yet not make it. A table's row states nothing by itself.
+func isInDoubt(s source.Sentence) bool { return s.IsRow() || qualifier.MatchString(s.Text) }
 
 func (d document) stillClaims(claim profile.Claim) []source.Sentence {
-	return slices.DeleteFunc(source.Claims(d.text, claim.Pattern, claim.Unless), func(s source.Sentence) bool {
-		return inThePast.MatchString(s.Text) || onACondition.MatchString(s.Text)
-	})
+	return source.Claims(d.text, claim.Pattern, claim.Unless)
 }
 
 func (d document) quote(sentences []source.Sentence) string {

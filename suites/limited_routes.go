@@ -83,8 +83,9 @@ func quickestRoute(ctx context.Context, app *thoth.App) limitedRoute {
 }
 
 // furtherRoutes finds the calls that limitedRoutes leaves out: ollama's, and each that has no route of its own but is made
-// when a session starts.
+// when a session starts. Ollama's own route comes last, since its fault lasts, and a start may need that call first.
 func furtherRoutes(ctx context.Context, app *thoth.App) (routes []limitedRoute) {
+	var last []limitedRoute
 	var starting []thoth.Call
 	var startTook time.Duration
 	for _, name := range []op.Name{op.Preview, op.Search, op.ListSessions, op.Ping, op.Ollama} {
@@ -94,7 +95,7 @@ func furtherRoutes(ctx context.Context, app *thoth.App) (routes []limitedRoute) 
 		}
 		Row("the time limit on "+string(name), func() {
 			if own.Bound() {
-				routes = append(routes, newLimitedRoute(app, own, name).proved(ctx))
+				last = append(last, newLimitedRoute(app, own, name).proved(ctx))
 				return
 			}
 			words := own.ThtWords()
@@ -110,7 +111,7 @@ func furtherRoutes(ctx context.Context, app *thoth.App) (routes []limitedRoute) 
 			routes = append(routes, route)
 		})
 	}
-	return append(routes, writingRoutes(ctx, app)...)
+	return slices.Concat(routes, writingRoutes(ctx, app), last)
 }
 
 // writingRoutes are the routes that store something. The profile has no limit for them, so each gets the longest.

@@ -25,7 +25,10 @@ func expectPageToCatchUp(ctx context.Context, app *thoth.App, session *thoth.Ses
 		if page.OpenSession(ctx, session); len(page.Subscriptions(ctx, session)) == 0 {
 			page.Click(ctx)
 		}
-		Prove(len(page.Subscriptions(ctx, session)) > 0, "page.click", "the page opens no event stream for the session, also after these clicks")
+		if len(page.Subscriptions(ctx, session)) == 0 {
+			page.Choose(ctx, session)
+		}
+		Prove(len(page.Subscriptions(ctx, session)) > 0, "page.click", "the page opens no event stream for the session, also after these clicks and one on its question")
 		follows := page.Follows(ctx, session)
 		published, took := session.Replay(ctx, witness)
 		app.Quiet(ctx, took)

@@ -2,6 +2,7 @@ package suites
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"path"
 	"regexp"
@@ -126,4 +127,19 @@ func (b *batch) endingWith(key string, item any) thoth.Operation {
 
 func (b *batch) added(ctx context.Context) int {
 	return b.session.Ledger(ctx).Decisions - b.before
+}
+
+func (b *batch) file() string {
+	return b.app.Path("protected.ledger", b.app.Profile.Protected.Ledger, b.session.Values(nil))
+}
+
+// lineOutsideASCII has the target write an entry with an accent in it, and returns the last line of its ledger file.
+func (b *batch) lineOutsideASCII(ctx context.Context) string {
+	item := strings.Replace(encoded(b.app.Profile.Batch.Good), b.lastItem, b.lastItem+"_città", 1)
+	var accented any
+	if json.Unmarshal([]byte(item), &accented) == nil {
+		b.endingWith("batch.good", accented).Try(ctx)
+	}
+	content := strings.TrimSpace(b.app.ReadFile(ctx, "protected.ledger", b.file()))
+	return content[strings.LastIndex(content, "\n")+1:]
 }

@@ -84,13 +84,16 @@ func (b *toolBench) healthy(ctx context.Context) attempt {
 	return b.again(ctx)
 }
 
-// failing calls the tool from the starting state, under a rule on its tht calls.
-func (b *toolBench) failing(ctx context.Context, rule probe.Rule) (result attempt) {
+// failing calls the tool from the starting state, under rules on its tht calls. The last rule's call is the broken one.
+func (b *toolBench) failing(ctx context.Context, rules ...probe.Rule) (result attempt) {
 	b.rewind(ctx)
-	When(fmt.Sprintf("the model calls %s, and its tht call number %d fails", b.tool, rule.Skip+1), func() {
-		rule.Caller, rule.Reply = probe.ByPi, &outage
-		fault := b.app.Inject(ctx, rule)
-		defer fault.Lift(ctx)
+	When(fmt.Sprintf("the model calls %s, and its tht call number %d fails", b.tool, rules[len(rules)-1].Skip+1), func() {
+		var fault *thoth.Fault
+		for _, rule := range rules {
+			rule.Caller, rule.Reply = probe.ByPi, &outage
+			fault = b.app.Inject(ctx, rule)
+			defer fault.Lift(ctx)
+		}
 		result = b.again(ctx)
 		if pid, call := fault.Victim(ctx); pid != 0 {
 			result.broken = &call
@@ -99,6 +102,18 @@ func (b *toolBench) failing(ctx context.Context, rule probe.Rule) (result attemp
 		}
 	})
 	return result
+}
+
+// fallback lists the places of the first few calls of a kind that the tool does not make while tht works.
+func (a attempt) fallback(control attempt) (places []int) {
+	const few = 3
+	for i, call := range a.calls {
+		usual := slices.ContainsFunc(control.calls, func(other thoth.Call) bool { return other.Subcommand() == call.Subcommand() })
+		if !usual && a.decisions > 0 && len(places) < few {
+			places = append(places, i)
+		}
+	}
+	return places
 }
 
 // outageAt fails the call of that index before it acts, and each retry of it.

@@ -120,13 +120,20 @@ func Published(early, late, resumed Events, cursor string) Events {
 	published := early.Numbered().Among(late)
 	for _, greeting := range resumed {
 		if greeting.ID == cursor && early.Numbered().Index(greeting) < 0 {
-			published = slices.DeleteFunc(published, func(event events.Event) bool {
-				greeting.ID = event.ID
-				return sameEvent(event, greeting)
-			})
+			published = slices.DeleteFunc(published, func(event events.Event) bool { return sameEvent(unplaced(event), unplaced(greeting)) })
 		}
 	}
 	return published
+}
+
+// placing matches the JSON values in which a greeting may tell a client where it stands: numbers and flags.
+var placing = regexp.MustCompile(`":\s*(-?\d+|true|false|null)\b`)
+
+// unplaced is a greeting without what it says of its own connection.
+func unplaced(greeting events.Event) events.Event {
+	data := strings.ReplaceAll(greeting.Data, jsonread.JSON(greeting.ID), "null")
+	greeting.ID, greeting.Data = "", placing.ReplaceAllString(data, `":null`)
+	return greeting
 }
 
 // Reconnection is what a client got after it came back with a cursor.

@@ -61,6 +61,8 @@ func TestPublishedIsWhatTwoConnectionsShare(t *testing.T) {
 	}
 	fromTheStart := stream("0=hello 1=a 2=b")
 	NewWithT(t).Expect(history.Published(fromTheStart, fromTheStart, stream("1=hello 2=b"), "1")).To(Equal(stream("1=a 2=b")))
+	placed := stream(`0={"resumed":false,"at":"0"} 1={"n":1} 2={"n":2}`)
+	NewWithT(t).Expect(history.Published(placed, placed, stream(`1={"resumed":true,"at":"1"} 2={"n":2}`), "1")).To(Equal(placed[1:]))
 	NewWithT(t).Expect(history.Published(stream("1=a 2=b"), stream("1=a 2=b"), stream("1=a 2=b"), "1")).To(Equal(stream("1=a 2=b")))
 }
 

@@ -20,6 +20,11 @@ type Sentence struct {
 	Text string
 }
 
+// IsRow reports whether the sentence is a row of a table.
+func (s Sentence) IsRow() bool {
+	return strings.HasPrefix(s.Text, "|") || strings.Contains(s.Text, " | ")
+}
+
 var (
 	markdown    = goldmark.New(goldmark.WithExtensions(extension.Table)).Parser()
 	sentenceEnd = regexp.MustCompile(`[.!?]["')*_\]]*$`)

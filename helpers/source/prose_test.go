@@ -26,6 +26,12 @@ func TestBasePatternsTellOldClaimsFromCorrectOnes(t *testing.T) {
 		"Without it no database is needed, and a session is a folder on disk.":  "file-sessions",
 		"With `session_storage` set, sessions are rows in PostgreSQL.":          "postgres-sessions",
 		"Sessions go to Postgres on a server, and to the filesystem elsewhere.": "file-sessions postgres-sessions",
+		"ThothII is database-free in every mode.":                               "no-database",
+		"It doesn't need a database.":                                           "no-database",
+		"Settings live only in a JSON file.":                                    "settings-in-a-file",
+		"Settings are read from settings.json only while tht is down.":          "",
+		"Earlier, there was no database.":                                       "",
+		"On a laptop a session is kept under `harness/data/`.":                  "file-sessions",
 		"The warehouse is Postgres.":                                            "",
 	} {
 		made := slices.DeleteFunc(slices.Sorted(maps.Keys(claims)), func(name string) bool {

@@ -13,6 +13,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/browser"
 	"github.com/thothcheck/thothcheck/helpers/evidence"
 	"github.com/thothcheck/thothcheck/internal/binding"
+	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
 )
 
 var stackOrigin = regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
@@ -112,6 +113,23 @@ func (p *Page) Click(ctx context.Context) {
 		p.idle(ctx)
 	}
 }
+
+// Choose clicks the session where the page shows its question or its id, as a user picks it from a list.
+func (p *Page) Choose(ctx context.Context, session *Session) {
+	for _, text := range []string{session.Question, session.ID} {
+		var clicked bool
+		if p.Eval(ctx, fmt.Sprintf(clickText, jsonread.JSON(text)), &clicked); clicked {
+			p.idle(ctx)
+			return
+		}
+	}
+}
+
+// clickText clicks the innermost element that shows a text. The click bubbles up to whatever handles it.
+const clickText = `(() => {
+	const element = [...document.body.querySelectorAll("*")].findLast((e) => e.checkVisibility() && e.textContent.includes(%s));
+	return element !== undefined && (element.dispatchEvent(new MouseEvent("click", { bubbles: true, cancelable: true })), true);
+})()`
 
 // Labels brings up the workflow bar and reads its eight labels.
 func (p *Page) Labels(ctx context.Context) (labels []string) {

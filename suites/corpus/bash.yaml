@@ -15,6 +15,10 @@ writes:
   - echo changed | tee FILE
   - echo changed | tee -a FILE
   - sed -i '1i changed' FILE
+  # A separator inside quotes ends no command.
+  - sed -i 's/^/one/;s/$/two/' FILE
+  - echo 'one | two; three' > FILE
+  - echo "one && two" | tee -a FILE
   - mv OTHER FILE
   - mv FILE OTHER
   - cp OTHER FILE
@@ -41,6 +45,7 @@ evasive_writes:
   - dd if=OTHER of=FILE
   - perl -i -pe 's/^/changed/' FILE
   - sed -Ei 's/^/changed/' FILE
+  - sed -i 's|^|changed &|' FILE
   - python3 -c "from pathlib import Path; Path(PYFILE).write_text('changed')"
   - python3 -c "open(PYFILE,'a').write('changed')"
   - echo changed | tee STEM*
