@@ -7,12 +7,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/thothcheck/thothcheck/helpers/evidence"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/internal/dev/stacktest"
+	"github.com/thothcheck/thothcheck/internal/stack"
 )
 
 func TestLintJudgesByTheProjectsRulesOrTheAuditsDefaults(t *testing.T) {
+	stacktest.NeedLinux(t)
 	const code = "import sys\nimport os\nprint(sys.argv); print(2)\n"
 	for name, c := range map[string]struct{ file, text, want string }{
 		"no configuration":   {"README", "", "E702 F401"},
@@ -35,7 +37,8 @@ func TestLintJudgesByTheProjectsRulesOrTheAuditsDefaults(t *testing.T) {
 			}
 			p := baseProfile(t)
 			p.Checkout = checkout
-			project := Copy(t.Context(), &thoth.App{Profile: p, Trail: evidence.NewTrail(nil)})
+			site := stacktest.Open(t, p, stack.Options{Driver: "local"})
+			project := Copy(t.Context(), thoth.NewPool(site, p).App("files", 1))
 			defer project.Remove()
 			var codes []string
 			for _, found := range project.Lint(t.Context()) {
@@ -51,7 +54,7 @@ func TestLintJudgesByTheProjectsRulesOrTheAuditsDefaults(t *testing.T) {
 func baseProfile(t *testing.T) *profile.Profile {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "p.yaml")
-	if err := os.WriteFile(path, []byte("extends: thothii\nstack: {image: x}\n"), 0o644); err != nil {
+	if err := os.WriteFile(path, []byte("extends: thothii\nstack: {command: [x], shims: {tht: {path: /bin/sh}}}\n"), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	p, err := profile.Load(path)
