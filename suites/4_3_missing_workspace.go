@@ -98,13 +98,21 @@ func expectSavedWorkspaceRefused(ctx context.Context, app *thoth.App, routes []w
 	name := thoth.Marker("saved")
 	file := copyWorkspace(ctx, app, name)
 	saved := app.SaveWorkspace(ctx, name).Must()
-	if places := app.Find(ctx, name); len(places.Files)+len(places.Tables) == 0 && !strings.Contains(saved.Body, name) {
+	isStored := func() bool {
+		places := app.Find(ctx, name)
+		return len(places.Files)+len(places.Tables) > 0
+	}
+	wasStored := isStored()
+	if !wasStored && !strings.Contains(saved.Body, name) {
 		NotApplicable("the target's settings keep no workspace")
 	}
 	routes = slices.DeleteFunc(routes, func(route workspaceRoute) bool {
 		reply, configs := route.request(ctx, nil)
 		return !reply.OK || !uses(configs, name)
 	})
+	if len(routes) == 0 && wasStored && !isStored() {
+		NotApplicable("the profile's requests choose their workspace by saving it, so the other cases have judged a saved one")
+	}
 	Prove(len(routes) > 0, "operations.save_workspace", "no route used the workspace that was saved; bind save_workspace, or list saved_workspace under lacks")
 	missing := thoth.Marker("missing")
 	Given("the saved workspace does not exist", func() {

@@ -42,8 +42,13 @@ func expectPageToCatchUp(ctx context.Context, app *thoth.App, session *thoth.Ses
 	var requests []*http.Request
 	var words []string
 	When("the page's own reconnect gets through", func() {
-		reconnects := app.Settles(ctx, func() bool { return len(page.Subscriptions(ctx, session)) > earlier })
-		thoth.ProveOfTarget(reconnects, "the page did not reconnect within timeouts.settle")
+		reconnects, loaded := func() bool { return len(page.Subscriptions(ctx, session)) > earlier }, page.Loaded(ctx)
+		// A proxy may keep the page's stream open when the backend behind it has gone.
+		if !app.Settles(ctx, reconnects) {
+			page.RestartServer(ctx)
+			thoth.ProveOfTarget(app.Settles(ctx, reconnects), "the page did not reconnect within timeouts.settle")
+			thoth.ProveOfTarget(page.Loaded(ctx) == loaded, "the page loaded afresh when its server was restarted, so it has no old cursor")
+		}
 		release()
 		published, took := session.Replay(ctx, client.Witness)
 		app.Quiet(ctx, took)

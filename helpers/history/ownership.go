@@ -2,7 +2,6 @@ package history
 
 import (
 	"fmt"
-	"net/http"
 	"regexp"
 	"slices"
 
@@ -112,7 +111,8 @@ var FinishedNeverResumes = eventually("4.4/finished-never-resumes", "resume answ
 	if !sent || status.Read["finalized"] != true && status.Read["archived"] != true {
 		return nil
 	}
-	if resume.Status != http.StatusConflict {
+	const conflict = 409
+	if resume.Status != conflict {
 		return brokenIf(true, "%s", resume.Told)
 	}
 	return brokenIf(len(log.GivenSince(d.Session, status.Answered)) > 0, "Pi was started before the 409")

@@ -68,8 +68,8 @@ func (p *Page) idle(ctx context.Context) {
 // OpenSession loads the target's page on the session, and proves that it boots.
 func (p *Page) OpenSession(ctx context.Context, session *Session) {
 	settings, service := p.app.Profile.Page, backend
-	if _, separate := p.app.Profile.Services["frontend"]; separate {
-		service = "frontend"
+	if _, separate := p.app.Profile.Services[frontend]; separate {
+		service = frontend
 	}
 	Prove(settings.Path != "", "page.path", "the profile does not set page.path")
 	path := bound(binding.Address(p.app.lease.Values(session.Values(nil)), settings.Path))("page.path")
@@ -78,6 +78,24 @@ func (p *Page) OpenSession(ctx context.Context, session *Session) {
 	}
 	p.Open(ctx, service, path)
 	Prove(p.Booted(ctx), "page.ready", "nothing on the page matches %q; its console says %q", settings.Ready, p.Problems())
+}
+
+// frontend is the service that serves the page, unless the backend does.
+const frontend = "frontend"
+
+// RestartServer restarts the page's own server, if it has one, which ends the connections that it holds as a proxy.
+func (p *Page) RestartServer(ctx context.Context) {
+	if _, separate := p.app.Profile.Services[frontend]; separate {
+		p.app.log(evidence.Fault, "restart the page's server")
+		raise(p.app.probe().Kill(ctx, frontend))
+		raise(p.app.lease.Stack.Start(ctx, frontend))
+	}
+}
+
+// Loaded tells one load of the page from another.
+func (p *Page) Loaded(ctx context.Context) (at float64) {
+	p.Eval(ctx, "performance.timeOrigin", &at)
+	return at
 }
 
 // Booted reports whether the page comes to show what the profile says that a working one does.
