@@ -2,6 +2,7 @@
 package secret
 
 import (
+	"encoding/base64"
 	"fmt"
 	"regexp"
 	"slices"
@@ -29,11 +30,11 @@ type value struct {
 	short     bool
 }
 
-// Add adds secrets. Each is found as it is, and URL-, JSON- or HTML-escaped to any depth of backslashes.
+// Add adds secrets. Each is found as it is, in base64, and URL-, JSON- or HTML-escaped to any depth of backslashes.
 func (k *Known) Add(secrets ...string) {
 	for _, secret := range secrets {
 		secret = strings.TrimSpace(secret)
-		parts := []string{secret}
+		parts := append(inBase64(secret), secret)
 		if strings.Contains(secret, "\n") { // A log may break a key up with a prefix on each line.
 			parts = append(parts, slices.DeleteFunc(strings.Fields(secret), func(part string) bool { return len(part) < 16 })...)
 		}
@@ -45,6 +46,19 @@ func (k *Known) Add(secrets ...string) {
 			}
 		}
 	}
+}
+
+// inBase64 gives the letters that stand for the secret alone, at each of the three places that it can have in a longer text.
+func inBase64(secret string) (spelled []string) {
+	const shortest = 8 // Fewer letters would be found in unrelated text.
+	for before := range 3 {
+		text := []byte(strings.Repeat(" ", before) + secret)
+		first, end := (8*before+5)/6, 8*len(text)/6
+		if end-first >= shortest {
+			spelled = append(spelled, base64.StdEncoding.EncodeToString(text)[first:end], base64.URLEncoding.EncodeToString(text)[first:end])
+		}
+	}
+	return slices.Compact(spelled)
 }
 
 // Find lists the places of the known secrets. They may overlap.
