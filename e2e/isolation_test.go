@@ -60,20 +60,15 @@ func TestFaultTheCheckoutIsUntouched(t *testing.T) {
 	}
 }
 
-func TestSharingSavesPiStartsAndChangesNoStatus(t *testing.T) {
-	for target, want := range map[string]struct {
-		beside string
-		starts int
-	}{"reference": {"4.6/nothing-pending", 1}, "reference:4.6": {"4.6/stale-answer-dropped", 2}} {
-		args, starts := []string{"--target", target, "--seed", "1", "4.6/answer-without-id", want.beside}, want.starts
-		_, shared := runGate(t, args...)
-		if shared.Cost.PiStarts != starts || shared.Cost.Stacks != 1 {
-			t.Errorf("%s took %+v, want %d Pi starts: only a check that passed hands its agent on", target, shared.Cost, starts)
-		}
-		_, alone := runGate(t, append(args, "--isolate", "spec")...)
-		if alone.Cost.PiStarts != 2 || alone.Cost.Stacks != 2 || !maps.Equal(alone.statuses(), shared.statuses()) {
-			t.Errorf("%s, isolated, took %+v and gave %v; shared it gave %v", target, alone.Cost, alone.statuses(), shared.statuses())
-		}
+func TestChecksShareAStackButNoPi(t *testing.T) {
+	args := []string{"--target", "reference:4.6", "--jobs", "1", "4.6/answer-without-id", "4.6/stale-answer-dropped"}
+	_, shared := runGate(t, args...)
+	if shared.Cost.PiStarts != 2 || shared.Cost.Stacks != 1 {
+		t.Errorf("two checks took %+v, want one stack and a Pi each", shared.Cost)
+	}
+	_, alone := runGate(t, append(args, "--isolate", "spec")...)
+	if alone.Cost.Stacks != 2 || !maps.Equal(alone.statuses(), shared.statuses()) {
+		t.Errorf("isolated, they took %+v and gave %v; on one stack they gave %v", alone.Cost, alone.statuses(), shared.statuses())
 	}
 }
 

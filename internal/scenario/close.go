@@ -103,9 +103,10 @@ func (p *player) advance(s *session, newcomer *client) bool {
 		}
 		s.ForgetLostAnswers()
 		approve := p.reviewer(s, newcomer, p.patience)
+		before := len(p.history().Exchanges(op.Answer))
 		p.within(2*p.patience, func() bool { return !approve() })
 		p.GaveUp = !p.allow(s, history.DialogAnswerable, 0)
-		return true
+		return len(p.history().Exchanges(op.Answer)) > before || !s.Agent().Asks()
 	}
 	text := newSpeech(Args{})
 	turn := s.BeginEnding(p.ctx, text)
