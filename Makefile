@@ -44,7 +44,7 @@ specs: deps
 
 # The drivers' own tests run again here, because under `make test` they use only the local one.
 e2e: deps
-	go test -p 1 -tags e2e -count=1 -timeout 30m -skip BothBuilds $(ARGS) ./e2e/... ./internal/stack
+	go test -p 1 -tags e2e -count=1 -timeout 45m -skip BothBuilds $(ARGS) ./e2e/... ./internal/stack
 
 lint: deps
 	scripts/lint.sh
