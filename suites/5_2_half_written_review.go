@@ -38,7 +38,7 @@ var halfWrittenReview = Define(About{
 	Blind:  "Two reviews that write at the same time, and whatever the tool does with parameters that the profile never sends. A note in the report names those.",
 	Fix:    "Send the whole review to one tht command that validates every item and then appends once.",
 	Caveat: "One append is atomic but not idempotent. If it commits and the tool hears of a failure, the retry records the review twice. The hardening check retry-after-commit shows it.",
-}, Needs{toReview, thtShim, op.ReviewerSchemaLinking, op.Reopen, op.AddBatch, Key("batch"), Key("protected.ledger")},
+}, Needs{toReview, thtShim, op.ReviewerSchemaLinking, op.Reopen, op.AddBatch, op.LoadSession, Key("batch"), Key("protected.ledger")},
 
 	Required("all-or-nothing", "whichever tht call fails, the ledger holds none of the review or all of it",
 		func(ctx context.Context, app *thoth.App) {
