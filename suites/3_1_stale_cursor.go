@@ -8,6 +8,8 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 )
 
+const pagesReconnect = "the page's own reconnect"
+
 var staleCursor = Define(About{
 	ID: "3.1", Severity: High, Title: "Stale Last-Event-ID is honoured after a restart",
 	Harm:   "Event ids start again when the backend does. A browser that reconnects with an id from the old process is taken to have seen that many new events, and never gets them.",
@@ -28,8 +30,8 @@ var staleCursor = Define(About{
 			})
 			When("the client reconnects with its cursor", func() { client.ComeBack(ctx) })
 			Then("a cursor from before the restart hides nothing", upholds(ctx, app, history.ExactDelivery))
-			Row("the page's own reconnect", func() { expectPageToCatchUp(ctx, app, session, client.Witness) })
-		}).InBrowser().TriedByDoctor(Trial{Name: "page.stream", After: []string{"page", "events"}, Rows: []string{"the page's own reconnect"}}),
+			Row(pagesReconnect, func() { expectPageToCatchUp(ctx, app, session, client.Witness) })
+		}).InBrowser().TriedByDoctor(Trial{Name: "page.stream", After: []string{"page", "events"}, Rows: []string{pagesReconnect}}),
 
 	Required("every-cursor-resumes", "each id of a running backend resumes with no gap and no repeat",
 		func(ctx context.Context, app *thoth.App) {
