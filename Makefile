@@ -87,4 +87,4 @@ dist:
 
 # Reports, baselines and saved scenarios stay: no build can make them again.
 clean:
-	rm -rf bin libexec dist matrix.json habits.json node_modules
+	rm -rf bin libexec dist matrix.json habits.json node_modules .cache

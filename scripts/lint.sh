@@ -11,6 +11,8 @@ lint_go() {
 	go vet ./...
 	go vet -tags e2e,soak ./e2e/...
 	need golangci-lint 2.12.2
+	# A cached result names the checkout that it came from, so one cache for all would report another's files.
+	export GOLANGCI_LINT_CACHE="$PWD/.cache/golangci-lint"
 	golangci-lint run
 	# The example is a module of its own, with no sums. A workspace lends it the checkout's.
 	workspace=$(mktemp -d)
