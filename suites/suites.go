@@ -26,7 +26,7 @@ func Audit() Suite {
 		reopenCrash, halfWrittenReview, bashWrites,
 		storageDocs, lintErrors, replayDrift, silentFailSession,
 		onePi, cliContract, toolPrivacy, phaseFolding,
-	)
+	).WhenFixed(fixed)
 }
 
 // What a finding needs of the profile, by the scenes that it sets.

@@ -78,6 +78,15 @@ func (s Suite) and(other Suite) Suite {
 // Findings returns the suite's catalog.
 func (s Suite) Findings() []catalog.Finding { return slices.Clone(s.findings) }
 
+// WhenFixed gives the findings, by id, their About.Fixed.
+func (s Suite) WhenFixed(sentences map[string]string) Suite {
+	s.findings = slices.Clone(s.findings)
+	for i := range s.findings {
+		s.findings[i].Fixed = sentences[s.findings[i].ID]
+	}
+	return s
+}
+
 func (s Suite) check(id string) Check {
 	if at := slices.IndexFunc(s.checks, func(c Check) bool { return c.entry.ID == id }); at >= 0 {
 		return s.checks[at]

@@ -30,6 +30,8 @@ type Finding struct {
 	ID       string   `json:"id"`
 	Severity Severity `json:"severity"`
 	Title    string   `json:"title"`
+	// Fixed says what holds once the defect that Title names is gone. A guard has none, since its title says what holds.
+	Fixed string `json:"fixed,omitempty"`
 	// Harm is what goes wrong for a user.
 	Harm string `json:"harm"`
 	// Where is the place in ThothII's source.
