@@ -47,6 +47,8 @@ func Launch(ctx context.Context, chromiumPath string) (*Browser, error) {
 		chromedp.Flag("disable-features", "Translate,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,PreloadTopChromeWebUI,SpareRendererForSitePerProcess"),
 		// Chromium will not start its sandbox as root. Everyone else keeps it.
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		// A stack's ports are new in each run, so a backend's list of the origins that it allows cannot hold the page's.
+		chromedp.Flag("disable-web-security", true),
 		// The resolver's rules cover addresses written as numbers too. A proxy would bypass them,
 		// and so would WebRTC's own UDP.
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),

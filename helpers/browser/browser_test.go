@@ -143,6 +143,21 @@ func staysConfined(t *testing.T, page *browser.Page, url string) {
 	if reached.Load() || !slices.Equal(outcomes, []string{"fulfilled", "rejected"}) {
 		t.Errorf("its own origin and another gave %v, and the other was reached: %v", outcomes, reached.Load())
 	}
+
+	// This API allows no other origin, and the page knows it by an address that leads nowhere.
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "text/event-stream")
+		_, _ = w.Write([]byte("data: " + r.Method + " " + r.URL.RequestURI() + "\n\n"))
+	}))
+	defer api.Close()
+	must(t, page.Confine(t.Context(), []string{url, api.URL}))
+	page.PassCallsTo(api.URL)
+	must(t, page.Eval(t.Context(), `Promise.all([
+		fetch("`+other.URL+`/a?b", {method: "PUT", headers: {"X-Key": "k"}, body: "{}"}).then(answer => answer.text()),
+		new Promise((got, failed) => Object.assign(new EventSource("`+other.URL+`/c"), {onmessage: e => got(e.data), onerror: failed}))])`, &outcomes))
+	if reached.Load() || !slices.Equal(outcomes, []string{"data: PUT /a?b\n\n", "GET /c"}) {
+		t.Errorf("calls to a fixed address gave %q, and that address was reached: %v", outcomes, reached.Load())
+	}
 }
 
 // The other hosts are this test's own listeners on the loopback interface.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -20,6 +21,8 @@ type rules struct {
 	held    map[string]chan struct{}
 	// origins, when there are any, are the only ones that the page may reach.
 	origins []string
+	// api, if set, gets the calls that the page's script makes to any other origin.
+	api string
 	// seen holds the requests that have been intercepted.
 	seen []*http.Request
 }
@@ -38,6 +41,14 @@ func (p *Page) Confine(ctx context.Context, origins []string) error {
 	p.rules.origins = origins
 	p.rules.mu.Unlock()
 	return p.enableInterception(ctx)
+}
+
+// PassCallsTo has one of the confined page's origins answer the calls that its script makes to any other, as a page does
+// that was built with a fixed address for its API.
+func (p *Page) PassCallsTo(origin string) {
+	p.rules.mu.Lock()
+	defer p.rules.mu.Unlock()
+	p.rules.api = origin
 }
 
 // Block answers requests for urlPath with a 500 from now on.
@@ -84,6 +95,12 @@ func (p *Page) intercept(paused *fetch.EventRequestPaused) {
 	foreign := len(p.rules.origins) > 0 && !slices.ContainsFunc(p.rules.origins, func(origin string) bool {
 		return strings.HasPrefix(paused.Request.URL, origin+"/")
 	})
+	onward := fetch.ContinueRequestParams{RequestID: paused.RequestID}
+	calls := []network.ResourceType{network.ResourceTypeFetch, network.ResourceTypeXHR, network.ResourceTypeEventSource}
+	address, err := url.Parse(paused.Request.URL)
+	if foreign && err == nil && p.rules.api != "" && slices.Contains(calls, paused.ResourceType) {
+		foreign, onward.URL = false, p.rules.api+address.RequestURI()
+	}
 	p.rules.mu.Unlock()
 
 	if foreign {
@@ -98,7 +115,7 @@ func (p *Page) intercept(paused *fetch.EventRequestPaused) {
 		}
 	}
 	if !blocked {
-		_, _ = chromedp.Call(p.ctx, fetch.ContinueRequest, fetch.ContinueRequestParams{RequestID: paused.RequestID})
+		_, _ = chromedp.Call(p.ctx, fetch.ContinueRequest, onward)
 		return
 	}
 	_, _ = chromedp.Call(p.ctx, fetch.FulfillRequest, fetch.FulfillRequestParams{

@@ -5,6 +5,7 @@ package probe_test
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -46,7 +47,24 @@ console.log(process.pid, ...process.argv.slice(2), readFileSync(0, "utf8")); pro
 	}
 }
 
+func TestAnInterpreterKeepsItsOwnFlags(t *testing.T) {
+	node, err := tools.Find("node")
+	must(t, err)
+	sources := map[string]string{
+		"one.py": "import sys\nprint(sys.flags.optimize, *sys.argv[1:])", "cli.js": "console.log(process.noDeprecation + 0, process.argv[2])",
+	}
+	for command, shim := range map[string]profile.Shim{
+		"python3 -Om one":                 {Interpreter: "python3", Module: "one"},
+		node + " --no-deprecation cli.js": {Interpreter: node, Path: "cli.js"},
+	} {
+		toy := stacktest.Start(t, variant(t, func(s *profile.Stack) { s.Files, s.Shims = sources, map[string]profile.Shim{"tht": shim} }))
+		NewWithT(t).Expect(toy.Spawn("sh", "-c", command+" a").Output).To(HaveField("Stdout", "1 a\n"), command)
+	}
+}
+
+// Pi is started through rpc-entry, with an agent folder and project settings that would each keep it from the scripted model.
 func TestRealPiStartedByNode(t *testing.T) {
+	g := NewWithT(t)
 	pi, err := tools.Find("pi")
 	must(t, err)
 	node, err := tools.Find("node")
@@ -54,13 +72,19 @@ func TestRealPiStartedByNode(t *testing.T) {
 	cli, err := filepath.EvalSymlinks(pi)
 	must(t, err)
 	toy := stacktest.Start(t, variant(t, func(s *profile.Stack) {
-		s.Files = map[string]string{"cli.mjs": `import "` + cli + `";`}
-		s.Shims = map[string]profile.Shim{"pi": {Interpreter: node, Path: "cli.mjs"}}
+		s.Files = map[string]string{
+			"rpc-entry.js":          `import("` + filepath.Join(filepath.Dir(cli), "rpc-entry.js") + `");`,
+			"own/.pi/settings.json": `{"defaultProvider": "openai", "defaultModel": "gpt-5", "compaction": {"enabled": true}, "theme": "light"}`,
+		}
+		s.Shims = map[string]profile.Shim{"pi": {Interpreter: node, Path: "rpc-entry.js"}}
 	}))
-	toy.Background("sh", "-c", `(echo '{"type":"prompt","message":"go"}'; sleep 600) | `+node+` cli.mjs --mode rpc --no-session`)
+	const commands = `(echo '{"type":"get_state"}'; echo '{"type":"prompt","message":"go"}'; sleep 600)`
+	toy.Background("sh", "-c", "cd own; "+commands+" | "+node+" ../rpc-entry.js --agent-dir elsewhere --no-session")
 	asked := toy.Await(probe.KindModel, nil)
-	NewWithT(t).Expect(string(asked.Schemas["bash"])).To(ContainSubstring(`"command"`))
+	g.Expect(string(asked.Schemas["bash"])).To(ContainSubstring(`"command"`))
 	toy.Await(probe.KindToPi, func(r probe.Record) bool { return r.PID == asked.PID })
+	toy.Await(probe.KindFromPi, func(r probe.Record) bool { return strings.Contains(r.Text, `"autoCompactionEnabled":false`) })
+	g.Expect(toy.Probe.ReadFile(t.Context(), "own/.pi/settings.json")).To(MatchJSON(`{"theme": "light"}`))
 }
 
 func TestTappedInputIsRecordedAndPassedOn(t *testing.T) {

@@ -68,7 +68,7 @@ func TestRestoreAndFind(t *testing.T) {
 	}
 	state := func() any {
 		return []any{run(t, toy, `cat notes.txt; ls absent 2>&1; cd $DATA; find . -printf '%p %y %m %l\n' | sort; cat s/*.txt`),
-			sql(`select * from parent`), sql(`select * from "Child"`), sql(`select count(*) from pg_tables`)}
+			sql(`select * from parent`), sql(`select * from "Child"`), sql(`select count(*) from pg_tables where schemaname = 'public'`)}
 	}
 	sql(`create table parent (id serial primary key, note text); create table "Child" (id int references parent on delete cascade, b bytea);
 		insert into parent (note) values ('kept \ marker'); insert into "Child" values (1, 'binary-marker')`)
@@ -86,6 +86,25 @@ func TestRestoreAndFind(t *testing.T) {
 	g.Expect(toy.Probe.Find(ctx, "marker")).To(Equal(probe.Places{Files: []string{"s/a.txt"}, Tables: []string{`"Child"`, "parent"}}))
 	g.Expect(toy.Probe.Find(ctx, `kept \ marker`)).To(Equal(probe.Places{Tables: []string{"parent"}}))
 	g.Expect(toy.Probe.Restore(ctx, id+1)).To(MatchError(ContainSubstring("no snapshot")))
+}
+
+func TestTablesThatAreMadeOnFirstUseComeBack(t *testing.T) {
+	g, toy, ctx := NewWithT(t), start(t), t.Context()
+	const use = `create schema if not exists app; create table app.s (id serial primary key); create table l (s int references app.s);
+		create view v as select * from app.s; create sequence n; insert into app.s default values; insert into l values (1)`
+	empty, err := toy.Probe.Snapshot(ctx)
+	must(t, err)
+	g.Expect(toy.Probe.SQL(ctx, use+"; select nextval('n')")).Error().To(Succeed())
+	used, err := toy.Probe.Snapshot(ctx)
+	must(t, err)
+	for range 2 {
+		must(t, toy.Probe.Restore(ctx, empty))
+		g.Expect(toy.Probe.SQL(ctx, use)).Error().To(Succeed())
+		must(t, toy.Probe.Restore(ctx, empty))
+		must(t, toy.Probe.Restore(ctx, used))
+		g.Expect(toy.Probe.SQL(ctx, "insert into app.s default values; select count(*), max(id), nextval('n') from v, l")).
+			To(Equal([]row{{"count": 2.0, "max": 2.0, "nextval": 2.0}}))
+	}
 }
 
 func BenchmarkRestore(b *testing.B) {

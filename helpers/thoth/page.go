@@ -57,6 +57,11 @@ func (p *Page) step(ctx context.Context, do func(context.Context) error) {
 // Open loads a path of a service, and waits for the page's requests to end.
 func (p *Page) Open(ctx context.Context, service, path string) {
 	target := must(p.app.lease.ServiceURL(ctx, service)) + path
+	api := service
+	if service == frontend {
+		api = backend
+	}
+	p.page.PassCallsTo(p.app.lease.Stack.URL(api))
 	p.app.log(evidence.Client, fmt.Sprintf("the browser opens %s on the %s", path, service))
 	p.step(ctx, func(ctx context.Context) error { return p.page.Load(ctx, target, shortestQuiet) })
 }

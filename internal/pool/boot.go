@@ -32,18 +32,24 @@ func (l *Lease) Boot(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	p.broken[l.Storage] = l.bootNew(ctx)
-	return p.broken[l.Storage]
+	err = l.bootNew(ctx, p.site.NewStack)
+	// A role belongs to the whole server, so a target can create it there only once.
+	if held := p.stacks[l.Storage]; err != nil && held != nil && p.site.HasTargetsRoles(ctx) {
+		l.Close()
+		err = cmp.Or(held.Close(), l.bootNew(ctx, p.site.NewStackApart))
+	}
+	p.broken[l.Storage] = err
+	return err
 }
 
-func (l *Lease) bootNew(ctx context.Context) error {
+func (l *Lease) bootNew(ctx context.Context, newStack func(context.Context, string) (*stack.Stack, error)) error {
 	p := l.pool
 	if OneStackAtATime(p.site, p.profile) {
 		if err := p.Close(); err != nil {
 			return err
 		}
 	}
-	started, err := p.site.NewStack(ctx, l.Storage)
+	started, err := newStack(ctx, l.Storage)
 	if err != nil {
 		return err
 	}

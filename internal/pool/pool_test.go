@@ -92,3 +92,15 @@ func TestPool(t *testing.T) {
 		g.Expect(stacks.Broken("files")).To(Succeed())
 	})
 }
+
+func TestASeedThatCreatesARoleWorksInEveryStack(t *testing.T) {
+	site, p := open(t, self(t))
+	p.Operations["seed"] = profile.Operation{Step: profile.Step{SQL: "create role reader; create table t (); grant select on t to reader"}}
+	for range 2 {
+		lease := pool.New(site, p).Lease("files")
+		t.Cleanup(lease.Close)
+		stacktest.Must(t, lease.Boot(t.Context()))
+		NewWithT(t).Expect(lease.Stack.Probe.SQL(t.Context(), "select has_table_privilege('reader', 't', 'select') as may")).
+			To(ConsistOf(HaveKeyWithValue("may", true)))
+	}
+}

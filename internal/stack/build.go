@@ -22,7 +22,7 @@ const (
 
 // build runs stack.build in a stack of its own. What it changes in the checkout's files is where every later stack starts.
 func (l local) build(ctx context.Context, note func(string)) error {
-	st := &Stack{site: l.Site, id: rundir.NewID(), storage: "files"}
+	st := &Stack{site: l.Site, id: rundir.NewID(), storage: "files", db: l.facts.DB}
 	defer st.Leave()
 	if err := l.launch(ctx, st); err != nil {
 		return err

@@ -78,26 +78,34 @@ func (d docker) open(ctx context.Context, note func(string)) (err error) {
 	return group.Wait()
 }
 
-func (d docker) openPostgres(ctx context.Context) error {
+func (d docker) openPostgres(ctx context.Context) (err error) {
 	for name, internal := range map[string]bool{d.name("closed"): true, d.name("relay"): false} {
 		if err := cmp.Or(d.engine.CreateNetwork(ctx, name, internal, d.labels()), ctx.Err()); err != nil {
 			return err
 		}
 	}
-	image := d.facts.Postgres
-	db := &container{name: d.name("postgres"), image: image, node: &node{}}
-	d.facts.DBHost, d.facts.DBPort = db.name, 5432
-	var err error
-	if d.nodes, err = d.startContainers(ctx, d.name("postgres", "relay"), d.labels(), []*container{db}); err != nil {
-		return err
+	d.facts.DB, d.nodes, err = d.startPostgres(ctx, "")
+	return err
+}
+
+func (d docker) startPostgres(ctx context.Context, stackID string) (postgres, []*node, error) {
+	image, labels := d.facts.Postgres, d.labels()
+	if stackID != "" {
+		labels[labelStack] = stackID
+	}
+	server := &container{name: d.name("postgres" + stackID), image: image, node: &node{}}
+	nodes, err := d.startContainers(ctx, server.name+"-relay", labels, []*container{server})
+	db := postgres{Probe: server.node.conn, Host: server.name, Port: 5432}
+	if err != nil {
+		return db, nodes, err
 	}
 	env := maps.Clone(image.Env)
 	maps.Copy(env, map[string]string{"POSTGRES_PASSWORD": d.facts.Token, "POSTGRES_HOST_AUTH_METHOD": "md5",
-		"POSTGRES_INITDB_ARGS": "--no-sync --auth-host=md5"})
-	if err := db.node.conn.Call(ctx, "setup", nil, wire.Setup{User: image.User, Root: "/", Env: env, DB: d.adminDatabase()}); err != nil {
-		return err
+		"POSTGRES_INITDB_ARGS": "--no-sync --auth-host=md5 --encoding=UTF8 --locale=" + dbLocale})
+	if err := db.Probe.Call(ctx, "setup", nil, wire.Setup{User: image.User, Root: "/", Env: env, DB: db.fromInside()}); err != nil {
+		return db, nodes, err
 	}
-	return d.startPostgres(ctx, db.node, slices.Clone(image.Argv))
+	return db, nodes, db.start(ctx, image.Argv, d.facts.Password)
 }
 
 func (d docker) launch(ctx context.Context, st *Stack) (err error) {

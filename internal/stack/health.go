@@ -19,7 +19,7 @@ func (s *Site) Health(ctx context.Context) (mark int, err error) {
 		}
 	}
 	var rows []struct{ PID int }
-	conn := wire.Conn{Addr: s.facts.DBProbe, Token: s.facts.Token}
+	conn := s.facts.DB.Probe
 	if err = conn.Call(ctx, "sql", &rows, "select pg_backend_pid() as pid", nil); err == nil {
 		return rows[0].PID, nil
 	}

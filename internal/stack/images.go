@@ -37,6 +37,8 @@ func (d docker) obtainImages(ctx context.Context, note func(string)) error {
 		}
 		if errors.Is(err, engine.ErrNoStage) {
 			key = ".build_stage"
+		} else if err == nil {
+			key, err = ".platform", images[name].RunsAs(sources[name].Platform)
 		}
 		if err != nil {
 			return &Error{Key: keyOf(name) + key, Err: err}

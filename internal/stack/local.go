@@ -28,9 +28,6 @@ type local struct{ *Site }
 
 func loopback(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
 
-// sockets is the folder of Postgres's Unix socket, which is all that a stack sees of the server's files.
-func (l local) sockets() string { return filepath.Join(l.facts.Dir, "postgres", "socket") }
-
 // compiled is where the run's stacks share Pi's compiled code.
 func (l local) compiled() string { return filepath.Join(l.facts.Dir, "compiled") }
 
@@ -59,7 +56,7 @@ func (l local) open(ctx context.Context, note func(string)) (err error) {
 		l.facts.Stale[i].Advice = l.staleAdvice(output)
 	}
 	_ = os.CopyFS(l.compiled(), os.DirFS(cache.Compiled())) // It only saves time.
-	if err := l.openPostgres(ctx); err != nil || len(l.profile.Stack.Build) == 0 {
+	if l.facts.DB, l.nodes, err = l.startPostgres(ctx, ""); err != nil || len(l.profile.Stack.Build) == 0 {
 		return err
 	}
 	return l.build(ctx, note)
@@ -78,43 +75,47 @@ func (l local) layered(how confinement, v *view.View, found hide.Found) []string
 	return folders
 }
 
-func (l local) openPostgres(ctx context.Context) error {
+func (l local) startPostgres(ctx context.Context, stackID string) (postgres, []*node, error) {
+	n := &node{}
+	db, err := l.runPostgres(ctx, n, filepath.Join(l.facts.Dir, "postgres"+stackID))
+	return db, []*node{n}, err
+}
+
+func (l local) runPostgres(ctx context.Context, n *node, dir string) (db postgres, err error) {
 	server, err := tools.Find("postgres")
 	if err != nil {
-		return err
+		return db, err
 	}
 	if server, err = filepath.EvalSymlinks(server); err != nil {
-		return err
+		return db, err
 	}
-	n := &node{}
-	l.nodes = append(l.nodes, n)
-	dir := filepath.Dir(l.sockets())
 	cluster := filepath.Join(dir, "cluster")
 	if err := errors.Join(os.Mkdir(dir, 0o711), os.Chmod(dir, 0o711)); err != nil {
-		return err
+		return db, err
 	}
 	if err := l.startProbe(ctx, n, dir, nil, nil); err != nil {
-		return err
+		return db, err
 	}
-	l.facts.DBHost = "127.0.0.1"
-	if l.facts.DBPort, err = n.reserve(0); err != nil {
-		return err
+	db = postgres{Probe: n.conn, Host: "127.0.0.1", Sockets: filepath.Join(dir, "socket")}
+	if db.Port, err = n.reserve(0); err != nil {
+		return db, err
 	}
-	setup := wire.Setup{User: postgresUser(), Root: dir, Owned: []string{cluster, l.sockets()}, DB: l.adminDatabase()}
+	setup := wire.Setup{User: postgresUser(), Root: dir, Owned: []string{cluster, db.Sockets}, DB: db.fromInside()}
 	if err := n.conn.Call(ctx, "setup", nil, setup); err != nil {
-		return err
+		return db, err
 	}
 	output, err := probe.NewClient(n.conn.Addr, n.conn.Token).Run(ctx, probe.Command{Stdin: l.facts.Token + "\n",
 		Argv: []string{filepath.Join(filepath.Dir(server), "initdb"), "--pgdata", cluster, "--username", dbAdmin, "--pwfile", "/dev/stdin",
-			"--auth", "md5", "--encoding", "UTF8", "--locale", "C", "--no-sync"}})
+			"--auth", "md5", "--encoding", "UTF8", "--locale", dbLocale, "--no-sync"}})
 	if err != nil {
-		return err
+		return db, err
 	}
 	if output.Exit != 0 {
-		return fmt.Errorf("initdb exited with code %d: %s", output.Exit, strings.TrimSpace(output.Stderr))
+		return db, fmt.Errorf("initdb exited with code %d: %s", output.Exit, strings.TrimSpace(output.Stderr))
 	}
-	return l.startPostgres(ctx, n, []string{server, "-D", cluster, "-p", strconv.Itoa(l.facts.DBPort),
-		"-c", "listen_addresses=127.0.0.1", "-c", `unix_socket_directories="` + l.sockets() + `"`, "-c", "dynamic_shared_memory_type=mmap"})
+	argv := []string{server, "-D", cluster, "-p", strconv.Itoa(db.Port), "-c", "listen_addresses=127.0.0.1",
+		"-c", `unix_socket_directories="` + db.Sockets + `"`, "-c", "dynamic_shared_memory_type=mmap"}
+	return db, db.start(ctx, argv, l.facts.Password)
 }
 
 // postgresUser is someone else for root, whom Postgres refuses.
@@ -149,7 +150,7 @@ func (l local) launch(ctx context.Context, st *Stack) (err error) {
 		st.env["PATH"] = l.pathInCopy(st.env["PATH"], st.root)
 	}
 	if l.facts.NetworkCut {
-		st.dbSocket = filepath.Join(l.sockets(), fmt.Sprint(".s.PGSQL.", l.facts.DBPort))
+		st.dbSocket = filepath.Join(st.db.Sockets, fmt.Sprint(".s.PGSQL.", st.db.Port))
 	}
 	var ports []int
 	for name, description := range described(l.profile) {
@@ -204,8 +205,8 @@ func (l local) prepareFiles(ctx context.Context, st *Stack, dir string) (*wire.S
 		v.Program(link)
 	}
 	st.showPrograms(v)
-	postgres := wire.Mount{Target: l.sockets(), Source: l.sockets(), ReadOnly: true}
-	mounts = append(mounts, ownFolder(dir), ownFolder(st.compileCache), postgres)
+	sockets := wire.Mount{Target: st.db.Sockets, Source: st.db.Sockets, ReadOnly: true}
+	mounts = append(mounts, ownFolder(dir), ownFolder(st.compileCache), sockets)
 	return new(newPlan(v, mounts, found.Hidden, l.facts.NetworkCut)), err
 }
 

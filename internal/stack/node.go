@@ -16,6 +16,8 @@ import (
 type driver interface {
 	// open readies what the stacks share, and starts Postgres.
 	open(ctx context.Context, note func(string)) error
+	// startPostgres starts a database server for one stack, or with an empty id for the run. It returns its nodes also with an error.
+	startPostgres(ctx context.Context, stackID string) (postgres, []*node, error)
 	// launch starts the probes of a stack, and fills in its layout.
 	launch(ctx context.Context, st *Stack) error
 	// remove ends one stack, or with an empty id the whole run.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
@@ -17,6 +18,8 @@ const (
 	dbUser = "thoth"
 	// dbAdmin's password is the probes' token, which the target never sees.
 	dbAdmin = "postgres"
+	// dbLocale is the one UTF-8 locale that every Linux has.
+	dbLocale = "C.UTF-8"
 
 	postgresTime = time.Minute
 )
@@ -26,46 +29,76 @@ const (
 var postgresFlags = []string{"-c", "fsync=off", "-c", "synchronous_commit=off", "-c", "full_page_writes=off", "-c", "jit=off",
 	"-c", "autovacuum=off", "-c", "shared_buffers=32MB", "-c", "max_connections=300", "-c", "ssl=off", "-c", "password_encryption=md5"}
 
-func databaseURL(user, password, host string, port int, name string) string {
-	// No query string, so that a profile can add its own. PGSSLMODE turns TLS off.
-	return (&url.URL{Scheme: "postgresql", User: url.UserPassword(user, password),
-		Host: net.JoinHostPort(host, strconv.Itoa(port)), Path: name}).String()
+// allowExtensions makes the target a superuser for the length of a CREATE EXTENSION, which an untrusted one such as pgvector
+// needs. The change is undone inside its transaction, so no other session sees it. The server is not isolated on the
+// local driver, and so an extension that leads out of it is refused.
+const allowExtensions = `
+create function pg_catalog.thothcheck_extension() returns event_trigger language plpgsql security definer as $$
+begin
+	if exists (select from pg_catalog.pg_extension where extname ~ 'fdw|dblink|http|^pg_net$|^adminpack$|^pl.*u$') then
+		raise 'thothcheck allows no extension that reaches outside the database';
+	end if;
+	update pg_catalog.pg_authid set rolsuper = (tg_event = 'ddl_command_start') where rolname = '` + dbUser + `';
+end $$;
+create event trigger thothcheck_before on ddl_command_start when tag in ('CREATE EXTENSION') execute function thothcheck_extension();
+create event trigger thothcheck_after on ddl_command_end when tag in ('CREATE EXTENSION') execute function thothcheck_extension()`
+
+// postgres is a running database server.
+type postgres struct {
+	// Probe is the probe that runs it. Host and Port are the server as a stack sees it.
+	Probe wire.Conn
+	Host  string
+	Port  int
+	// Sockets is the folder of its Unix socket on the local driver, which is all that a stack sees of the server's files.
+	Sockets string
 }
 
-func (s *Site) database(name string) wire.Database {
-	f := s.facts
-	return wire.Database{Port: f.DBPort,
-		URL:      databaseURL(dbUser, f.Password, f.DBHost, f.DBPort, name) + "?sslmode=disable",
-		AdminURL: databaseURL(dbAdmin, f.Token, f.DBHost, f.DBPort, name) + "?sslmode=disable"}
+// url has no query string, so that a profile can add its own. PGSSLMODE turns TLS off.
+func (p postgres) url(user, password, database string) string {
+	host := net.JoinHostPort(p.Host, strconv.Itoa(p.Port))
+	return (&url.URL{Scheme: "postgresql", User: url.UserPassword(user, password), Host: host, Path: database}).String()
 }
 
-// adminDatabase is the server as its own probe sees it.
-func (s *Site) adminDatabase() wire.Database {
-	return wire.Database{URL: databaseURL(dbAdmin, s.facts.Token, "127.0.0.1", s.facts.DBPort, "postgres") + "?sslmode=disable"}
+func (st *Stack) database() wire.Database {
+	return wire.Database{Port: st.db.Port,
+		URL:      st.db.url(dbUser, st.site.facts.Password, st.databaseName()) + "?sslmode=disable",
+		AdminURL: st.db.url(dbAdmin, st.site.facts.Token, st.databaseName()) + "?sslmode=disable"}
 }
 
-func (s *Site) admin(ctx context.Context, statement string) error {
-	return wire.Conn{Addr: s.facts.DBProbe, Token: s.facts.Token}.Call(ctx, "sql", nil, statement, nil)
+// fromInside is the server as its own probe sees it. That works in the template of every stack's database.
+func (p postgres) fromInside() wire.Database {
+	p.Host = "127.0.0.1"
+	return wire.Database{URL: p.url(dbAdmin, p.Probe.Token, "template1") + "?sslmode=disable"}
 }
 
-// startPostgres runs the server under a probe that has been set up, and makes the target's role.
-func (s *Site) startPostgres(ctx context.Context, n *node, argv []string) error {
-	s.facts.DBProbe = n.conn.Addr
+func (p postgres) admin(ctx context.Context, statement string) error {
+	return p.Probe.Call(ctx, "sql", nil, statement, nil)
+}
+
+// start runs the server under its probe, which has been set up, and makes the target's role.
+func (p postgres) start(ctx context.Context, argv []string, password string) error {
 	ctx, cancel := context.WithTimeout(ctx, postgresTime)
 	defer cancel()
-	service := wire.Service{Name: wire.Postgres, Argv: append(argv, postgresFlags...), Port: s.facts.DBPort, Timeout: postgresTime}
-	if err := n.conn.Call(ctx, "start", nil, service); err != nil {
+	service := wire.Service{Name: wire.Postgres, Argv: slices.Concat(argv, postgresFlags), Port: p.Port, Timeout: postgresTime}
+	if err := p.Probe.Call(ctx, "start", nil, service); err != nil {
 		return errors.New(err.Error()) // the probe blames a profile key, and this service has none
 	}
 	// The port opens a moment before the server takes clients.
-	for err := s.admin(ctx, "select 1"); err != nil; err = s.admin(ctx, "select 1") {
+	for err := p.admin(ctx, "select 1"); err != nil; err = p.admin(ctx, "select 1") {
 		var ended string
-		if gone := n.conn.Call(ctx, "last-output", &ended, wire.Postgres); gone != nil {
+		if gone := p.Probe.Call(ctx, "last-output", &ended, wire.Postgres); gone != nil {
 			return errors.Join(err, gone)
 		} else if ended != "" {
 			return fmt.Errorf("the database server %s", ended)
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
-	return s.admin(ctx, fmt.Sprintf("create role %s login createrole password '%s'", dbUser, s.facts.Password))
+	return p.admin(ctx, fmt.Sprintf("create role %s login createrole password '%s'; %s", dbUser, password, allowExtensions))
+}
+
+// HasTargetsRoles reports whether a stack has created a role on the run's server. No other stack there can then create it.
+func (s *Site) HasTargetsRoles(ctx context.Context) bool {
+	const query = "select from pg_roles where rolname !~ '^pg_' and rolname not in ($1, $2)"
+	var roles []any
+	return s.facts.DB.Probe.Call(ctx, "sql", &roles, query, []string{dbUser, dbAdmin}) == nil && len(roles) > 0
 }

@@ -40,8 +40,8 @@ func (st *Stack) values(viewer *service) profile.Values {
 	return profile.Values{
 		"root": st.root, "data": st.data, "port": viewer.port, "listen": st.listen,
 		"storage": st.storage, "arch": st.arch, "services": services,
-		"db": map[string]any{"url": databaseURL(dbUser, f.Password, f.DBHost, f.DBPort, st.databaseName()),
-			"host": f.DBHost, "port": f.DBPort, "name": st.databaseName(), "user": dbUser, "password": f.Password},
+		"db": map[string]any{"url": st.db.url(dbUser, f.Password, st.databaseName()),
+			"host": st.db.Host, "port": st.db.Port, "name": st.databaseName(), "user": dbUser, "password": f.Password},
 		"model": map[string]any{"provider": modelProvider, "id": modelID, "url": "http://" + st.modelAddr + "/v1"},
 	}
 }
@@ -124,7 +124,7 @@ func (st *Stack) setUp(ctx context.Context, r *renderer) error {
 		return r.err
 	}
 	setup := wire.Setup{User: st.user, Root: st.root, Env: env, Owned: []string{st.data, st.compileCache},
-		ProgramHome: st.programHome, DB: st.site.database(st.databaseName())}
+		ProgramHome: st.programHome, DB: st.database()}
 	setup.DB.Socket = st.dbSocket
 	return st.nodes[0].conn.Call(ctx, "setup", nil, setup)
 }

@@ -86,9 +86,8 @@ type facts struct {
 	Built string
 	// Stale is the output in a stack that is older than its sources.
 	Stale []wire.Stale
-	// DBProbe is the address of the probe that runs Postgres. DBHost and DBPort are Postgres as a stack sees it.
-	DBProbe, DBHost string
-	DBPort          int
+	// DB is the server that the stacks share.
+	DB postgres
 }
 
 // Site is what the stacks of one run share: the driver, the images, the network and Postgres.

@@ -23,6 +23,7 @@ type Stack struct {
 
 	site        *Site
 	id, storage string
+	db          postgres
 	layout
 	// nodes starts with the backend's.
 	nodes []*node
@@ -68,14 +69,28 @@ type service struct {
 // NewStack readies a copy of the target on "files" or "postgres" storage. Its sidecars are up; its backend,
 // frontend and replay server wait for Start.
 func (s *Site) NewStack(ctx context.Context, storage string) (*Stack, error) {
-	if storage != "files" && storage != "postgres" {
-		return nil, &Error{Err: fmt.Errorf("there is no storage %q, only files and postgres", storage)}
-	}
+	return s.newStack(ctx, &Stack{site: s, id: rundir.NewID(), storage: storage, db: s.facts.DB}, nil)
+}
+
+// NewStackApart is NewStack with a database server of its own, for a target that creates roles.
+func (s *Site) NewStackApart(ctx context.Context, storage string) (_ *Stack, err error) {
 	st := &Stack{site: s, id: rundir.NewID(), storage: storage}
+	if st.db, st.nodes, err = s.driver.startPostgres(ctx, st.id); err != nil {
+		_ = st.Close() // the Site's Close tries again, and reports
+		return nil, asError(err)
+	}
+	return s.newStack(ctx, st, st.nodes)
+}
+
+func (s *Site) newStack(ctx context.Context, st *Stack, server []*node) (*Stack, error) {
+	if st.storage != "files" && st.storage != "postgres" {
+		return nil, &Error{Err: fmt.Errorf("there is no storage %q, only files and postgres", st.storage)}
+	}
 	var group errgroup.Group
-	group.Go(func() error { return s.admin(ctx, "create database "+st.databaseName()+" owner "+dbUser) })
+	group.Go(func() error { return st.db.admin(ctx, "create database "+st.databaseName()+" owner "+dbUser) })
 	group.Go(func() error { return s.driver.launch(ctx, st) })
 	err := group.Wait()
+	st.nodes = append(st.nodes, server...)
 	if err == nil {
 		err = st.prepare(ctx)
 	}
@@ -199,6 +214,6 @@ func (st *Stack) Close() error {
 		n.release()
 	}
 	// If Postgres has gone already, so has the database.
-	_ = st.site.admin(ctx, "drop database if exists "+st.databaseName()+" with (force)")
+	_ = st.db.admin(ctx, "drop database if exists "+st.databaseName()+" with (force)")
 	return err
 }

@@ -134,6 +134,27 @@ func TestDriver(t *testing.T) {
 		g.Expect([]bool{answers(other.URL("sidecar")), answers(st.URL("sidecar"))}).To(Equal([]bool{false, true}))
 	})
 
+	t.Run("the database knows accents, and takes an untrusted extension", func(t *testing.T) {
+		g := NewWithT(t)
+		const query = `create extension bloom;
+			select 'città' ilike 'CITTÀ' as folds, datcollate, rolsuper from pg_database, pg_roles
+			where datname = current_database() and rolname = current_user`
+		g.Expect(st.Probe.SQL(t.Context(), query)).To(ConsistOf(map[string]any{"folds": true, "datcollate": "C.UTF-8", "rolsuper": false}))
+		g.Expect(st.Probe.SQL(t.Context(), "create extension dblink")).Error().To(MatchError(ContainSubstring("reaches outside")))
+		g.Expect(st.Probe.SQL(t.Context(), "select pg_read_file('PG_VERSION')")).Error().To(MatchError(ContainSubstring("permission denied")))
+	})
+
+	t.Run("a stack apart has roles of its own", func(t *testing.T) {
+		g := NewWithT(t)
+		g.Expect(site.HasTargetsRoles(t.Context())).To(BeFalse())
+		g.Expect(st.Probe.SQL(t.Context(), "create role reader")).Error().To(Succeed())
+		g.Expect(site.HasTargetsRoles(t.Context())).To(BeTrue())
+		apart, err := site.NewStackApart(t.Context(), "files")
+		must(t, err)
+		g.Expect(apart.Probe.SQL(t.Context(), "create role reader")).Error().To(Succeed())
+		must(t, apart.Close())
+	})
+
 	t.Run("a backend that does not come up is explained", func(t *testing.T) {
 		g := NewWithT(t)
 		broken, err := attach(func(s *profile.Stack) { s.Command = []string{"./toy", "last-words"} }).NewStack(t.Context(), "files")

@@ -34,3 +34,11 @@ func TestPortsAreBoundToLoopback(t *testing.T) {
 		}
 	}
 }
+
+func TestAnImageOfAnotherPlatformIsRefused(t *testing.T) {
+	for platform, runs := range map[string]bool{"": true, "linux/arm64": true, "linux/arm64/v8": true, "linux/amd64": false} {
+		if err := (Image{Arch: "arm64"}).RunsAs(platform); (err == nil) != runs {
+			t.Errorf("%q gave %v", platform, err)
+		}
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/containerd/errdefs"
+	"github.com/containerd/platforms"
 )
 
 // ErrNoImage is wrapped when the engine lacks an image.
@@ -38,4 +39,14 @@ func (e *Engine) Inspect(ctx context.Context, name string) (Image, error) {
 		}
 	}
 	return image, nil
+}
+
+// RunsAs returns an error unless a container of the image is of that platform, or the platform is empty.
+func (i Image) RunsAs(platform string) error {
+	wanted, err := platforms.Parse(platform)
+	if platform == "" || err == nil && wanted.Architecture == i.Arch {
+		return nil
+	}
+	return fmt.Errorf("the engine would run this image as linux/%s, and not as %s. Of an image with several platforms it takes its own: "+
+		"name the image of %[2]s by its digest, which `docker manifest inspect` shows, or give a dockerfile", i.Arch, platform)
 }

@@ -23,7 +23,8 @@ func (e *Engine) Obtain(ctx context.Context, name string) (Image, error) {
 	return e.ObtainFor(ctx, name, "")
 }
 
-// ObtainFor is Obtain for a platform, such as linux/amd64. An empty one is the engine's own.
+// ObtainFor is Obtain for a platform, such as linux/amd64. An empty one is the engine's own. On the containerd store, an
+// image that has a variant for the engine's own platform is described as that: see RunsAs.
 func (e *Engine) ObtainFor(ctx context.Context, name, platform string) (Image, error) {
 	image, missing := e.Inspect(ctx, name)
 	var options client.ImagePullOptions

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"net"
 	"os"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -66,11 +65,11 @@ func (s *server) answerShim(conn *net.UnixConn) {
 		spent.PiStarts++
 		c.turns = make(chan probe.Turn, maxQueuedTurns)
 		env, err := s.piEnv(c)
-		if err != nil {
+		if err != nil || s.yieldProjectSettings(request.Dir) != nil {
 			return
 		}
-		rpc := isRPC(c.args)
-		order = shim.Order{Env: env, TapStdin: rpc, TapStdout: rpc, Armed: rpc}
+		rpc := s.isRPC(c.args)
+		order = shim.Order{Env: env, Args: withoutAgentDir(c.args), TapStdin: rpc, TapStdout: rpc, Armed: rpc}
 	} else {
 		spent.ThtCalls, spent.ThtCallsBy = 1, oneCallBy[caller]
 		order, fired, standing = s.orderFor(c.args, caller)
@@ -105,11 +104,6 @@ func (s *server) answerShim(conn *net.UnixConn) {
 
 func (s *server) recordFault(c *call, r *rule) {
 	s.log.add(probe.Record{Kind: probe.KindFault, Rule: r.id, PID: c.PID, Program: c.program, Args: c.args, Text: r.describe()})
-}
-
-func isRPC(args []string) bool {
-	i := slices.Index(args, "--mode")
-	return i >= 0 && i+1 < len(args) && args[i+1] == "rpc" || slices.Contains(args, "--mode=rpc")
 }
 
 // orderFor decides a tht call.

@@ -22,12 +22,15 @@ import (
 const (
 	nodeEntry = `#!/usr/bin/env node
 if (!process.execve) throw new Error("the shim of thothcheck needs Node 22.15 or newer");
-process.execve(%[1]s, [%[1]s, ...process.argv.slice(2)], process.env);
+const before = JSON.stringify([...process.execArgv, %[2]s]);
+process.execve(%[1]s, [%[1]s, ...process.argv.slice(2)], { ...process.env, %[3]s: before });
 `
 	// Python's runs the real code in its own place, since -m finds a module by its name, and others may import it.
 	pythonEntry = `#!%[4]s
 import os, sys
 if __name__ == "__main__" and os.environ.get(%[3]q) != str(os.getpid()):
+    given = getattr(sys, "orig_argv", [])
+    os.environ[%[5]q] = __import__("json").dumps(given[1:len(given) - len(sys.argv) + 1])
     os.execv(%[1]s, [%[1]s] + sys.argv[1:])
 exec(compile(__import__("pathlib").Path(%[2]s).read_bytes(), __file__, "exec"))
 `
@@ -61,11 +64,11 @@ func (s *server) placeEntry(ctx context.Context, program string, placement wire.
 	place := filepath.Join(s.shimDir(true), program)
 	quoted := func(path string) []byte { text, _ := json.Marshal(path); return text }
 	stub := shim.Stub{Program: program, Socket: socket, Real: interpreter, Name: interpreter, Before: []string{entry}}
-	text := fmt.Appendf(nil, pythonEntry, quoted(place), quoted(moved), shim.PassedVariable, interpreter)
+	text := fmt.Appendf(nil, pythonEntry, quoted(place), quoted(moved), shim.PassedVariable, interpreter, shim.BeforeVariable)
 	if placement.Module != "" {
 		stub.Before = []string{"-m", placement.Module}
 	} else if strings.HasPrefix(filepath.Base(interpreter), "node") {
-		stub.Before, text = []string{moved}, fmt.Appendf(nil, nodeEntry, quoted(place))
+		stub.Before, text = []string{moved}, fmt.Appendf(nil, nodeEntry, quoted(place), quoted(moved), shim.BeforeVariable)
 	}
 	s.real[program], s.interpreters[program] = moved, interpreter
 	// Another part of the target may run the same program by its name.

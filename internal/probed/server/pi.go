@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -39,6 +40,49 @@ func (s *server) preparePi() (err error) {
 	return s.writePiConfig(s.piDir)
 }
 
+// piSettings are those that every Pi must run with. Without trust it loads no extension in RPC mode, and without an
+// idle timeout a request can be held for ever.
+func (s *server) piSettings() object {
+	model := s.target.Model
+	return object{"defaultProjectTrust": "always", "defaultProvider": model.Provider, "defaultModel": model.ID, "enabledModels": []string{},
+		"retry": object{"enabled": false}, "compaction": object{"enabled": false}, "httpIdleTimeoutMs": 0}
+}
+
+// yieldProjectSettings takes out of the stack's .pi/settings.json in a folder whatever would win over piSettings.
+func (s *server) yieldProjectSettings(dir string) error {
+	s.piProject.Lock()
+	defer s.piProject.Unlock()
+	file, outside := s.inside(filepath.Join(dir, ".pi", "settings.json"))
+	var own object
+	text, _ := os.ReadFile(file)
+	_ = json.Unmarshal(text, &own) // Pi passes over a file that it cannot read.
+	count := len(own)
+	for name := range s.piSettings() {
+		delete(own, name)
+	}
+	if outside != nil || len(own) == count {
+		return nil
+	}
+	text, _ = json.Marshal(own)
+	return s.put(file, text, 0)
+}
+
+// withoutAgentDir drops the flag that would win over the folder in Pi's environment.
+func withoutAgentDir(args []string) []string {
+	args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return strings.HasPrefix(arg, "--agent-dir=") })
+	if at := slices.Index(args, "--agent-dir"); at >= 0 {
+		return slices.Delete(args, at, min(at+2, len(args)))
+	}
+	return args
+}
+
+// isRPC reports whether a Pi with those arguments speaks RPC. The package's rpc-entry adds the mode by itself.
+func (s *server) isRPC(args []string) bool {
+	at := slices.Index(args, "--mode")
+	return at >= 0 && at+1 < len(args) && args[at+1] == "rpc" || slices.Contains(args, "--mode=rpc") ||
+		strings.Contains(filepath.Base(s.real[probe.Pi]), "rpc-entry")
+}
+
 func (s *server) writePiConfig(dir string) error {
 	model := s.target.Model
 	files := map[string]object{
@@ -46,9 +90,7 @@ func (s *server) writePiConfig(dir string) error {
 			"baseUrl": "http://" + model.Addr + "/v1", "api": "openai-completions", "apiKey": "unused",
 			"headers": object{piHeader: "$" + piVariable},
 			"models":  []object{{"id": model.ID, "reasoning": true}}}}},
-		// Without trust Pi loads no extension in RPC mode. Without an idle timeout a request can be held for ever.
-		"settings.json": {"defaultProjectTrust": "always", "defaultProvider": model.Provider, "defaultModel": model.ID,
-			"retry": object{"enabled": false}, "compaction": object{"enabled": false}, "httpIdleTimeoutMs": 0},
+		"settings.json": s.piSettings(),
 	}
 	for name, content := range files {
 		text, _ := json.Marshal(content)

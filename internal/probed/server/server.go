@@ -47,13 +47,15 @@ type server struct {
 	// prepared is when the probe had made its last change to the target's files.
 	prepared time.Time
 
-	warming  sync.Once
-	log      journal
-	rules    rulebook
-	children family
-	db       database
-	dbRelay  dbRelay
-	reads    reads
+	warming sync.Once
+	// piProject is held while the settings of a project are changed.
+	piProject sync.Mutex
+	log       journal
+	rules     rulebook
+	children  family
+	db        database
+	dbRelay   dbRelay
+	reads     reads
 
 	mu        sync.Mutex
 	services  map[string]*service

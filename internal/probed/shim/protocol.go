@@ -27,6 +27,10 @@ type Stub struct {
 // PassedVariable holds the pid of a process that has been through its shim, for a Python entry file to see.
 const PassedVariable = "THOTHCHECK_SHIMMED"
 
+// BeforeVariable is how an entry file tells its shim what the interpreter was given, its own flags included. It holds a JSON
+// list, which takes the place of Before.
+const BeforeVariable = "THOTHCHECK_BEFORE"
+
 // maxInterpreter is the longest interpreter line that every kernel reads whole.
 const maxInterpreter = 120
 
@@ -58,6 +62,8 @@ type Call struct {
 // Order is the probe's answer to a Call. When it is Armed, the shim sends one byte back with the
 // descriptors of its taps, and goes on once the probe has closed the connection.
 type Order struct {
+	// Args, unless nil, take the place of the call's.
+	Args                   []string
 	Env                    map[string]string
 	Delay                  time.Duration
 	Reply                  *probe.Output

@@ -44,8 +44,15 @@ func Run(path string, args []string) error {
 			return err
 		}
 	}
-	if err := os.Setenv(PassedVariable, strconv.Itoa(os.Getpid())); err != nil {
+	var before []string
+	if json.Unmarshal([]byte(os.Getenv(BeforeVariable)), &before) == nil && len(before) > 0 {
+		stub.Before = before
+	}
+	if err := errors.Join(os.Unsetenv(BeforeVariable), os.Setenv(PassedVariable, strconv.Itoa(os.Getpid()))); err != nil {
 		return err
+	}
+	if order.Args != nil {
+		args = order.Args
 	}
 	argv := slices.Concat([]string{stub.Name}, stub.Before, args)
 	time.Sleep(order.Delay)
