@@ -39,8 +39,8 @@ type Trail struct {
 	aliases  []string
 	// routine holds the times of the entries that Routine has added.
 	routine map[time.Time]bool
-	// dropped counts the entries that thin has removed, and thinned is the length that it left.
-	dropped, thinned int
+	// thinned is the length that thin last left.
+	thinned int
 	// retold is set by Retell.
 	retold bool
 }
@@ -148,7 +148,7 @@ func (t *Trail) thin() {
 			kept = append(kept, all[i])
 		}
 	}
-	t.found.Timeline, t.thinned, t.dropped = kept, len(kept), t.dropped+len(all)-len(kept)
+	t.found.Timeline, t.thinned = kept, len(kept)
 }
 
 // Note records a fact for the report, once.
@@ -206,9 +206,6 @@ func (t *Trail) Evidence() Evidence {
 		if i < maxEntries || entry.Key || entry.Lane == Step || (i >= failure-leadUp && i < failure) {
 			found.Timeline = append(found.Timeline, entry)
 		}
-	}
-	if dropped := t.dropped + len(timeline) - len(found.Timeline); dropped > 0 {
-		found.Notes = append(slices.Clone(found.Notes), fmt.Sprintf("%d routine entries are left out of the timeline", dropped))
 	}
 	return found
 }

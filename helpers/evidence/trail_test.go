@@ -32,8 +32,8 @@ func TestLongTimelineKeepsWhatLedToTheFailure(t *testing.T) {
 	if want := []string{"1000", "1997", "1998", "1999"}; !slices.Equal(key, want) {
 		t.Errorf("key entries are %v, want %v", key, want)
 	}
-	if len(found.Timeline) != maxEntries+leadUp+1 || len(found.Notes) != 1 {
-		t.Errorf("kept %d entries, with the notes %q", len(found.Timeline), found.Notes)
+	if len(found.Timeline) != maxEntries+leadUp+1 {
+		t.Errorf("kept %d entries", len(found.Timeline))
 	}
 }
 
@@ -53,9 +53,6 @@ func TestATalkativeTargetCostsNoMemory(t *testing.T) {
 	found := trail.Evidence()
 	if last := found.Timeline[len(found.Timeline)-1]; last.Text != "before 19999" || !last.Key {
 		t.Errorf("the timeline ends with %+v", last)
-	}
-	if want := fmt.Sprint(2*entries-len(found.Timeline), " routine"); !strings.HasPrefix(found.Notes[0], want) {
-		t.Errorf("the note is %q, want %q", found.Notes[0], want)
 	}
 }
 

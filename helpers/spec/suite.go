@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -78,11 +79,11 @@ func (s Suite) and(other Suite) Suite {
 // Findings returns the suite's catalog.
 func (s Suite) Findings() []catalog.Finding { return slices.Clone(s.findings) }
 
-// WhenFixed gives the findings, by id, their About.Fixed.
+// WhenFixed gives the findings, by id, their About.Fixed. Those that it leaves out are guards.
 func (s Suite) WhenFixed(sentences map[string]string) Suite {
 	s.findings = slices.Clone(s.findings)
 	for i := range s.findings {
-		s.findings[i].Fixed = sentences[s.findings[i].ID]
+		s.findings[i].Fixed = cmp.Or(sentences[s.findings[i].ID], s.findings[i].Title)
 	}
 	return s
 }

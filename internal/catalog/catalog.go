@@ -30,7 +30,7 @@ type Finding struct {
 	ID       string   `json:"id"`
 	Severity Severity `json:"severity"`
 	Title    string   `json:"title"`
-	// Fixed says what holds once the defect that Title names is gone. A guard has none, since its title says what holds.
+	// Fixed says what holds once the defect that Title names is gone. A guard's is its title, which says so already.
 	Fixed string `json:"fixed,omitempty"`
 	// Harm is what goes wrong for a user.
 	Harm string `json:"harm"`

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/thothcheck/thothcheck/internal/catalog"
@@ -107,4 +108,9 @@ func storagesWith(check verdict.Check, status verdict.Status) (storages []string
 		}
 	}
 	return storages
+}
+
+// Title heads the changes since the baseline.
+func (b *Baseline) Title() string {
+	return "Changes since " + strings.TrimSpace(b.Target+" "+short(b.Commit)) + " on " + stamp(b.Started)
 }

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	_ "embed"
 	"fmt"
 	"maps"
 	"slices"
@@ -52,12 +51,14 @@ func (v Violation) isOf(run verdict.Result) bool {
 	return v.Check == run.Check && v.Storage == run.Storage && (run.Observed == v.Observed || strings.HasSuffix(run.Reason, v.Observed))
 }
 
-func (v Violation) script() string {
+// Script is the steps of its scenario.
+func (v Violation) Script() string {
 	_, steps, _ := strings.Cut(v.Scenario, "\nsteps:\n")
 	return strings.TrimRight(steps, "\n")
 }
 
-func (v Violation) standing() string {
+// Standing says whether it happened again.
+func (v Violation) Standing() string {
 	switch {
 	case v.Tries == 0:
 		return "unconfirmed, since the search was interrupted"
@@ -133,8 +134,8 @@ func (e *Exploration) telling(runs []verdict.Result) (kept []verdict.Result) {
 	return kept
 }
 
-// tally sums a search up in a line.
-func (e *Exploration) tally() string {
+// Tally sums a search up in a line.
+func (e *Exploration) Tally() string {
 	pairs := 0
 	for _, row := range e.Coverage.Counts {
 		pairs += len(row)
@@ -143,99 +144,21 @@ func (e *Exploration) tally() string {
 		e.Scenarios, e.Steps, pairs, len(e.Coverage.Actions)*len(e.Coverage.Faults))
 }
 
-// gridText is the grid in plain text, with numbered columns.
-func (e *Exploration) gridText() string {
-	var text, legend strings.Builder
-	text.WriteString(strings.Repeat(" ", 24))
-	for i, fault := range e.Coverage.Faults {
-		fmt.Fprintf(&text, "%4d", i+1)
-		fmt.Fprintf(&legend, "%d %s%s", i+1, oneLine(fault), map[bool]string{true: "\n", false: "   "}[i%6 == 5])
-	}
-	for _, action := range e.Coverage.Actions {
-		fmt.Fprintf(&text, "\n%-24.24s", oneLine(action))
-		for _, fault := range e.Coverage.Faults {
-			if count := e.Coverage.Counts[action][fault]; count > 0 {
-				fmt.Fprintf(&text, "%4d", min(count, 999))
-			} else {
-				text.WriteString("   .")
-			}
-		}
-	}
-	return text.String() + "\n\n" + strings.TrimSpace(legend.String())
-}
-
-func (v Violation) fields() []field {
-	saved := v.File + ", on " + v.Storage + ", " + v.standing()
-	return []field{{"broken", v.Check}, {"observed", v.Observed}, {"steps", v.script()}, {"saved", saved}}
-}
-
 func (t Terminal) exploration(e *Exploration) {
-	if e == nil {
-		return
-	}
 	for _, v := range e.Violations {
+		saved := v.File + ", on " + v.Storage + ", " + v.Standing()
 		t.line("\n%s", t.Paint("bold", "SCENARIO"))
-		t.fields(v.fields()...)
+		t.fields("  ", field{"broken", v.Check}, field{"observed", v.Observed}, field{"steps", v.Script()}, field{"saved", saved})
 	}
-	t.line("\nExplored %s.", e.tally())
+	t.line("\nExplored %s.", e.Tally())
 }
 
-func (e *Exploration) markdown() (blocks []string) {
-	if e == nil {
-		return nil
-	}
-	blocks = []string{"### Exploration", "Explored " + e.tally() + "."}
-	for _, v := range e.Violations {
-		blocks = append(blocks, fence(plainFields(v.fields())))
-	}
-	return append(blocks, fence(e.gridText()))
-}
-
-// junit holds the steps and the grid. The promises' own suites hold the failures.
-func (e *Exploration) junit() (suite junitSuite) {
-	if e == nil {
-		return suite
-	}
-	suite.Name, suite.Out = "exploration", e.gridText()
-	for _, v := range e.Violations {
-		suite.Out += "\n\n" + plainFields(v.fields())
-	}
-	suite.add(junitCase{Name: e.tally(), Class: "thothcheck.exploration"})
-	return suite
-}
-
-//go:embed exploration.gohtml
-var explorationSource string
-
-type explorationView struct {
-	Coverage
-	Tally      string
-	Violations []violationView
-}
-
-type violationView struct {
-	Violation
-	Script, Standing, Replay string
-	Entries                  []entryView
-}
-
-func (r *Report) explorationView() *explorationView {
-	if r.Exploration == nil {
-		return nil
-	}
-	view := &explorationView{Coverage: r.Exploration.Coverage, Tally: r.Exploration.tally()}
-	for _, v := range r.Exploration.Violations {
-		shown := violationView{Violation: v, Script: v.script(), Standing: v.standing()}
-		for _, it := range r.items(statusOrder...) {
-			if at := slices.IndexFunc(it.Runs, v.isOf); at >= 0 {
-				alone := verdict.Check{ID: v.Check, Runs: it.Runs[at : at+1]}
-				run := runViews(alone)[0]
-				if shown.Entries, shown.Replay = run.Key, r.reproCommand(alone); run.Key == nil {
-					shown.Entries = run.Entries
-				}
-			}
+// checkOf is a violation's check, with only the run that shows it.
+func (r *Report) checkOf(v Violation) verdict.Check {
+	for _, it := range r.items() {
+		if at := slices.IndexFunc(it.Runs, v.isOf); at >= 0 {
+			return verdict.Check{ID: v.Check, Runs: it.Runs[at : at+1]}
 		}
-		view.Violations = append(view.Violations, shown)
 	}
-	return view
+	return verdict.Check{ID: v.Check}
 }

@@ -2,6 +2,8 @@ package report
 
 import (
 	"encoding/xml"
+	"io"
+	"net/url"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -30,7 +32,7 @@ INCONCLUSIVE
             second row
   look at   thothcheck.yaml:12
   blocks    5.1/blocked 5.1/also-blocked
-`, "FAIL (does not decide) 5.1", "WAIVED 4.5", "until 2030-07-01: next release", "(waivers.yaml:5) is stale",
+`, "  open      5.1/hardening (hardening): a torn file\n", "WAIVED 4.5", "until 2030-07-01: next release", "(waivers.yaml:5) is stale",
 		"failing differently  5.1/fails", "REJECT sample: 1 deciding check failed; 1 waiver is stale", "2.000s  fault    SIGKILL")
 	if strings.Contains(text, "a session is at F7") {
 		t.Error("the timeline shows more than its key entries")
@@ -65,10 +67,16 @@ func TestHostileTextHasNoControlCharacterOrCommand(t *testing.T) {
 func TestAnnotations(t *testing.T) {
 	text := render(t, sample("100%\nsure", catalog.Shard{}).Annotations)
 	contains(t, text,
-		"::error title=5.1/fails%3A A crash loses artifacts,file=harness/tht/cli/phase_cmd.py,line=124::expected  every artifact%0Aobserved  100%25%0A",
-		"::warning title=5.1/hardening", "::error title=thothcheck could not judge,file=thothcheck.yaml,line=12::", "::error title=thothcheck%3A stale-waiver::")
+		"::error title=5.1/fails%3A fail,file=harness/tht/cli/phase_cmd.py,line=124::check ", "%0Aobserved  100%25%0A",
+		"do not decide::open 5.1/hardening", "blocked%3A inconclusive,file=thothcheck.yaml,line=12::", "(waivers.yaml:5) is stale")
 	if lines := strings.Count(text, "\n"); lines != 5 {
 		t.Errorf("%d lines, want one for each of 5 annotations", lines)
+	}
+	for line := range strings.Lines(render(t, sample(strings.Repeat("🙂 long ", 2000), catalog.Shard{}).Annotations)) {
+		message, _ := url.PathUnescape(strings.SplitN(line, "::", 3)[2])
+		if len(message) > 4096 || strings.Contains(line, "title=5.1/fails") && !strings.HasSuffix(message, "--seed 7\n") {
+			t.Errorf("an annotation of %d bytes would be cut, or has lost its end: %.80s", len(message), line)
+		}
 	}
 }
 
@@ -108,7 +116,7 @@ func TestMarkdownKeepsHostileTextInCode(t *testing.T) {
 	if leak := regexp.MustCompile("[<@`]|# heading|\\]\\(").FindString(rest); leak != "" {
 		t.Errorf("%q is outside code:\n%s", leak, rest)
 	}
-	contains(t, rest, "thothcheck: reject", "| ❌ fail | 5.1 A crash loses artifacts | high |", "### Waived", "### Not judged")
+	contains(t, rest, "thothcheck: reject", "| ❌ fail | 5.1 A crash loses artifacts | high |", "### Checks that do not decide", "### Not judged")
 }
 
 func TestMarkdownFitsAComment(t *testing.T) {
@@ -116,7 +124,7 @@ func TestMarkdownFitsAComment(t *testing.T) {
 	for range 6 {
 		r.Findings[1].Checks = append(r.Findings[1].Checks, r.Findings[1].Checks...)
 	}
-	if text := render(t, r.Markdown); len(text) > 65536 || !strings.HasSuffix(text, "The rest is in `report.html`.\n") {
+	if text := render(t, r.Markdown); len(text) > 65536 || !strings.Contains(text, "| ❌ fail | 5.1") {
 		t.Errorf("%d bytes, ending %q", len(text), text[len(text)-40:])
 	}
 }
@@ -168,4 +176,36 @@ func TestJUnitValidates(t *testing.T) {
 			t.Errorf("%v: %s", err, output)
 		}
 	}
+}
+
+func TestAGreenRunReadsAsGreen(t *testing.T) {
+	r := sample("text", catalog.Shard{})
+	r.Findings, r.Policy.Waivers, r.Against = r.Findings[1:], nil, nil
+	finding := &r.Findings[0]
+	finding.Fixed = "A crash loses nothing"
+	for _, i := range []int{0, 2, 3} {
+		finding.Checks[i].Runs[0] = verdict.Result{Status: verdict.Pass}
+	}
+	r.Judge()
+	const want = `
+ACCEPT sample: every deciding check passed
+  findings  1 fixed
+  checks    3 pass, 1 open
+
+FIXED 5.1 A crash loses nothing
+  open      5.1/hardening (hardening): a torn file
+`
+	if got := render(t, r.text); got != want {
+		t.Errorf("got:\n%s", got)
+	}
+	for _, format := range []func(io.Writer) error{r.Markdown, r.HTML} {
+		if text := render(t, format); strings.Contains(text, finding.Title) || !strings.Contains(text, finding.Fixed) {
+			t.Errorf("the defect is named in place of its fix:\n%s", text)
+		}
+	}
+
+	unselected := &r.Findings[0].Checks[0]
+	unselected.Runs, unselected.Planned, unselected.Selected = nil, 0, false
+	r.Judge()
+	contains(t, render(t, r.text), "PASS 5.1 Checked only in part")
 }

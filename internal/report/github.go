@@ -4,100 +4,79 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"slices"
 	"strings"
+
+	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
 var (
 	escapeData     = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
 	escapeProperty = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
-	// place finds a file, and perhaps its line, at the start of a "look at" text.
-	place = regexp.MustCompile(`^([\w./-]+\.[a-zA-Z]+)(?::(\d+))?(?:$|[\s,;:])`)
+	// fileAndLine finds a file, and perhaps its line, at the start of a "look at" text.
+	fileAndLine = regexp.MustCompile(`^([\w./-]+\.[a-zA-Z]+)(?::(\d+))?(?:$|[\s,;:])`)
 )
 
-// annotationLimit is how many errors, and how many warnings, GitHub shows for a step.
-const annotationLimit = 10
+const (
+	// GitHub shows ten errors for a step. One is kept for the verdict, and one for a list of what had no place.
+	shownBlocks = 8
+	// The runner cuts a message at 4,096 UTF-16 units, which this many bytes never exceed.
+	annotationBytes = 4000
+)
 
-type annotation struct {
-	decides                bool
-	title, lookAt, message string
-	// brief stands for it in a list.
-	brief string
-}
-
-// Annotations writes GitHub Actions workflow commands: an error for each reason not to accept, and a warning
-// for whatever else did not pass or was not judged. Where GitHub would drop some, several are folded into one.
+// Annotations writes GitHub Actions workflow commands: errors for what decides against the target, and a warning each
+// for the other failures and for what was not judged.
 func (r *Report) Annotations(w io.Writer) error {
-	var general, unjudged, failures []annotation
-	if lines := r.notJudgedLines(); len(lines) > 0 {
-		general = append(general, annotation{title: "Not judged", message: strings.Join(lines, "\n"), brief: strings.Join(lines, "\n")})
-	}
-	if r.Target.networkOpen() {
-		general = append(general, annotation{title: "thothcheck: " + string(r.Verdict), message: r.headline(), brief: r.headline()})
-	}
-	for _, warning := range r.Warnings {
-		general = append(general, annotation{title: "thothcheck: a waiver is too wide", message: warning, brief: warning})
-	}
-	for _, cause := range r.otherCauses() {
-		title := "thothcheck: " + string(cause.Kind)
-		general = append(general, annotation{decides: true, title: title, message: cause.Text, brief: cause.Text})
-	}
-	for _, b := range r.blockers() {
-		unjudged = append(unjudged, annotation{b.deciding, "thothcheck could not judge", b.lookAt, plainFields(b.fields()),
-			strings.Join(b.checks, ", ") + ": " + oneLine(clip(b.reason, lineRunes/2))})
-	}
-	rejecting, reported := r.failures()
-	for _, it := range append(rejecting, reported...) {
-		title := it.ID + ": " + it.finding.Title
-		failures = append(failures, annotation{it.Rejects, title, it.finding.Where, plainFields(r.details(it)), title})
-	}
-
 	var out strings.Builder
-	for _, decides := range []bool{false, true} {
-		level := func(all []annotation) []annotation {
-			return slices.DeleteFunc(slices.Clone(all), func(a annotation) bool { return a.decides != decides })
+	annotate := func(level, title, place string, parts []string) {
+		properties := "title=" + escapeProperty.Replace(oneLine(title))
+		if found := fileAndLine.FindStringSubmatch(place); found != nil {
+			properties += strings.TrimSuffix(",file="+found[1]+",line="+found[2], ",line=")
 		}
-		general, unjudged, failures := level(general), level(unjudged), level(failures)
-		// Each kind is sure of a few places, and takes more when the others leave them.
-		const few = 3
-		general = fold(general, max(few, annotationLimit-len(unjudged)-len(failures)), "thothcheck: %d more notes on the run")
-		unjudged = fold(unjudged, max(few, annotationLimit-len(general)-len(failures)), "thothcheck could not judge, for %d more reasons")
-		failures = fold(failures, annotationLimit-len(general)-len(unjudged), "thothcheck: %d more checks failed")
-		for _, a := range slices.Concat(general, unjudged, failures) {
-			out.WriteString(a.command())
+		if parts != nil {
+			fmt.Fprintf(&out, "::%s %s::%s\n", level, properties, escapeData.Replace(fit(parts)))
 		}
 	}
+	whole := append([]string{r.headline()}, r.remarks()...)
+	if r.Verdict != verdict.Accept {
+		annotate("error", "thothcheck: "+string(r.Verdict), "", whole)
+	} else if r.Warnings != nil || r.Target.networkOpen() {
+		annotate("warning", "thothcheck: accept", "", whole)
+	}
+	var rest, others []string
+	for i, b := range r.blocks() {
+		if i >= shownBlocks {
+			rest = append(rest, b.checks...)
+			continue
+		}
+		var parts []string
+		for _, f := range b.fields {
+			parts = append(parts, plainFields([]field{f}))
+		}
+		annotate("error", firstFew(b.checks)+": "+string(b.status), b.place, parts)
+	}
+	annotate("error", "thothcheck: more checks that did not pass", "", rest)
+	for _, s := range r.standings() {
+		for _, line := range s.undeciding() {
+			others = append(others, line.Name+" "+line.Value)
+		}
+	}
+	annotate("warning", "thothcheck: checks that do not decide", "", others)
+	annotate("warning", "Not judged", "", r.notJudgedLines())
 	_, err := io.WriteString(w, out.String())
 	return err
 }
 
-// fold returns at most limit annotations, the last of which lists all that had no place.
-func fold(all []annotation, limit int, title string) []annotation {
-	if len(all) <= limit {
-		return all
-	}
-	var briefs []string
-	for _, a := range all[limit-1:] {
-		briefs = append(briefs, a.brief)
-	}
-	rest := annotation{decides: all[0].decides, title: fmt.Sprintf(title, len(briefs)), message: strings.Join(briefs, "\n")}
-	return append(all[:limit-1], rest)
-}
-
-func (a annotation) command() string {
-	level, properties := "warning", "title="+escapeProperty.Replace(oneLine(a.title))
-	if a.decides {
-		level = "error"
-	}
-	if found := place.FindStringSubmatch(a.lookAt); found != nil {
-		properties += ",file=" + found[1]
-		if found[2] != "" {
-			properties += ",line=" + found[2]
+// fit joins the parts of a message. It shortens the longest until all have room, so that the last is not lost.
+func fit(parts []string) string {
+	for limit := annotationBytes; ; limit = limit * 9 / 10 {
+		var lines []string
+		for _, part := range parts {
+			if part != "" {
+				lines = append(lines, cut(part, limit))
+			}
+		}
+		if message := Defuse(strings.Join(lines, "\n")); len(message) <= annotationBytes || limit == 1 {
+			return message
 		}
 	}
-	message := a.message
-	if a.brief != "" { // A list is made of parts that are short already.
-		message = clip(message, terminalRunes)
-	}
-	return fmt.Sprintf("::%s %s::%s\n", level, properties, escapeData.Replace(Defuse(message)))
 }

@@ -10,6 +10,22 @@ import (
 	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
+// causeWording has, for each kind of cause, what a headline says of one and of several.
+var causeWording = []struct {
+	kind      verdict.CauseKind
+	one, many string
+}{
+	{verdict.Interrupted, "the run was interrupted", ""},
+	{verdict.NothingToDecide, "there was nothing to decide", ""},
+	{verdict.Failed, "1 deciding check failed", "deciding checks failed"},
+	{verdict.Regressed, "1 check is newly broken", "checks are newly broken"},
+	{verdict.Flaky, "1 check is flaky", "checks are flaky"},
+	{verdict.StaleWaiver, "1 waiver is stale", "waivers are stale"},
+	{verdict.ExpiredWaiver, "1 waiver has expired", "waivers have expired"},
+	{verdict.Unjudged, "1 deciding check was not judged", "deciding checks were not judged"},
+	{verdict.Unproved, "1 finding is not proved", "findings are not proved"},
+}
+
 // headline gives the reason for the verdict in one sentence.
 func (r *Report) headline() string {
 	counts := map[verdict.CauseKind]int{}
@@ -17,19 +33,7 @@ func (r *Report) headline() string {
 		counts[cause.Kind]++
 	}
 	var parts []string
-	for _, wording := range []struct {
-		kind      verdict.CauseKind
-		one, many string
-	}{
-		{verdict.Interrupted, "the run was interrupted", ""},
-		{verdict.NothingToDecide, "there was nothing to decide", ""},
-		{verdict.Failed, "1 deciding check failed", "deciding checks failed"},
-		{verdict.Regressed, "1 check is newly broken", "checks are newly broken"},
-		{verdict.Flaky, "1 check is flaky", "checks are flaky"},
-		{verdict.StaleWaiver, "1 waiver is stale", "waivers are stale"},
-		{verdict.ExpiredWaiver, "1 waiver has expired", "waivers have expired"},
-		{verdict.Unjudged, "1 deciding check was not judged", "deciding checks were not judged"},
-	} {
+	for _, wording := range causeWording {
 		if n := counts[wording.kind]; n == 1 {
 			parts = append(parts, wording.one)
 		} else if n > 1 {
@@ -39,15 +43,40 @@ func (r *Report) headline() string {
 	if r.Verdict == verdict.Accept {
 		parts = []string{r.acceptance()}
 	}
-	if r.Shard.Count > 1 {
+	switch proofs := r.proofs(); {
+	case r.Shard.Count > 1:
 		parts = append(parts, "this is only shard "+r.Shard.String())
-	} else if !r.Complete && r.Verdict == verdict.Accept {
+	case proofs != nil:
+		total := len(proofs)
+		proved := slices.DeleteFunc(proofs, func(s standing) bool { return s.Proof.Standing != verdict.Proved })
+		parts = append(parts, fmt.Sprintf("%d of %d fixed and proved", len(proved), total))
+	case !r.Complete && r.Verdict == verdict.Accept:
 		parts = append(parts, "not every check was run")
 	}
 	if r.Target.networkOpen() {
 		parts = append(parts, openNetwork)
 	}
 	return strings.Join(parts, "; ")
+}
+
+// remarks go beside the headline: the causes that no check's own entry shows, and the warnings.
+func (r *Report) remarks() (remarks []string) {
+	for _, cause := range r.Causes {
+		if cause.Kind != verdict.Failed && cause.Kind != verdict.Unjudged {
+			remarks = append(remarks, cut(firstLine(cause.Text), lineRunes))
+		}
+	}
+	return append(remarks, r.Warnings...)
+}
+
+// proofs lists the findings that were to be proved.
+func (r *Report) proofs() (proofs []standing) {
+	for _, s := range r.standings() {
+		if s.Proof != nil {
+			proofs = append(proofs, s)
+		}
+	}
+	return proofs
 }
 
 const openNetwork = "the target ran with an open network"

@@ -2,10 +2,8 @@ package report
 
 import (
 	"bytes"
-	"cmp"
 	_ "embed"
 	"encoding/base64"
-	"fmt"
 	"html/template"
 	"io"
 	"slices"
@@ -20,22 +18,12 @@ var (
 	pageSource string
 	//go:embed report.css
 	pageStyle string
+	//go:embed exploration.gohtml
+	explorationSource string
 )
 
 // lanes are the columns of a timeline. A step, or an entry of any other lane, spans them all.
 var lanes = []evidence.Lane{evidence.Client, evidence.Backend, evidence.Pi, evidence.Tht, evidence.Fault}
-
-type pageView struct {
-	*Report
-	Style                              template.CSS
-	Headline, FindingTally, CheckTally string
-	ChangesTitle                       string
-	Facts                              []field
-	Others                             []verdict.Cause
-	NotJudged                          []Omission
-	Shown                              []verdict.Finding
-	Explored                           *explorationView
-}
 
 type runView struct {
 	verdict.Result
@@ -56,35 +44,33 @@ type entryView struct {
 // HTML writes report.html: one file with no script, which loads nothing.
 func (r *Report) HTML(w io.Writer) error {
 	page, err := template.New("page").Funcs(template.FuncMap{
-		"text":    Defuse,
-		"clip":    func(text string) string { return Defuse(clip(text, terminalRunes)) },
-		"details": func(f verdict.Finding, c verdict.Check) []field { return r.details(item{f, c}) },
-		"tally":   func(f verdict.Finding) string { return checkTally(f) },
-		"runs":    runViews,
-		"rejects": func(f verdict.Finding) bool {
-			return slices.ContainsFunc(f.Checks, func(c verdict.Check) bool { return c.Rejects })
-		},
+		"style":      func() template.CSS { return template.CSS(pageStyle) },
+		"headline":   r.headline,
+		"remarks":    r.remarks,
+		"facts":      r.facts,
+		"tallies":    r.tallies,
+		"standings":  r.standings,
+		"proofs":     r.proofs,
+		"notJudged":  r.notJudged,
+		"checkOf":    r.checkOf,
+		"repro":      r.reproCommand,
+		"details":    func(f verdict.Finding, c verdict.Check) []field { return r.details(item{f, c}) },
+		"status":     shownStatus,
+		"gist":       gist,
+		"runs":       runViews,
 		"rowText":    rowText,
-		"rowName":    func(row verdict.Row) string { return cmp.Or(row.Name, restOfCheck) },
+		"rowName":    rowName,
 		"changeName": changeName,
 		"picture":    picture,
+		"text":       Defuse,
+		"clip":       func(text string) string { return Defuse(clip(text, fieldRunes)) },
 		"anchor":     func(id string) string { return "id-" + strings.ReplaceAll(oneLine(id), "/", "-") },
 		"ordinal":    func(i int) int { return i + 1 },
-		"seconds":    func(s float64) string { return fmt.Sprintf("%.1f s", s) },
 	}).Parse(pageSource + explorationSource)
 	if err != nil {
 		return err
 	}
-	view := pageView{
-		Report: r, Style: template.CSS(pageStyle), Headline: r.headline(), FindingTally: r.findingTally(),
-		CheckTally: checkTally(r.Findings...), Facts: r.facts(), Others: r.otherCauses(), NotJudged: r.notJudged(),
-	}
-	view.Explored = r.explorationView()
-	view.Shown = slices.DeleteFunc(r.bySeverity(), func(f verdict.Finding) bool { return !ran(f) })
-	if r.Against != nil {
-		view.ChangesTitle = r.Against.title()
-	}
-	return page.Execute(w, view)
+	return page.Execute(w, r)
 }
 
 // runViews gives the run behind the check's status, and one of each other outcome on each storage.

@@ -58,7 +58,11 @@ func (s junitSeconds) MarshalText() ([]byte, error) {
 func (r *Report) JUnit(w io.Writer) error {
 	var suites []junitSuite
 	for _, finding := range r.Findings {
-		suite := junitSuite{Name: oneLine(finding.ID + " " + finding.Title)}
+		s := standingOf(finding)
+		suite := junitSuite{Name: oneLine(finding.ID + " " + finding.Title), Out: oneLine(s.Label + ": " + s.Says)}
+		if s.Proof != nil {
+			suite.Out += "\n" + plainFields(s.SignOff())
+		}
 		for _, check := range finding.Checks {
 			if check.Status != verdict.NotRun || check.Planned > 0 {
 				suite.add(r.junitCase(item{finding, check}))
@@ -66,7 +70,7 @@ func (r *Report) JUnit(w io.Writer) error {
 		}
 		suites = append(suites, suite)
 	}
-	suites = append(suites, r.Exploration.junit(), r.junitRunSuite(), r.junitNotJudgedSuite())
+	suites = append(suites, r.junitRunSuite(), r.junitNotJudgedSuite())
 
 	var document struct {
 		XMLName xml.Name     `xml:"testsuites"`
@@ -122,13 +126,10 @@ func (r *Report) junitCase(it item) junitCase {
 	default:
 		c.Skipped = &junitDetail{Message: fmt.Sprintf("%s (does not decide): %s", it.Status, detail.Message)}
 	}
-	if rows := rowTally(it.Worst()); c.Skipped != nil && rows != "" {
-		c.Skipped.Message += " (rows: " + rows + ")"
-	}
 	return c
 }
 
-// junitRunSuite holds the reasons for the verdict that belong to no check.
+// junitRunSuite holds what belongs to no check: the other reasons for the verdict, and what a search covered.
 func (r *Report) junitRunSuite() junitSuite {
 	suite := junitSuite{Name: "run"}
 	for _, cause := range r.Causes {
@@ -137,12 +138,18 @@ func (r *Report) junitRunSuite() junitSuite {
 		switch cause.Kind {
 		case verdict.StaleWaiver, verdict.ExpiredWaiver:
 			c.Failure = detail
-		case verdict.Interrupted, verdict.NothingToDecide:
+		case verdict.Interrupted, verdict.NothingToDecide, verdict.Unproved:
 			c.Error = detail
 		default:
 			continue
 		}
 		suite.add(c)
+	}
+	if r.Exploration != nil {
+		var text strings.Builder
+		Terminal{Out: &text}.exploration(r.Exploration)
+		suite.Out = text.String()
+		suite.add(junitCase{Name: r.Exploration.Tally(), Class: "thothcheck.exploration"})
 	}
 	for i, warning := range r.Warnings {
 		suite.add(junitCase{Name: fmt.Sprint("warning ", i+1), Class: "thothcheck.run", Skipped: &junitDetail{Message: oneLine(warning)}})
@@ -153,18 +160,9 @@ func (r *Report) junitRunSuite() junitSuite {
 // junitNotJudgedSuite has a skipped case for each omission, which is what a CI system's page shows.
 func (r *Report) junitNotJudgedSuite() junitSuite {
 	suite := junitSuite{Name: "Not judged"}
-	for _, omission := range r.notJudged() {
+	for _, omission := range r.omissions() {
 		name := oneLine(clip(omission.Text, lineRunes))
 		suite.add(junitCase{Name: name, Class: "thothcheck.not_judged", Skipped: &junitDetail{Message: omission.String()}})
 	}
 	return suite
-}
-
-func plainFields(fields []field) string {
-	var lines []string
-	for _, f := range fields {
-		value := Defuse(clip(f.Value, terminalRunes))
-		lines = append(lines, fmt.Sprintf("%-8s  %s", f.Name, strings.ReplaceAll(value, "\n", "\n          ")))
-	}
-	return strings.Join(lines, "\n")
 }

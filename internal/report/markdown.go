@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-
-	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
 // summaryBytes keeps summary.md within the 65,536 characters of a pull request comment.
@@ -13,90 +11,77 @@ const summaryBytes = 58000
 
 var marks = map[string]string{
 	"accept": "✅", "pass": "✅", "reject": "❌", "fail": "❌",
-	"inconclusive": "❓", "waived": "🟡", "skipped": "➖", "not-run": "➖",
+	"inconclusive": "❓", "open": "🟡", "waived": "🟡", "skipped": "➖", "not-run": "➖",
 }
 
 // Markdown writes summary.md. All text from the report goes in code spans and fenced blocks, where
 // it can be no markup, link or mention.
 func (r *Report) Markdown(w io.Writer) error {
+	parts := []string{
+		fmt.Sprintf("## %s thothcheck: %s", marks[string(r.Verdict)], r.Verdict),
+		fmt.Sprintf("%s: %s.", code(r.Target.Name), r.headline()),
+	}
+	// section adds what a terminal would show, unless that is nothing.
+	section := func(heading string, show func(Terminal)) {
+		var text strings.Builder
+		if show(Terminal{Out: &text}); text.Len() > 0 {
+			parts = append(parts, "### "+heading, fence(clip(strings.Trim(text.String(), "\n"), summaryBytes/2)))
+		}
+	}
+	for _, remark := range r.remarks() {
+		parts = append(parts, "- "+code(remark))
+	}
+	section("What decides", func(t Terminal) {
+		for _, b := range r.blocks() {
+			t.block(b)
+		}
+	})
+	parts = append(parts, r.markdownTable())
+	if lines := r.notJudgedLines(); lines != nil {
+		parts = append(parts, "### Not judged", fence("- "+strings.Join(lines, "\n- ")))
+	}
+	section("Checks that do not decide", func(t Terminal) {
+		for _, s := range r.standings() {
+			t.fields("", s.undeciding()...)
+		}
+	})
+	if r.Exploration != nil {
+		section("Exploration", func(t Terminal) { t.exploration(r.Exploration) })
+	}
+	if r.Against != nil {
+		section("Changes", func(t Terminal) { t.Changes(r.Against, r.Changes) })
+	}
 	var facts []string
 	for _, fact := range r.facts() {
 		facts = append(facts, fact.Name+" "+code(fact.Value))
 	}
-	blocks := []string{
-		fmt.Sprintf("## %s thothcheck: %s", marks[string(r.Verdict)], r.Verdict),
-		fmt.Sprintf("%s: %s.", code(r.Target.Name), r.headline()),
-		strings.Join(facts, " · "),
-	}
-	for _, cause := range r.otherCauses() {
-		blocks = append(blocks, "- "+code(cause.Text))
-	}
-	for _, warning := range r.Warnings {
-		blocks = append(blocks, "- ⚠️ "+code(warning))
-	}
-	blocks = append(blocks, r.markdownTable())
-	// It comes before the failures, which may fill the page.
-	if lines := r.notJudgedLines(); len(lines) > 0 {
-		blocks = append(blocks, "### Not judged", fence("- "+strings.Join(lines, "\n- ")))
-	}
-
-	blocks = append(blocks, r.Exploration.markdown()...)
-	rejecting, reported := r.failures()
-	blocks = append(blocks, r.markdownItems("Failures", rejecting)...)
-	if r.Against != nil {
-		blocks = append(blocks, r.markdownChanges())
-	}
-	for i, b := range r.blockers() {
-		if i == 0 {
-			blocks = append(blocks, "### Inconclusive")
-		}
-		blocks = append(blocks, fence(plainFields(b.fields())))
-	}
-	blocks = append(blocks, r.markdownItems("Failures that do not decide", reported)...)
-	blocks = append(blocks, r.markdownItems("Waived", r.items(verdict.Waived))...)
 
 	var out strings.Builder
-	for _, block := range blocks {
-		if out.Len()+len(block) > summaryBytes {
+	for _, part := range append(parts, strings.Join(facts, " · ")) {
+		if out.Len()+len(part) > summaryBytes {
 			out.WriteString("The rest is in `report.html`.\n")
 			break
 		}
-		out.WriteString(block + "\n\n")
+		out.WriteString(part + "\n\n")
 	}
 	_, err := io.WriteString(w, strings.TrimRight(out.String(), "\n")+"\n")
 	return err
 }
 
+// markdownTable lists the findings. With proofs it is the sign-off table.
 func (r *Report) markdownTable() string {
-	rows := []string{"| Status | Finding | Severity | Checks |", "| --- | --- | --- | --- |"}
-	for _, f := range r.bySeverity() {
-		if !ran(f) {
-			continue
+	table := "| Status | Finding | Severity | Checks |\n| --- | --- | --- | --- |"
+	if r.proofs() != nil {
+		table = "| Status | Finding | Severity | Checks | Now | Without its fix |\n| --- | --- | --- | --- | --- | --- |"
+	}
+	for _, s := range r.standings() {
+		table += fmt.Sprintf("\n| %s %s | %s | %s | %s |",
+			marks[string(s.Tone)], prose(s.Label), prose(s.ID+" "+s.Says), prose(string(s.Severity)), s.Tally())
+		for _, evidence := range s.SignOff() {
+			table += " " + code(strings.ReplaceAll(evidence.Value, "|", "¦")) + " |"
 		}
-		status := marks[string(f.Status)] + " " + string(f.Status)
-		if !f.Deciding {
-			status += " (does not decide)"
-		}
-		rows = append(rows, fmt.Sprintf("| %s | %s | %s | %s |", status, prose(f.ID+" "+f.Title), prose(string(f.Severity)), checkTally(f)))
 	}
-	return strings.Join(rows, "\n")
-}
-
-func (r *Report) markdownItems(heading string, items []item) []string {
-	if len(items) == 0 {
-		return nil
-	}
-	blocks := []string{"### " + heading}
-	for _, it := range items {
-		blocks = append(blocks, code(it.ID)+" "+prose(it.Title)+"\n\n"+fence(plainFields(r.details(it))))
-	}
-	return blocks
-}
-
-func (r *Report) markdownChanges() string {
-	var text strings.Builder
-	Terminal{Out: &text}.Changes(r.Against, r.Changes)
-	return "### Changes\n\n" + fence(strings.TrimSpace(clip(text.String(), summaryBytes/4)))
+	return table
 }
 
 // ticks returns a run of backticks that is longer than any in text.

@@ -67,7 +67,7 @@ func joinBaselines(shards []*Report) *Baseline {
 		joined = joined.With(shard.Against)
 	}
 	for _, shard := range shards {
-		for _, it := range shard.items(statusOrder...) {
+		for _, it := range shard.items() {
 			if it.Planned > 0 && shard.Against != nil {
 				joined.take(shard.Against, it.ID)
 			}
@@ -231,9 +231,7 @@ func (r *Report) addShard(shard *Report) {
 	r.Interrupted = r.Interrupted || shard.Interrupted
 	r.ShardSeeds = append(r.ShardSeeds, shard.Seed)
 	for _, omission := range shard.LeftOut {
-		if !slices.ContainsFunc(r.LeftOut, func(known Omission) bool { return known.Text == omission.Text }) {
-			r.LeftOut = append(r.LeftOut, omission)
-		}
+		r.LeftOut = withOmission(r.LeftOut, omission.Text, omission.Checks...)
 	}
 	for _, note := range shard.Notes {
 		if !slices.Contains(r.Notes, note) {

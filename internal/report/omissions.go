@@ -11,6 +11,12 @@ import (
 // summaryOmissions is how many omissions a summary lists.
 const summaryOmissions = 20
 
+// These start the omissions that leave nothing to do, and so are only in the formats that programs read.
+const (
+	toldElsewhere = "Inconclusive; the report gives each reason."
+	notApplicable = "Not applicable:"
+)
+
 // Omission is something that a run did not judge.
 type Omission struct {
 	Text string `json:"text"`
@@ -27,76 +33,77 @@ func (o Omission) String() string {
 	return text
 }
 
-// notJudged is the "Not judged" section of every format. Each sentence comes once, with its checks.
-func (r *Report) notJudged() []Omission {
-	omissions := []Omission{}
-	add := func(text string, checks ...string) {
-		at := slices.IndexFunc(omissions, func(o Omission) bool { return o.Text == text })
-		if at < 0 {
-			at, omissions = len(omissions), append(omissions, Omission{Text: text})
-		}
-		for _, check := range checks {
-			if !slices.Contains(omissions[at].Checks, check) {
-				omissions[at].Checks = append(omissions[at].Checks, check)
-			}
+// withOmission adds the checks to the omission that has the text, which is new if none has.
+func withOmission(omissions []Omission, text string, checks ...string) []Omission {
+	at := slices.IndexFunc(omissions, func(o Omission) bool { return o.Text == text })
+	if at < 0 {
+		at, omissions = len(omissions), append(omissions, Omission{Text: text})
+	}
+	for _, check := range checks {
+		if !slices.Contains(omissions[at].Checks, check) {
+			omissions[at].Checks = append(omissions[at].Checks, check)
 		}
 	}
-	for _, it := range r.items(statusOrder...) {
+	return omissions
+}
+
+// omissions lists all that the run did not judge. Each sentence comes once, with its checks.
+func (r *Report) omissions() []Omission {
+	all := []Omission{}
+	for _, it := range r.items() {
 		for _, run := range it.Runs {
 			for _, text := range r.omittedFrom(it.Check, run) {
-				add(text, it.ID)
+				all = withOmission(all, text, it.ID)
 			}
 		}
 		if len(it.Runs) < it.Planned {
-			add("The run ended before these were finished.", it.ID)
+			all = withOmission(all, "The run ended before these were finished.", it.ID)
 		}
 	}
 	if r.Exploration != nil {
 		for _, text := range r.Exploration.LeftOut {
-			add(text)
+			all = withOmission(all, text)
 		}
 	}
 	for _, omission := range r.LeftOut {
-		add(omission.Text, omission.Checks...)
+		all = withOmission(all, omission.Text, omission.Checks...)
 	}
-	return omissions
+	return all
 }
 
 // omittedFrom lists what one run of a check did not judge.
 func (r *Report) omittedFrom(check verdict.Check, run verdict.Result) []string {
 	texts := slices.Clone(run.NotJudged)
+	explains := func(o Omission) bool {
+		return slices.Contains(o.Checks, check.ID) && strings.HasSuffix(o.Text, run.Reason)
+	}
 	switch {
+	case run.Status == verdict.Skipped && slices.ContainsFunc(r.LeftOut, explains):
+		return texts
 	case run.Status == verdict.Skipped:
-		if !slices.ContainsFunc(r.LeftOut, func(o Omission) bool {
-			return slices.Contains(o.Checks, check.ID) && strings.HasSuffix(o.Text, run.Reason)
-		}) {
-			texts = append(texts, "Skipped: "+run.Reason)
-		}
-	case run.Status == verdict.Inconclusive && len(rowsWith(run, verdict.Inconclusive)) > 0: // Its rows say more.
-	case run.Status == verdict.Inconclusive && check.Status == verdict.Waived:
+		return append(texts, "Skipped: "+run.Reason)
+	case run.Status != verdict.Inconclusive || len(rowsWith(run, verdict.Inconclusive)) > 0: // Its rows say more.
+	case check.Status == verdict.Waived:
 		texts = append(texts, "Inconclusive, and waived: "+firstLine(run.Reason))
-	case run.Status == verdict.Inconclusive:
-		texts = append(texts, "Inconclusive; the report gives each reason.")
+	default:
+		texts = append(texts, toldElsewhere)
 	}
-	texts = append(texts, byReason("No result for", rowsWith(run, verdict.Inconclusive, verdict.NotRun))...)
-	if run.Status != verdict.Skipped {
-		texts = append(texts, byReason("Not applicable:", rowsWith(run, verdict.Skipped))...)
-	}
-	return texts
+	return slices.Concat(texts, byReason("No result for", rowsWith(run, verdict.Inconclusive, verdict.NotRun)),
+		byReason(notApplicable, rowsWith(run, verdict.Skipped)))
 }
 
 // byReason gives a sentence to each reason, with the cases that have it.
 func byReason(lead string, rows []verdict.Row) (texts []string) {
-	reasons, names := groupRows(rows, func(row verdict.Row) string { return firstLine(rowText(row)) })
+	reasons, names := groupRows(rows)
 	for _, reason := range reasons {
 		texts = append(texts, fmt.Sprintf("%s %s (%s)", lead, firstFew(names[reason]), reason))
 	}
 	return texts
 }
 
-func firstLine(text string) string {
-	line, _, _ := strings.Cut(text, "\n")
-	return line
+// notJudged is the section of that name that people are shown.
+func (r *Report) notJudged() []Omission {
+	return slices.DeleteFunc(r.omissions(), func(o Omission) bool { return o.Text == toldElsewhere || strings.HasPrefix(o.Text, notApplicable) })
 }
 
 // notJudgedLines is as much of the section as a summary has room for.

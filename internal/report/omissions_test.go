@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"html"
 	"strings"
 	"testing"
 
@@ -78,5 +79,5 @@ func TestTheReproCommandHasTheSeedOfItsShardAndRepeat(t *testing.T) {
 		t.Fatal(err)
 	}
 	const flags = ` --target 'it'\''s here.yaml' --driver docker --storage postgres --seed `
-	contains(t, render(t, merged.text), "5.1/fails"+flags+"100\n", "5.1/hardening"+flags+"202\n")
+	contains(t, html.UnescapeString(render(t, merged.HTML)), "5.1/fails"+flags+"100<", "5.1/hardening"+flags+"202<")
 }

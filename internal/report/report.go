@@ -91,7 +91,7 @@ func (r *Report) SetResults(findings []catalog.Finding, planned map[string]int, 
 	}
 	r.Findings = make([]verdict.Finding, len(findings))
 	for i, f := range findings {
-		r.Findings[i] = verdict.Finding{ID: f.ID, Severity: f.Severity, Title: f.Title, Harm: f.Harm, Where: f.Where, Fix: f.Fix}
+		r.Findings[i] = verdict.Finding{ID: f.ID, Severity: f.Severity, Title: f.Title, Fixed: f.Fixed, Harm: f.Harm, Where: f.Where, Fix: f.Fix}
 		for _, c := range f.Checks {
 			check := verdict.Check{ID: c.ID, Tier: c.Tier, Title: c.Title, Stored: c.Stored && !c.FilesOnly, Runs: runs[c.ID]}
 			check.Planned, check.Selected = planned[c.ID]

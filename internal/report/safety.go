@@ -2,8 +2,8 @@ package report
 
 import (
 	"fmt"
+	"reflect"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -21,35 +21,38 @@ func (c *Cleaner) Hide(secrets ...string) { c.secrets.Add(secrets...) }
 // Text hides the secrets in text and defuses the rest.
 func (c *Cleaner) Text(text string) string { return Defuse(c.secrets.Redact(text)) }
 
-// Result returns a copy of result with every text cleaned. Ids, statuses and lanes stay as they are.
+// Result returns a copy of result with every text cleaned. Its check and its storage stay as they are.
 func (c *Cleaner) Result(result verdict.Result) verdict.Result {
-	result.Timeline, result.Sweep = slices.Clone(result.Timeline), slices.Clone(result.Sweep)
-	result.Screenshots, result.Notes = slices.Clone(result.Screenshots), slices.Clone(result.Notes)
-	result.Rows, result.NotJudged = slices.Clone(result.Rows), slices.Clone(result.NotJudged)
-	texts := []*string{&result.Expected, &result.Observed, &result.Reason, &result.LookAt}
-	for i := range result.Rows {
-		row := &result.Rows[i]
-		texts = append(texts, &row.Name, &row.Expected, &row.Observed, &row.Reason, &row.LookAt)
-	}
-	for i := range result.NotJudged {
-		texts = append(texts, &result.NotJudged[i])
-	}
-	for i := range result.Timeline {
-		texts = append(texts, &result.Timeline[i].Text)
-	}
-	for i := range result.Sweep {
-		texts = append(texts, &result.Sweep[i].Before, &result.Sweep[i].Outcome)
-	}
-	for i := range result.Screenshots {
-		texts = append(texts, &result.Screenshots[i].Caption)
-	}
-	for i := range result.Notes {
-		texts = append(texts, &result.Notes[i])
-	}
-	for _, text := range texts {
-		*text = c.Text(*text)
-	}
+	check, storage := result.Check, result.Storage
+	c.clean(reflect.ValueOf(&result).Elem())
+	result.Check, result.Storage = check, storage
 	return result
+}
+
+// Waiver returns a copy of waiver that matches cleaned results.
+func (c *Cleaner) Waiver(waiver verdict.Waiver) verdict.Waiver {
+	id, storage, expires := waiver.ID, waiver.Storage, waiver.Expires
+	c.clean(reflect.ValueOf(&waiver).Elem())
+	waiver.ID, waiver.Storage, waiver.Expires = id, storage, expires
+	return waiver
+}
+
+// clean reaches every plain string in a value, so that a new field cannot be forgotten. A status or a lane has a type of its own.
+func (c *Cleaner) clean(value reflect.Value) {
+	switch {
+	case !value.CanSet() || value.Type() == reflect.TypeFor[[]byte]():
+	case value.Type() == reflect.TypeFor[string]():
+		value.SetString(c.Text(value.String()))
+	case value.Kind() == reflect.Struct:
+		for i := range value.NumField() {
+			c.clean(value.Field(i))
+		}
+	case value.Kind() == reflect.Slice:
+		value.Set(reflect.AppendSlice(reflect.Zero(value.Type()), value))
+		for i := range value.Len() {
+			c.clean(value.Index(i))
+		}
+	}
 }
 
 // A CI runner obeys "::" at the start of a line, and "##[" or "##vso[" anywhere in one.

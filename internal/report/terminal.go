@@ -3,13 +3,19 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
+	"github.com/thothcheck/thothcheck/helpers/evidence"
 	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
-// terminalRunes bounds one field on a terminal. The files have the rest.
-const terminalRunes = 4000
+const (
+	// screenLines is how long a summary may be before its verdict scrolls out of sight, and so is said again.
+	screenLines = 20
+	// fallbackEntries is how much of a timeline's end stands in when no entry is marked as key.
+	fallbackEntries = 8
+)
 
 // Terminal renders reports as text.
 type Terminal struct {
@@ -19,7 +25,7 @@ type Terminal struct {
 
 var colours = map[string]string{
 	"fail": "1;31", "reject": "1;31", "pass": "32", "accept": "1;32",
-	"inconclusive": "1;33", "waived": "36", "skipped": "2", "not-run": "2", "dim": "2", "bold": "1",
+	"inconclusive": "1;33", "open": "33", "waived": "36", "skipped": "2", "not-run": "2", "dim": "2", "bold": "1",
 }
 
 // Paint defuses text and gives it the colour of a status or verdict, or "dim" or "bold".
@@ -34,32 +40,37 @@ func (t Terminal) line(format string, args ...any) {
 	_, _ = fmt.Fprintf(t.Out, format+"\n", args...)
 }
 
-func (t Terminal) fields(fields ...field) {
+func (t Terminal) fields(indent string, fields ...field) {
 	for _, f := range fields {
 		if f.Value != "" {
-			value := Defuse(clip(strings.TrimRight(f.Value, "\n"), terminalRunes))
-			t.line("  %s  %s", t.Paint("dim", fmt.Sprintf("%-8s", f.Name)), strings.ReplaceAll(value, "\n", "\n            "))
+			value := Defuse(clip(strings.TrimRight(f.Value, "\n"), fieldRunes))
+			value = strings.ReplaceAll(value, "\n", "\n          "+indent)
+			t.line("%s%s  %s", indent, t.Paint("dim", fmt.Sprintf("%-8s", f.Name)), value)
 		}
 	}
 }
 
-// Summary writes what did not pass, the changes since the earlier report, what was not judged, and last, the verdict.
+// Summary writes the verdict and what decides it, then each finding, the changes since the earlier report, and what was not judged.
 func (t Terminal) Summary(r *Report) {
-	rejecting, reported := r.failures()
-	for _, it := range r.items(verdict.Waived) {
-		t.block(r, it, "waived", "WAIVED")
+	var text strings.Builder
+	out, label := t.Out, t.Paint(string(r.Verdict), strings.ToUpper(string(r.Verdict)))
+	t.Out = io.MultiWriter(out, &text)
+	t.line("\n%s %s: %s", label, oneLine(r.Target.Name), r.headline())
+	t.fields("  ", r.tallies()...)
+	for _, remark := range r.remarks() {
+		t.line("%s %s", t.Paint("inconclusive", "!"), oneLine(remark))
 	}
-	for _, it := range reported {
-		t.block(r, it, "inconclusive", "FAIL (does not decide)")
+	for _, b := range r.blocks() {
+		t.block(b)
 	}
-	for _, b := range r.blockers() {
-		t.line("\n%s", t.Paint("inconclusive", "INCONCLUSIVE"))
-		t.fields(b.fields()...)
+	if r.Exploration != nil {
+		t.exploration(r.Exploration)
 	}
-	for _, it := range rejecting {
-		t.block(r, it, "fail", "FAIL")
+	t.line("")
+	for _, s := range r.standings() {
+		t.line("%s %s", t.Paint(string(s.Tone), strings.ToUpper(s.Label)), oneLine(s.ID+" "+s.Says))
+		t.fields("  ", append(s.SignOff(), s.undeciding()...)...)
 	}
-	t.exploration(r.Exploration)
 	if r.Repeat > 1 {
 		t.rates(r)
 	}
@@ -67,49 +78,35 @@ func (t Terminal) Summary(r *Report) {
 		t.line("")
 		t.Changes(r.Against, r.Changes)
 	}
-	for i, line := range r.notJudgedLines() {
-		if i == 0 {
-			t.line("\n%s", t.Paint("bold", "Not judged"))
-		}
-		t.line("  - %s", line)
+	if lines := r.notJudgedLines(); lines != nil {
+		t.line("\n%s\n  - %s", t.Paint("bold", "Not judged"), strings.Join(lines, "\n  - "))
 	}
-	t.line("")
-	for _, warning := range r.Warnings {
-		t.line("%s %s", t.Paint("inconclusive", "!"), oneLine(warning))
+	if strings.Count(text.String(), "\n") > screenLines {
+		t.line("\n%s %s: %s", label, oneLine(r.Target.Name), r.headline())
 	}
-	for _, cause := range r.otherCauses() {
-		t.line("%s %s", t.Paint(string(r.Verdict), "!"), oneLine(cause.Text))
-	}
-	t.line("%s %s: %s", t.Paint(string(r.Verdict), strings.ToUpper(string(r.Verdict))), oneLine(r.Target.Name), r.headline())
-	t.fields(field{"findings", r.findingTally()}, field{"checks", checkTally(r.Findings...)})
 }
 
-func (t Terminal) block(r *Report, it item, style, label string) {
-	finding := oneLine(it.finding.ID + " " + string(it.finding.Severity))
-	t.line("\n%s %s  %s", t.Paint(style, label), finding, t.Paint("bold", oneLine(it.finding.Title)))
-	t.fields(field{"check", fmt.Sprintf("%s (%s): %s", it.ID, it.Tier, it.Title)})
-	for _, detail := range r.details(it) {
-		if detail.Name == "observed" && len(rowsWith(it.Worst(), verdict.Fail)) <= shownNames {
-			detail.Value = shorten(detail.Value)
+func (t Terminal) block(b block) {
+	label := t.Paint(string(b.status), strings.ToUpper(string(b.status)))
+	t.line("\n%s", strings.TrimSpace(label+" "+t.Paint("bold", strings.ReplaceAll(b.title, "\n", " "))))
+	for _, f := range b.fields {
+		if f.Name == "observed" {
+			f.Value = shorten(f.Value)
 		}
-		t.fields(detail)
+		t.fields("  ", f)
 	}
 }
 
 func (t Terminal) rates(r *Report) {
 	t.line("\n%s", t.Paint("bold", "Runs passed"))
 	for _, it := range r.items(verdict.Fail, verdict.Inconclusive, verdict.Waived, verdict.Pass) {
-		flaky := ""
-		if it.Flaky {
-			flaky = "  flaky"
-		}
-		t.line("  %s  %s%s", t.Paint(string(it.Status), fmt.Sprintf("%3d/%-3d", it.Passed, len(it.Runs))), oneLine(it.ID), flaky)
+		t.line("  %s  %s", t.Paint(string(shownStatus(it.Check)), fmt.Sprintf("%3d/%-3d", it.Passed, len(it.Runs))), oneLine(it.ID))
 	}
 }
 
 // Changes writes how a run differs from the earlier one.
 func (t Terminal) Changes(earlier *Baseline, changes []verdict.Change) {
-	t.line("%s", t.Paint("bold", oneLine(earlier.title())))
+	t.line("%s", t.Paint("bold", oneLine(earlier.Title())))
 	if len(changes) == 0 {
 		t.line("  none")
 	}
@@ -117,42 +114,42 @@ func (t Terminal) Changes(earlier *Baseline, changes []verdict.Change) {
 		name := t.Paint(string(change.After), fmt.Sprintf("%-19s", oneLine(changeName(change))))
 		t.line("  %s  %s", name, oneLine(fmt.Sprintf("%s (%s, now %s)", change.Check, change.Before, change.After)))
 		if change.Kind == verdict.FailingDifferently {
-			t.fields(field{"     was", shorten(change.Was)})
-		}
-		if change.Kind == verdict.FailingDifferently || change.Kind == verdict.NewlyBroken {
-			t.fields(field{"     now", shorten(change.Now)})
+			t.fields("    ", field{"was", shorten(change.Was)}, field{"now", shorten(change.Now)})
 		}
 	}
 }
 
-// Evidence writes, for each check that did not pass, the few timeline entries that show why.
+func changeName(change verdict.Change) string {
+	if change.Kind == verdict.OtherChange {
+		return "changed"
+	}
+	return strings.ReplaceAll(string(change.Kind), "-", " ")
+}
+
+// Evidence writes, for each check that did not pass, the timeline's entries that show why, or else its last few.
 func (t Terminal) Evidence(r *Report) {
 	for _, it := range r.items(verdict.Inconclusive, verdict.Waived, verdict.Fail) {
 		timeline := it.Worst().Timeline
 		if len(timeline) == 0 {
 			continue
 		}
+		shown := slices.DeleteFunc(slices.Clone(timeline), func(e evidence.Entry) bool { return !e.Key })
+		if len(shown) == 0 {
+			shown = timeline[max(0, len(timeline)-fallbackEntries):]
+		}
 		t.line("\n%s", t.Paint("bold", "Timeline of "+oneLine(it.ID)))
-		for _, entry := range keyEntries(timeline) {
+		for _, entry := range shown {
 			margin := fmt.Sprintf("%8s  %-7s", offset(entry, timeline), oneLine(string(entry.Lane)))
 			t.line("  %s  %s", t.Paint("dim", margin), oneLine(clip(entry.Text, 300)))
 		}
 	}
 }
 
-// shorten keeps the first lines of a text that has many.
-func shorten(text string) string {
-	return strings.Join(firstLines(strings.Split(text, "\n"), shownLines), "\n")
+func offset(entry evidence.Entry, timeline []evidence.Entry) string {
+	return fmt.Sprintf("%.3fs", entry.At.Sub(timeline[0].At).Seconds())
 }
 
-func wrap(words []string, width int) string {
-	var lines []string
-	for _, word := range words {
-		if last := len(lines) - 1; last >= 0 && len(lines[last])+1+len(word) <= width {
-			lines[last] += " " + word
-		} else {
-			lines = append(lines, word)
-		}
-	}
-	return strings.Join(lines, "\n")
+// shorten keeps the first lines of a text that has many.
+func shorten(text string) string {
+	return strings.Join(firstLines(strings.Split(text, "\n"), 2*shownLines), "\n")
 }

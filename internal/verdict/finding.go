@@ -16,10 +16,13 @@ type Finding struct {
 	Status   Status  `json:"status"`
 	Deciding bool    `json:"deciding"`
 	Title    string  `json:"title"`
+	Fixed    string  `json:"fixed,omitempty"`
 	Harm     string  `json:"harm,omitempty"`
 	Where    string  `json:"where,omitempty"`
 	Fix      string  `json:"fix,omitempty"`
 	Checks   []Check `json:"checks"`
+	// Proof is set on a finding that was to be proved.
+	Proof *Proof `json:"proof,omitempty"`
 }
 
 // Check is a check and its runs. Judge sets Status, Message, NotWaived, Deciding, Rejects, Flaky and Passed.
@@ -46,6 +49,8 @@ type Check struct {
 	Passed  int `json:"passed"`
 	// Runs keep the status that they were given, whatever a waiver makes of it.
 	Runs []Result `json:"runs,omitempty"`
+	// Without holds its runs on the tree that lacks the finding's fix.
+	Without []Result `json:"without,omitempty"`
 	// Shown is the index of the run behind Status and Message.
 	Shown int `json:"shown,omitempty"`
 }
@@ -130,6 +135,9 @@ func (f *Finding) fold() {
 	}
 	if f.Status == "" {
 		f.Status = NotRun
+	}
+	if f.Proof != nil {
+		f.Proof = f.prove()
 	}
 }
 

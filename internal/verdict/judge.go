@@ -71,6 +71,7 @@ const (
 	StaleWaiver     CauseKind = "stale-waiver"
 	ExpiredWaiver   CauseKind = "expired-waiver"
 	Unjudged        CauseKind = "unjudged"
+	Unproved        CauseKind = "not-proved"
 	Interrupted     CauseKind = "interrupted"
 	NothingToDecide CauseKind = "nothing-to-decide"
 )
@@ -78,7 +79,7 @@ const (
 // Cause is one reason why the verdict is not accept.
 type Cause struct {
 	Kind CauseKind `json:"kind"`
-	// ID is the check's, or the one that a waiver names.
+	// ID is the check's or the finding's, or the one that a waiver names.
 	ID   string `json:"id,omitempty"`
 	Text string `json:"text"`
 }
@@ -112,6 +113,10 @@ func Judge(run Run) Judgement {
 			decided = decided || check.Deciding && check.inShard() && check.Status != Skipped
 		}
 		finding.fold()
+		// A check of another shard may yet prove the finding.
+		if proof := finding.Proof; proof != nil && proof.Standing == NotProved && finding.Deciding && !run.Sharded {
+			j.addCause(Unproved, finding.ID, finding.ID+" is not proved: "+proof.Reason)
+		}
 	}
 	j.judgeWaivers(run)
 	if run.Compared {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -13,7 +12,7 @@ import (
 	"github.com/thothcheck/thothcheck/internal/report"
 )
 
-const proseWidth = 92
+const proseWidth = 90
 
 func (a *App) listCommand() *cobra.Command {
 	var asJSON bool
@@ -112,20 +111,11 @@ func (a *App) explainCommand() *cobra.Command {
 }
 
 // fill indents prose and breaks it into lines.
-func fill(prose string) string {
-	var text strings.Builder
+func fill(prose string) (text string) {
 	for paragraph := range strings.SplitSeq(prose, "\n\n") {
-		line := " "
-		for word := range strings.FieldsSeq(paragraph) {
-			if line != " " && utf8.RuneCountInString(line+word) >= proseWidth {
-				text.WriteString(line + "\n")
-				line = " "
-			}
-			line += " " + word
-		}
-		if line != " " {
-			text.WriteString(line + "\n")
+		for line := range strings.Lines(report.Wrap(paragraph, proseWidth)) {
+			text += "  " + strings.TrimSpace(line) + "\n"
 		}
 	}
-	return report.Defuse(text.String())
+	return report.Defuse(text)
 }

@@ -26,7 +26,10 @@ func (a *App) judge(ctx context.Context, r *report.Report, t *target, selected [
 
 	var outcome runner.Outcome
 	if len(plan.Checks) > 0 {
-		live := &progress{app: a, total: total, narrate: plan.Alone, width: terminalWidth(a.Stderr)}
+		live := &progress{app: a, total: total, narrate: plan.Alone, width: terminalWidth(a.Stderr), undeciding: map[string]bool{}}
+		for _, check := range plan.Checks {
+			live.undeciding[check.ID] = !a.decides(r.Policy, check)
+		}
 		var err error
 		outcome, err = a.Run(ctx, plan, live.show)
 		live.erase()
@@ -55,30 +58,24 @@ func (a *App) judge(ctx context.Context, r *report.Report, t *target, selected [
 			return nil, failure{fmt.Errorf("reading the checkout: %w", err), verdict.ExitInconclusive}
 		}
 	}
-	// Cleaning comes before judging, so that a waiver pins the text that people are shown.
-	for i, result := range outcome.Results {
-		outcome.Results[i] = a.cleaner.Result(result)
-	}
 	for i, note := range r.Notes {
 		r.Notes[i] = a.cleaner.Text(note)
 	}
-	r.Policy.Waivers = a.cleanWaivers(r.Policy.Waivers)
-	r.SetResults(a.Findings, planned, outcome.Results)
-	r.Judge()
+	a.settle(r, planned, outcome.Results)
 	return outcome.Kept, nil
 }
 
-func (a *App) cleanWaivers(waivers []verdict.Waiver) []verdict.Waiver {
-	waivers = slices.Clone(waivers)
-	for i := range waivers {
-		waiver := &waivers[i]
-		waiver.Reason, waiver.Source = a.cleaner.Text(waiver.Reason), a.cleaner.Text(waiver.Source)
-		waiver.Case, waiver.Observed = a.cleaner.Text(waiver.Case), slices.Clone(waiver.Observed)
-		for k, pin := range waiver.Observed {
-			waiver.Observed[k] = a.cleaner.Text(pin)
-		}
+// settle puts the results in r, and judges it. Cleaning comes first, so that a waiver pins the text that people are shown.
+func (a *App) settle(r *report.Report, planned map[string]int, results []verdict.Result) {
+	for i, result := range results {
+		results[i] = a.cleaner.Result(result)
 	}
-	return waivers
+	r.Policy.Waivers = slices.Clone(r.Policy.Waivers)
+	for i, waiver := range r.Policy.Waivers {
+		r.Policy.Waivers[i] = a.cleaner.Waiver(waiver)
+	}
+	r.SetResults(a.Findings, planned, results)
+	r.Judge()
 }
 
 // rejects says whether a failure among the results so far would reject the run that r is to report.
@@ -87,12 +84,7 @@ func (a *App) rejects(r report.Report, selected []catalog.Check, results []verdi
 	for _, check := range selected {
 		planned[check.ID] = 1
 	}
-	for i, result := range results {
-		results[i] = a.cleaner.Result(result)
-	}
-	r.Policy.Waivers = a.cleanWaivers(r.Policy.Waivers)
-	r.SetResults(a.Findings, planned, results)
-	r.Judge()
+	a.settle(&r, planned, results)
 	return r.BisectCode() == verdict.ExitReject
 }
 

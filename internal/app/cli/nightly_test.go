@@ -30,7 +30,7 @@ func TestNightlyKeepsARegressionRed(t *testing.T) {
 		{"", "G1", 0, "no longer run"},
 		{"", "--bogus", 2, "unknown flag"},
 		{"3.1/stale-cursor=inconclusive 3.1/garbage=inconclusive 3.10/replay=inconclusive G1/guard=inconclusive", "", 3, "INCONCLUSIVE"},
-		{"3.1/garbage=inconclusive", "--waivers w.yaml", 0, "WAIVED"},
+		{"3.1/garbage=inconclusive", "--waivers w.yaml", 0, "waived    3.1/garbage"},
 		{"3.1/garbage=fail", "", 1, "newly broken"},
 		{"3.1/garbage=fail", "", 1, "newly broken"},
 		{"", "", 0, "6/6    3.1/stale-cursor"},

@@ -84,7 +84,7 @@ func TestATeamsOwnFindings(t *testing.T) {
 		r.statuses[id+"/some-name"] = verdict.Fail
 	}
 	r.write("w.yaml", "waivers: [{id: acme.1, reason: soon, expires: 2999-01-01}, {id: team/some-name, reason: soon, expires: 2999-01-01}]")
-	r.want("run --waivers w.yaml --shard 1/2 --out 1", 0, "WAIVED acme.1 ", "WAIVED team ")
+	r.want("run --waivers w.yaml --shard 1/2 --out 1", 0, "WAIVED acme.1\n", "WAIVED team\n")
 	r.want("run --waivers w.yaml --shard 2/2 --out 2 --seed 9", 1)
 	r.want("report merge 1 2 --out all", 1, "1 deciding check failed", "repro acme.10/some-name --target thothcheck.yaml --driver local --seed 9\n")
 	for _, format := range []string{"markdown", "junit", "html", "github"} {

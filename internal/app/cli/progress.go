@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/thothcheck/thothcheck/internal/app/runner"
+	"github.com/thothcheck/thothcheck/internal/report"
 	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
@@ -24,6 +25,8 @@ type progress struct {
 	notes   []string
 	// left is the latest estimate of the time left, in words.
 	left string
+	// undeciding holds the checks whose failure does not reject the run.
+	undeciding map[string]bool
 }
 
 func (p *progress) show(event runner.Event) {
@@ -61,6 +64,9 @@ func (p *progress) result(result verdict.Result) {
 	p.erase()
 	p.done++
 	paint := terminal(p.app.Stderr).Paint
+	if result.Status == verdict.Fail && p.undeciding[result.Check] {
+		result.Status = report.Open
+	}
 	_, _ = fmt.Fprintf(p.app.Stderr, "[%*d/%d] %s %s %s\n", len(fmt.Sprint(p.total)), p.done, p.total,
 		paint(string(result.Status), fmt.Sprintf("%-12s", result.Status)), paint("", result.Check),
 		paint("dim", strings.TrimSpace(fmt.Sprintf("(%s, %.1fs) %s", result.Storage, result.Seconds, p.left))))

@@ -193,14 +193,18 @@ func named(selected []catalog.Check, ids []string) (names []string) {
 	return names
 }
 
+func (a *App) decides(policy verdict.Policy, check catalog.Check) bool {
+	finding, err := catalog.Lookup(a.Findings, check.ID)
+	return err == nil && policy.Decides(finding.Severity, check.ID, check.Tier)
+}
+
 func (a *App) somethingDecides(policy verdict.Policy, selected []catalog.Check, t *target) error {
 	why := "no selected check decides the verdict; add --strict, lower --fail-on, or name a check by its id"
 	if len(selected) == 0 {
 		why = "no check is selected"
 	}
 	for _, check := range selected {
-		finding, err := catalog.Lookup(a.Findings, check.ID)
-		if err != nil || !policy.Decides(finding.Severity, check.ID, check.Tier) {
+		if !a.decides(policy, check) {
 			continue
 		}
 		if _, lacks := t.profile.Lacks[check.Part]; !lacks {

@@ -18,7 +18,7 @@ func TestExitCodes(t *testing.T) {
 	r := newRig(t)
 	r.statuses["3.1/garbage"], r.statuses["3.10/replay"] = verdict.Fail, verdict.Inconclusive
 	r.want("run", 3, "INCONCLUSIVE mine", "[5/5] pass", "seed ")
-	r.want("run --fail-on medium --seed 0", 0, "ACCEPT mine", "FAIL (does not decide)", "seed 0\n")
+	r.want("run --fail-on medium --seed 0", 0, "ACCEPT mine", "open      3.1/garbage", "] open ", "seed 0\n")
 	r.want("run --strict --seed 5", 1, "thothcheck repro 3.1/garbage --target thothcheck.yaml --driver local --seed 5\n")
 	r.want("run 3.1 --strict --tier required", 0)
 	r.want("run 3.1/garbage --driver local", 1, "--target thothcheck.yaml --driver local --seed")

@@ -62,7 +62,8 @@ func TestTheFirstReleasesReportsOpenWhole(t *testing.T) {
 		}
 	}
 	r.want("report diff released/shard-1.json shard-1", 0, "  none")
-	r.want("report merge released/shard-1.json released/shard-2.json", 0, "WAIVED 6.2", "Inconclusive, and waived: the profile binds no pre-commit", "--seed 10\n")
+	r.want("report merge released/shard-1.json released/shard-2.json", 0, "WAIVED 6.2", "Inconclusive, and waived: the profile binds no pre-commit")
+	r.want("report render "+defaultOut+" --format html", 0, "--seed 10<")
 	// A merge judges afresh, and that release had waived a stack that never started.
 	r.want("report merge released/dead.json", 3, "no waiver covers a stack that did not start")
 }

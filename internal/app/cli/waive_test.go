@@ -176,8 +176,8 @@ func TestAWaiverOfACaseCoversNoOther(t *testing.T) {
 		}
 	}
 	cases(verdict.Inconclusive, verdict.Pass, verdict.Skipped)
-	r.want("run", 3, "No result for wide (it is inconclusive)", "Not applicable: delete (it is skipped)")
-	for _, file := range []string{"report.html", "summary.md", "junit.xml"} {
+	r.want("run", 3, "No result for wide (it is inconclusive)")
+	for _, file := range []string{"report.html", "report.json", "junit.xml"} {
 		if text := r.files(defaultOut + "/" + file); !strings.Contains(text, "it is skipped") || !strings.Contains(text, "it is inconclusive") {
 			t.Errorf("%s lacks a case:\n%s", file, text)
 		}

@@ -98,7 +98,8 @@ func TestEachFaultIsShrunkSavedAndReportedOnce(t *testing.T) {
 	}
 	for _, name := range []string{"report.json", "report.html", "summary.md", "junit.xml"} {
 		text, _ := os.ReadFile(filepath.Join(out, name))
-		if !strings.Contains(string(text), "kill_pi: {session: a}") || !strings.Contains(string(text), "drop_connections") ||
+		lacksGrid := strings.HasPrefix(name, "report.") && !strings.Contains(string(text), "drop_connections")
+		if !strings.Contains(string(text), "kill_pi: {session: a}") || lacksGrid ||
 			name == "report.html" && strings.Contains(string(text), "<b>broke") {
 			t.Errorf("%s lacks the steps or the grid, or has the target's text as markup", name)
 		}
