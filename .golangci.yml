@@ -41,13 +41,13 @@ linters:
             - {pkg: "github.com/thothcheck/thothcheck/internal/app", desc: the command's own packages are above this layer}
         verbs:
           list-mode: lax
-          files: ["**/helpers/thoth/**", "**/helpers/source/**", "!$test"]
+          files: ["**/helpers/thoth/**", "**/helpers/vary/**", "**/helpers/source/**", "!$test"]
           deny:
             - {pkg: "github.com/thothcheck/thothcheck/helpers/spec", desc: verbs do not judge}
             - {pkg: "github.com/onsi/ginkgo", desc: verbs do not judge}
         below-the-verbs:
           list-mode: lax
-          files: ["**/helpers/**", "**/internal/pool/**", "**/internal/stack/**", "**/internal/report/**", "**/internal/verdict/**", "**/internal/catalog/**", "**/internal/binding/**", "!**/helpers/spec/**", "!**/helpers/thoth/**", "!**/helpers/source/**", "!$test"]
+          files: ["**/helpers/**", "**/internal/pool/**", "**/internal/stack/**", "**/internal/report/**", "**/internal/verdict/**", "**/internal/catalog/**", "**/internal/binding/**", "!**/helpers/spec/**", "!**/helpers/vary/**", "!**/helpers/thoth/**", "!**/helpers/source/**", "!$test"]
           deny:
             - {pkg: "github.com/thothcheck/thothcheck/helpers/spec", desc: "this layer returns errors, and knows no spec"}
             - {pkg: "github.com/thothcheck/thothcheck/helpers/thoth", desc: "this layer returns errors, and knows no verb"}

@@ -6,6 +6,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/history"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/helpers/vary"
 )
 
 const pagesReconnect = "the page's own reconnect"
@@ -14,24 +15,33 @@ var staleCursor = Define(About{
 	ID: "3.1", Severity: High, Title: "Stale Last-Event-ID is honoured after a restart",
 	Harm:   "Event ids start again when the backend does. A browser that reconnects with an id from the old process is taken to have seen that many new events, and never gets them.",
 	Where:  "backend/src/sse/sse-hub.ts",
-	Method: "A client notes its cursor, the backend is killed and restarted, and the session publishes more events than before. What the client gets on reconnecting, at once or afterwards, is compared with the session's history: the events that two subscribers, connected at different times, both get. Then the same is done to the target's own page. Ids are opaque.",
+	Method: "A client notes its cursor, the backend is restarted, and the session publishes more events than before. What the client gets on reconnecting, at once or afterwards, is compared with the session's history: the events that two subscribers, connected at different times, both get. Then the same is done to the target's own page. Ids are opaque.",
 	Blind:  "Events without an id, or that have left the hub's buffer. Past the first 32 ids, only an even sample is tried as cursors. A page that does not show the agent's words is judged by the requests that it sends.",
 	Fix:    "Put the hub's generation in each id, and replay from the start for a cursor of another generation. A counter that survives restarts works too.",
 }, Needs{toStream, Key("page.path"), Key("page.ready")},
 
 	Required("stale-cursor-after-restart", "a cursor from before a restart hides none of the new events",
-		func(ctx context.Context, app *thoth.App) {
-			session, witness := publishing(ctx, app, 4)
-			client := session.AwayAfter(witness)
-			Given("the backend is killed and restarted, and the session publishes more events than before", func() {
-				app.RestartBackend(ctx)
+		Story(func(ctx context.Context, s *vary.Scene) {
+			var client *thoth.Absence
+			Given("a client has seen some of a running session's events", func() {
+				s.Open(ctx)
+				client = s.Session.AwayAfter(s.Session.Publish(ctx, 4))
+			})
+			Given("the backend is restarted, and the session publishes more events than before", func() {
+				for range s.Times() {
+					s.Interrupt(ctx)
+				}
 				client.ComeBackEarly(ctx)
+				s.Join(ctx)
 				client.Outrun(ctx)
 			})
 			When("the client reconnects with its cursor", func() { client.ComeBack(ctx) })
-			Then("a cursor from before the restart hides nothing", upholds(ctx, app, history.ExactDelivery))
-			Row(pagesReconnect, func() { expectPageToCatchUp(ctx, app, session, client.Witness) })
-		}).InBrowser().TriedByDoctor(Trial{Name: "page.stream", After: []string{"page", "events"}, Rows: []string{pagesReconnect}}),
+			Then("a cursor from before the restart hides nothing", upholds(ctx, s.App, history.ExactDelivery))
+			if s.Plain() {
+				Row(pagesReconnect, func() { expectPageToCatchUp(ctx, s.App, s.Session, client.Witness) })
+			}
+		})).Under(vary.Axis{vary.BackendKilled, vary.BackendStopped}, vary.Company, vary.Repeat).
+		InBrowser().TriedByDoctor(Trial{Name: "page.stream", After: []string{"page", "events"}, Rows: []string{pagesReconnect}}),
 
 	Required("every-cursor-resumes", "each id of a running backend resumes with no gap and no repeat",
 		func(ctx context.Context, app *thoth.App) {

@@ -13,6 +13,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/helpers/vary"
 )
 
 var transportState = Define(About{
@@ -26,30 +27,16 @@ var transportState = Define(About{
 }, Needs{toStream, toReachAPhase, op.Status, op.Finalize, op.Archive, op.Unarchive, Key("events.run_end")},
 
 	Required("finalized-is-evicted", "a finalized session's events are gone once its run has ended",
-		func(ctx context.Context, app *thoth.App) {
-			Given("a client follows another session, as on any backend in use", func() { app.NewSession(ctx).TrySubscribe(ctx, "") })
-			for _, watched := range []bool{false, true} {
-				expectEvicted(ctx, app, watched, "the session is finalized and its agent's run ends", func(session *thoth.Session) {
-					session.Finalize(ctx)
-					session.EndRun(ctx)
-				})
-			}
-		}),
+		evictedAfter("the session is finalized and its agent's run ends", func(ctx context.Context, s *vary.Scene) {
+			s.Session.Finalize(ctx)
+			s.Session.EndRun(ctx)
+		})).Under(vary.Axis{vary.Stored, vary.Created, vary.PiReplaced}, vary.Audience, vary.Repeat),
 
 	Required("archived-is-evicted", "an archived session's events are gone",
-		func(ctx context.Context, app *thoth.App) {
-			Given("a client follows another session, as on any backend in use", func() { app.NewSession(ctx).TrySubscribe(ctx, "") })
-			for _, watched := range []bool{false, true} {
-				expectEvicted(ctx, app, watched, "the run ends, and the session is then archived", func(session *thoth.Session) { archiveAfterRun(ctx, app, session) })
-			}
-			Row("a session whose Pi has died", func() {
-				expectEvicted(ctx, app, false, "Pi is killed, and the session is then archived", func(session *thoth.Session) {
-					app.Kill(ctx, session.Pi)
-					app.AwaitIdle(ctx)
-					session.Op(op.Archive).Sets(ctx, "archived", true)
-				})
-			})
-		}),
+		evictedAfter("the session comes to rest, and is then archived", func(ctx context.Context, s *vary.Scene) {
+			s.Rest(ctx)
+			s.Session.Op(op.Archive).Sets(ctx, "archived", true)
+		})).Under(vary.Audience, vary.Axis{vary.Idle, vary.PiDead}, vary.Company),
 
 	Required("open-session-replays", "an open session still replays after its run has ended",
 		func(ctx context.Context, app *thoth.App) {
@@ -97,7 +84,9 @@ var transportState = Define(About{
 			client := session.AwayAfter(witness)
 			When("the session is archived, unarchived and run again, and the client reconnects", func() {
 				witness.Close()
-				archiveAfterRun(ctx, app, session)
+				session.EndRun(ctx)
+				app.AwaitIdle(ctx)
+				session.Op(op.Archive).Sets(ctx, "archived", true)
 				app.AwaitIdle(ctx)
 				session.Op(op.Unarchive).Sets(ctx, "archived", false)
 				client.Outrun(ctx)
@@ -107,42 +96,45 @@ var transportState = Define(About{
 		}).Using(profile.Unarchive),
 )
 
-func archiveAfterRun(ctx context.Context, app *thoth.App, session *thoth.Session) {
-	session.EndRun(ctx)
-	// Were the backend still looking at the run's end, it could evict for that and not for the archiving.
-	app.AwaitIdle(ctx)
-	session.Op(op.Archive).Sets(ctx, "archived", true)
-}
-
-// expectEvicted finishes a session that nobody watches, or whose client stays to the end. It is looked at only once,
-// since a look is itself a client that comes and goes, and a hub may evict for that.
-func expectEvicted(ctx context.Context, app *thoth.App, watched bool, finishing string, finish func(*thoth.Session)) {
-	finishAndLook := func(wait func()) (old, left history.Events) {
-		session, witness := publishing(ctx, app, 1)
-		old, replayTook := session.Replay(ctx, witness)
-		if !watched {
-			witness.Close()
-			app.AwaitIdle(ctx)
-		}
+// evictedAfter looks at a finished session only once, since a look is itself a client that comes and goes, and a hub may
+// evict for that.
+func evictedAfter(finishing string, finish func(context.Context, *vary.Scene)) func(context.Context, *thoth.App) {
+	finishAndLook := func(ctx context.Context, s *vary.Scene, wait func(context.Context)) (old, left history.Events) {
+		var witness *thoth.Stream
+		var replayTook time.Duration
+		Given("a running session's events are replayed to a new subscriber", func() {
+			if s.Begin(ctx); s.Has(vary.Again) {
+				s.Session.EndRun(ctx)
+				s.AwaitIdle(ctx)
+			}
+			witness = s.Session.Publish(ctx, 1)
+			if old, replayTook = s.Session.Replay(ctx, witness); !s.Has(vary.Watched) {
+				witness.Close()
+				s.AwaitIdle(ctx)
+			}
+		})
 		When(finishing, func() {
-			finish(session)
-			app.AwaitIdle(ctx)
+			finish(ctx, s)
+			s.AwaitIdle(ctx)
 			witness.Close()
 			old = append(old, witness.Numbered().After(old[len(old)-1])...)
-			wait()
+			wait(ctx)
 		})
-		When("a new client subscribes to the finished session", func() { left = old.Among(replayedNow(ctx, app, session, old[0].ID, replayTook)) })
-		app.Trail.Saw("of the session's old events, it was replayed %s", left.Span())
+		When("a new client subscribes to the finished session", func() { left = old.Among(replayedNow(ctx, s.App, s.Session, old[0].ID, replayTook)) })
+		s.Trail.Saw("of the session's old events, it was replayed %s", left.Span())
 		return old, left
 	}
-	old, left := finishAndLook(func() {})
-	if len(left) > 0 {
-		// That look may have been too early, so a twin gets all the time that the target has to settle.
-		old, left = finishAndLook(func() { app.LetSettle(ctx) })
-	}
-	who := map[bool]string{false: "no client was connected at the end", true: "its last client has left"}[watched]
-	Then("a new subscriber gets none of the old events", func() {
-		Expect(left).To(BeEmpty(), Observed("%d of %d are still replayed after %s; %s", len(left), len(old), app.Profile.Timeouts.Settle, who))
+	return Story(func(ctx context.Context, s *vary.Scene) {
+		Given("a client follows another session, as on any backend in use", func() { s.NewSession(ctx).TrySubscribe(ctx, "") })
+		old, left := finishAndLook(ctx, s, func(context.Context) {})
+		if len(left) > 0 {
+			// That look may have been too early, so a twin gets all the time that the target has to settle.
+			old, left = finishAndLook(ctx, s, s.LetSettle)
+		}
+		Then("a new subscriber gets none of the old events", func() {
+			Expect(left).To(BeEmpty(), Observed("%d of %d are still replayed after %s", len(left), len(old), s.Profile.Timeouts.Settle))
+		})
+		expectNeighbourSpared(ctx, s)
 	})
 }
 

@@ -14,37 +14,43 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/helpers/vary"
 )
-
-const savedWorkspace = "a workspace from the saved settings"
 
 var missingWorkspace = Define(About{
 	ID: "4.3", Severity: Medium, Title: "A missing workspace falls back to the default",
 	Harm:   "A mistyped workspace name is served from the default configuration without a word, so work lands in the wrong warehouse and the wrong sessions folder.",
 	Where:  "backend/src/tht/tht-runner.ts",
-	Method: "Each route that takes a workspace is given one that does not exist: in the request, with a plain name and an odd one, and then in the saved settings if the target keeps one there. It must refuse and name it without crashing, and the shim must see no call for that operation under another configuration. Named and unnamed workspaces must still work.",
+	Method: "Each route that takes a workspace is given one that does not exist, or whose file has been deleted since it was used. It must refuse and name it without crashing, and the shim must see no call for that operation under another configuration. Named and unnamed workspaces must still work.",
 	Blind:  "Routes that workspaces.routes leaves out, a workspace that comes from a stored session or the environment, and a configuration that is passed by anything but a flag.",
 	Fix:    "Throw when a named workspace has no file, and let the route pass the message on.",
 }, Needs{toReachAPhase, thtShim, op.StartSession, op.ListSessions, op.Ping, op.Preview, op.Search, op.SaveSetting, op.SaveWorkspace,
 	Key("workspaces"), Key("cli.config_flags"), Key("calls.start_session"), Key("calls.list_sessions"), Key("calls.ping"), Key("calls.preview"), Key("calls.search")},
 
 	Required("missing-workspace-refused", "every route refuses a missing workspace by name, and runs nothing under the default",
-		func(ctx context.Context, app *thoth.App) {
-			routes, unrefused := workspaceRoutes(ctx, app), 0
+		Story(func(ctx context.Context, s *vary.Scene) {
+			routes, missing := workspaceRoutes(ctx, s.App), thoth.Marker("missing")
+			name := missing
+			if s.Has(vary.Awkward) {
+				name += ".eu west"
+			}
+			var requested any = name
+			if s.Has(vary.Saved) {
+				routes, missing = saveMissingWorkspace(ctx, s.App, routes, name, missing)
+				requested = nil
+			}
 			for _, route := range routes {
 				Row(string(route.Name), func() {
-					unrefused++
-					route.proveNamedWorks(ctx)
-					missing := thoth.Marker("missing")
-					route.expectRefusedByName(ctx, missing, missing)
-					Row("a name with a dot and a space", func() { route.expectRefused(ctx, missing+".eu west", missing) })
-					unrefused--
+					if s.Plain() {
+						route.proveNamedWorks(ctx)
+					}
+					if reply := route.expectRefused(ctx, requested, missing); !s.Has(vary.Awkward) {
+						Then("the refusal names the workspace", func() { Expect(reply).To(thoth.Mention(missing)) })
+					}
 				})
 			}
-			if unrefused == 0 {
-				Row(savedWorkspace, func() { expectSavedWorkspaceRefused(ctx, app, routes) })
-			}
-		}).TriedByDoctor(Trial{Name: "saved_workspace", After: []string{"start_session", "list_sessions", "save_setting"}, Rows: []string{savedWorkspace}}),
+		})).Under(vary.Axis{vary.Small, vary.Awkward}, vary.Workspace).
+		TriedByDoctor(Trial{Name: "saved_workspace", After: []string{"start_session", "list_sessions", "save_setting"}, Rows: []string{vary.Saved.Title}}),
 
 	Required("valid-workspaces-work", "a named workspace and an unnamed one both work",
 		func(ctx context.Context, app *thoth.App) {
@@ -65,7 +71,7 @@ var missingWorkspace = Define(About{
 			}
 		}).TriedByDoctor(Trial{Name: "workspaces", After: []string{"start_session", "list_sessions", "ping", "preview", "search"}}),
 
-	Hardening("deleted-after-use", "a workspace whose file is deleted after a first use is refused",
+	Required("deleted-after-use", "a workspace whose file is deleted after a first use is refused",
 		func(ctx context.Context, app *thoth.App) {
 			name := app.Profile.Workspaces.Named
 			file, content := workspaceFile(ctx, app)
@@ -90,13 +96,60 @@ var missingWorkspace = Define(About{
 				})
 			}
 		}),
+
+	Hardening("failed-read-keeps-workspace", "a failure of another tht call, such as the read of the settings, never changes the workspace",
+		func(ctx context.Context, app *thoth.App) {
+			routes, name := workspaceRoutes(ctx, app), app.Profile.Workspaces.Named
+			Row("named in the request", func() { expectWorkspaceKept(ctx, routes, name, name) })
+			Row("saved", func() {
+				routes, name = savedWorkspaceRoutes(ctx, app, routes)
+				expectWorkspaceKept(ctx, routes, nil, name)
+			})
+		}),
 )
 
-// expectSavedWorkspaceRefused judges the routes that take their workspace from the settings when a request names none.
-func expectSavedWorkspaceRefused(ctx context.Context, app *thoth.App, routes []workspaceRoute) {
+// expectWorkspaceKept fails each call that a route makes before its own.
+func expectWorkspaceKept(ctx context.Context, routes []workspaceRoute, requested any, name string) {
+	for _, route := range routes {
+		mark := route.app.Mark(ctx)
+		reply, _ := route.request(ctx, requested)
+		reply.Must()
+		var tried []string
+		for _, call := range mark.Calls(ctx, probe.ByBackend) {
+			words := strings.Join(call.Words(), " ")
+			if call.End(route.ThtWords()) >= 0 {
+				break
+			} else if slices.Contains(tried, words) {
+				continue
+			}
+			tried = append(tried, words)
+			Row(fmt.Sprintf("%s, with `tht %s` failing", route.Name, words), func() {
+				fault := route.app.Inject(ctx, probe.Rule{Caller: probe.ByBackend, Args: call.Words(), Reply: &outage})
+				defer fault.Lift(ctx)
+				route.Operation = route.AnyStepMayFail()
+				reply, configs := route.request(ctx, requested)
+				if !fault.Fired(ctx) {
+					NotApplicable("the route did not make that call this time")
+				}
+				Then("the route refuses, or keeps to the workspace", func() {
+					Expect(route.ownCalls(ctx, requested, configs, name)).To(BeEmpty(), Observed("tht ran under %q: %s", configs, reply))
+				})
+			})
+		}
+		if len(tried) == 0 {
+			Row(string(route.Name), func() { NotApplicable("it makes no tht call before its own") })
+		}
+	}
+}
+
+// savedWorkspaceRoutes saves a new workspace, and returns the routes that use it when a request names none.
+func savedWorkspaceRoutes(ctx context.Context, app *thoth.App, routes []workspaceRoute) (_ []workspaceRoute, name string) {
 	Uses(profile.SavedWorkspace)
-	name := thoth.Marker("saved")
-	file := copyWorkspace(ctx, app, name)
+	if app.Profile.Workspaces.BySetting {
+		NotApplicable("every request's workspace is a saved one, so the other cases have judged that")
+	}
+	name = thoth.Marker("saved")
+	copyWorkspace(ctx, app, name)
 	saved := app.SaveWorkspace(ctx, name).Must()
 	isStored := func() bool {
 		places := app.Find(ctx, name)
@@ -114,21 +167,19 @@ func expectSavedWorkspaceRefused(ctx context.Context, app *thoth.App, routes []w
 		NotApplicable("the profile's requests choose their workspace by saving it, so the other cases have judged a saved one")
 	}
 	Prove(len(routes) > 0, "operations.save_workspace", "no route used the workspace that was saved; bind save_workspace, or list saved_workspace under lacks")
-	missing := thoth.Marker("missing")
-	Given("the saved workspace does not exist", func() {
-		if !app.SaveWorkspace(ctx, missing).OK {
-			missing = name
-			app.RemoveFile(ctx, "workspaces.file", file)
-		}
-	})
-	for _, route := range routes {
-		Row(string(route.Name), func() { route.expectRefusedByName(ctx, nil, missing) })
-	}
+	return routes, name
 }
 
-func (r workspaceRoute) expectRefusedByName(ctx context.Context, workspace any, name string) {
-	reply := r.expectRefused(ctx, workspace, name)
-	Then("the refusal names the workspace", func() { Expect(reply).To(thoth.Mention(name)) })
+// saveMissingWorkspace leaves the settings naming a workspace that has no file, and returns a word of its name.
+func saveMissingWorkspace(ctx context.Context, app *thoth.App, all []workspaceRoute, name, word string) ([]workspaceRoute, string) {
+	routes, saved := savedWorkspaceRoutes(ctx, app, all)
+	Given("the saved workspace does not exist", func() {
+		if !app.SaveWorkspace(ctx, name).OK {
+			word = saved
+			app.RemoveFile(ctx, "workspaces.file", app.Path("workspaces.file", app.Profile.Workspaces.File, thoth.With{"workspace": saved}))
+		}
+	})
+	return routes, word
 }
 
 // expectRefused allows a tht call only under a configuration that holds the given word, since passing a

@@ -10,19 +10,22 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/op"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/helpers/vary"
 )
 
 var resumeFinished = Define(About{
 	ID: "4.4", Severity: Medium, Title: "A finished session resumes while its runtime lingers",
 	Harm:   "Resume looks for a running runtime before it looks at the session's status, so a finalized or archived session can be picked up as if it were live.",
 	Where:  "backend/src/routes/sessions.ts",
-	Method: "The session is finished from outside the backend while its Pi lives: in the middle of a run, after one, and at a dialog. Resume must then answer 409 and start no Pi. A target may end that Pi at once. The same goes with no runtime, and an open session must still resume.",
+	Method: "The session is finished from outside the backend while its Pi lives. Resume must then answer 409 and start no Pi. A target may end that Pi at once. The same goes with no runtime, and an open session must still resume.",
 	Blind:  "Other routes that could write to a finished session.",
 	Fix:    "Read the manifest and answer 409 first, and take the alreadyActive path only after that.",
 }, Needs{toAnswer, toReachAPhase, op.ReviewerSelect, Key("stack.state"), op.Resume, op.Status, op.Finalize, op.MarkArchived},
 
-	Required("finalized-with-runtime", "refuses to resume a finalized session whose runtime lingers", refusedWithRuntime(finalized)).OnEachStorage(),
-	Required("archived-with-runtime", "refuses to resume an archived session whose runtime lingers", refusedWithRuntime(archived)).OnEachStorage(),
+	Required("finalized-with-runtime", "refuses to resume a finalized session whose runtime lingers", refusedWithRuntime(finalized)).
+		Under(whileItsPiLives...).OnEachStorage(),
+	Required("archived-with-runtime", "refuses to resume an archived session whose runtime lingers", refusedWithRuntime(archived)).
+		Under(whileItsPiLives...).OnEachStorage(),
 
 	Required("finished-without-runtime", "refuses to resume a finished session that has no runtime, and starts no Pi",
 		func(ctx context.Context, app *thoth.App) {
@@ -57,32 +60,24 @@ var resumeFinished = Define(About{
 		}).OnEachStorage(),
 )
 
+var whileItsPiLives = []vary.Axis{{vary.Running, vary.Idle, vary.AtDialog}, {vary.Stored, vary.Created, vary.PiReplaced}, vary.Company}
+
 func refusedWithRuntime(state finishing) func(context.Context, *thoth.App) {
-	return func(ctx context.Context, app *thoth.App) {
-		session, spawning := resumed(ctx, app)
-		open := app.Checkpoint(ctx)
-		finishAndResume := func(moment string, reach func()) {
-			Row(moment, func() {
-				Given("the session is "+string(state)+" from outside, while its Pi lives", func() {
-					if open.Restore(ctx); !session.Idle(ctx) {
-						session, _ = resumed(ctx, app) // The target has ended the last one's Pi, as it may.
-						open = app.Checkpoint(ctx)
-					}
-					if reach(); !app.Alive(ctx, session.Pi) {
-						NotApplicable("the target keeps no Pi then")
-					}
-					state.apply(ctx, session)
-				})
-				When("it is resumed", func() { resumeAndWatch(ctx, app, session, spawning) })
-				Then("it is refused, and no Pi starts", upholds(ctx, app, history.FinishedNeverResumes))
-			})
-		}
-		// After this resume, whatever the backend remembers of the session says that it is open.
-		finishAndResume("in the middle of a run", func() { session.Resume(ctx) })
-		finishAndResume("after the agent's run has ended", func() {
-			session.EndRun(ctx)
-			app.AwaitIdle(ctx)
+	return Story(func(ctx context.Context, s *vary.Scene) {
+		Given("the session is "+string(state)+" from outside, while its Pi lives", func() {
+			s.Begin(ctx)
+			s.Session.Resume(ctx) // Whatever the backend remembers of the session now says that it is open.
+			if s.Rest(ctx); !s.Alive(ctx, s.Session.Agent().Pi) {
+				NotApplicable("the target keeps no Pi then")
+			}
+			state.apply(ctx, s.Session)
 		})
-		finishAndResume("while a dialog waits", func() { session.ReadyFor(ctx, op.ReviewerSelect).Op(op.ReviewerSelect).AtHome().OpenDialog(ctx) })
-	}
+		When("it is resumed", func() {
+			if resumeAndWatch(ctx, s.App, s.Session, 0).Status != http.StatusConflict {
+				s.ProveWorks(ctx, op.Resume)
+			}
+		})
+		Then("it is refused, and no Pi starts", upholds(ctx, s.App, history.FinishedNeverResumes))
+		expectNeighbourSpared(ctx, s)
+	})
 }

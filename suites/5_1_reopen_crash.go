@@ -10,6 +10,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/op"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/helpers/vary"
 )
 
 var reopenCrash = Define(About{
@@ -22,23 +23,30 @@ var reopenCrash = Define(About{
 }, Needs{toReachAPhase, op.Ledger, op.Artifacts, op.Reopen, op.LoadSession, Key("stack.state")},
 
 	Required("crash-at-every-write", "a reopen killed before any write loads as the old phase or the reopened one",
-		func(ctx context.Context, app *thoth.App) {
-			crashAtEveryWrite(ctx, app, beforeReopen(ctx, app))
-			// The longest teardown, which has every kind of artifact and crosses phases that have none.
-			Row("a second reopen, of F1 from F8", func() {
-				session := app.NewSession(ctx)
-				session.Reach(ctx, memory)
-				session.Op(op.Reopen).In(thoth.FirstPhase).Do(ctx)
-				crashAtEveryWrite(ctx, app, beforeReopenOf(ctx, app, session, thoth.LastPhase, thoth.FirstPhase))
+		Story(func(ctx context.Context, s *vary.Scene) {
+			scene := beforeReopen(ctx, s)
+			for i, point := range scene.sweep.Points {
+				Row("killed before "+point, func() {
+					scene.rewind(ctx)
+					When("the reopen gets SIGKILL", func() { scene.sweep.KillBefore(ctx, i) })
+					scene.expectWhole(ctx, point)
+				})
+			}
+			Row("not killed", func() {
+				scene.rewind(ctx)
+				scene.reopen.Do(ctx)
+				scene.expectWhole(ctx, "the end (not killed)")
 			})
-		}).OnEachStorage().TriedByDoctor(Trial{Name: "tracing", After: []string{"reopen", "ledger", "artifacts", "load_session"},
+			Prove(scene.sawOld, "stack.state", "no kill came before the ledger append, so the tracer missed that write")
+			s.Trail.Note("%s fell between the ledger append and teardown", cmp.Or(scene.window, "no kill"))
+		})).Under(vary.Axis{vary.Stored, vary.Reopened}).OnEachStorage().TriedByDoctor(Trial{Name: "tracing", After: []string{"reopen", "ledger", "artifacts", "load_session"},
 		Shows: "ptrace works, and a reopen was killed before each of its writes"}),
 
 	Hardening("crash-during-repair", "the load that repairs an interrupted reopen can itself be killed",
-		func(ctx context.Context, app *thoth.App) {
-			scene := beforeReopen(ctx, app)
+		Story(func(ctx context.Context, s *vary.Scene) {
+			scene := beforeReopen(ctx, s)
 			Given("a reopen was killed between its ledger append and teardown", func() { scene.stopHalfway(ctx) })
-			halfway := app.Checkpoint(ctx)
+			halfway := s.Checkpoint(ctx)
 			repair := scene.session.Op(op.LoadSession).DryRun(ctx)
 			Row("not killed", func() { scene.expectWhole(ctx, "the end of the repair (not killed)") })
 			for i, point := range repair.Points {
@@ -48,11 +56,11 @@ var reopenCrash = Define(About{
 					scene.expectWhole(ctx, point)
 				})
 			}
-		}).OnEachStorage(),
+		})).OnEachStorage(),
 
 	Hardening("no-torn-files", "no kill leaves any file half written",
-		func(ctx context.Context, app *thoth.App) {
-			scene := beforeReopen(ctx, app)
+		Story(func(ctx context.Context, s *vary.Scene) {
+			scene := beforeReopen(ctx, s)
 			for i, point := range scene.sweep.Points {
 				Row("killed before "+point, func() {
 					scene.rewind(ctx)
@@ -61,25 +69,8 @@ var reopenCrash = Define(About{
 					Then("every file is whole", func() { Expect(torn).To(BeEmpty(), Observed("%s is torn", history.Few(torn))) })
 				})
 			}
-		}).OnFiles(),
+		})).OnFiles(),
 )
-
-func crashAtEveryWrite(ctx context.Context, app *thoth.App, scene *reopenScene) {
-	for i, point := range scene.sweep.Points {
-		Row("killed before "+point, func() {
-			scene.rewind(ctx)
-			When("the reopen gets SIGKILL", func() { scene.sweep.KillBefore(ctx, i) })
-			scene.expectWhole(ctx, point)
-		})
-	}
-	Row("not killed", func() {
-		scene.rewind(ctx)
-		scene.reopen.Do(ctx)
-		scene.expectWhole(ctx, "the end (not killed)")
-	})
-	Prove(scene.sawOld, "stack.state", "no kill came before the ledger append, so the tracer missed that write")
-	app.Trail.Note("%s fell between the ledger append and teardown", cmp.Or(scene.window, "no kill"))
-}
 
 func (s *reopenScene) expectWhole(ctx context.Context, point string) {
 	load := s.load(ctx, point)

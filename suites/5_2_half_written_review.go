@@ -15,20 +15,13 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/helpers/vary"
 )
 
 // wideReview is how many items are added to a review, to take it past the usual sizes of a page.
 const wideReview = 120
 
 const noFault = "a call in which no tht call was made to fail"
-
-// The ways in which a review is varied. A profile or a target may not allow each.
-const (
-	withRejection = "a review with an item rejected"
-	outsideASCII  = "a review with a name outside ASCII"
-	wideOne       = "a wide review"
-	sharedName    = "a review with one column name in two tables"
-)
 
 var halfWrittenReview = Define(About{
 	ID: "5.2", Severity: Medium, Title: "A schema-linking review can be half written",
@@ -43,33 +36,27 @@ var halfWrittenReview = Define(About{
 	Required("all-or-nothing", "whichever tht call fails, the ledger holds none of the review or all of it",
 		func(ctx context.Context, app *thoth.App) {
 			bench, control := reviewBench(ctx, app)
-			if !expectAtomic(ctx, bench, control) {
-				return
-			}
-			Row(withRejection, func() {
-				Uses(profile.PartialReview)
-				bench.send = thoth.Operation.TryInPart
-				expectAtomic(ctx, bench, bench.control(ctx))
-			})
-			Row(outsideASCII, func() {
-				// The item must not be the first to be written, and which one that is does not show.
-				var recorded int
-				for item := range 2 {
-					bench.proveTakesOtherNames(ctx, withSuffix(item, "_citta"), control)
-					When("one item's name has accents and Japanese in it", func() { recorded = bench.renaming(ctx, withSuffix(item, "_città_売上")) })
-					expectWholeReview(ctx, app, history.Review{Size: control.decisions, Recorded: recorded, Fault: noFault})
-				}
-				if recorded > 0 {
+			Story(func(ctx context.Context, s *vary.Scene) {
+				bench.send, bench.fault = thoth.Operation.Try, s.Fault
+				switch {
+				case s.Has(vary.Mixed):
+					Uses(profile.PartialReview)
+					bench.send = thoth.Operation.TryInPart
 					expectAtomic(ctx, bench, bench.control(ctx))
+				case s.Has(vary.Awkward):
+					expectAccentsWhole(ctx, bench, control)
+				case s.Has(vary.Large):
+					expectWideReviewWhole(ctx, bench, control)
+				case s.Has(vary.Alike):
+					bench.proveTakesOtherNames(ctx, inAnotherTable("_too"), control)
+					expectWholeReview(ctx, app, history.Review{Size: control.decisions, Recorded: bench.renaming(ctx, inAnotherTable("")), Fault: noFault})
+				default:
+					expectAtomic(ctx, bench, control)
 				}
-			})
-			Row(wideOne, func() { expectWideReviewWhole(ctx, bench, control) })
-			Row(sharedName, func() {
-				bench.proveTakesOtherNames(ctx, inAnotherTable("_too"), control)
-				expectWholeReview(ctx, app, history.Review{Size: control.decisions, Recorded: bench.renaming(ctx, inAnotherTable("")), Fault: noFault})
-			})
-		}).OnEachStorage().TriedByDoctor(Trial{Name: "reviews", After: []string{"reviewer_schema_linking", "ledger"},
-		Rows: []string{withRejection, outsideASCII, wideOne, sharedName}}),
+				s.Has(vary.Once) // With some data the review needs no tht call to fail.
+			})(ctx, app)
+		}).Under(vary.Data, vary.Axis{vary.Lasting, vary.Once}).OnEachStorage().TriedByDoctor(Trial{Name: "reviews",
+		After: []string{"reviewer_schema_linking", "ledger"}, Rows: []string{vary.Mixed.Title, vary.Awkward.Title, vary.Large.Title, vary.Alike.Title}}),
 
 	Required("bad-last-item", "a batch whose last item is bad writes nothing",
 		func(ctx context.Context, app *thoth.App) {
@@ -155,8 +142,8 @@ func expectWholeReview(ctx context.Context, app *thoth.App, review history.Revie
 	Then("the ledger holds none of the decisions, or each of them once", upholds(ctx, app, history.AllOrNothing, history.RecordedOnce))
 }
 
-// expectAtomic fails each of the control's tht calls in turn, and reports whether no row has failed so far.
-func expectAtomic(ctx context.Context, bench *toolBench, control attempt) bool {
+// expectAtomic fails each of the control's tht calls in turn.
+func expectAtomic(ctx context.Context, bench *toolBench, control attempt) {
 	for index := range control.calls {
 		Row(fmt.Sprintf("tht call %d of %d", index+1, len(control.calls)), func() {
 			failed := bench.failing(ctx, outageAt(index))
@@ -168,7 +155,6 @@ func expectAtomic(ctx context.Context, bench *toolBench, control attempt) bool {
 			}
 		})
 	}
-	return history.AllOrNothing.Violation(bench.app.History(ctx)) == nil
 }
 
 func expectNoneOrAll(ctx context.Context, bench *toolBench, failed attempt, size int) {
@@ -188,6 +174,19 @@ func expectRetry(ctx context.Context, bench *toolBench, failed attempt, size int
 		When("the review is tried again", func() { retry = bench.again(ctx) })
 	}
 	expectWholeReview(ctx, bench.app, history.Review{Size: size, Recorded: retry.decisions, Retried: true, Fault: fmt.Sprintf("`%s` failed", failed.broken)})
+}
+
+// expectAccentsWhole tries two items, since the awkward one must not be the first to be written, and which that is does not show.
+func expectAccentsWhole(ctx context.Context, bench *toolBench, control attempt) {
+	var recorded int
+	for item := range 2 {
+		bench.proveTakesOtherNames(ctx, withSuffix(item, "_citta"), control)
+		When("one item's name has accents and Japanese in it", func() { recorded = bench.renaming(ctx, withSuffix(item, "_città_売上")) })
+		expectWholeReview(ctx, bench.app, history.Review{Size: control.decisions, Recorded: recorded, Fault: noFault})
+	}
+	if recorded > 0 {
+		expectAtomic(ctx, bench, bench.control(ctx))
+	}
 }
 
 // expectWideReviewWhole learns the wide review's size from a slightly wider one, and never from its own result.

@@ -10,6 +10,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/helpers/vary"
 )
 
 // configureFault is a rule on one of Pi's configure commands, for 4.1, and the profile's key that names the command.
@@ -18,22 +19,18 @@ type configureFault struct {
 	key string
 }
 
-func refusal(app *thoth.App, key string) configureFault {
-	settings := app.Profile.Configure
-	command := map[string]string{"configure.model": settings.Model, "configure.thinking": settings.Thinking}[key]
-	return configureFault{Rule: probe.Rule{RPC: command, Silence: settings.Fault == "silence"}, key: key}
-}
+func refusal(key string) configureFault { return configureFault{key: key} }
 
-func stubbornRefusal(app *thoth.App) configureFault {
-	fault := refusal(app, "configure.model")
-	fault.Freeze = true
-	return fault
-}
+var stubbornRefusal = configureFault{key: "configure.model", Rule: probe.Rule{Freeze: true}}
 
 // failingStarts is a session whose starts meet a fault.
 type failingStarts struct {
 	configureFault
-	app     *thoth.App
+	app   *thoth.App
+	scene *vary.Scene
+	way   op.Name
+	// warm is set if the backend has run without the fault, and so may have a Pi that is configured already.
+	warm    bool
 	session *thoth.Session
 	fault   *thoth.Fault
 	// since and request are those of the last start.
@@ -43,30 +40,43 @@ type failingStarts struct {
 	limit time.Duration
 }
 
-func failStarts(ctx context.Context, app *thoth.App, fault configureFault, way op.Name) *failingStarts {
-	f := &failingStarts{configureFault: fault, app: app, limit: app.Profile.Timeouts.Settle.Duration}
+func failStarts(ctx context.Context, s *vary.Scene, fault configureFault) *failingStarts {
+	settings := s.Profile.Configure
+	fault.RPC = map[string]string{"configure.model": settings.Model, "configure.thinking": settings.Thinking}[fault.key]
+	fault.Silence = fault.Silence || settings.Fault == "silence"
+	fault.Rule = s.Fault(fault.Rule)
+	f := &failingStarts{configureFault: fault, app: s.App, scene: s, way: op.StartRuntime, limit: s.Profile.Timeouts.Settle.Duration}
 	if fault.Silence {
-		f.limit += app.Profile.Timeouts.Configure.Duration
+		f.limit += s.Profile.Timeouts.Configure.Duration
 	}
-	Given("the backend starts with the fault in force, so that it has no Pi configured in advance", func() {
-		if f.session = app.Session("", history.Text{}); way != op.StartSession {
-			f.session.Identify(f.session.Op(op.CreateSession).Do(ctx))
+	Given("a session has no Pi, and the fault is in force", func() {
+		switch {
+		case s.Has(vary.Created):
+			s.Session, f.way = s.App.Session("", history.Text{}), op.StartSession
+		case s.Has(vary.PiReplaced):
+			s.Open(ctx)
+			f.warm = s.Interrupt(ctx)
+		default:
+			s.Store(ctx)
 		}
-		f.fault = app.Inject(ctx, fault.Rule)
-		app.RestartBackend(ctx)
+		s.Join(ctx)
+		f.session, f.warm, f.fault = s.Session, f.warm || s.Neighbour != nil, s.Inject(ctx, fault.Rule)
+		if !f.warm {
+			s.RestartBackend(ctx)
+		}
 	})
 	return f
 }
 
 // fail starts the session, and returns once a Pi has met the fault. A target may hold a second start back.
-func (f *failingStarts) fail(ctx context.Context, way op.Name) {
+func (f *failingStarts) fail(ctx context.Context) {
 	app, again, earlier := f.app, f.request != nil, 0
 	if again {
 		app.AwaitIdle(ctx)
 		earlier = len(f.fault.Victims(ctx))
 	}
 	f.since = app.Mark(ctx)
-	f.request = f.session.Op(way).AnyStepMayFail().Begin(ctx)
+	f.request = f.session.Op(f.way).AnyStepMayFail().Begin(ctx)
 	fired := func() bool { return len(f.fault.Victims(ctx)) > earlier }
 	// With several steps, an impatient one may be refused before Pi is up.
 	overWithNoPi := func() bool {
@@ -74,7 +84,9 @@ func (f *failingStarts) fail(ctx context.Context, way op.Name) {
 	}
 	app.Await(ctx, f.key, "the backend to send Pi "+f.RPC, func() bool { return fired() || overWithNoPi() || f.session.Running(f.since) != 0 })
 	if !fired() && !again {
-		f.request.Reply(ctx).Must()
+		if f.request.Reply(ctx).Must(); f.warm {
+			NotApplicable("the target has a Pi configured in advance")
+		}
 		Prove(false, f.key, "the backend never sent Pi %s, only %q", f.RPC, f.since.Commands(ctx))
 	}
 	if !app.Settles(ctx, fired) {
@@ -85,6 +97,9 @@ func (f *failingStarts) fail(ctx context.Context, way op.Name) {
 // awaitCleanUp gives the target its time, and proves that the start has failed.
 func (f *failingStarts) awaitCleanUp(ctx context.Context) {
 	clean := f.session.Allow(ctx, history.FailedStartEndsPi, f.limit)
+	if f.scene.Has(vary.Hanging) && !f.request.Refused(ctx) {
+		NotApplicable("no start fails for that: the target waits for Pi's answer, or does without it")
+	}
 	carriedOn := f.session.Running(f.since) != 0 || len(prompted(ctx, f.since, f.fault.Victims(ctx))) > 0
 	Prove(f.request.Refused(ctx) || !carriedOn, "configure.fault", "the target carried on after the fault, so no start failed")
 	if !f.request.Done() {

@@ -14,6 +14,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/op"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/helpers/vary"
 )
 
 // reopenScene is a session about to be reopened, for 5.1.
@@ -31,12 +32,15 @@ type reopenScene struct {
 	window string
 }
 
-// beforeReopen sets the scene that the profile chooses.
-func beforeReopen(ctx context.Context, app *thoth.App) *reopenScene {
-	return beforeReopenOf(ctx, app, app.NewSession(ctx), thoth.ParsePhase(app.Profile.Reopen.From), thoth.ParsePhase(app.Profile.Reopen.To))
-}
-
-func beforeReopenOf(ctx context.Context, app *thoth.App, session *thoth.Session, from, to thoth.Phase) *reopenScene {
+// beforeReopen sets the scene that the profile chooses. A second reopen has the longest teardown, with every kind of
+// artifact and phases that have none.
+func beforeReopen(ctx context.Context, scene *vary.Scene) *reopenScene {
+	scene.Store(ctx)
+	app, session := scene.App, scene.Session
+	from, to := thoth.ParsePhase(app.Profile.Reopen.From), thoth.ParsePhase(app.Profile.Reopen.To)
+	if scene.Has(vary.Reopened) {
+		from, to = thoth.LastPhase, thoth.FirstPhase
+	}
 	s := &reopenScene{app: app, session: session, reopen: session.Op(op.Reopen).In(to)}
 	ledgerKey := session.Op(op.Ledger).Key()
 	Given(fmt.Sprintf("a session at %s has artifacts from phases after %s", from, to), func() {

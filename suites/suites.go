@@ -14,6 +14,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/helpers/vary"
 )
 
 // Audit returns the audit's 18 findings, and four guards on what it found sound.
@@ -75,4 +76,12 @@ func expectBackendAlive(ctx context.Context, app *thoth.App) {
 	Then("the backend keeps serving", func() {
 		Expect(app.BackendRuns(ctx)).To(BeTrue(), Observed("it has exited"))
 	})
+}
+
+// expectNeighbourSpared guards against a fix that goes too far.
+func expectNeighbourSpared(ctx context.Context, s *vary.Scene) {
+	if s.Neighbour != nil {
+		lives := s.NeighbourLives(ctx)
+		Then("another session keeps its Pi", func() { Expect(lives).To(BeTrue(), Observed("that one's Pi was ended too")) })
+	}
 }

@@ -25,6 +25,8 @@ type toolBench struct {
 	advance bool
 	// send makes the call, with the profile's data or a variation of it.
 	send func(thoth.Operation, context.Context) thoth.Reply
+	// fault, if set, says how a failure behaves.
+	fault func(probe.Rule) probe.Rule
 }
 
 // effect is what a call did to the stored state, less the content that differs from run to run.
@@ -91,6 +93,9 @@ func (b *toolBench) failing(ctx context.Context, rules ...probe.Rule) (result at
 		var fault *thoth.Fault
 		for _, rule := range rules {
 			rule.Caller, rule.Reply = probe.ByPi, &outage
+			if b.fault != nil {
+				rule = b.fault(rule)
+			}
 			fault = b.app.Inject(ctx, rule)
 			defer fault.Lift(ctx)
 		}

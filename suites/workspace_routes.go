@@ -28,11 +28,10 @@ func workspaceFile(ctx context.Context, app *thoth.App) (file, content string) {
 	return file, app.ReadFile(ctx, "workspaces.file", file)
 }
 
-func copyWorkspace(ctx context.Context, app *thoth.App, name string) (file string) {
+func copyWorkspace(ctx context.Context, app *thoth.App, name string) {
 	_, content := workspaceFile(ctx, app)
-	file = app.Path("workspaces.file", app.Profile.Workspaces.File, thoth.With{"workspace": name})
+	file := app.Path("workspaces.file", app.Profile.Workspaces.File, thoth.With{"workspace": name})
 	app.WriteFile(ctx, "workspaces.file", file, content)
-	return file
 }
 
 func workspaceRoutes(ctx context.Context, app *thoth.App) (routes []workspaceRoute) {
@@ -60,11 +59,21 @@ func (r workspaceRoute) configs(ctx context.Context, since thoth.Mark) (configs 
 	return slices.Compact(configs)
 }
 
+// send names the workspace in the request, or saves it first. A refusal to save it is then the answer.
+func (r workspaceRoute) send(ctx context.Context, workspace any) thoth.Reply {
+	if r.app.Profile.Workspaces.BySetting {
+		if saved := r.app.Op(op.SaveWorkspace).With("workspace", workspace).Try(ctx); !saved.OK {
+			return saved
+		}
+	}
+	return r.With("workspace", workspace).Try(ctx)
+}
+
 // request calls the route. A success with no call of its own may come from a cache, and is asked for again.
 func (r workspaceRoute) request(ctx context.Context, workspace any) (reply thoth.Reply, configs []string) {
 	r.app.Settles(ctx, func() bool {
 		mark := r.app.Mark(ctx)
-		if reply = r.With("workspace", workspace).Try(ctx); len(r.configs(ctx, mark)) == 0 {
+		if reply = r.send(ctx, workspace); len(r.configs(ctx, mark)) == 0 {
 			r.app.Quiet(ctx, reply.Took)
 		}
 		configs = r.configs(ctx, mark)
@@ -81,7 +90,7 @@ func (r workspaceRoute) ownCalls(ctx context.Context, workspace any, configs []s
 	configs = others(configs)
 	for i := 0; i < repeats && len(configs) > 0 && r.app.BackendRuns(ctx); i++ {
 		mark := r.app.Mark(ctx)
-		if r.With("workspace", workspace).Try(ctx).OK {
+		if r.send(ctx, workspace).OK {
 			break
 		}
 		if len(others(r.configs(ctx, mark))) == 0 {

@@ -66,3 +66,8 @@ func (u *upholder) FailureMessage(any) string {
 func (u *upholder) NegatedFailureMessage(any) string {
 	return fmt.Sprintf("expected: it is not true that %s\nobserved: %[1]s", u.promise)
 }
+
+// Inapplicable is the panic of a case whose situation, as the target has shown, cannot arise.
+type Inapplicable string
+
+func (i Inapplicable) Error() string { return string(i) }

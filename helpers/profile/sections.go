@@ -1,5 +1,7 @@
 package profile
 
+import "time"
+
 // Events says how to read the event stream. Paths and conditions see each event as {event, id, data},
 // with data parsed when it is JSON.
 type Events struct {
@@ -79,6 +81,8 @@ type Workspaces struct {
 	File string `yaml:"file"`
 	// Routes lists the operations that take {{workspace}}. Each needs an entry under calls.
 	Routes []string `yaml:"routes"`
+	// BySetting says that no request carries a workspace. save_workspace then chooses it before each of those routes.
+	BySetting bool `yaml:"by_setting"`
 }
 
 // CLI names the flags that every tht subcommand shares.
@@ -155,4 +159,9 @@ type Logs struct {
 	// FailSession is a regular expression for the message that a session could not be marked failed.
 	// It is needed only when that message leaves out what tht printed.
 	FailSession string `yaml:"fail_session"`
+}
+
+// Longest is the most time that a tht call may take, where the profile gives it no limit of its own.
+func (t Timeouts) Longest() time.Duration {
+	return max(t.Default.Duration, t.Preview.Duration, t.Search.Duration)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/onsi/ginkgo/v2/types"
 
 	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/helpers/vary"
 	"github.com/thothcheck/thothcheck/internal/catalog"
 )
 
@@ -29,6 +30,7 @@ type Check struct {
 	body             func(context.Context, *thoth.App)
 	offline, browser bool
 	trial            Trial
+	axes             []vary.Axis
 	location         types.CodeLocation
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/evidence"
 	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/helpers/vary"
 	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
@@ -28,6 +29,8 @@ const maxLongWaits = 3
 var current *execution
 
 type execution struct {
+	Check
+	plan    vary.Plan
 	ctx     context.Context
 	app     *thoth.App
 	narrate func(string)
@@ -65,7 +68,7 @@ func (e *execution) setRows(rows []string) {
 func (e *execution) step(kind, text string, body func()) {
 	ginkgo.GinkgoHelper()
 	if e.rehearsed != nil && kind != "given" && len(e.rows) > 0 {
-		panic(notApplicable("its scene can be set"))
+		panic(history.Inapplicable("its scene can be set"))
 	} else if e.rehearsed != nil && kind == "then" {
 		return
 	}
@@ -148,7 +151,7 @@ func stopOf(body func()) (err error) {
 		raised := recover()
 		err, _ = raised.(error)
 		switch raised.(type) {
-		case nil, bug, notApplicable, history.Unexercised, *thoth.BindingError, *thoth.TargetError, *thoth.StackError:
+		case nil, bug, history.Inapplicable, history.Unexercised, *thoth.BindingError, *thoth.TargetError, *thoth.StackError:
 		default:
 			if !errors.As(err, new(*unmet)) {
 				err = bug{fmt.Errorf("the check itself broke: %v\n%s", raised, debug.Stack())}
@@ -164,7 +167,7 @@ func (e *execution) record(err error) {
 	trail := e.app.Trail
 	row := outcome{row: trail.Stable(e.rowName()), status: verdict.Inconclusive, err: err}
 	failure, isExpectation := errors.AsType[*unmet](err)
-	switch reason, skips := errors.AsType[notApplicable](err); {
+	switch reason, skips := errors.AsType[history.Inapplicable](err); {
 	case skips && row.row == "":
 		e.skipped = trail.Stable(string(reason))
 		return

@@ -22,13 +22,13 @@ type Host interface {
 }
 
 // Declare makes a Ginkgo spec of each case. Its labels are the finding, the check's name, the check's id with a dot
-// for its slash, which Ginkgo keeps for itself, the tier and the storage. Its steps are By entries, and its
-// verdict.Result, with all the evidence, is the report entry named "evidence".
+// for its slash, which Ginkgo keeps for itself, the tier, the storage and its circumstances. Its steps are By entries,
+// and its verdict.Result, with all the evidence, is the report entry named "evidence".
 func (s Suite) Declare(cases []Case, host Host) bool {
 	return ginkgo.Describe("check", func() {
 		for _, c := range cases {
 			finding, name, _ := strings.Cut(c.Check.ID, "/")
-			labels := ginkgo.Label(finding, name, finding+"."+name, string(c.Check.Tier), c.Storage)
+			labels := append(ginkgo.Label(finding, name, finding+"."+name, string(c.Check.Tier), c.Storage), c.Check.Circumstances...)
 			check := s.check(c.Check.ID)
 			ginkgo.It(fmt.Sprintf("%s on %s: %s", c.Check.ID, c.Storage, c.Check.Title), labels, check.location, func(ctx ginkgo.SpecContext) {
 				runSpec(ctx, check, c, host)

@@ -17,7 +17,8 @@ import (
 
 // outcomes is all that decides a check's status.
 type outcomes struct {
-	list []outcome
+	list   []outcome
+	scenes []verdict.Scene
 	// held counts the Then steps that held, and failedAt is the first that did not.
 	held     atomic.Int64
 	failedAt types.CodeLocation
@@ -105,6 +106,7 @@ func (o *outcomes) result(p *profile.Profile) (result verdict.Result) {
 	if len(rows) > 1 || len(rows) == 1 && rows[0].Name != "" {
 		result.Rows = rows
 	}
+	result.Scenes = o.scenes
 	return result
 }
 

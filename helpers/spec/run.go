@@ -31,7 +31,7 @@ func run(ctx context.Context, check Check, c Case, app *thoth.App, narrate func(
 	} else if reason, lacks := app.Profile.Lacks[c.Storage]; lacks {
 		found = &outcomes{skipped: reason}
 	} else {
-		found = execute(ctx, check, &execution{app: app, narrate: narrate})
+		found = execute(ctx, check, &execution{app: app, narrate: narrate, plan: c.Scenes})
 	}
 	result = found.result(app.Profile)
 	result.Check, result.Storage, result.Repeat = c.Check.ID, c.Storage, c.Repeat
@@ -41,11 +41,11 @@ func run(ctx context.Context, check Check, c Case, app *thoth.App, narrate func(
 }
 
 func execute(ctx context.Context, check Check, e *execution) *outcomes {
-	current, e.vouched = e, map[*thoth.Fault]bool{}
+	current, e.Check, e.vouched = e, check, map[*thoth.Fault]bool{}
 	app, found := e.app, &e.outcomes
 	gomega.RegisterTestingT(assertions{current})
 	defer gomega.RegisterFailHandler(ginkgo.Fail)
-	limit := longestCheck(app.Profile.Timeouts)
+	limit := longestCheck(app.Profile.Timeouts) * time.Duration(1+len(e.plan.Sets(check.axes)))
 	limited, pause, cancel := withLimit(ctx, limit)
 	defer cancel()
 	current.ctx, current.pause = limited, pause
@@ -80,6 +80,6 @@ func execute(ctx context.Context, check Check, e *execution) *outcomes {
 
 // longestCheck is the last resort against a wait that has no limit of its own. No healthy check comes near it.
 func longestCheck(t profile.Timeouts) time.Duration {
-	longest := max(t.Ping.Duration, t.Default.Duration, t.Preview.Duration, t.Search.Duration, t.Ollama.Duration, t.Configure.Duration)
-	return 20*t.Step.Duration + t.Start.Duration + 2*(longest+t.Grace.Duration+t.Settle.Duration)
+	longest := max(t.Longest(), t.Ping.Duration, t.Ollama.Duration, t.Configure.Duration)
+	return 20*t.Step.Duration + t.Start.Duration + 4*(longest+t.Grace.Duration+t.Settle.Duration)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/ginkgo/v2/types"
 
+	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 )
 
@@ -33,7 +34,9 @@ func Then(text string, body func()) {
 func Row(name string, body func()) { current.row(name, body) }
 
 // NotApplicable ends the row, or outside any the check, since the target has shown that its situation cannot arise.
-func NotApplicable(format string, args ...any) { panic(notApplicable(fmt.Sprintf(format, args...))) }
+func NotApplicable(format string, args ...any) {
+	panic(history.Inapplicable(fmt.Sprintf(format, args...)))
+}
 
 // Uses is NotApplicable if the profile says that the target lacks the optional part.
 func Uses(part string) {
@@ -41,10 +44,6 @@ func Uses(part string) {
 		NotApplicable("%s", reason)
 	}
 }
-
-type notApplicable string
-
-func (n notApplicable) Error() string { return string(n) }
 
 // Observed annotates an expectation with what was seen, in the user's terms. The matchers of history and thoth need none.
 func Observed(format string, args ...any) func() string {

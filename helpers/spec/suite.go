@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/thothcheck/thothcheck/helpers/vary"
 	"github.com/thothcheck/thothcheck/internal/catalog"
 )
 
@@ -106,6 +107,8 @@ type Case struct {
 	Storage string
 	// Repeat counts from 1.
 	Repeat int
+	// Scenes chooses its circumstances.
+	Scenes vary.Plan
 	// Offline cases need no stack, and Browser ones need Chromium.
 	Offline, Browser bool
 }
@@ -121,9 +124,10 @@ func (s Suite) Cases(checks []catalog.Check, storages []string, repeats int) []C
 			} else if check.Stored {
 				on = storages
 			}
-			for _, storage := range on {
+			for share, storage := range on {
 				own := s.check(check.ID)
 				c := Case{Index: len(cases), Check: check, Storage: storage, Repeat: repeat, Offline: own.offline, Browser: own.browser}
+				c.Scenes.Share, c.Scenes.Shares = share, len(on)
 				cases = append(cases, c)
 			}
 		}

@@ -69,6 +69,17 @@ func (c Call) Subcommand() string {
 	return c.String()
 }
 
+// Words are the first two arguments that are neither a flag nor its value. They name the command.
+func (c Call) Words() (words []string) {
+	for i, arg := range c.Args {
+		isValue := i > 0 && strings.HasPrefix(c.Args[i-1], "-") && !strings.Contains(c.Args[i-1], "=")
+		if !strings.HasPrefix(arg, "-") && !isValue && len(words) < 2 {
+			words = append(words, arg)
+		}
+	}
+	return words
+}
+
 // End is the position of the last of the words in the arguments, or -1 unless all are there in order.
 func (c Call) End(words []string) int {
 	end := -1

@@ -13,13 +13,13 @@ import (
 func (o Operation) Answered(ctx context.Context, answer probe.Output) Reply {
 	fault := o.app.Inject(ctx, probe.Rule{Caller: probe.ByBackend, Args: o.ThtWords(), Reply: &answer})
 	defer fault.Lift(ctx)
-	request, _ := fault.Provoke(ctx, o, o)
+	request, _ := fault.Provoke(ctx, o)
 	return request.Reply(ctx)
 }
 
-// Provoke sends the route's request, and returns once the rule has caught the tht call of the given operation. A route
+// Provoke sends the route's request, and returns once the rule has caught its own tht call. A route
 // that answers from a cache is asked again, for as long as the target has to settle.
-func (f *Fault) Provoke(ctx context.Context, call, route Operation) (request *Pending, victim int) {
+func (f *Fault) Provoke(ctx context.Context, route Operation) (request *Pending, victim int) {
 	route.app.Settles(ctx, func() bool {
 		if request == nil || len(f.since.StartedPis(ctx)) == 0 && !f.Fired(ctx) {
 			request = route.Begin(ctx)
@@ -32,7 +32,7 @@ func (f *Fault) Provoke(ctx context.Context, call, route Operation) (request *Pe
 		}
 		return f.Fired(ctx) || request.Refused(ctx)
 	})
-	return request, f.awaitVictim(ctx, call, request)
+	return request, f.awaitVictim(ctx, route, request)
 }
 
 func (f *Fault) awaitVictim(ctx context.Context, call Operation, request *Pending) int {

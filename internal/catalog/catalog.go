@@ -60,6 +60,8 @@ type Check struct {
 	Slow bool `json:"slow,omitempty"`
 	// Part is the optional part of a target without which the check is skipped.
 	Part string `json:"part,omitempty"`
+	// Circumstances names those under which it is judged, besides the plain case.
+	Circumstances []string `json:"circumstances,omitempty"`
 	// Needs lists the profile's bindings that the check uses, such as operations.resume.
 	Needs []string `json:"needs,omitempty"`
 }

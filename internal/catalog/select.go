@@ -102,3 +102,19 @@ func (s Shard) Of(checks []Check) []Check {
 	}
 	return mine
 }
+
+// Under keeps the checks that have all the circumstances.
+func Under(checks []Check, circumstances []string) (kept []Check, err error) {
+	offered := []string{}
+	for _, check := range checks {
+		if !slices.ContainsFunc(circumstances, func(name string) bool { return !slices.Contains(check.Circumstances, name) }) {
+			kept = append(kept, check)
+		} else if len(check.Circumstances) > 0 {
+			offered = append(offered, "\n  "+check.ID+": "+strings.Join(check.Circumstances, ", "))
+		}
+	}
+	if len(kept) == 0 && len(circumstances) > 0 {
+		return nil, fmt.Errorf("none of these checks is judged under %s%s", strings.Join(circumstances, " and "), strings.Join(offered, ""))
+	}
+	return kept, nil
+}

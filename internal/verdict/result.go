@@ -34,9 +34,17 @@ type Result struct {
 	Obstacle Obstacle `json:"obstacle,omitempty"`
 	// Rows holds the outcome of every row of the check's tables. Whatever stopped such a check outside
 	// its rows is a row with no name.
-	Rows    []Row   `json:"rows,omitempty"`
+	Rows []Row `json:"rows,omitempty"`
+	// Scenes holds the outcome under each set of circumstances that was tried after the plain case.
+	Scenes  []Scene `json:"scenes,omitempty"`
 	Seconds float64 `json:"seconds"`
 	evidence.Evidence
+}
+
+// Scene is a check's outcome under some circumstances. For a fail they are the fewest that show it.
+type Scene struct {
+	Under  []string `json:"under"`
+	Status Status   `json:"status"`
 }
 
 // Row is the outcome of one case of a check: pass, fail, inconclusive, skipped if it does not apply to the target,

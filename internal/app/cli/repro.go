@@ -21,6 +21,7 @@ type reproFlags struct {
 	target  targetFlags
 	storage string
 	seed    int64
+	under   []string
 
 	keep, logs, pause bool
 }
@@ -47,6 +48,7 @@ func (a *App) reproCommand() *cobra.Command {
 	f.target.register(cmd)
 	choiceFlag(cmd, &f.storage, "storage", "the session repository to check", "files", "postgres")
 	seedFlag(cmd, &f.seed, "fixes the checks' random choices, as in the command that a report prints")
+	cmd.Flags().StringSliceVar(&f.under, "under", nil, "judge only the case with these circumstances, as in --under idle,beside")
 	cmd.Flags().BoolVar(&f.keep, "keep", false, "stop at the first check that does not pass, and leave its stack up")
 	cmd.Flags().BoolVar(&f.logs, "logs", false, "show what the backend prints, as it does")
 	cmd.Flags().BoolVar(&f.pause, "pause", false,
@@ -63,6 +65,9 @@ func (a *App) repro(ctx context.Context, f reproFlags, id string) error {
 	if err != nil {
 		return err
 	}
+	if selected, err = catalog.Under(selected, f.under); err != nil {
+		return err
+	}
 	t, err := a.openForRepro(ctx, f.target, finding.ID)
 	if err != nil {
 		return err
@@ -76,7 +81,7 @@ func (a *App) repro(ctx context.Context, f reproFlags, id string) error {
 		return err
 	}
 
-	plan := runner.Plan{Checks: selected, Alone: true, Keep: f.keep, Logs: f.logs}
+	plan := runner.Plan{Checks: selected, Alone: true, Under: f.under, Keep: f.keep, Logs: f.logs}
 	if f.pause {
 		plan.Pause = awaitEnter(os.Stdin)
 	}

@@ -29,6 +29,9 @@ type Plan struct {
 	Jobs     int
 	Seed     int64
 	Repeat   int
+	// Pairs has every two circumstances of a check meet, and Under names those of a single case.
+	Pairs bool
+	Under []string
 	// Isolate gives each case containers, a Postgres and an agent of its own, one case at a time.
 	Isolate bool
 	// Alone runs one case at a time, so that their steps can be followed.

@@ -19,7 +19,11 @@ import (
 )
 
 func (p Plan) cases() []spec.Case {
-	return p.Suite.Cases(p.Checks, p.Storages, p.Repeat)
+	cases := p.Suite.Cases(p.Checks, p.Storages, p.Repeat)
+	for i := range cases {
+		cases[i].Scenes.Pairs, cases[i].Scenes.Only = p.Pairs, p.Under
+	}
+	return cases
 }
 
 // Count is how many results a whole run of the plan gives.
