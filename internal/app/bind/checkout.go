@@ -1,11 +1,8 @@
 package bind
 
 import (
-	"encoding/json"
 	"io/fs"
-	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -15,13 +12,18 @@ import (
 const (
 	maxDepth     = 6
 	maxFileBytes = 2 << 20
+
+	anySource     = `\.([cm]?[jt]sx?|py|go)$`
+	backendSource = `^(backend|server)/.*\.[cm]?[jt]s$`
+	vendored      = `(^|/)(vendor\w*|third[-_]?party|bower_components|site-packages|static\w*|public|assets)/|[.-](min|bundle)\.`
 )
 
-// Dependencies, build output, tests and examples hold look-alikes of everything that is sought.
 var (
+	// Dependencies, build output, tests and examples hold look-alikes of everything that is sought.
 	skipped = regexp.MustCompile(`^(\.git|\.?venv|node_modules|dist|build|coverage|__\w+__|\.worktrees|\.devcontainer|` +
 		`tests?|e2e|testdata|(test[-_])?fixtures?|mocks?|examples?|samples?|demos?)$`)
-	skippedFile = regexp.MustCompile(`\.(test|spec|example|sample)(\.|$)`)
+	skippedFile  = regexp.MustCompile(`\.(test|spec|example|sample)(\.|$)`)
+	commentLines = regexp.MustCompile(`(?ms)^[ \t]*(//[^\n]*|/\*.*?\*/)`)
 )
 
 // checkout is a source folder. Its paths are relative and use slashes.
@@ -46,13 +48,11 @@ func survey(dir string) (checkout, error) {
 		case err != nil:
 			return fs.SkipDir
 		case entry.IsDir() && name != "." && c.has(name+"/pyvenv.cfg"):
-			if c.has(name + "/bin/tht") {
-				c.thtScripts = append(c.thtScripts, name+"/bin/tht")
-			}
+			c.thtScripts = append(c.thtScripts, keep([]string{name + "/bin/tht"}, c.has)...)
 			return fs.SkipDir
 		case entry.IsDir() && (skipped.MatchString(entry.Name()) || strings.Count(name, "/") >= maxDepth):
 			return fs.SkipDir
-		case c.isFile(name) && !skippedFile.MatchString(entry.Name()):
+		case !entry.IsDir() && !skippedFile.MatchString(entry.Name()):
 			c.files = append(c.files, name)
 		}
 		return nil
@@ -66,12 +66,6 @@ func (c checkout) has(name string) bool {
 	return err == nil
 }
 
-// isFile follows a link.
-func (c checkout) isFile(name string) bool {
-	info, err := os.Stat(filepath.Join(c.dir, name))
-	return err == nil && info.Mode().IsRegular()
-}
-
 // relative is a path of this machine as the checkout has it, or empty for one that is outside.
 func (c checkout) relative(file string) string {
 	if name, err := filepath.Rel(c.dir, file); err == nil && filepath.IsLocal(name) {
@@ -81,19 +75,9 @@ func (c checkout) relative(file string) string {
 }
 
 // find lists the files whose path matches a regular expression.
-func (c checkout) find(pattern string) []string {
-	matcher := regexp.MustCompile(pattern)
-	return slices.DeleteFunc(slices.Clone(c.files), func(name string) bool { return !matcher.MatchString(name) })
-}
+func (c checkout) find(pattern string) []string { return matching(pattern, c.files) }
 
-// first returns usual when the checkout has it, else the shallowest match, else nothing.
-func (c checkout) first(usual, pattern string) string {
-	if slices.Contains(c.files, usual) {
-		return usual
-	}
-	return append(c.find(pattern), "")[0]
-}
-
+// read gives no text for a file that cannot be read, or is too large to be source.
 func (c checkout) read(name string) string {
 	file := filepath.Join(c.dir, name)
 	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > maxFileBytes {
@@ -103,99 +87,22 @@ func (c checkout) read(name string) string {
 	return strings.ReplaceAll(strings.TrimPrefix(string(text), "\uFEFF"), "\r\n", "\n")
 }
 
-var commentLines = regexp.MustCompile(`(?ms)^[ \t]*(//[^\n]*|/\*.*?\*/)`)
+// script is a source file without the comments that start a line. Its line numbers are as they were.
+type script struct{ name, code string }
 
-// code reads JavaScript without the comments that start a line. Line numbers stay as they were.
-func (c checkout) code(name string) string {
-	return commentLines.ReplaceAllStringFunc(c.read(name), func(comment string) string {
-		return strings.Repeat("\n", strings.Count(comment, "\n"))
-	})
-}
-
-// dockerfiles lists the Dockerfiles, the likeliest to be the backend's first.
-func (c checkout) dockerfiles() []string {
-	files := c.find(`(?i)(^|/)(Dockerfile|Containerfile)(\.[\w-]+)?$|\.Dockerfile$`)
-	files = slices.DeleteFunc(files, func(name string) bool { return strings.HasSuffix(name, ".dockerignore") })
-	rank := func(name string) int {
-		switch name = strings.ToLower(name); {
-		case strings.Contains(name, "frontend"):
-			return 3
-		case strings.Contains(name, "backend"):
-			return 0
-		case name == "dockerfile":
-			return 1
-		}
-		return 2
-	}
-	slices.SortStableFunc(files, func(a, b string) int { return rank(a) - rank(b) })
-	return files
-}
-
-var toolName = regexp.MustCompile("registerTool\\s*(?:<[^(]*>)?\\(\\s*(?:\\{(?s:.*?)\\bname[\"']?\\s*:\\s*)?[\"'`]([\\w-]+)[\"'`]")
-
-// helperCall matches a tool that a function of the extension's own registers: a name, and then a description or a file.
-var helperCall = regexp.MustCompile(`(?m)^\s*[\w$]+\((?:pi,\s*)?["']([a-z]+_[a-z_]+)["'],\s*["']`)
-
-// gate returns the extension that registers the most tools, and the tools of all extensions.
-func (c checkout) gate() (file string, tools []string) {
-	most := 0
-	for _, name := range c.find(`(^|/)\.pi/extensions/.*\.[cm]?[jt]s$`) {
-		matches := toolName.FindAllStringSubmatch(c.code(name), -1)
-		if len(matches) == 0 && strings.Contains(c.code(name), "registerTool") {
-			matches = helperCall.FindAllStringSubmatch(c.code(name), -1)
-		}
-		if len(matches) > most {
-			file, most = name, len(matches)
-		}
-		for _, match := range matches {
-			tools = append(tools, match[1])
+// scripts reads the target's own source files whose path matches. Lines as long as a minified script's are not its own.
+func (c checkout) scripts(pattern string) (found []script) {
+	const longestUsualLine = 300
+	lineEnds := func(comment string) string { return strings.Repeat("\n", strings.Count(comment, "\n")) }
+	for _, name := range slices.Sorted(slices.Values(without(vendored, c.find(pattern)))) {
+		if text := c.read(name); len(text) < longestUsualLine*(10+strings.Count(text, "\n")) {
+			found = append(found, script{name, commentLines.ReplaceAllStringFunc(text, lineEnds)})
 		}
 	}
-	return file, tools
+	return found
 }
 
-var thtScript = regexp.MustCompile(`(?m)^\[(?:project|tool\.poetry)\.scripts\][^\n]*\n(?:[^\[\n][^\n]*\n|\n)*?\s*["']?tht["']?\s*=`)
-
-// harness returns the folder of the Python project that installs tht.
-func (c checkout) harness() (dir string, found bool) {
-	for _, name := range c.find(`(^|/)pyproject\.toml$`) {
-		if thtScript.MatchString(c.read(name)) {
-			return path.Dir(name), true
-		}
-	}
-	return "", false
-}
-
-// manifest is a package.json.
-type manifest struct{ Scripts, Dependencies map[string]string }
-
-// manifest reads the one in a folder. What cannot be read is empty.
-func (c checkout) manifest(dir string) (m manifest) {
-	_ = json.Unmarshal([]byte(c.read(path.Join(dir, "package.json"))), &m)
-	return m
-}
-
-// piScript is where npm puts Pi's command, if a package needs Pi to run. One that has it only for its types does not count.
-func (c checkout) piScript() string {
-	for _, name := range c.find(`(^|/)package\.json$`) {
-		for dependency := range c.manifest(path.Dir(name)).Dependencies {
-			if path.Base(dependency) == "pi-coding-agent" {
-				return path.Join(path.Dir(name), "node_modules/.bin/pi")
-			}
-		}
-	}
-	return ""
-}
-
-var variableRead = regexp.MustCompile(`\benv(?:\.|\[["'])([A-Z][A-Z0-9_]*)`)
-
-// variables lists the environment variables that the backend's source reads.
-func (c checkout) variables() []string {
-	names := map[string]bool{}
-	for _, name := range c.find(backendSource) {
-		for _, match := range variableRead.FindAllStringSubmatch(c.code(name), -1) {
-			names[match[1]] = true
-		}
-	}
-	return slices.Sorted(maps.Keys(names))
+// codeOf is the text of several scripts.
+func codeOf(scripts []script) string {
+	return strings.Join(mapped(scripts, func(s script) string { return s.code }), "\n")
 }

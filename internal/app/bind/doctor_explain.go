@@ -195,9 +195,11 @@ func (e *examination) betterRequest(step profile.Step, reply thoth.Reply) string
 	case reply.Unrouted():
 		places := map[string]string{}
 		source, _ := survey(e.profile.Checkout) // A folder that cannot be read has no routes.
+		_, prefixes := source.mounts()
+		routes := source.routes()
 		// A route that ends in another word is more likely to do something else than to be the one.
-		for _, r := range keep(source.routes(), func(r route) bool { return path.Base(r.binding()) == path.Base(step.HTTP) }) {
-			places[r.binding()] = cmp.Or(places[r.binding()], r.place)
+		for _, r := range keep(append(routes, under(prefixes, routes)...), func(r route) bool { return path.Base(r.Binding()) == path.Base(step.HTTP) }) {
+			places[r.Binding()] = cmp.Or(places[r.Binding()], r.Place)
 		}
 		if nearest := yamlfile.Nearest(step.HTTP, slices.Sorted(maps.Keys(places))); nearest != "" && nearest != step.HTTP {
 			return fmt.Sprintf("http: %s (a guess: the nearest route, from %s)", nearest, places[nearest])

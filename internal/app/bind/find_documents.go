@@ -85,39 +85,7 @@ func (f leaf) subject() string {
 // everywhere is the path with every position in a list left open.
 func (f leaf) everywhere() string { return index.ReplaceAllString(f.path, "[*]") }
 
-func keep[T any](items []T, wanted func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !wanted(item) })
-}
-
-func matches(pattern, text string) bool {
-	return regexp.MustCompile("(?i)" + pattern).MatchString(text)
-}
-
-// ranked puts first the items whose text matches the first pattern, then those that match the second, and so on.
-func ranked[T any](items []T, text func(T) string, patterns ...string) (ordered []T) {
-	for _, pattern := range patterns {
-		matcher := regexp.MustCompile("(?i)" + pattern)
-		ordered = append(ordered, keep(items, func(item T) bool { return matcher.MatchString(text(item)) })...)
-		items = keep(items, func(item T) bool { return !matcher.MatchString(text(item)) })
-	}
-	return append(ordered, items...)
-}
-
 func leafName(f leaf) string { return f.name }
-
-func itself(text string) string { return text }
-
-func distinct[T any](items []T) (unique []T) {
-	seen := map[string]bool{}
-	for _, item := range items {
-		if text := jsonread.JSON(item); !seen[text] {
-			seen[text], unique = true, append(unique, item)
-		}
-	}
-	return unique
-}
-
-func atMost[T any](count int, items []T) []T { return items[:min(count, len(items))] }
 
 // shrink drops the items that are not needed, the last ones first.
 func shrink[T any](items []T, enough func([]T) bool) []T {

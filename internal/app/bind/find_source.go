@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -11,7 +10,7 @@ import (
 )
 
 const (
-	maxRoutes = 600
+	maxRoutes = 2000
 	maxFields = 120
 )
 
@@ -46,35 +45,16 @@ const builtIn = `\($|^(length|then|catch|constructor|prototype|env|js|ts|mjs|sta
 func readSource(p *profile.Profile) (s source) {
 	c, _ := survey(p.Checkout) // A folder that cannot be read suggests nothing.
 	var gate, routers, others string
-	for _, name := range slices.Sorted(slices.Values(c.find(anySource))) {
-		text := c.code(name)
-		if strings.Contains(name, ".pi/") {
-			if strings.Contains(text, "reviewer_") {
-				gate = text + gate
-			} else {
-				gate += text
-			}
-			continue
-		}
-		if len(keep(groups(mention, text), func(found string) bool { return found[0] != '/' })) > 2 || matches(`route`, name) {
-			routers += text
-		} else if matches(`schema|types|dto|valid|api|bridge|server|app\.`, name) {
-			others += text
+	for _, file := range ranked(c.scripts(anySource), func(s script) string { return s.code }, `reviewer_`) {
+		if strings.Contains(file.name, ".pi/") {
+			gate += file.code
+		} else if len(without(`^/`, groups(mention, file.code))) > 2 || matches(`route`, file.name) {
+			routers += file.code
+		} else if matches(`schema|types|dto|valid|api|bridge|server|app\.`, file.name) {
+			others += file.code
 		}
 	}
-	for _, r := range c.routes() {
-		s.routes = append(s.routes, r.method+" "+r.path)
-	}
-	for _, name := range slices.Sorted(maps.Keys(p.Operations)) {
-		s.routes = append(s.routes, p.Operations[name].HTTP)
-	}
-	if named, _ := namedWorkspace(p, ""); named != "" {
-		// A path cannot leave its workspace out, so such a route is always given the same one.
-		for i, route := range s.routes {
-			s.routes[i] = workspaceInPath.ReplaceAllString(route, "${1}"+named)
-		}
-	}
-	s.routes = spelled(s.routes, path.Dir(p.Stack.Ready))
+	s.routes = candidateRoutes(c, p)
 	s.fields = atMost(maxFields, fieldNames(usualFields, groups(requestField, routers), unpacked(routers), groups(requestField, others),
 		groups(objectKey, routers), groups(property, routers), groups(objectKey, others)))
 	s.gateFields = atMost(maxFields, fieldNames(groups(property, gate), unpacked(gate)))
@@ -82,27 +62,28 @@ func readSource(p *profile.Profile) (s source) {
 	return s
 }
 
-// spelled takes a route's parameter for the session's id, and adds each route again under the ready path's prefix.
-func spelled(written []string, prefix string) (routes []string) {
-	var prefixed []string
-	for _, route := range written {
-		method, address, _ := strings.Cut(parameter.ReplaceAllLiteralString(route, "{{session}}"), " ")
-		if len(address) < 2 || strings.Count(address, "{{") > 1 {
-			continue
-		}
-		if routes = append(routes, method+" "+address); len(prefix) > 1 && !strings.HasPrefix(address, prefix) {
-			prefixed = append(prefixed, method+" "+prefix+address)
-		}
+// candidateRoutes spells the source's routes and the profile's as http steps. They come again under the ready path's
+// prefix, and the backend's own under up to three of the prefixes that it mounts routes on.
+func candidateRoutes(c checkout, p *profile.Profile) []string {
+	routes := c.routes()
+	for _, name := range sortedKeys(p.Operations) {
+		method, address, _ := strings.Cut(p.Operations[name].HTTP, " ")
+		routes = append(routes, route{Method: method, Path: address})
 	}
-	return atMost(maxRoutes, distinct(append(routes, prefixed...)))
-}
-
-// groups lists the text of whichever group took part in each match.
-func groups(pattern *regexp.Regexp, text string) (found []string) {
-	for _, match := range pattern.FindAllStringSubmatch(text, -1) {
-		found = append(found, strings.Join(match[1:], ""))
+	_, prefixes := c.mounts()
+	nested := keep(routes, func(r route) bool { return r.declared })
+	routes = append(routes, under(without(`^.$`, []string{path.Dir(p.Stack.Ready)}), routes)...)
+	for range 3 {
+		nested = atMost(maxRoutes, under(prefixes, nested))
+		routes = append(routes, nested...)
 	}
-	return found
+	named, _ := namedWorkspace(p, "")
+	steps := mapped(routes, func(r route) string {
+		// A path cannot leave its workspace out, so such a route is always given the same one.
+		r.Path = workspaceInPath.ReplaceAllString(r.Path, "${1}"+named)
+		return r.Binding()
+	})
+	return atMost(maxRoutes, distinct(without(`^ | /?$|\{\{.*\{\{`, steps)))
 }
 
 func unpacked(text string) []string {
@@ -111,9 +92,4 @@ func unpacked(text string) []string {
 
 func fieldNames(lists ...[]string) []string {
 	return without(builtIn, distinct(slices.Concat(lists...)))
-}
-
-func without(pattern string, words []string) []string {
-	matcher := regexp.MustCompile("(?i)" + pattern)
-	return keep(words, func(word string) bool { return !matcher.MatchString(word) })
 }

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	_ "embed"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,6 +10,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"text/template"
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/internal/platform/yamlfile"
@@ -19,93 +21,76 @@ type Summary struct {
 	Found, Missing []string
 }
 
+// draft is what the template draws on. Its exported methods each find one thing in the checkout.
+type draft struct {
+	checkout
+	// Location is the checkout's place, as the profile gives it.
+	Location string
+	Base     profile.Profile
+	Compose  composeFile
+}
+
+//go:embed init.yaml.tmpl
+var draftTemplate string
+
+// noOperations matches that section if it holds only comments. It would be null, and remove the base's.
+var noOperations = regexp.MustCompile(`\n(operations:(\n *(#.*)?)*(\n[a-z]|\z))`)
+
 // Init drafts a profile for the checkout at path, which must not exist yet.
-func Init(path, checkoutDir string) (Summary, error) {
+func Init(path, checkoutDir string) (summary Summary, err error) {
 	if info, err := os.Stat(checkoutDir); err != nil || !info.IsDir() {
-		return Summary{}, fmt.Errorf("%s is not a folder; give the top folder of a ThothII checkout", checkoutDir)
+		return summary, fmt.Errorf("%s is not a folder; give the top folder of a ThothII checkout", checkoutDir)
 	}
-	source, err := survey(checkoutDir)
+	d := draft{Location: filepath.Clean(checkoutDir)}
+	if d.checkout, err = survey(checkoutDir); err != nil {
+		return summary, fmt.Errorf("reading %s: %w", checkoutDir, err)
+	}
+	d.Compose = d.composeFile()
+	if folder, err := filepath.Abs(filepath.Dir(path)); err == nil && !filepath.IsAbs(checkoutDir) {
+		d.Location, _ = filepath.Rel(folder, d.dir) // Both are absolute.
+	}
+	base, err := yamlfile.Parse("thothii", profile.Base())
 	if err != nil {
-		return Summary{}, fmt.Errorf("reading %s: %w", checkoutDir, err)
+		return summary, err
 	}
-	d := &draft{source: source}
-	tree, err := yamlfile.Parse("thothii", profile.Base())
-	if err == nil {
-		err = yamlfile.Decode(tree, &d.base)
+	var text strings.Builder
+	layout := template.Must(template.New("init").Delims("<<", ">>").Funcs(summary.templateFuncs()).Parse(draftTemplate))
+	if err := errors.Join(yamlfile.Decode(base, &d.Base), layout.Execute(&text, d)); err != nil {
+		return summary, err
 	}
-	if err != nil {
-		return Summary{}, err
-	}
-	location, err := locate(path, checkoutDir)
-	if err != nil {
-		return Summary{}, err
-	}
-	d.write(location)
 
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if errors.Is(err, fs.ErrExist) {
-		return Summary{}, fmt.Errorf("%s already exists, and init never overwrites; move it away first", path)
+		return summary, fmt.Errorf("%s already exists, and init never overwrites; move it away first", path)
 	} else if err != nil {
-		return Summary{}, err
+		return summary, err
 	}
-	_, err = file.WriteString(withoutEmptySections(d.text.String()))
+	_, err = file.WriteString(noOperations.ReplaceAllString(text.String(), "\n# $1"))
 	if err = errors.Join(err, file.Close()); err != nil {
-		return Summary{}, errors.Join(err, os.Remove(path))
+		return summary, errors.Join(err, os.Remove(path))
 	}
-	return d.Summary, nil
+	return summary, nil
 }
 
-// withoutEmptySections makes a comment of each section that holds only comments. It would be null, and remove the base's.
-func withoutEmptySections(text string) string {
-	for _, name := range []string{"operations", "workflow"} {
-		text = regexp.MustCompile(`\n`+name+`:((?:\n *(?:#.*)?)*(?:\n[a-z]|\z))`).ReplaceAllString(text, "\n# "+name+":$1")
+// templateFuncs are the only ways in which the checkout's text goes into a draft.
+func (s *Summary) templateFuncs() template.FuncMap {
+	return template.FuncMap{
+		"scalar": scalar, "remark": remark, "words": wrapped,
+		"list": func(words []string) string { return "[" + strings.Join(mapped(words, quoted), ", ") + "]" },
+		"found": func(what ...any) string {
+			s.Found = append(s.Found, fmt.Sprint(what...))
+			return ""
+		},
+		"missing": func(what ...any) string {
+			s.Missing = append(s.Missing, fmt.Sprint(what...))
+			return "TODO not found: " + remark(fmt.Sprint(what...)) + "."
+		},
 	}
-	return text
 }
-
-// locate spells the checkout's place as the profile will read it: relative to the profile's folder,
-// unless it was given as an absolute path.
-func locate(path, checkoutDir string) (string, error) {
-	if filepath.IsAbs(checkoutDir) {
-		return filepath.Clean(checkoutDir), nil
-	}
-	from, errFrom := filepath.Abs(filepath.Dir(path))
-	to, errTo := filepath.Abs(checkoutDir)
-	if err := errors.Join(errFrom, errTo); err != nil {
-		return "", err
-	}
-	return filepath.Rel(from, to)
-}
-
-// draft is a profile being written.
-type draft struct {
-	Summary
-	source checkout
-	base   profile.Profile
-	text   strings.Builder
-}
-
-// line adds a line. The checkout's text goes in only through scalar or remark.
-func (d *draft) line(format string, args ...any) {
-	fmt.Fprintf(&d.text, format+"\n", args...)
-}
-
-func (d *draft) found(format string, args ...any) {
-	d.Found = append(d.Found, fmt.Sprintf(format, args...))
-}
-
-// todo marks, in the file and in the summary, something that was looked for in vain.
-func (d *draft) todo(indent, what, advice string) {
-	d.Missing = append(d.Missing, what)
-	d.line("%s# TODO not found: %s.", indent, remark(what))
-	d.line("%s# %s", indent, remark(advice))
-}
-
-var plainScalar = regexp.MustCompile(`^[A-Za-z./][\w./{} -]*[\w./}]$`)
 
 // scalar spells text as a YAML value in which a profile will see no variable.
 func scalar(text string) string {
-	if text == "." || plainScalar.MatchString(text) && !strings.EqualFold(text, "null") {
+	if matches(`^\.$|^[a-z./][\w./{} -]*[\w./}]$`, text) && !strings.EqualFold(text, "null") {
 		return text
 	}
 	return quoted(text)
@@ -113,34 +98,14 @@ func scalar(text string) string {
 
 func quoted(text string) string { return strconv.Quote(strings.ReplaceAll(text, "${", "$${")) }
 
-func flowList(words []string) string {
-	var spelt []string
-	for _, word := range words {
-		spelt = append(spelt, quoted(word))
-	}
-	return "[" + strings.Join(spelt, ", ") + "]"
-}
+var unprintable = regexp.MustCompile(`[\pC\p{Zl}\p{Zp}\x{FFFD}]`)
 
 // remark keeps text on its comment's line.
-func remark(text string) string {
-	return strings.Map(func(r rune) rune {
-		if !strconv.IsPrint(r) {
-			return '?'
-		}
-		return r
-	}, text)
-}
+func remark(text string) string { return unprintable.ReplaceAllString(text, "?") }
 
-// list adds words to a comment, a few to a line.
-func (d *draft) list(indent string, words []string) {
-	row := ""
-	for i, word := range words {
-		if row += " " + word; i < len(words)-1 {
-			row += ","
-		}
-		if len(row) > 70 || i == len(words)-1 {
-			d.line("%s#  %s", indent, remark(row))
-			row = ""
-		}
-	}
+var fullLine = regexp.MustCompile(`(.{70,}?,) `)
+
+// wrapped is a comment that lists the words, a few to a line.
+func wrapped(indent string, words []string) string {
+	return indent + "#   " + fullLine.ReplaceAllString(remark(strings.Join(words, ", ")), "$1\n"+indent+"#   ")
 }

@@ -37,37 +37,31 @@ func (c checkout) isCode(name string) (found bool) {
 	return found
 }
 
-// hide lists the files that must not reach the stack.
-func (d *draft) hide() {
-	patterns := slices.Clone(d.base.Stack.Hide)
+// hidden lists the files that must not reach the stack. Unread says of each compose file that could not be read why not.
+type hidden struct {
+	Patterns []string
+	Unread   map[string]error
+}
+
+// Hidden adds the checkout's workspace files, configuration, compose files and all that those mark to the base's patterns.
+func (d draft) Hidden() hidden {
+	h := hidden{Patterns: slices.Clone(d.Base.Stack.Hide), Unread: map[string]error{}}
 	add := func(name, pattern string) {
-		covers := func(earlier string) bool {
-			return glob.Match(earlier, name) || earlier == pattern
-		}
-		if !slices.ContainsFunc(patterns, covers) {
-			patterns = append(patterns, pattern)
+		if !slices.ContainsFunc(h.Patterns, func(earlier string) bool { return glob.Match(earlier, name) || earlier == pattern }) {
+			h.Patterns = append(h.Patterns, pattern)
 		}
 	}
-	for _, name := range d.source.find(`(^|/)workspaces/.+\.ya?ml$`) {
-		folder := name[:strings.Index(name, "workspaces/")] + "workspaces"
-		if path.Dir(name) == folder {
-			add(name, literally(folder)+"/*"+path.Ext(name))
-		} else {
-			add(name, literally(folder)+"/**/*"+path.Ext(name))
-		}
+	for _, name := range d.find(`(^|/)(?-i:workspaces)/.+\.ya?ml$`) {
+		add(name, literally(name[:strings.Index(name, "workspaces/")]+"workspaces")+"/**/*"+path.Ext(name))
 	}
-	for _, name := range slices.Concat(d.source.find(`(^|/)config/tht\.ya?ml$|[^/]\.env$`), d.markedByCompose()) {
-		if info, err := os.Lstat(filepath.Join(d.source.dir, name)); err == nil && info.IsDir() {
+	for _, name := range slices.Concat(d.find(`(^|/)config/tht\.ya?ml$|[^/]\.env$`), d.markedByCompose(h.Unread)) {
+		if info, err := os.Lstat(filepath.Join(d.dir, name)); err == nil && info.IsDir() {
 			add(name, literally(name)+"/*") // The target may need the folder itself.
 		} else if err == nil && !matches(`^\.env(\.|$)`, path.Base(name)) {
 			add(name, literally(name))
 		}
 	}
-	d.line("  # These never reach the stack, and nor does any .env file. Add any other file that names a real database or holds a key.")
-	d.line("  hide:")
-	for _, pattern := range patterns {
-		d.line("    - %s", scalar(pattern))
-	}
+	return h
 }
 
 var globCharacter = regexp.MustCompile(`[*?[\\{]|^~`)
@@ -76,21 +70,21 @@ var globCharacter = regexp.MustCompile(`[*?[\\{]|^~`)
 func literally(name string) string { return globCharacter.ReplaceAllString(name, `\$0`) }
 
 // markedByCompose lists the checkout's compose files, and whatever any of them takes for a secret or a local setting.
-func (d *draft) markedByCompose() (names []string) {
-	files := d.source.find(`(^|[/.-])compose([.-][^/]*)?\.ya?ml$`)
+func (c checkout) markedByCompose(unread map[string]error) (names []string) {
+	files := c.find(`(^|[/.-])compose([.-][^/]*)?\.ya?ml$`)
 	for i := 0; i < len(files); i++ {
-		for _, included := range d.source.included(files[i]) {
-			if !slices.Contains(files, included) {
-				files = append(files, included)
-			}
-		}
-		project, err := d.source.loadCompose(files[i])
+		files = distinct(append(files, c.included(files[i])...))
+		project, unset, err := c.loadCompose(files[i])
 		if err != nil {
-			d.todo("  ", "the services of "+files[i], "Every file that it names is hidden, but for code, since "+err.Error()+".")
-			names = append(names, d.source.named(files[i])...)
+			unread[files[i]] = err
+			names = append(names, c.named(files[i], c.read(files[i]))...)
 			continue
 		}
-		names = append(names, d.source.marked(project)...)
+		names = append(names, c.marked(project)...)
+		for _, variable := range unset { // The rest of a line that was passed over may still name a file.
+			lines := matching(`\$\{?`+variable, strings.Split(c.read(files[i]), "\n"))
+			names = append(names, c.named(files[i], strings.Join(lines, "\n"))...)
+		}
 	}
 	slices.Sort(names)
 	return append(files, without(`^\.?$`, names)...)
@@ -98,26 +92,18 @@ func (d *draft) markedByCompose() (names []string) {
 
 var pathLike = regexp.MustCompile(`[\pL\w.][\pL\w./-]*`)
 
-// named lists each word of a file, as a path from that file's folder, unless it names code.
-func (c checkout) named(file string) (names []string) {
-	for _, word := range pathLike.FindAllString(c.read(file), -1) {
-		if name := path.Join(path.Dir(file), word); filepath.IsLocal(name) && !c.isCode(name) {
-			names = append(names, name)
-		}
-	}
-	return names
+// named lists each word of a file's text, as a path from that file's folder, unless it names code.
+func (c checkout) named(file, text string) []string {
+	names := mapped(pathLike.FindAllString(text, -1), func(word string) string { return path.Join(path.Dir(file), word) })
+	return keep(names, func(name string) bool { return filepath.IsLocal(name) && !c.isCode(name) })
 }
 
 // included lists the files that a compose file names under include, at whatever depth its long form puts them.
-func (c checkout) included(name string) (files []string) {
-	var top struct{ Include yaml.Node }
+func (c checkout) included(name string) []string {
+	var top struct{ Include any }
 	_ = yaml.Unmarshal([]byte(c.read(name)), &top) // Loading the file reports its mistakes.
-	for nodes := []*yaml.Node{&top.Include}; len(nodes) > 0; nodes = append(nodes[1:], nodes[0].Content...) {
-		if file := path.Join(path.Dir(name), nodes[0].Value); matches(`\.ya?ml$`, file) && filepath.IsLocal(file) && c.has(file) {
-			files = append(files, file)
-		}
-	}
-	return files
+	files := mapped(leaves(top.Include), func(f leaf) string { return path.Join(path.Dir(name), f.text()) })
+	return keep(matching(`\.ya?ml$`, files), func(file string) bool { return filepath.IsLocal(file) && c.has(file) })
 }
 
 // marked lists a project's env files, secrets and configs, and all that it mounts but code. One outside the checkout is empty.

@@ -78,46 +78,36 @@ func TestDraftShimsThePiThatAPackageInstalls(t *testing.T) {
 	}
 }
 
-func TestRoutesFollowPrefixesAndMounts(t *testing.T) {
-	drafted(t, "app", map[string]string{
+func TestMountedRoutesAreLeftToAnExperiment(t *testing.T) {
+	g := NewWithT(t)
+	p, text, summary := drafted(t, "app", map[string]string{
 		"backend/src/config.ts": `export const API = process.env.BASE ?? "/api"`,
-		"backend/src/app.ts": strings.ReplaceAll(`import v1 from "./http/index.js"; import { admin, metrics } from "./http/ops"
-			const plugin = require("./plugins/settings"); const local = Router()
-			app.use(~${API}/v1~, auth(), v1); app.use("/admin", admin); app.use("/metrics", metrics); app.use("/local", local)
-			app.register(plugin, { prefix: API }); local.get("/a", a); app.get(API + "/health", ok); app.get(~${unknown}/x~, x)`, "~", "`"),
-		"backend/src/http/index.ts":       `import { sessionRoutes } from "./sessions"; router.use("/sessions", sessionRoutes(deps))`,
-		"backend/src/http/sessions.ts":    `r.post("/", create); r.post("/:id/resume", resume)`,
-		"backend/src/http/ops.ts":         `admin.get("/users", u); metrics.get("/cpu", c)`,
-		"backend/src/plugins/settings.js": `fastify.put("/settings", save)`,
-		"backend/src/routes/search.ts":    "export function search(app, base = '/find') { app.get(`${base}/pack`, pack) }",
-		"backend/src/ollama.ts":           `client.post("/api/pull", body)`,
-		"backend/src/__mocks__/app.ts":    `app.get("/mock", m)`,
+		"backend/src/app.ts": strings.ReplaceAll(`app.use(~${API}/v1~, auth(), v1); app.use("/admin", admin)
+			app.register(plugin, { prefix: API }); app.get(API + "/health", ok)`, "~", "`"),
+		"backend/src/routes/index.ts":    `router.use("/sessions", sessionRoutes(deps)); admin.get("/users", u); fastify.put("/settings", save)`,
+		"backend/src/routes/sessions.ts": `r.post("/", create); r.post("/:id/resume", resume)`,
+		"backend/src/routes/search.ts":   "export function search(app, base = '/find') { app.get(`${base}/pack`, pack) }",
+		"backend/src/__mocks__/app.ts":   `app.get("/mock", m)`,
 	})
-	source, _ := survey("app")
-	declared, _ := source.declaredRoutes()
-	var bindings []string
-	for _, r := range declared {
-		bindings = append(bindings, r.binding())
-	}
-	NewWithT(t).Expect(source.routes()).To(ContainElement(route{"POST", "/api/pull", "backend/src/ollama.ts:1"}))
-	NewWithT(t).Expect(bindings).To(ConsistOf("GET /local/a", "GET /api/health", "POST /api/v1/sessions",
-		"POST /api/v1/sessions/{{session}}/resume", "GET /admin/users", "GET /metrics/cpu", "PUT /api/settings", "GET /find/pack"))
+	g.Expect(p.Inherited("operations.save_setting.http")).To(BeTrue(), text)
+	g.Expect(summary.Missing).To(ContainElement("the whole path of each route"))
+	g.Expect(text).To(MatchRegexp(`ready: /health .*TODO`))
+	g.Expect(readSource(p).routes).To(And(Not(ContainElement("GET /mock")), ContainElements("GET /api/health", "POST /api/v1/sessions",
+		"POST /api/v1/sessions/{{session}}/resume", "GET /admin/users", "PUT /api/settings", "GET /find/pack")))
 }
 
-func TestDraftFollowsChainedMountsAndToolsThatAHelperRegisters(t *testing.T) {
+func TestDraftFindsVariablesAndToolsThatAHelperRegisters(t *testing.T) {
 	g := NewWithT(t)
 	p, text, _ := drafted(t, "app", map[string]string{
 		"Dockerfile": "FROM node",
 		"backend/src/server.ts": `import { metaRouter } from "./routes/meta.js";
-const api = express.Router();
-api.use(metaRouter);
-const app = express().use("/api", api);
+app.use(metaRouter); app.use("/assets", express.static(page));
 const settings = [env.APP_PROVIDER, env.APP_MODEL, env.EMBED_MODEL, env.APP_DATA_DIR];`,
-		"backend/src/routes/meta.ts":     `metaRouter.get("/health", ok); metaRouter.get("/workflow/meta", meta);`,
+		"backend/src/routes/meta.ts":     `metaRouter.get("/health", ok); metaRouter.get("/phases", meta);`,
 		"harness/.pi/extensions/gate.js": "const tool = (name, label) => pi.registerTool({ name, label });\ntool(\"reviewer_decide\", \"Decide\");",
 	})
-	g.Expect(p.Stack.Ready).To(Equal("/api/health"))
-	g.Expect(p.Operations["workflow_meta"].HTTP).To(Equal("GET /api/workflow/meta"))
+	g.Expect(p.Stack.Ready).To(Equal("/health"))
+	g.Expect(p.Operations["workflow_meta"].HTTP).To(Equal("GET /phases"))
 	g.Expect(p.Protected.Gate).To(Equal("harness/.pi/extensions/gate.js"))
 	g.Expect(p.Stack.Env).To(And(HaveKeyWithValue("APP_PROVIDER", "{{model.provider}}"), HaveKeyWithValue("APP_MODEL", "{{model.id}}"),
 		HaveKeyWithValue("APP_DATA_DIR", "{{data}}"), Not(HaveKey("EMBED_MODEL"))), text)

@@ -72,7 +72,7 @@ func TestItBindsWhatItFinds(t *testing.T) {
 		{p.Operations["start_session"].HTTP, "POST /api/sessions"},
 		{p.Operations["search"].HTTP, "GET /api/search"},
 		{p.Operations["reopen"].Dir, "engine"},
-		{p.Stack.Hide[len(p.Stack.Hide)-1], "engine/workspaces/*.yml"},
+		{p.Stack.Hide[len(p.Stack.Hide)-1], "engine/workspaces/**/*.yml"},
 		{p.Lint.Dir, "engine"},
 		{p.Workflow.File, "engine/workflow.yaml"},
 		{p.Workflow.Skill, "engine/.pi/skills/work/SKILL.md"},
@@ -123,12 +123,9 @@ func TestItRefusesAndLosesNothing(t *testing.T) {
 	}
 }
 
-func TestDraftFollowsOneMountPrefixAndThePortVariable(t *testing.T) {
-	p, text, _ := drafted(t, "app", map[string]string{
-		"backend/src/app.js":             `app.register(routes, {prefix: "/api"}); app.get("/health", ok); listen(process.env.THOTH_PORT, process.env.PG_PORT)`,
-		"backend/src/routes/sessions.js": `app.post("/sessions/:id/resume", resume)`,
-	})
-	if p.Operations["resume"].HTTP != "POST /api/sessions/{{session}}/resume" || p.Stack.Ready != "/health" || p.Stack.Env["THOTH_PORT"] != "{{port}}" {
+func TestDraftFindsThePortVariable(t *testing.T) {
+	p, text, _ := drafted(t, "app", map[string]string{"backend/src/app.js": `listen(process.env.THOTH_PORT, process.env.PG_PORT)`})
+	if p.Stack.Env["THOTH_PORT"] != "{{port}}" {
 		t.Errorf("the draft is:\n%s", text)
 	}
 }

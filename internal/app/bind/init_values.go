@@ -3,7 +3,6 @@ package bind
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -26,9 +25,25 @@ const (
 	// launcher matches the words that start a program, beside its own name.
 	launcher   = `^(node|npm|npx|pnpm|yarn|bun|tsx|python3?|uv|sh|bash|tini|dumb-init|exec|run|start|serve|dev|watch|--)$`
 	scriptFile = `^\w[\w./-]*\.([cm]?[jt]s|py|sh)$`
+	fileName   = `[^/]\.\w+$`
 
 	withheldWord = "..."
 )
+
+// variables are those that a draft sets, and the names of those whose values it must not copy.
+type variables struct {
+	Kept     map[string]string
+	Withheld []string
+}
+
+// valuesOf leaves out what is no variable's name, such as a value that has lost its name to a slip of the pen.
+func valuesOf(given types.MappingWithEquals) map[string]string {
+	values := map[string]string{}
+	for _, name := range matching(`^[a-z_][\w.]*$`, sortedKeys(given)) {
+		values[name] = *cmp.Or(given[name], new(""))
+	}
+	return values
+}
 
 // isHarmless reports whether a value can be neither a credential nor the way to a real system.
 func isHarmless(name, value string) bool {
@@ -40,7 +55,7 @@ func isHarmless(name, value string) bool {
 // translator puts the stack's own port, address and folders in place of those that a compose service is given.
 type translator struct {
 	source  checkout
-	service *types.ServiceConfig
+	service types.ServiceConfig
 	layout  imageLayout
 	// mounts are the places in the container where state is kept: its volumes, and the folders that its variables name.
 	mounts []string
@@ -48,8 +63,8 @@ type translator struct {
 	used []string
 }
 
-func (c checkout) translator(service *types.ServiceConfig, layout imageLayout) *translator {
-	t := &translator{source: c, service: cmp.Or(service, &types.ServiceConfig{}), layout: layout, mounts: slices.Clone(layout.volumes)}
+func (c checkout) translator(service types.ServiceConfig, layout imageLayout) *translator {
+	t := &translator{source: c, service: service, layout: layout, mounts: slices.Clone(layout.volumes)}
 	for _, volume := range t.service.Volumes {
 		if volume.Type != types.VolumeTypeBind || !c.isCode(c.relative(volume.Source)) {
 			t.mounts = append(t.mounts, path.Clean(volume.Target))
@@ -79,7 +94,7 @@ func (t *translator) value(name, value string) (own string, known bool) {
 
 // path moves state to the data folder, and keeps a path of the checkout or of the image's virtualenv.
 func (t *translator) path(name, value string) (own string, known bool) {
-	root := cmp.Or(t.layout.root, t.layout.workdir, "/")
+	root := cmp.Or(first(t.layout.roots), t.layout.workdir, "/")
 	if !path.IsAbs(value) {
 		value = path.Join(cmp.Or(t.service.WorkingDir, t.layout.workdir, root), value)
 	}
@@ -108,7 +123,7 @@ func (t *translator) path(name, value string) (own string, known bool) {
 
 // place is where the stack keeps what the target kept in a mount.
 func (t *translator) place(mount string) string {
-	if len(t.used) == 1 && !isFileName(mount) {
+	if len(t.used) == 1 && !matches(fileName, mount) {
 		return "{{data}}"
 	}
 	name := path.Base(mount)
@@ -118,44 +133,34 @@ func (t *translator) place(mount string) string {
 	return "{{data}}/" + name
 }
 
-func isFileName(name string) bool { return matches(`[^/]\.\w+$`, name) }
-
-// stateFolders are files whose only job is to make the folders that the volumes would have made.
-func (t *translator) stateFolders() map[string]string {
-	files := map[string]string{}
-	for _, mount := range t.used {
-		if place := t.place(mount); place != "{{data}}" && !isFileName(mount) {
-			files[place+"/.keep"] = `""`
-		}
-	}
-	return files
+// stateFolders are those that the volumes would have made.
+func (t *translator) stateFolders() []string {
+	return without(`^\{\{data\}\}$`, mapped(without(fileName, t.used), t.place))
 }
 
-// environment spells the variables that the stack is given, and names those that are withheld.
-func (t *translator) environment() (env map[string]string, withheld []string) {
-	env = map[string]string{}
-	given := valuesOf(t.service.Environment)
-	all := maps.Clone(given)
-	for name, value := range t.layout.env {
-		if _, replaced := all[name]; !replaced && !matches(`^(UV|PIP|NPM|XDG|PYTHON|NODE|PLAYWRIGHT)`, name) {
-			all[name] = value
+// environment translates the service's variables. The image brings its own, and only those that name state need moving.
+func (t *translator) environment() variables {
+	env, given := variables{Kept: map[string]string{}}, valuesOf(t.service.Environment)
+	for _, name := range sortedKeys(given) {
+		if own, known := t.value(name, given[name]); known {
+			env.Kept[name] = own
+		} else {
+			env.Withheld = append(env.Withheld, name)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(all)) {
-		own, known := t.value(name, all[name])
-		_, isGiven := given[name]
-		// The image brings its own variables, and only those that name state need moving.
-		if known && (isGiven || strings.HasPrefix(own, "{{data}}")) {
-			env[name] = quoted(own)
-		} else if isGiven {
-			withheld = append(withheld, name)
+	for _, name := range without(`^(UV|PIP|NPM|XDG|PYTHON|NODE|PLAYWRIGHT)`, sortedKeys(t.layout.env)) {
+		if _, isGiven := given[name]; isGiven {
+			continue
+		}
+		if own, _ := t.value(name, t.layout.env[name]); strings.HasPrefix(own, "{{data}}") {
+			env.Kept[name] = own
 		}
 	}
-	return env, withheld
+	return env
 }
 
-// command translates each word of a command, and reports whether none was withheld.
-func (t *translator) command(words []string) (own []string, isComplete bool) {
+// command translates each word of a command, or puts withheldWord in its place.
+func (t *translator) command(words []string) (own []string) {
 	flag := ""
 	for _, word := range words {
 		name, value, hasValue := strings.Cut(word, "=")
@@ -175,7 +180,7 @@ func (t *translator) command(words []string) (own []string, isComplete bool) {
 			flag = word
 		}
 	}
-	return own, !slices.Contains(own, withheldWord)
+	return own
 }
 
 // isOwn reports whether a word names a script, a folder of code or one of npm's scripts in the checkout.

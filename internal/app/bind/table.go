@@ -22,7 +22,7 @@ type row struct {
 	shows string
 	// find comes up with candidates. Those of a row without it are a by-product of another row's search.
 	find func(*learner)
-	// route is how the operation's route tends to look, as "METHOD path" with each parameter a colon. Init goes by it.
+	// route is how the operation's route tends to look, as "METHODS path" with each parameter a colon. Init goes by it.
 	route string
 
 	// lane is shared by the rows that doctor proves in turn, on one stack. A row without one has no line of its own,
@@ -43,11 +43,6 @@ const (
 	sceneLane  = "scenes"
 )
 
-// anyPrefix is segments that hold no parameter.
-const anyPrefix = `(/[^/:]+)*`
-
-const readyRoute = `GET ` + anyPrefix + `/(health|healthz|livez?|readyz?)`
-
 func after(names ...op.Name) []op.Name { return names }
 
 // table lists the bindings in the order in which they are searched for, and shown.
@@ -59,27 +54,27 @@ func table() []row {
 		{name: "isolation", lane: storedLane, proof: (*visit).provesIsolation},
 		{name: op.CreateSession, lane: storedLane, find: (*learner).findCreation,
 			proof: (*visit).provesCreation, shows: "it stored two sessions, with an id each"},
-		{name: op.StartSession, lane: routeLane, route: `POST ` + anyPrefix + `/sessions?(/new|/start)?`, find: (*learner).findStartSuccess,
+		{name: op.StartSession, lane: routeLane, route: `POST /sessions?(/new|/start)?`, find: (*learner).findStartSuccess,
 			proof: (*visit).provesStart, shows: "it stored the question, and set an agent running"},
-		{name: op.WorkflowMeta, route: `GET ` + anyPrefix + `/(workflow|phases?)(/meta)?`, find: (*learner).findWorkflowMeta,
+		{name: op.WorkflowMeta, route: `GET /(workflow|phases?)(/meta)?`, find: (*learner).findWorkflowMeta,
 			proof: (*visit).provesPhaseList, shows: "it lists the eight phases"},
 		{name: op.PhaseMeta, lane: routeLane, find: (*learner).findPhaseMeta,
 			proof: (*visit).provesPhaseList, shows: "it lists the eight phases"},
-		{name: op.ListSessions, needs: session, lane: routeLane, route: `GET ` + anyPrefix + `/sessions`,
+		{name: op.ListSessions, needs: session, lane: routeLane, route: `GET /sessions`,
 			find: (*learner).findList, proof: (*visit).provesQuery, shows: passesOn},
-		{name: op.Search, needs: session, lane: routeLane, optional: true, route: `(GET|POST) ` + anyPrefix + `/search([/-]pack)?`,
+		{name: op.Search, needs: session, lane: routeLane, optional: true, route: `GET|POST /search([/-]pack)?`,
 			find: (*learner).findSearch, proof: (*visit).provesQuery, shows: "it made its tht call"},
-		{name: op.Ollama, route: `(GET|POST) ` + anyPrefix + `/ollama([/-]ensure)?`,
+		{name: op.Ollama, route: `GET|POST /ollama([/-]ensure)?`,
 			find: (*learner).findOllama, proof: (*visit).provesQuery, shows: passesOn},
 		{name: op.Ping, needs: session, lane: routeLane, optional: true,
-			route: `(GET|POST) ` + anyPrefix + `/((db|dwh|database|warehouse)[/-](ping|health)|(health|ping)/(db|dwh|database|warehouse))`,
+			route: `GET|POST /((db|dwh|warehouse)[/-](ping|health)|(health|ping)/(db|dwh|warehouse))`,
 			find:  (*learner).findPing, proof: (*visit).provesQuery, shows: passesOn},
-		{name: op.SaveSetting, lane: storedLane, route: `(PUT|POST|PATCH) ` + anyPrefix + `/(settings|preferences)`,
+		{name: op.SaveSetting, lane: storedLane, route: `PUT|POST|PATCH /(settings|preferences)`,
 			find: (*learner).findSaveSetting, proof: (*visit).provesSetting, shows: "the text was then in the stored state"},
 		{name: op.ReadSetting, needs: after(op.SaveSetting), lane: routeLane, optional: true, find: (*learner).findReadSetting,
 			proof: (*visit).provesSetting, shows: "it read what had just been saved"},
 
-		{name: op.Resume, needs: session, lane: agentLane, route: `(POST|PUT) ` + anyPrefix + `/:/resume`, find: (*learner).findResume,
+		{name: op.Resume, needs: session, lane: agentLane, route: `POST|PUT /sessions?/:/resume`, find: (*learner).findResume,
 			proof: (*visit).provesResume, shows: "it started a Pi, and said the second time that one was active"},
 		{name: op.LoadSession, needs: session, lane: storedLane,
 			proof: (*visit).provesLoad, shows: "the backend makes this call when it resumes a session"},
@@ -87,13 +82,13 @@ func table() []row {
 		{name: "configure.model", needs: after(op.StartRuntime), lane: agentLane, proof: (*visit).provesConfigure},
 		{name: "configure.thinking", needs: after(op.StartRuntime), lane: agentLane, proof: (*visit).provesConfigure},
 		{name: op.Events, needs: after(op.StartRuntime), lane: agentLane, find: (*learner).findEvents,
-			route: `GET ` + anyPrefix + `(/:/(events|stream|sse)|/(events|stream|sse)/:)`,
+			route: `GET /sessions?/:/(events|stream|sse)`,
 			proof: (*visit).provesEvents, shows: "what the agent said arrived on it"},
 		{name: "gate", needs: after(op.Events), lane: agentLane, proof: (*visit).provesGate},
 		{name: "events.run_end", needs: after(op.Events), lane: agentLane, find: (*learner).findRunEnd, proof: (*visit).provesRunEnd},
-		{name: op.Prompt, needs: after("events.run_end"), lane: agentLane, route: `POST ` + anyPrefix + `/:/(steer|prompt|messages?|input)`,
+		{name: op.Prompt, needs: after("events.run_end"), lane: agentLane, route: `POST /sessions?/:/(steer|prompt|messages?|input)`,
 			find: (*learner).findPrompt, proof: (*visit).provesPrompt, shows: "the agent then asked the model again"},
-		{name: op.Answer, route: `POST ` + anyPrefix + `/:/(ui[-_]?)?(responses?|respond|answers?|reply)`, find: (*learner).findDialog},
+		{name: op.Answer, route: `POST /sessions?/:/(ui[-_]?)?(responses?|respond|answers?|reply)`, find: (*learner).findDialog},
 
 		{name: op.CurrentPhase, needs: session, lane: storedLane, proof: (*visit).provesFirstPhase},
 		{name: op.CompletePhase, needs: after(op.CurrentPhase), lane: storedLane, find: (*learner).findWorkflow,
@@ -113,10 +108,10 @@ func table() []row {
 			proof: (*visit).provesFinalize, shows: "the session then read as finalized"},
 		{name: op.MarkArchived, needs: after(op.Status), lane: storedLane,
 			proof: (*visit).provesArchive, shows: "the session then read as archived"},
-		{name: op.Archive, needs: after(op.Status), lane: routeLane, route: `(POST|PUT|PATCH) ` + anyPrefix + `/:/archive`,
+		{name: op.Archive, needs: after(op.Status), lane: routeLane, route: `POST|PUT|PATCH /sessions?/:/archive`,
 			find: (*learner).findRemovals, proof: (*visit).provesArchive, shows: "the session then read as archived"},
 		{name: op.Unarchive, needs: after(op.Archive), lane: routeLane, part: profile.Unarchive,
-			route: `(POST|PUT|PATCH) ` + anyPrefix + `/:/(unarchive|restore)|DELETE ` + anyPrefix + `/:/archive`,
+			route: `POST|PUT|PATCH /sessions?/:/unarchive`,
 			proof: (*visit).provesUnarchive, shows: "an archived session then read as open"},
 		{name: op.Delete, needs: after(op.Status), lane: routeLane, optional: true,
 			proof: (*visit).provesDelete, shows: "the session was then gone"},
@@ -126,7 +121,7 @@ func table() []row {
 			proof: (*visit).provesArtifacts, shows: "it reads what the phases stored, and not the ledger"},
 		{name: op.Ledger, needs: after(op.CompletePhase), lane: storedLane, find: (*learner).findLedger,
 			proof: (*visit).provesLedger, shows: "it reads the approvals of seven phases, and one reopening"},
-		{name: op.Preview, needs: session, lane: routeLane, optional: true, route: `POST ` + anyPrefix + `(/:)?` + anyPrefix + `/(sql-)?preview`,
+		{name: op.Preview, needs: session, lane: routeLane, optional: true, route: `POST (/sessions?/:)?/((sql|query)[/-])?preview`,
 			find: (*learner).findPreview, proof: (*visit).provesQuery, shows: passesOn},
 		{name: "workspaces", find: (*learner).findWorkspaces},
 		{name: "page", find: (*learner).findPage},
@@ -135,6 +130,10 @@ func table() []row {
 
 func rowOf(name op.Name) row {
 	return keep(table(), func(r row) bool { return r.name == name })[0]
+}
+
+func verbOf(name op.Name) profile.Verb {
+	return first(keep(profile.Verbs(), func(v profile.Verb) bool { return v.Name == string(name) }))
 }
 
 // doctorRows are doctor's lines: the table's, and then one for each check that its suite has chosen to try a part of the profile.
