@@ -39,6 +39,11 @@ func (c *Client) RemoveRule(ctx context.Context, id int) error {
 	return c.conn.Call(ctx, "remove-rule", nil, id)
 }
 
+// AllowForks lets a fork server make the calls of a Python tht that no rule or tracer touches, until the next Reset.
+func (c *Client) AllowForks(ctx context.Context) error {
+	return c.conn.Call(ctx, "allow-forks", nil, true)
+}
+
 // Say queues the model's next reply to one Pi. With nothing queued, that Pi's request is held without limit.
 func (c *Client) Say(ctx context.Context, piPID int, turn Turn) error {
 	return c.conn.Call(ctx, "say", nil, piPID, turn)

@@ -23,6 +23,7 @@ const (
 // Kinds of Record.
 const (
 	KindCall   = "call"    // a shim was started: PID, Program, Args, Dir, Caller
+	KindForked = "forked"  // a fork server makes that call: PID, Program
 	KindExit   = "exit"    // a shimmed process has gone: PID, Program
 	KindStdout = "stdout"  // all that a tapped tht call printed: PID, Text
 	KindStdin  = "stdin"   // all that was sent to a tht call whose input is tapped: PID, Text

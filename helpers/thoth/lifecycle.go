@@ -48,6 +48,9 @@ func (p *Pool) App(storage string, seed int64) *App {
 // Echo has each line that a service prints during a check passed to the function.
 func (p *Pool) Echo(to func(service, line string)) { p.stacks.Echo = to }
 
+// AllowForks says whether a fork server may make the tht calls of the next checks. What does not pass so must be confirmed cold.
+func (p *Pool) AllowForks(allowed bool) { p.stacks.Forks = allowed }
+
 // Broken returns why the pool can start no stack on the storage, or nil.
 func (p *Pool) Broken(storage string) error { return p.stacks.Broken(storage) }
 

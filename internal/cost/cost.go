@@ -13,6 +13,8 @@ type Cost struct {
 	ThtCalls int `json:"tht_calls"`
 	// ThtCallsBy splits ThtCalls by who made them.
 	ThtCallsBy Callers `json:"tht_calls_by,omitzero"`
+	// ThtForked counts those that a fork server made.
+	ThtForked int `json:"tht_forked,omitempty"`
 	// TargetCPU is that of the backend, Pi, tht and all else that the stacks ran.
 	TargetCPU   float64 `json:"target_cpu"`
 	PostgresCPU float64 `json:"postgres_cpu"`
@@ -33,6 +35,7 @@ func (c *Cost) Add(other Cost) {
 	c.Stacks += other.Stacks
 	c.PiStarts += other.PiStarts
 	c.ThtCalls += other.ThtCalls
+	c.ThtForked += other.ThtForked
 	c.ThtCallsBy.Harness += other.ThtCallsBy.Harness
 	c.ThtCallsBy.Backend += other.ThtCallsBy.Backend
 	c.ThtCallsBy.Pi += other.ThtCallsBy.Pi

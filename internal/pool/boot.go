@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/thothcheck/thothcheck/helpers/evidence"
 	"github.com/thothcheck/thothcheck/helpers/op"
@@ -13,8 +14,21 @@ import (
 	"github.com/thothcheck/thothcheck/internal/stack"
 )
 
+// coldVariable, when it is 1, has every tht call start a process of its own.
+const coldVariable = "THOTHCHECK_NO_FORK"
+
 // Boot gives the lease a stack in its seeded state, under a newly started backend.
-func (l *Lease) Boot(ctx context.Context) (err error) {
+func (l *Lease) Boot(ctx context.Context) error {
+	if err := l.boot(ctx); err != nil || !l.pool.Forks || os.Getenv(coldVariable) == "1" {
+		return err
+	}
+	return l.Stack.Probe.AllowForks(ctx)
+}
+
+// Forked reports whether a fork server has made any of the lease's calls.
+func (l *Lease) Forked() bool { return l.Journal != nil && l.Journal.forked.Load() }
+
+func (l *Lease) boot(ctx context.Context) (err error) {
 	p := l.pool
 	if err := p.broken[l.Storage]; err != nil {
 		return err

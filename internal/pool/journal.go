@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/evidence"
@@ -22,6 +23,7 @@ type Journal struct {
 	trail    *evidence.Trail
 	patience *binding.Patience
 	echo     func(service, line string)
+	forked   atomic.Bool
 
 	mu      sync.Mutex
 	log     history.Log
@@ -74,6 +76,10 @@ var streaming = []string{`{"type":"message_`, `{"type":"turn_`, `{"type":"tool_e
 
 func (j *Journal) add(record probe.Record) {
 	j.seq = record.Seq
+	if record.Kind == probe.KindForked {
+		j.forked.Store(true)
+		return
+	}
 	if record.Kind == probe.KindFromPi && slices.ContainsFunc(streaming, func(start string) bool { return strings.HasPrefix(record.Text, start) }) {
 		return
 	}

@@ -20,6 +20,8 @@ const maxLosses = 3
 type Pool struct {
 	// Echo, if set, gets each line that a service prints during a check.
 	Echo func(service, line string)
+	// Forks lets a fork server make the tht calls of the leases that boot from now on.
+	Forks bool
 
 	site    *stack.Site
 	profile *profile.Profile

@@ -74,10 +74,26 @@ func (e *examination) tryLane(ctx context.Context, stacks *thoth.Pool, lane, all
 		v = nil
 	}
 	defer leave()
-	for _, t := range lane {
+	var made []trial
+	try := func(t *trial) (forked bool) {
 		if v != nil && (v.Storage != t.storage || t.lane == sceneLane) {
 			leave()
 		}
+		if t.lane == sceneLane {
+			app := stacks.App(t.storage, 1)
+			t.rehearsed(e.suite.Rehearse(ctx, t.scene.ID, app))
+			return app.Lease().Forked()
+		}
+		if v == nil {
+			made = nil
+			v, t.err = boot(ctx, stacks, t.storage)
+		}
+		made = append(made, *t)
+		e.prove(t, v)
+		return v != nil && v.Lease().Forked()
+	}
+	stacks.AllowForks(true)
+	for _, t := range lane {
 		blocker := t.awaitNeeds(all)
 		switch reason, lacks := e.profile.Lacks[t.part]; {
 		case lacks:
@@ -86,13 +102,20 @@ func (e *examination) tryLane(ctx context.Context, stacks *thoth.Pool, lane, all
 			t.status, t.said, t.blocks = "wait", "needs "+string(blocker), true
 		case t.optional && !e.isBound(t.name):
 			t.status, t.said = "skip", "not bound"
-		case t.lane == sceneLane:
-			t.rehearsed(e.suite.Rehearse(ctx, t.scene.ID, stacks.App(t.storage, 1)))
 		default:
-			if v == nil {
-				v, t.err = boot(ctx, stacks, t.storage)
+			if !try(t) || t.err == nil && len(t.unjudged) == 0 {
+				break
 			}
-			e.prove(t, v)
+			// A problem is confirmed cold, after the trials that led up to it on the same stack.
+			leave()
+			stacks.AllowForks(false)
+			if t.lane != sceneLane {
+				for _, earlier := range made[:len(made)-1] {
+					try(&earlier)
+				}
+			}
+			t.status, t.said, t.err, t.blocks, t.unjudged = "", "", nil, false, nil
+			try(t)
 		}
 		close(t.done)
 	}

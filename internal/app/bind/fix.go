@@ -24,6 +24,7 @@ func (e *examination) fix(ctx context.Context, site *stack.Site) error {
 	}
 	e.heading("Learning from the target")
 	pool, told := thoth.NewPool(site, draft), map[string]bool{}
+	pool.AllowForks(true)
 	lines, learnErr := learn(ctx, pool, func(line Line) {
 		if !told[line.Key] {
 			told[line.Key] = true

@@ -14,7 +14,7 @@ import (
 // manner says how a scenario is played.
 type manner struct {
 	storage string
-	// haste is the player's. With none the play takes a fresh stack, and waits as long as the gate does.
+	// haste is the player's. With none the play takes a fresh stack, forks no tht, and waits as long as the gate does.
 	haste time.Duration
 }
 
@@ -44,6 +44,7 @@ func (l *liveStage) play(ctx context.Context, all steps, how manner) (t trial) {
 			return t
 		}
 	}
+	l.stacks.AllowForks(how.haste != 0)
 	app, began := l.stacks.App(how.storage, 0), time.Now()
 	t.err = thoth.Catch(func() {
 		app.Boot(ctx)

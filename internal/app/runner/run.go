@@ -39,6 +39,7 @@ type run struct {
 	noted sync.Map
 	stop  func()
 	began time.Time
+	forks forking
 
 	mu      sync.Mutex
 	outcome Outcome

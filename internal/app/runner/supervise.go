@@ -37,6 +37,8 @@ type job struct {
 	Case *spec.Case
 	// Last is set on the run's last job.
 	Last bool
+	// Fork lets a fork server make the case's tht calls.
+	Fork bool
 	// Resume makes this no job, but the answer to a pause.
 	Resume *resume
 }
@@ -51,6 +53,8 @@ type message struct {
 	Cost      cost.Cost `json:"cost,omitzero"`
 	// NoStack is set on a result when the worker can start no stack on that storage.
 	NoStack bool `json:"no_stack,omitempty"`
+	// Differed is set on a result that is not the one that forked calls gave.
+	Differed bool `json:"differed,omitempty"`
 }
 
 // supervise runs one worker to its end. The error holds the output of one that crashed.
@@ -86,6 +90,7 @@ func (r *run) supervise(ctx context.Context, settings settings, jobs *dispatcher
 	_ = send.Encode(settings)
 	for alive := true; alive; {
 		next := jobs.next(number)
+		next.Fork = next.Case != nil && r.forks.allows(r.plan, *next.Case)
 		_ = send.Encode(next)
 		alive = r.follow(receive, jobs, number, next.Case, func() {
 			_ = json.NewEncoder(lifeline).Encode(job{Resume: &resume{Again: r.plan.Pause(ctx)}})
@@ -117,6 +122,10 @@ func (r *run) follow(receive *json.Decoder, jobs *dispatcher, number int, c *spe
 		}
 		if next.Result != nil {
 			next.Index = c.Index
+			r.forks.hear(*c, next)
+		}
+		if next.Differed {
+			r.note("A check's result differed between forked and cold tht calls. The cold one stands, and the checks after it ran cold.")
 		}
 		r.hear(next)
 		switch {

@@ -78,7 +78,8 @@ func work(suite spec.Suite) error {
 		return err
 	}
 	for next := <-jobs; next.Case != nil; next = <-jobs {
-		w.report(next, w.run(suite, *next.Case))
+		result, differed := w.judge(suite, next)
+		w.report(next, message{Event: Event{Result: &result}, Differed: differed})
 	}
 	w.pool.Leave()
 	spent := site.Cost()
@@ -134,9 +135,8 @@ func (w *worker) Narrate(c spec.Case, step string) {
 }
 
 // report ends a job, while the stack is still as the check left it.
-func (w *worker) report(done job, result verdict.Result) {
-	ctx := context.Background()
-	end := message{Event: Event{Result: &result}}
+func (w *worker) report(done job, end message) {
+	ctx, result := context.Background(), end.Result
 	end.NoStack = result.Status == verdict.Inconclusive && !done.Case.Offline && w.pool.Broken(done.Case.Storage) != nil
 	if !w.knowsPi {
 		end.PiVersion = w.app.PiVersion(ctx)

@@ -12,6 +12,7 @@ import (
 // Stat is one process.
 type Stat struct {
 	PID, PPID, Session int
+	Name               string
 	// Started tells two processes with one pid apart.
 	Started uint64
 	// Dead is set for a zombie whose threads have all gone.
@@ -30,7 +31,7 @@ func Read(pid int) (Stat, bool) {
 		return Stat{}, false
 	}
 	stat, err := process.Stat()
-	return Stat{PID: pid, PPID: stat.PPID, Session: stat.Session, Started: stat.Starttime,
+	return Stat{PID: pid, PPID: stat.PPID, Session: stat.Session, Name: stat.Comm, Started: stat.Starttime,
 		Dead: stat.State == "X" || stat.State == "Z" && stat.NumThreads == 1,
 		CPU:  stat.CPUTime() + float64(stat.CUTime+stat.CSTime)/ticks}, err == nil
 }

@@ -24,7 +24,7 @@ func (s *server) api() http.Handler {
 	operations := map[string]any{
 		"setup": s.configure, "prepare": s.prepare, "start": s.start, "last-output": s.lastOutput, "detach": s.detach,
 		"pi-version": s.piVersion, "records": s.records, "add-rule": s.rules.add, "remove-rule": s.rules.remove,
-		"say": s.say, "build": s.build, "run": s.run, "trace": s.trace,
+		"allow-forks": s.forks.allow, "say": s.say, "build": s.build, "run": s.run, "trace": s.trace,
 		"read-file": s.readFile, "read-tree": s.readTree, "write-file": s.writeFile, "remove": s.remove, "writable": s.writable,
 		"sql": s.db.query, "snapshot": s.snapshot, "restore": s.restore, "forget": s.forget, "find": s.find,
 		"processes": s.processes, "signal": s.signal, "kill": s.kill, "reset": s.reset, "cost": s.cost, "keep-log": s.keepLog,

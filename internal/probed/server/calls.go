@@ -29,6 +29,8 @@ type call struct {
 	turns chan probe.Turn
 	// asked is set once a Pi has asked the model.
 	asked atomic.Bool
+	// fork is the process that does the work of a forked call.
+	fork atomic.Pointer[proc.Stat]
 	// taps counts the shim's handshake and the taps that still run.
 	taps sync.WaitGroup
 	// gone closes once the exit is in the log.
@@ -48,7 +50,8 @@ func (s *server) callOf(p proc.Stat) *call {
 func (s *server) answerShim(conn *net.UnixConn) {
 	p, ok := s.peer(conn)
 	var request shim.Call
-	if !ok || json.NewDecoder(conn).Decode(&request) != nil {
+	fromShim := json.NewDecoder(conn)
+	if !ok || fromShim.Decode(&request) != nil {
 		return
 	}
 	if known := s.callOf(p); known != nil { // a wrapper that execs its way through a second shim
@@ -73,6 +76,9 @@ func (s *server) answerShim(conn *net.UnixConn) {
 	} else {
 		spent.ThtCalls, spent.ThtCallsBy = 1, oneCallBy[caller]
 		order, fired, standing = s.orderFor(c.args, caller)
+		if fired == nil && !standing {
+			order.ForkServer = s.forks.address(request.Setting, c.args)
+		}
 	}
 	if caller == probe.ByBackend || caller == probe.ByPi {
 		order.Noise = s.rules.noise()
@@ -86,7 +92,13 @@ func (s *server) answerShim(conn *net.UnixConn) {
 	s.log.add(probe.Record{Kind: probe.KindCall, PID: p.PID, Program: c.program, Args: c.args, Dir: request.Dir,
 		Caller: caller, Standing: standing, Env: request.Env})
 	go s.watchExit(c)
-	if json.NewEncoder(conn).Encode(order) != nil || !order.Armed {
+	if json.NewEncoder(conn).Encode(order) != nil {
+		return
+	}
+	if order.ForkServer != "" {
+		s.hearOfFork(c, fromShim)
+	}
+	if !order.Armed {
 		return
 	}
 	fds, err := receive(conn)
@@ -175,6 +187,9 @@ func (s *server) watchExit(c *call) {
 		time.Sleep(5 * time.Millisecond)
 	}
 	await(whenDone(&c.taps), drainTime)
+	for worker := c.fork.Load(); worker != nil && worker.Alive(); time.Sleep(time.Millisecond) {
+		_ = unix.Kill(worker.PID, unix.SIGKILL)
+	}
 	if c.program == probe.Pi {
 		_ = os.RemoveAll(s.ownPiDir(c))
 		s.warming.Do(s.warmPi)

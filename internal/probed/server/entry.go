@@ -13,12 +13,13 @@ import (
 	"strings"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
+	"github.com/thothcheck/thothcheck/internal/probed/fork"
 	"github.com/thothcheck/thothcheck/internal/probed/shim"
 	"github.com/thothcheck/thothcheck/internal/probed/wire"
 )
 
 // An interpreter reads its entry file, and never executes it. So that file gives way to one that has the interpreter
-// become the shim, which then starts the interpreter again on the real code. The pid stays the same throughout.
+// become the shim, which then starts the interpreter again on the real code, with the same options. The pid stays the same.
 const (
 	nodeEntry = `#!/usr/bin/env node
 if (!process.execve) throw new Error("the shim of thothcheck needs Node 22.15 or newer");
@@ -64,7 +65,7 @@ func (s *server) placeEntry(ctx context.Context, program string, placement wire.
 	place := filepath.Join(s.shimDir(true), program)
 	quoted := func(path string) []byte { text, _ := json.Marshal(path); return text }
 	stub := shim.Stub{Program: program, Socket: socket, Real: interpreter, Name: interpreter, Before: []string{entry}}
-	text := fmt.Appendf(nil, pythonEntry, quoted(place), quoted(moved), shim.PassedVariable, interpreter, shim.BeforeVariable)
+	text := fmt.Appendf(nil, pythonEntry, quoted(place), quoted(moved), fork.PassedVariable, interpreter, shim.BeforeVariable)
 	if placement.Module != "" {
 		stub.Before = []string{"-m", placement.Module}
 	} else if strings.HasPrefix(filepath.Base(interpreter), "node") {

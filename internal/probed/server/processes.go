@@ -3,6 +3,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
+	"github.com/thothcheck/thothcheck/internal/probed/fork"
 	"github.com/thothcheck/thothcheck/internal/probed/proc"
 	"github.com/thothcheck/thothcheck/internal/probed/wire"
 )
@@ -24,7 +26,16 @@ const harnessPrefix = "(command) "
 // lineage says who owns a process, and who counts as the caller if it is a shim. An orphan that has
 // left its session is taken to be the backend's.
 func (s *server) lineage(p proc.Stat) (owner, caller string) {
-	for self := os.Getpid(); p.PPID != self; {
+	for self := os.Getpid(); ; {
+		if p.Name == fork.ServerName {
+			return forkOwner, probe.ByTht
+		}
+		if shim, isFork := shimOf(p); isFork {
+			p.PPID = shim
+		}
+		if p.PPID == self {
+			break
+		}
 		parent, ok := proc.Read(p.PPID)
 		if !ok {
 			break
@@ -56,10 +67,19 @@ func (s *server) ownerOf(p proc.Stat) string {
 	return owner
 }
 
+// processes shows the tree that cold calls would make: a shim stands for its fork, and has that fork's children.
 func (s *server) processes(context.Context) ([]probe.Process, error) {
 	all, err := proc.Descendants(os.Getpid())
-	list := []probe.Process{}
+	list, shims := []probe.Process{}, map[int]int{}
 	for _, p := range all {
+		if shim, isFork := shimOf(p); isFork {
+			shims[p.PID] = shim
+			continue
+		}
+		if s.ownerOf(p) == forkOwner {
+			continue
+		}
+		p.PPID = cmp.Or(shims[p.PPID], p.PPID)
 		text, _ := os.ReadFile("/proc/" + strconv.Itoa(p.PID) + "/cmdline")
 		process := probe.Process{PID: p.PID, PPID: p.PPID, Argv: strings.Split(strings.TrimRight(string(text), "\x00"), "\x00")}
 		if c := s.callOf(p); c != nil {
@@ -82,6 +102,9 @@ func (s *server) signal(_ context.Context, pid int, name string) error {
 	}
 	for _, p := range all {
 		if p.PID == pid {
+			if c := s.callOf(p); c != nil && c.fork.Load() != nil && name == "SIGSTOP" {
+				_ = unix.Kill(c.fork.Load().PID, unix.SIGSTOP) // No shim can pass this one on.
+			}
 			return unix.Kill(pid, unix.SignalNum(name))
 		}
 	}
@@ -155,5 +178,5 @@ func (s *server) reset(ctx context.Context) error {
 	})
 	s.rules.clear()
 	s.log.clear()
-	return errors.Join(err, s.forgetConversations())
+	return errors.Join(err, s.forks.allow(ctx, false), s.forgetConversations())
 }

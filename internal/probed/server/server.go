@@ -56,6 +56,7 @@ type server struct {
 	db        database
 	dbRelay   dbRelay
 	reads     reads
+	forks     forks
 
 	mu        sync.Mutex
 	services  map[string]*service
@@ -72,7 +73,7 @@ type server struct {
 // Serve runs a probe from its boot file, until its lifeline closes or it is told to stop. It ends all
 // its descendants before it returns.
 func Serve(bootFile string) error {
-	s := &server{services: map[string]*service{}, calls: map[int]*call{},
+	s := &server{services: map[string]*service{}, calls: map[int]*call{}, forks: forks{addresses: map[string]string{}},
 		real: map[string]string{}, interpreters: map[string]string{}, imposed: map[string]string{}}
 	var err error
 	if s.boot, err = wire.ReadFile[wire.Boot](bootFile); err != nil {

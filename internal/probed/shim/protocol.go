@@ -24,9 +24,6 @@ type Stub struct {
 	Before []string
 }
 
-// PassedVariable holds the pid of a process that has been through its shim, for a Python entry file to see.
-const PassedVariable = "THOTHCHECK_SHIMMED"
-
 // BeforeVariable is how an entry file tells its shim what the interpreter was given, its own flags included. It holds a JSON
 // list, which takes the place of Before.
 const BeforeVariable = "THOTHCHECK_BEFORE"
@@ -57,6 +54,8 @@ type Call struct {
 	Env []string
 	// CPU is the seconds that the shim took to get this far.
 	CPU float64
+	// Setting is that of a program that could be forked.
+	Setting string
 }
 
 // Order is the probe's answer to a Call. When it is Armed, the shim sends one byte back with the
@@ -74,6 +73,8 @@ type Order struct {
 	TapStdin, TapStdout    bool
 	Armed                  bool
 	Noise                  int
+	// ForkServer is the address of the server that may make the call. The shim then sends back the pid of the fork.
+	ForkServer string
 	// Trace has the real program run under the tracer. The shim fills in its path and arguments.
 	Trace *tracer.Job
 }

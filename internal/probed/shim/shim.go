@@ -21,7 +21,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/internal/cost"
+	"github.com/thothcheck/thothcheck/internal/probed/fork"
 )
 
 // Run is the shim whose file is at path. It returns only with an error.
@@ -35,7 +37,19 @@ func Run(path string, args []string) error {
 	if err := json.Unmarshal(text, &stub); err != nil {
 		return fmt.Errorf("%s is not a shim: %w", path, err)
 	}
-	order, err := register(stub, args)
+	var before []string
+	if json.Unmarshal([]byte(os.Getenv(BeforeVariable)), &before) == nil && len(before) > 0 {
+		stub.Before = before
+	}
+	call := Call{Program: stub.Program, Args: args}
+	call.Dir, _ = unix.Getwd()
+	var python *fork.Program
+	if stub.Program == probe.Pi {
+		call.Env = os.Environ()
+	} else if python = fork.Find(stub.Real, stub.Before); python != nil {
+		call.Setting = python.Setting
+	}
+	order, conn, err := register(stub.Socket, call)
 	if err != nil {
 		return fmt.Errorf("the shim of %s lost the probe: %w", stub.Program, err)
 	}
@@ -44,11 +58,7 @@ func Run(path string, args []string) error {
 			return err
 		}
 	}
-	var before []string
-	if json.Unmarshal([]byte(os.Getenv(BeforeVariable)), &before) == nil && len(before) > 0 {
-		stub.Before = before
-	}
-	if err := errors.Join(os.Unsetenv(BeforeVariable), os.Setenv(PassedVariable, strconv.Itoa(os.Getpid()))); err != nil {
+	if err := errors.Join(os.Unsetenv(BeforeVariable), os.Setenv(fork.PassedVariable, strconv.Itoa(os.Getpid()))); err != nil {
 		return err
 	}
 	if order.Args != nil {
@@ -79,6 +89,8 @@ func Run(path string, args []string) error {
 		hang(order.Drip)
 	case order.Reply != nil:
 		os.Exit(order.Reply.Exit)
+	case order.ForkServer != "":
+		python.Run(order.ForkServer, args, func(pid int) { _ = json.NewEncoder(conn).Encode(pid) })
 	}
 	return fmt.Errorf("cannot run %s: %w", stub.Real, syscall.Exec(stub.Real, argv, os.Environ()))
 }
@@ -98,25 +110,22 @@ func hang(drip time.Duration) {
 	}
 }
 
-func register(stub Stub, args []string) (order Order, err error) {
+// register asks the probe what to do. Unless the order is armed, the connection stays open until the shim ends or execs.
+func register(socket string, call Call) (order Order, conn *os.File, err error) {
 	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
-		return order, err
+		return order, nil, err
 	}
-	conn := os.NewFile(uintptr(fd), "probe")
-	if err := unix.Connect(fd, &unix.SockaddrUnix{Name: stub.Socket}); err != nil {
-		return order, err
+	conn = os.NewFile(uintptr(fd), "probe")
+	if err := unix.Connect(fd, &unix.SockaddrUnix{Name: socket}); err != nil {
+		return order, nil, err
 	}
-	dir, _ := unix.Getwd()
-	call := Call{Program: stub.Program, Args: args, Dir: dir, CPU: cost.OwnCPU()}
-	if stub.Program == "pi" {
-		call.Env = os.Environ()
-	}
+	call.CPU = cost.OwnCPU()
 	if err := json.NewEncoder(conn).Encode(call); err != nil {
-		return order, err
+		return order, nil, err
 	}
 	if err := json.NewDecoder(conn).Decode(&order); err != nil || !order.Armed {
-		return order, errors.Join(err, conn.Close())
+		return order, conn, err
 	}
 	// The probe records the fault, and then closes its end.
 	fire := func() error {
@@ -127,11 +136,11 @@ func register(stub Stub, args []string) (order Order, err error) {
 		return errors.Join(err, conn.Close())
 	}
 	if order.Trace == nil {
-		return order, fire()
+		return order, conn, fire()
 	}
 	// A fault at a write fires only if the call gets that far.
 	order.Trace.Reached = sync.OnceFunc(func() { _ = fire() })
-	return order, nil
+	return order, conn, nil
 }
 
 // arm does what must be true by the time that the probe records the fault.
