@@ -133,12 +133,13 @@ func displaced(path []string, key string, parent, child *yaml.Node) bool {
 	return false
 }
 
-// anchorPaths makes the checkout and each script absolute, since each is relative to its own file.
+// anchorPaths makes the checkout, each script and each patch absolute, since each is relative to its own file.
 func anchorPaths(node *yaml.Node, path []string) error {
 	name := strings.Join(path, ".")
 	isScript := len(path) > 3 && isBindings(path[:1], 1) && strings.HasSuffix(name, ".script.0") &&
 		(len(path) == 4 || len(path) == 6 && path[2] == "steps")
-	if (name == "checkout" || isScript) && node.Kind == yaml.ScalarNode && !yamlfile.IsNull(node) {
+	isPatch := len(path) == 3 && path[0] == "fixes" && path[2] == "patch"
+	if (name == "checkout" || isScript || isPatch) && node.Kind == yaml.ScalarNode && !yamlfile.IsNull(node) {
 		absolute, err := filepath.Abs(beside(node, node.Value))
 		node.Value, node.Tag = absolute, "!!str"
 		return err

@@ -57,6 +57,7 @@ type source struct {
 	tree *yaml.Node
 	hash string
 	uses []use
+	copy Copy
 }
 
 // Load reads a profile and those that it extends. Every error names a file and a line.
@@ -158,6 +159,7 @@ func hash(tree *yaml.Node) (string, error) {
 	}
 	delete(content, "checkout")
 	delete(content, "extends")
+	delete(content, "fixes")
 	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(jsonread.JSON(content)))), nil
 }
 

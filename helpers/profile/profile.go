@@ -36,6 +36,8 @@ type Profile struct {
 	Lacks map[string]string `yaml:"lacks"`
 	// Checks lists scenario files that join the gate, as paths or glob patterns relative to this file.
 	Checks []string `yaml:"checks"`
+	// Fixes maps a finding's id to what fixed it, which `thothcheck prove` takes out again.
+	Fixes map[string]Fix `yaml:"fixes"`
 
 	Events     Events     `yaml:"events"`
 	Configure  Configure  `yaml:"configure"`

@@ -46,6 +46,9 @@ type Finding struct {
 	Checks []Check `json:"checks"`
 }
 
+// IsDefect says whether the finding is known to be something that was fixed, and not a guard.
+func (f Finding) IsDefect() bool { return f.Fixed != "" && f.Fixed != f.Title }
+
 // Check is one spec.
 type Check struct {
 	// ID is the finding's id, a slash and a name.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thothcheck/thothcheck/internal/catalog"
 	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
@@ -41,7 +40,7 @@ func (r *Report) standings() (all []standing) {
 
 func standingOf(f verdict.Finding) standing {
 	s := standing{Finding: f, Label: string(f.Status), Says: f.Title, Tone: f.Status}
-	required := slices.DeleteFunc(slices.Clone(f.Checks), func(c verdict.Check) bool { return c.Tier != catalog.Required })
+	required := requiredChecks(f)
 	passes := func(c verdict.Check) bool { return c.Status == verdict.Pass }
 	unsettled := func(c verdict.Check) bool { return !passes(c) && c.Status != verdict.Skipped }
 	switch {

@@ -69,16 +69,6 @@ func (r *Report) remarks() (remarks []string) {
 	return append(remarks, r.Warnings...)
 }
 
-// proofs lists the findings that were to be proved.
-func (r *Report) proofs() (proofs []standing) {
-	for _, s := range r.standings() {
-		if s.Proof != nil {
-			proofs = append(proofs, s)
-		}
-	}
-	return proofs
-}
-
 const openNetwork = "the target ran with an open network"
 
 func (r *Report) acceptance() string {

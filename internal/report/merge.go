@@ -163,9 +163,12 @@ type option struct {
 
 func options(r *Report, ownBaselines bool) []option {
 	var layout [][]string
-	var selected []string
+	var selected, trees []string
 	for _, finding := range r.Findings {
 		ids := []string{finding.ID}
+		if finding.Proof != nil {
+			trees = append(trees, finding.Proof.Tree)
+		}
 		for _, check := range finding.Checks {
 			ids = append(ids, check.ID)
 			if check.Selected {
@@ -189,6 +192,7 @@ func options(r *Report, ownBaselines bool) []option {
 		{"the catalog of checks", layout},
 		{"the checks selected", selected},
 		{"the checks named", slices.Sorted(slices.Values(r.Policy.Named))},
+		{"what they were to prove", trees},
 		{"--strict", r.Policy.Strict},
 		{"--fail-on", r.Policy.FailOn},
 		{"--waivers", waivers},
@@ -231,7 +235,7 @@ func (r *Report) addShard(shard *Report) {
 	r.Interrupted = r.Interrupted || shard.Interrupted
 	r.ShardSeeds = append(r.ShardSeeds, shard.Seed)
 	for _, omission := range shard.LeftOut {
-		r.LeftOut = withOmission(r.LeftOut, omission.Text, omission.Checks...)
+		r.LeftOut = WithOmission(r.LeftOut, omission.Text, omission.Checks...)
 	}
 	for _, note := range shard.Notes {
 		if !slices.Contains(r.Notes, note) {

@@ -33,8 +33,8 @@ func (o Omission) String() string {
 	return text
 }
 
-// withOmission adds the checks to the omission that has the text, which is new if none has.
-func withOmission(omissions []Omission, text string, checks ...string) []Omission {
+// WithOmission adds the checks to the omission that has the text, which is new if none has.
+func WithOmission(omissions []Omission, text string, checks ...string) []Omission {
 	at := slices.IndexFunc(omissions, func(o Omission) bool { return o.Text == text })
 	if at < 0 {
 		at, omissions = len(omissions), append(omissions, Omission{Text: text})
@@ -53,20 +53,20 @@ func (r *Report) omissions() []Omission {
 	for _, it := range r.items() {
 		for _, run := range it.Runs {
 			for _, text := range r.omittedFrom(it.Check, run) {
-				all = withOmission(all, text, it.ID)
+				all = WithOmission(all, text, it.ID)
 			}
 		}
 		if len(it.Runs) < it.Planned {
-			all = withOmission(all, "The run ended before these were finished.", it.ID)
+			all = WithOmission(all, "The run ended before these were finished.", it.ID)
 		}
 	}
 	if r.Exploration != nil {
 		for _, text := range r.Exploration.LeftOut {
-			all = withOmission(all, text)
+			all = WithOmission(all, text)
 		}
 	}
 	for _, omission := range r.LeftOut {
-		all = withOmission(all, omission.Text, omission.Checks...)
+		all = WithOmission(all, omission.Text, omission.Checks...)
 	}
 	return all
 }

@@ -36,6 +36,23 @@ func copyTree(ctx context.Context, m wire.Mount, omit map[string]bool, relink bo
 	})
 }
 
+// CopyCheckout copies a folder, to be used where it lies. It leaves out git's own files, and what this user cannot read.
+func CopyCheckout(ctx context.Context, from, to string) error {
+	return filepath.Walk(from, func(path string, info fs.FileInfo, err error) error {
+		switch omitted := filepath.Base(path) == ".git" || path == to; {
+		case err != nil || ctx.Err() != nil:
+		case !omitted:
+			err = copyEntry(path, moved(path, from, to), info, relinker(from, to))
+		case info.IsDir():
+			return fs.SkipDir
+		}
+		if errors.Is(err, fs.ErrPermission) {
+			return nil
+		}
+		return cmp.Or(err, ctx.Err())
+	})
+}
+
 // copyEntry copies a file, a link, or a folder without its content.
 func copyEntry(from, to string, info fs.FileInfo, readLink func(string) (string, error)) error {
 	switch {
@@ -66,6 +83,9 @@ func relinker(from, to string) func(string) (string, error) {
 	return func(path string) (string, error) {
 		link, err := os.Readlink(path)
 		if !filepath.IsAbs(link) {
+			if hide.Within(filepath.Join(filepath.Dir(path), link), from) {
+				return link, err
+			}
 			link = filepath.Join(filepath.Dir(path), link)
 		}
 		return moved(link, from, to), err

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/internal/platform/hide"
 	"github.com/thothcheck/thothcheck/internal/platform/home"
 	"github.com/thothcheck/thothcheck/internal/stack/view"
 )
@@ -18,6 +19,10 @@ var libraryPaths = []string{"PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH"}
 // newView shows this machine's PATH, the packages that Node finds above the checkout, and what stack.show names.
 func (s *Site) newView() (*view.View, error) {
 	v := view.New(s.facts.Dir)
+	place := s.profile.Copy()
+	if place.Of != "" { // An editable install, a script's first line or the profile itself may name the original by its path.
+		v.Redirect(place.Of, place.At)
+	}
 	showVariable(v, "PATH", os.Getenv("PATH"))
 	for dir := v.Reach(s.profile.Checkout); len(dir) > 1; {
 		dir = filepath.Dir(dir)
@@ -29,6 +34,10 @@ func (s *Site) newView() (*view.View, error) {
 			return nil, unsuited(s.profile, fmt.Sprint("stack.show.", i),
 				path+" cannot be shown: name a file or folder that exists, and that holds neither your home nor the temporary folder")
 		}
+	}
+	if place.Of != "" && s.facts.Driver != driverDocker && hide.Within(place.Of, v.Shown()...) {
+		return nil, &Error{Key: "checkout", Err: fmt.Errorf("%s lies in a folder that every stack sees, "+
+			"so the copy could run its code; move it, or use the docker driver", place.Of)}
 	}
 	return v, nil
 }

@@ -56,6 +56,8 @@ func (l local) chooseConfinement(ctx context.Context, folders []string, note fun
 	case denied == nil:
 		l.facts.Confinement = byMountedCopy
 		note(fmt.Sprintf("An overlay does not work here (%v), so each stack gets a copy of the checkout, which is slower.", noOverlay))
+	case l.profile.Copy().Of != "":
+		return &Error{Err: fmt.Errorf("this machine denies namespaces (%v), so the copy could run the checkout's own code", denied)}
 	case l.facts.Unisolated:
 		l.facts.Confinement = unisolated
 		note(fmt.Sprintf("This machine denies namespaces (%v), so the target is not isolated.", denied))

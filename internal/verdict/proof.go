@@ -66,7 +66,7 @@ func (f Finding) prove() *Proof {
 		proof.Standing = Proved
 	case some(func(c Check) bool { return c.Status == Pass && c.OnOtherTree().Status == Inconclusive }):
 		proof.Reason = "the tree without its fix could not be built or bound: " + shown.OnOtherTree().Message
-	case some(func(c Check) bool { return c.Status == Pass && c.Without == nil }):
+	case some(func(c Check) bool { return c.Status == Pass && len(c.Without) == 0 }):
 		proof.Reason = "the run ended before it was tried without its fix"
 	case some(func(c Check) bool { return c.Status == Pass }):
 		proof.Reason = "it passed without its fix"

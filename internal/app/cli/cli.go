@@ -129,7 +129,7 @@ func (a *App) root() *cobra.Command {
 	})
 	root.AddCommand(a.runCommand(), a.reproCommand(), a.exploreCommand(), a.listCommand(), a.explainCommand(), a.initCommand(),
 		a.doctorCommand(), a.reportCommand(), a.depsCommand(), a.cleanCommand(), a.versionCommand())
-	root.AddCommand(a.nightlyCommand(), a.waiveCommand())
+	root.AddCommand(a.nightlyCommand(), a.proveCommand(), a.waiveCommand())
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		completion.Args, completion.RunE = subcommandOnly, needsSubcommand

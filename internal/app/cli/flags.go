@@ -42,7 +42,7 @@ func seedFlag(cmd *cobra.Command, seed *int64, usage string) {
 // noEmptyFlags refuses a flag with an empty value. It comes from an unset shell variable, and taking
 // it as "not given" would judge another target, or drop a comparison, without a word.
 func noEmptyFlags(cmd *cobra.Command, _ []string) error {
-	for _, name := range []string{"target", "out", "waivers", "against", "shard", "baseline"} {
+	for _, name := range []string{"target", "out", "waivers", "against", "shard", "baseline", "before"} {
 		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed && flag.Value.String() == "" {
 			return fmt.Errorf("--%s is empty", name)
 		}

@@ -14,7 +14,7 @@ import (
 
 // judge runs plan's checks with the options in r, showing progress, and completes r. selected holds
 // the checks of every shard.
-func (a *App) judge(ctx context.Context, r *report.Report, t *target, selected []catalog.Check, plan runner.Plan) (*runner.Kept, error) {
+func (a *App) judge(ctx context.Context, r *report.Report, t *target, selected []catalog.Check, plan runner.Plan) (runner.Outcome, error) {
 	plan.Profile, plan.Driver, plan.Storages, plan.Seed, plan.Repeat = t.profile, t.driver, r.Storages, r.Seed, r.Repeat
 	plan.Unisolated = t.mayRunUnisolated()
 	plan.Suite = a.Suite
@@ -35,7 +35,7 @@ func (a *App) judge(ctx context.Context, r *report.Report, t *target, selected [
 		live.erase()
 		a.cleaner.Hide(outcome.Secrets...)
 		if err != nil && ctx.Err() == nil {
-			return nil, failure{err, verdict.ExitBadInput}
+			return outcome, failure{err, verdict.ExitBadInput}
 		}
 		r.Notes = live.notes
 	}
@@ -55,14 +55,14 @@ func (a *App) judge(ctx context.Context, r *report.Report, t *target, selected [
 		// An interrupted shard can be merged too, so it must say what it ran.
 		var err error
 		if r.Target.Identity, err = t.identify(context.WithoutCancel(ctx), outcome); err != nil {
-			return nil, failure{fmt.Errorf("reading the checkout: %w", err), verdict.ExitInconclusive}
+			return outcome, failure{fmt.Errorf("reading the checkout: %w", err), verdict.ExitInconclusive}
 		}
 	}
 	for i, note := range r.Notes {
 		r.Notes[i] = a.cleaner.Text(note)
 	}
 	a.settle(r, planned, outcome.Results)
-	return outcome.Kept, nil
+	return outcome, nil
 }
 
 // settle puts the results in r, and judges it. Cleaning comes first, so that a waiver pins the text that people are shown.

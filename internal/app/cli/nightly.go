@@ -28,6 +28,7 @@ type night struct {
 	// searchFor is the length of the search that follows the checks, or 0.
 	searchFor     time.Duration
 	searchWaivers string
+	prove         bool
 }
 
 func (a *App) nightlyCommand() *cobra.Command {
@@ -50,15 +51,21 @@ func (a *App) nightlyCommand() *cobra.Command {
 	flags.DurationVar(&f.night.searchFor, "explore", 0,
 		"after the checks, explore for this long, such as 30m, and report on that in OUT/"+explorationDir)
 	flags.StringVar(&f.night.searchWaivers, "explore-waivers", "", "a YAML `file` of the search's violations that are accepted for now")
+	flags.BoolVar(&f.night.prove, "prove", false, "also take out each of the profile's fixes in turn, as prove does")
 	return cmd
 }
 
-func (a *App) nightly(ctx context.Context, f runFlags, ids []string) error {
+func (a *App) nightly(ctx context.Context, f runFlags, ids []string) (err error) {
 	if err := f.night.prepareSearch(f.out); err != nil {
 		return err
 	}
 	if err := a.openBaseline(f); err != nil {
 		return fmt.Errorf("--baseline: %w", err)
+	}
+	if f.night.prove {
+		if f.trees, err = a.otherTrees(ctx, f.target, "", nil); err != nil {
+			return err
+		}
 	}
 	r, err := a.run(ctx, f, ids)
 	if err != nil || ctx.Err() != nil || a.exit == verdict.ExitBadInput {

@@ -81,7 +81,7 @@ func setAsideSparing(out string, inputs []string) error {
 // setAsideAfterError keeps an earlier report from passing for that of a command that failed. Its flags may have failed
 // to parse before --out was reached.
 func setAsideAfterError(cmd *cobra.Command, args []string) error {
-	if !slices.Contains([]string{"run", "nightly", "explore", "merge"}, cmd.Name()) {
+	if !slices.Contains([]string{"run", "nightly", "prove", "explore", "merge"}, cmd.Name()) {
 		return nil
 	}
 	out, _ := peek(args, "out")

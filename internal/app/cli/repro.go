@@ -85,10 +85,11 @@ func (a *App) repro(ctx context.Context, f reproFlags, id string) error {
 	if f.pause {
 		plan.Pause = awaitEnter(os.Stdin)
 	}
-	kept, err := a.judge(ctx, r, t, selected, plan)
+	outcome, err := a.judge(ctx, r, t, selected, plan)
 	if err != nil {
 		return err
 	}
+	kept := outcome.Kept
 	a.exit = r.ExitCode()
 	// The other findings would only fill the counts with "not-run".
 	r.Findings = slices.DeleteFunc(r.Findings, func(other verdict.Finding) bool { return other.ID != finding.ID })

@@ -33,6 +33,8 @@ type runFlags struct {
 	failFast                bool
 	// night is set by nightly.
 	night *night
+	// trees are those on which to prove the findings.
+	trees []otherTree
 }
 
 func (a *App) runCommand() *cobra.Command {
@@ -60,17 +62,19 @@ func (a *App) runCommand() *cobra.Command {
 	return cmd
 }
 
-// register adds the flags that run and nightly share. Their defaults are the values in f.
+// register adds the flags that run, nightly and prove share. Their defaults are the values in f.
 func (f *runFlags) register(cmd *cobra.Command) {
 	f.target.register(cmd)
 	choiceFlag(cmd, &f.storage, "storage", "the session repositories to check", "both", "files", "postgres")
-	choiceFlag(cmd, &f.tier, "tier", "run only the checks of this tier", "all", "required", "hardening")
+	if f.tier == "" {
+		choiceFlag(cmd, &f.tier, "tier", "run only the checks of this tier", "all", "required", "hardening")
+		cmd.Flags().BoolVar(&f.strict, "strict", false, "let hardening checks decide the verdict too")
+	}
 	choiceFlag(cmd, &f.failOn, "fail-on", "the lowest severity that decides the verdict", "low", "medium", "high")
 	choiceFlag(cmd, &f.isolate, "isolate", "what gets a stack of its own; spec runs one at a time, and is far slower", "worker", "spec")
 	flags := cmd.Flags()
 	flags.StringVar(&f.out, "out", f.out, "the `folder` for the reports")
 	flags.IntVar(&f.jobs, "jobs", min(runtime.GOMAXPROCS(0), 4), "how many workers run checks, besides those for long waits")
-	flags.BoolVar(&f.strict, "strict", false, "let hardening checks decide the verdict too")
 	flags.StringVar(&f.waivers, "waivers", "", "a YAML `file` of failures accepted for now")
 	seedFlag(cmd, &f.seed, "fixes the order of the checks and their random choices")
 	flags.IntVar(&f.repeat, "repeat", f.repeat, "run each check this many times; one that both passes and fails rejects")
@@ -144,6 +148,9 @@ func (a *App) run(ctx context.Context, f runFlags, ids []string) (*report.Report
 	if f.failFast && !r.Interrupted && r.BisectCode() == verdict.ExitReject && !r.Complete {
 		r.Notes = append(r.Notes, "With --fail-fast, the run ends at the first failure that rejects. "+
 			"Checks that had not finished by then were not judged.")
+	}
+	if f.trees != nil {
+		a.prove(ctx, r, t, f.trees, plan)
 	}
 	if f.night != nil {
 		f.night.annotate(r)

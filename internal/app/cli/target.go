@@ -2,17 +2,15 @@ package cli
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/internal/app/revert"
 	"github.com/thothcheck/thothcheck/internal/report"
 	"github.com/thothcheck/thothcheck/internal/verdict"
 )
@@ -115,32 +113,8 @@ func (a *App) describe(ctx context.Context, t *target) report.Target {
 		record.Flags = append(record.Flags, "--unisolated")
 	}
 	if !t.reference {
-		record.Commit, record.Edits = revision(ctx, t.profile.Checkout)
+		record.Commit, record.Edits = revert.Open(ctx, t.profile.Checkout).Head, revert.Edits(ctx, t.profile.Checkout)
 		record.Dirty = record.Edits != ""
 	}
 	return record
-}
-
-// revision returns a checkout's commit, and a hash of its uncommitted edits to tracked files.
-// It uses only git's plumbing, which never refreshes the index: the checkout is not ours to write.
-func revision(ctx context.Context, checkout string) (commit, edits string) {
-	git := func(args ...string) *exec.Cmd {
-		return exec.CommandContext(ctx, "git", append([]string{"-C", checkout, "-c", "core.fsmonitor=false"}, args...)...)
-	}
-	// A folder that merely lies inside some other repository has no commit of its own.
-	if tracked, err := git("ls-tree", "--name-only", "HEAD").Output(); err != nil || len(tracked) == 0 {
-		return "", ""
-	}
-	head, err := git("rev-parse", "HEAD").Output()
-	if err != nil {
-		return "", ""
-	}
-	diff, err := git("diff-index", "--patch", "--binary", "HEAD", "--", ".").Output()
-	if err != nil {
-		return "", ""
-	}
-	if len(diff) > 0 {
-		edits = fmt.Sprintf("sha256:%x", sha256.Sum256(diff))
-	}
-	return strings.TrimSpace(string(head)), edits
 }

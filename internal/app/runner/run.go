@@ -140,8 +140,8 @@ func (r *run) work(ctx context.Context, site *stack.Site, cases []spec.Case) err
 	queues := r.plan.queues(cases, pool.OneStackAtATime(site, r.plan.Profile))
 	jobs := newDispatcher(queues)
 	defer context.AfterFunc(ctx, jobs.stop)()
-	settings := settings{Profile: r.plan.Profile.Path(), Site: site.Handle(), Scratch: scratch, Seed: r.plan.Seed, Keep: r.plan.Keep,
-		Logs: r.plan.Logs, Pause: r.plan.Pause != nil, Scenarios: r.plan.Scenarios}
+	settings := settings{Profile: r.plan.Profile.Path(), Copy: r.plan.Profile.Copy(), Site: site.Handle(), Scratch: scratch,
+		Seed: r.plan.Seed, Keep: r.plan.Keep, Logs: r.plan.Logs, Pause: r.plan.Pause != nil, Scenarios: r.plan.Scenarios}
 	failures := make([]error, len(queues))
 	var workers sync.WaitGroup
 	for i := range queues {

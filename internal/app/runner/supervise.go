@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/internal/cost"
 	"github.com/thothcheck/thothcheck/internal/scenario"
@@ -23,6 +24,7 @@ const workerFlag = "--internal-worker"
 // The pipe is also its lifeline.
 type settings struct {
 	Profile, Site string
+	Copy          profile.Copy
 	// Scratch is for temporary files.
 	Scratch string
 	Seed    int64

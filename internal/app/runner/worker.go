@@ -62,6 +62,7 @@ func work(suite spec.Suite) error {
 	if err != nil {
 		return err
 	}
+	p = p.In(w.Copy)
 	site, err := stack.Attach(w.Site, p)
 	if err != nil {
 		return err

@@ -75,6 +75,12 @@ func New(private ...string) *View {
 	return v
 }
 
+// Redirect puts a link to another folder in a folder's place. It must come before anything in that folder is shown.
+func (v *View) Redirect(folder, to string) {
+	v.Reach(filepath.Dir(folder))
+	v.links[folder] = to
+}
+
 // SystemHomes lists the home folders that lie in the system's, as /usr/home/NAME does, and so must be covered.
 func (v *View) SystemHomes() []string {
 	return slices.DeleteFunc(hide.Outermost(slices.Clone(v.homes)), func(dir string) bool {
