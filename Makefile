@@ -8,7 +8,7 @@ SETUP = go run ./internal/platform/deps/cmd/setup
 
 export CGO_ENABLED = 0
 
-.PHONY: build deps images gate nightly test specs e2e lint matrix selftest bench soak race compose-up compose-down install dist clean need-target
+.PHONY: build deps images gate nightly unit test specs e2e lint matrix selftest bench soak race compose-up compose-down install dist clean need-target
 .NOTPARALLEL:
 
 build:
@@ -35,8 +35,10 @@ nightly: need-target build
 	$(or $(THOTHCHECK),bin/thothcheck) nightly --target "$(TARGET)" $(if $(REPEAT),--repeat "$(REPEAT)") $(if $(BASELINE),--baseline "$(BASELINE)") \
 		$(ARGS) $(if $(OUT),--out "$(OUT)")
 
-test: deps
+unit: deps
 	go test -skip '^TestSuites$$' ./...
+
+test: unit
 	go test -tags e2e -count=1 -run BothBuilds ./e2e
 
 specs: deps

@@ -37,6 +37,20 @@ func stagedReference(t *testing.T) string {
 	return path
 }
 
+// stageBuild lays out a build of the reference with those defects, and returns the path of its profile.
+func stageBuild(t *testing.T, build reference.Build, defects ...string) string {
+	t.Helper()
+	var err error
+	if build.Defects, err = reference.Defects(defects...); err != nil {
+		t.Fatal(err)
+	}
+	profile, err := build.Stage(t.Context(), t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return profile
+}
+
 func TestWaivers(t *testing.T) {
 	dir := t.TempDir()
 	waive := func(id, expires, more string) {

@@ -111,8 +111,10 @@ type storedReport struct {
 	Seed     int64
 	Target   struct{ Name, Driver string }
 	Cost     struct {
-		Stacks   int
-		PiStarts int `json:"pi_starts"`
+		Stacks    int
+		PiStarts  int `json:"pi_starts"`
+		ThtCalls  int `json:"tht_calls"`
+		ThtForked int `json:"tht_forked"`
 	}
 	Findings []struct {
 		ID, Severity, Status string

@@ -91,6 +91,13 @@ stack:
 	g.Expect(toy.Spawn("/opt/venv/bin/tht").Output).To(Equal(probe.Output{Stdout: "/opt/venv 1000\n"}))
 	g.Expect(toy.Await(probe.KindCall, nil).Program).To(Equal(probe.Tht))
 	stacktest.Must(t, toy.Probe.Restore(t.Context(), empty))
+	stacktest.Must(t, toy.Probe.AllowForks(t.Context()))
+	for range 3 { // The third call's server has the libraries loaded.
+		forked := toy.Spawn("/opt/venv/bin/tht")
+		g.Expect(forked.Output).To(Equal(probe.Output{Stdout: "/opt/venv 1000\n"}))
+		toy.Await(probe.KindForked, func(r probe.Record) bool { return r.PID == forked.PID })
+		stacktest.Must(t, toy.Probe.Restore(t.Context(), empty))
+	}
 	g.Expect(toy.Probe.Trace(t.Context(), probe.Command{Argv: []string{"tht"}}, 0, nil)).To(HaveField("Points",
 		ContainElements(probe.Point{Call: "send", Target: "query create table made ()"}, probe.Point{Call: "write", Target: "ledger"})))
 	version, err := toy.PiVersion(t.Context())

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs every linter. Usage: lint.sh [go] [js] [python] [workflows]
+# Runs every linter. Usage: lint.sh [go] [js] [python] [typescript] [workflows]
 set -eu
 cd "$(dirname "$0")/.."
 . scripts/tools.sh
@@ -22,15 +22,20 @@ lint_go() {
 	GOWORK=$workspace/go.work golangci-lint run ./examples/team/...
 }
 
-lint_js() {
+# install_linters FOLDER installs the packages of that folder's lock file, and puts Node on PATH.
+install_linters() {
 	node=$(go run ./internal/platform/deps/cmd/setup find node)
 	PATH=${node%/*}:$PATH
-	cmp -s package-lock.json node_modules/.installed || {
-		npm ci --ignore-scripts --no-audit --no-fund
-		cp package-lock.json node_modules/.installed
+	cmp -s "$1/package-lock.json" "$1/node_modules/.installed" || {
+		npm ci --prefix "$1" --ignore-scripts --no-audit --no-fund
+		cp "$1/package-lock.json" "$1/node_modules/.installed"
 		# A module of its own keeps Go's ./... out of it.
-		echo 'module ignored' >node_modules/go.mod
+		echo 'module ignored' >"$1/node_modules/go.mod"
 	}
+}
+
+lint_js() {
+	install_linters .
 	node_modules/.bin/eslint --max-warnings 0 .
 	node_modules/.bin/tsc
 }
@@ -39,9 +44,22 @@ lint_js() {
 lint_python() {
 	need ruff 0.16.9
 	need mypy 2.3.0
-	find . \( -name node_modules -o -name libexec -o -name dist \) -prune -o -name '*.py' \
+	find . \( -name node_modules -o -name libexec -o -name dist -o -name .cache -o -path ./fixtures/typescript \) -prune -o -name '*.py' \
 		-exec ruff check --no-cache {} + \
 		-exec mypy --strict --ignore-missing-imports --cache-dir /dev/null {} +
+}
+
+# The app is linted once it is fixed. Its build runs tsc.
+lint_typescript() {
+	need ruff 0.16.9
+	need mypy 2.3.0
+	fixture=$PWD/fixtures/typescript app=$PWD/.cache/typescript
+	install_linters "$fixture"
+	rm -rf "$app"
+	"$fixture/materialize" "$app" fixed
+	(cd "$app" && "$fixture/node_modules/.bin/eslint" --config "$fixture/eslint.config.js" --max-warnings 0 .)
+	(cd "$app/harness" && ruff check --no-cache --no-respect-gitignore --config "$fixture/ruff.toml" tht tests)
+	(cd "$app/harness" && mypy --check-untyped-defs --disable-error-code import-untyped --ignore-missing-imports --cache-dir /dev/null tht)
 }
 
 lint_workflows() {
@@ -49,5 +67,5 @@ lint_workflows() {
 	actionlint examples/github/*.yml
 }
 
-[ $# -gt 0 ] || set -- go js python workflows
+[ $# -gt 0 ] || set -- go js python typescript workflows
 for part; do "lint_$part"; done

@@ -1,0 +1,49 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+)
+
+// typeScriptApp builds fixtures/typescript in that state, and returns its profile. It has no image, so its driver is the local one.
+func typeScriptApp(t *testing.T, state string) string {
+	t.Helper()
+	dir := t.TempDir()
+	finish(t, exec.CommandContext(t.Context(), repoPath(t, "fixtures", "typescript", "materialize"), dir, state)).want(t, 0)
+	return filepath.Join(dir, "thothcheck.yaml")
+}
+
+func TestTheTypeScriptAppIsAcceptedOnceFixed(t *testing.T) {
+	result, stored := runGate(t, "--target", typeScriptApp(t, "fixed"), "--driver", "local")
+	result.want(t, 0)
+	g := NewWithT(t)
+	g.Expect(stored.Findings).To(And(HaveLen(22), HaveEach(HaveField("Status", "pass"))))
+	g.Expect(stored.checks()).NotTo(ContainElement(HaveField("Status", "inconclusive")))
+	g.Expect(stored.Cost.ThtForked).To(BeNumerically(">", 0))
+}
+
+func TestTheTypeScriptAppFailsEveryFindingAsAudited(t *testing.T) {
+	const sweep = "5.1/crash-at-every-write"
+	profile := typeScriptApp(t, "audited")
+	result, stored := runGate(t, "--target", profile, "--driver", "local", "--tier", "required", "--storage", "files")
+	result.want(t, 1)
+	g := NewWithT(t)
+	g.Expect(stored.Findings).To(HaveLen(22))
+	for _, finding := range stored.Findings {
+		want := "fail"
+		if strings.HasPrefix(finding.ID, "G") {
+			want = "pass"
+		}
+		g.Expect(finding.Status).To(Equal(want), "%+v", finding)
+	}
+	// The first attempt is forked, so this also shows that a failure is confirmed cold.
+	result, stored = runGate(t, sweep, "--target", profile, "--driver", "local", "--storage", "postgres")
+	result.want(t, 1, "sql_final.sql")
+	g.Expect(stored.Cost.ThtForked).To(And(BeNumerically(">", 0), BeNumerically("<", stored.Cost.ThtCalls/2)))
+}
