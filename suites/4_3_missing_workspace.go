@@ -9,6 +9,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/helpers/profile"
@@ -59,7 +60,7 @@ var missingWorkspace = Define(About{
 					named, namedConfigs := route.request(ctx, app.Profile.Workspaces.Named)
 					unnamed, unnamedConfigs := route.request(ctx, nil)
 					// A refusal is the backend's own only if the route works at all, and tht was not what failed.
-					if !named.OK && (!unnamed.OK || uses(namedConfigs, app.Profile.Workspaces.Named)) {
+					if !named.OK && (!unnamed.OK || history.Uses(namedConfigs, app.Profile.Workspaces.Named)) {
 						named.Must()
 					} else if !unnamed.OK && len(route.ownCalls(ctx, nil, unnamedConfigs, "")) > 0 {
 						unnamed.Must()
@@ -161,7 +162,7 @@ func savedWorkspaceRoutes(ctx context.Context, app *thoth.App, routes []workspac
 	}
 	routes = slices.DeleteFunc(routes, func(route workspaceRoute) bool {
 		reply, configs := route.request(ctx, nil)
-		return !reply.OK || !uses(configs, name)
+		return !reply.OK || !history.Uses(configs, name)
 	})
 	if len(routes) == 0 && wasStored && !isStored() {
 		NotApplicable("the profile's requests choose their workspace by saving it, so the other cases have judged a saved one")

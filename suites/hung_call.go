@@ -79,11 +79,13 @@ func (h hang) expectAnswer(ctx context.Context) thoth.Reply {
 
 func (h hang) expectEnded(ctx context.Context) {
 	defer h.fault.Lift(ctx)
-	if reply := h.expectAnswer(ctx); h.own() && (!reply.OK || !h.isOptional(ctx)) {
+	reply := h.expectAnswer(ctx)
+	if h.own() && (!reply.OK || !h.isOptional(ctx)) {
 		Then("a timeout is not reported as success", func() { Expect(reply).To(thoth.BeRefused()) })
 	}
 	// A route that does not wait for its call answers early, and the call still has its whole limit.
-	h.app.Within(ctx, max(time.Until(h.deadline()), h.app.Profile.Timeouts.Settle.Duration), func() bool { return !h.app.Alive(ctx, h.child) })
+	settled := h.request.Ended().Add(h.app.Profile.Timeouts.Settle.Duration)
+	h.app.Within(ctx, max(time.Until(h.deadline()), time.Until(settled)), func() bool { return !h.app.Alive(ctx, h.child) })
 	Then("the hung tht process is dead", func() {
 		Expect(h.app.Living(ctx, []int{h.child})).To(BeEmpty(), Observed("it is still alive after the route answered"))
 	})

@@ -37,7 +37,7 @@ func (b *toolBench) proveTakesOtherNames(ctx context.Context, rename func([]stri
 
 // widening has later calls add that many items, and makes a healthy one.
 func (b *toolBench) widening(ctx context.Context, more int) attempt {
-	b.send = func(tool thoth.Operation, ctx context.Context) thoth.Reply { return tool.TryWidened(ctx, more) }
+	b.send = func(tool thoth.Operation, ctx context.Context) thoth.Reply { return tool.Widened(more).Try(ctx) }
 	return b.healthy(ctx)
 }
 

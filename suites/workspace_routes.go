@@ -2,10 +2,10 @@ package suites
 
 import (
 	"context"
-	"path"
 	"slices"
 	"strings"
 
+	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
@@ -111,14 +111,7 @@ func (r workspaceRoute) proveNamedWorks(ctx context.Context) {
 func (r workspaceRoute) proveUsed(reply thoth.Reply, configs []string) {
 	Prove(len(configs) > 0, "calls."+string(r.Name), "%s made no tht call with the words %q", r.Name, r.ThtWords())
 	Prove(strings.Join(configs, "") != "", "cli.config_flags", "the tht call of %s has none of the flags %q", r.Name, r.app.Profile.CLI.ConfigFlags)
-	if !uses(configs, r.app.Profile.Workspaces.Named) {
+	if !history.Uses(configs, r.app.Profile.Workspaces.Named) {
 		reply.Blame("tht ran under " + configs[0] + ", so the request does not seem to carry the workspace")
 	}
-}
-
-// uses reports whether one of the configurations is that workspace's file, or in its folder.
-func uses(configs []string, workspace string) bool {
-	return slices.ContainsFunc(configs, func(config string) bool {
-		return strings.Contains(path.Base(config), workspace) || strings.Contains(config, "/"+workspace+"/")
-	})
 }

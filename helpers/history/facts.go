@@ -30,8 +30,8 @@ type (
 		OK     bool
 		Status int
 		// Told is the whole exchange, on one line, and Read holds the values that the profile read from it.
-		Told string
-		Read map[string]any
+		Told, Body string
+		Read       map[string]any
 	}
 	// Listed says that the session was in the backend's list.
 	Listed struct{ Session string }

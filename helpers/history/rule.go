@@ -75,6 +75,10 @@ var Promises = []Promise{
 		[]Rule{OwnSession, Unchanged, DeliveredOnce, InOrder, NothingLost}},
 	{"content", "What works on plain text works on awkward text, or is refused with no effect",
 		[]Rule{StreamedIntact, StoredIntact, WholeEffect}},
+	{"workspace", "Work is done in the workspace that was named", []Rule{RequestInPlace, AgentInPlace}},
+	{"secrets", "A password in the configuration reaches no client", []Rule{SecretsStay}},
+	{"resources", "What the backend holds levels off", []Rule{LevelsOff}},
+	{"twin", "A circumstance changes nothing in silence", []Rule{SameOutcome}},
 }
 
 // ofFindings are the rules that only a finding of the audit owns.

@@ -90,6 +90,11 @@ var (
 	published     = Events{{ID: "1", Data: "a"}, {ID: "2", Data: "b"}}
 )
 
+func twin(mayFail bool, answer, phase, resumes string) Log {
+	return Log{Twin{Plain: Account{"call": Served, "phase": "F2", Resumes: "yes"}, Got: Account{"call": answer, "phase": phase, Resumes: resumes},
+		Answers: []Answer{{Key: "call", MayFail: mayFail}}}}
+}
+
 func recovered(state State) Recovery { return Recovery{atF7, state, state} }
 
 // histories holds, for each rule, some that exercise it and keep it, some that break it, and some that say nothing of it.
@@ -224,6 +229,32 @@ var histories = map[string]struct{ kept, broken, idle []Log }{
 		broken: []Log{{Reconnection{Got: published[1:], Published: published, Owed: published}}, {Reconnection{Refusal: "400"}}},
 		idle:   []Log{{Reconnection{Published: published}}},
 	},
+	RequestInPlace.ID: {
+		kept:   []Log{{Placed{Workspace: "sales", Own: []string{"tht.yaml", "w/sales.yaml"}}}},
+		broken: []Log{{Placed{Workspace: "sales", Own: []string{"presales/tht.yaml"}}}},
+		idle:   []Log{{Placed{Workspace: "sales"}}},
+	},
+	AgentInPlace.ID: {
+		kept:   []Log{{Placed{Workspace: "sales", Own: []string{"sales.yaml"}, Agent: []string{"/w/sales/tht.yaml"}}}},
+		broken: []Log{{Placed{Workspace: "sales", Own: []string{"sales.yaml"}, Agent: []string{"tht.yaml"}}}},
+		idle:   []Log{{Placed{Workspace: "sales", Agent: []string{"tht.yaml"}}}},
+	},
+	SecretsStay.ID: {
+		kept: []Log{story(Canary{"hunter2"}, answered(op.Ping, Reply{Status: 503, Body: "u:***@db"}))},
+		broken: []Log{story(Canary{"hunter2"}, answered(op.Ping, Reply{Status: 503, Body: "u:hunter2@db"})),
+			story(Canary{"hunter2"}, tab, hears("tab", "1", "hunter2"))},
+		idle: []Log{story(Canary{"hunter2"}, answered(op.LoadSession, Reply{Body: "a command of ours printed hunter2"}))},
+	},
+	LevelsOff.ID: {
+		kept:   []Log{{Usage{20, 1}, Usage{21, 2}, Usage{22, 3}, Usage{22, 3}}},
+		broken: []Log{{Usage{20, 1}, Usage{21, 1}, Usage{22, 1}, Usage{23, 1}}, {Usage{20, 1}, Usage{20, 2}, Usage{20, 3}, Usage{20, 4}}},
+		idle:   []Log{{Usage{20, 1}, Usage{21, 2}}},
+	},
+	SameOutcome.ID: {
+		kept: []Log{twin(false, Served, "F2", "yes"), twin(true, "refused", "F1", "yes"), twin(true, Served+": it failed", "F1", "yes")},
+		broken: []Log{twin(false, "refused", "F2", "yes"), twin(true, Served, "F1", "yes"), twin(true, "refused", "F1", "no"),
+			twin(false, Served+": other words", "F1", "yes")},
+	},
 	FailedStartEndsPi.ID: {
 		kept:   []Log{story(failedStart, Reply{}, Exit{1}, PiStart{Pi: 2}, due(FailedStartEndsPi))},
 		broken: []Log{story(failedStart, Reply{}, due(FailedStartEndsPi)), story(failedStart, Exit{1}, due(FailedStartEndsPi))},
@@ -281,4 +312,16 @@ func TestUpholdNeedsACaseInThePresentRow(t *testing.T) {
 	g.Expect(earlier[:2]).NotTo(Uphold(AllOrNothing))
 	g.Expect(append(earlier, Review{Size: 3})).To(Uphold(AllOrNothing))
 	g.Expect(func() { _, _ = Uphold(AllOrNothing).Match(earlier) }).To(PanicWith(BeAssignableToTypeOf(Unexercised{})))
+}
+
+func TestTheLastReviewMayFinalizeItsSession(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(Judge(story(LastPhaseWork{"a"}, status(true, false)))).To(BeEmpty())
+	g.Expect(Judge(story(LastPhaseWork{"a"}, status(false, false)))).To(BeEmpty())
+	g.Expect(Judge(story(LastPhaseWork{"b"}, status(true, false)))).NotTo(BeEmpty())
+}
+
+func TestALostSettingNamesItsStepAndBothValues(t *testing.T) {
+	NewWithT(t).Expect(Judge(story(StepBegan{2}, saved("abc", true), reads("")))).To(
+		ConsistOf(HaveField("Observed", `in step 2, "abc" was saved, but then the setting reads as ""`)))
 }

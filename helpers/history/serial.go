@@ -5,7 +5,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/anishathalye/porcupine"
 
@@ -24,6 +23,7 @@ var SessionSerial = Rule{"acknowledgement/session-serial", "a session's status, 
 			all = append(all, Exchange{Request{Op: listed, Session: seen.Session}, Reply{OK: true}, at, at})
 		}
 	}
+	all = append(all, log.mayFinalize()...)
 	slices.SortFunc(all, func(a, b Exchange) int { return a.Sent - b.Sent })
 	bySession := map[string][]Exchange{}
 	for _, x := range all {
@@ -33,10 +33,24 @@ var SessionSerial = Rule{"acknowledgement/session-serial", "a session's status, 
 		}
 	}
 	for _, session := range slices.Sorted(maps.Keys(bySession)) {
-		cases = append(cases, serial(bySession[session], op.Status)...)
+		cases = append(cases, log.serial(bySession[session], op.Status)...)
 	}
 	return cases
 }}
+
+// mayFinalize stands for the work that may end a workflow, as its last review does on some targets: a finalize that
+// may or may not have happened.
+func (l Log) mayFinalize() (all []Exchange) {
+	for at, fact := range l {
+		if fact, ok := fact.(LastPhaseWork); ok {
+			all = append(all, Exchange{Request: Request{Op: op.Finalize, Session: fact.Session}, Sent: at})
+		}
+	}
+	return all
+}
+
+// LastPhaseWork says that the last phase's approval, or one of its tools, is about to run.
+type LastPhaseWork struct{ Session string }
 
 func isFlag(value any) bool { return value == true || value == false }
 
@@ -45,14 +59,14 @@ var SettingSerial = Rule{"acknowledgement/setting-serial", "a setting reads as w
 	var span []Exchange
 	for _, x := range log.Exchanges(op.SaveSetting, op.ReadSetting) {
 		if len(span) > 0 && Has[Rewritten](log[span[0].Sent:x.Sent], nil) {
-			cases, span = append(cases, serial(span, op.ReadSetting)...), nil
+			cases, span = append(cases, log.serial(span, op.ReadSetting)...), nil
 		}
 		_, read := x.Read["text"]
 		if x.Op == op.SaveSetting || len(span) > 0 && x.OK && read && log[:x.Sent].Calm() {
 			span = append(span, x)
 		}
 	}
-	cases = append(cases, serial(span, op.ReadSetting)...)
+	cases = append(cases, log.serial(span, op.ReadSetting)...)
 	for i := range cases {
 		cases[i].Spot = ""
 	}
@@ -115,9 +129,9 @@ var storedModel = (&porcupine.NondeterministicModel{
 	Equal: func(a, b any) bool { return a == b },
 }).ToModel()
 
-// serial looks for an order of the requests that explains their answers. With none, it tells them up to the first
-// that cannot be explained. They exercise a rule only if the reading is among them.
-func serial(exchanges []Exchange, reading op.Name) []Case {
+// serial looks for an order of the requests that explains their answers. With none, it tells of the first that
+// cannot be explained, and of the change before it. They exercise a rule only if the reading is among them.
+func (l Log) serial(exchanges []Exchange, reading op.Name) []Case {
 	var all []porcupine.Operation
 	for _, x := range exchanges {
 		operation := porcupine.Operation{Input: x, Call: int64(x.Sent), Return: int64(x.Answered)}
@@ -135,22 +149,18 @@ func serial(exchanges []Exchange, reading op.Name) []Case {
 	for !porcupine.CheckOperations(storedModel, all[:len(all)-1]) {
 		all = all[:len(all)-1]
 	}
-	var told []string
-	for _, x := range exchanges[:len(all)] {
-		told = append(told, x.outcome())
-	}
-	return []Case{{Violation: "no order explains this: " + strings.Join(told, "; "), Spot: spotOf(exchanges[:len(all)])}}
-}
-
-// spotOf names the last request and, if that is a reading, the last change before it.
-func spotOf(exchanges []Exchange) string {
-	last := exchanges[len(exchanges)-1].Op
-	for _, x := range slices.Backward(exchanges) {
-		if (last == op.Status || last == listed) && !slices.Contains([]op.Name{op.Status, listed, op.Resume}, x.Op) {
-			return fmt.Sprint(last, " after ", x.Op)
+	last := exchanges[len(all)-1]
+	broken := Case{Violation: l.stepAt(last.Sent) + last.outcome(), Spot: string(last.Op)}
+	for _, x := range slices.Backward(exchanges[:len(all)-1]) {
+		if !slices.Contains([]op.Name{op.Status, listed, op.Resume, op.ReadSetting}, x.Op) && x.Answered > 0 {
+			broken.Violation = l.stepAt(x.Sent) + x.outcome() + ", but then " + last.outcome()
+			if last.Op == op.Status || last.Op == listed {
+				broken.Spot += " after " + string(x.Op)
+			}
+			break
 		}
 	}
-	return string(last)
+	return []Case{broken}
 }
 
 func (x Exchange) outcome() string {
@@ -163,6 +173,8 @@ func (x Exchange) outcome() string {
 		return fmt.Sprintf("session %s cannot be read", x.Session)
 	case x.Op == op.ReadSetting:
 		return fmt.Sprintf("the setting reads as %.40q", jsonread.Text(x.Read["text"]))
+	case x.OK && x.Op == op.SaveSetting:
+		return fmt.Sprintf("%.40q was saved", x.Text)
 	case x.OK:
 		return fmt.Sprint(x.Op, " was acknowledged")
 	}

@@ -109,15 +109,35 @@ func (o Operation) send() func(context.Context) Reply {
 	if o.dialog != nil {
 		o.dialog.noteSent(len(o.app.seen()))
 	}
+	if o.Name == op.CompletePhase && o.call.With["phase"] == LastPhase.String() {
+		o.app.Record(history.LastPhaseWork{Session: request.Session})
+	}
+	o.noteOverwrite()
 	o.app.Record(request)
 	return func(ctx context.Context) (reply Reply) {
 		defer func() {
+			o.noteOverwrite()
 			if ctx.Err() == nil {
-				o.app.Record(history.Reply{To: request.ID, OK: reply.OK, Status: reply.Status, Told: reply.String(), Read: reply.read()})
+				o.app.Record(history.Reply{To: request.ID, OK: reply.OK, Status: reply.Status, Told: reply.String(), Body: reply.Body,
+					Read: reply.read()})
 			}
 		}()
 		return o.run(ctx)
 	}
+}
+
+// noteOverwrite records it if the profile's own steps for the operation save the settings, as those that choose a workspace may.
+func (o Operation) noteOverwrite() {
+	if save, _ := o.app.Op(op.SaveSetting).binding(); o.Name != op.SaveSetting && save.HTTP != "" && o.sends(save.HTTP) {
+		o.app.Record(history.Rewritten{})
+	}
+}
+
+func (o Operation) sends(request string) bool {
+	written, _ := o.binding()
+	return slices.ContainsFunc(append([]profile.Step{written.Step}, written.Steps...), func(step profile.Step) bool {
+		return step.HTTP == request || step.Use != "" && o.app.Op(op.Name(step.Use)).sends(request)
+	})
 }
 
 func (o Operation) run(ctx context.Context) Reply {

@@ -85,3 +85,29 @@ func (a *App) DropConnections(ctx context.Context) {
 	must(a.probe().SQL(ctx, `select pg_terminate_backend(pid) from pg_stat_activity
 		where datname = current_database() and usename = current_user and pid <> pg_backend_pid()`))
 }
+
+// RefuseConnections has Postgres drop the target's connections, and take no new one. It is the warehouse too.
+func (a *App) RefuseConnections(ctx context.Context) *Fault {
+	limit := func(ctx context.Context, count int) {
+		must(a.probe().SQL(ctx, fmt.Sprintf("do $$ begin execute format('alter database %%I connection limit %d', current_database()); end $$", count)))
+	}
+	fault := a.announce(ctx, "Postgres refusing connections", history.Disturbance{})
+	limit(ctx, 0)
+	a.DropConnections(ctx)
+	fault.end = func(ctx context.Context) { limit(ctx, -1) }
+	return a.liftAtClose(ctx, fault)
+}
+
+// Damage cuts the session's manifest short, as a crash may.
+func (s *Session) Damage(ctx context.Context) *Fault {
+	const key = "protected.manifest"
+	a := s.app
+	file := a.Path(key, a.Profile.Protected.Manifest, s.Values(nil))
+	whole := a.ReadFile(ctx, key, file)
+	fault := a.announce(ctx, "the manifest of session "+s.Name+" being cut short", history.Disturbance{})
+	a.Record(history.Rewritten{Session: s.Name})
+	// The open quote keeps half a document from being a valid one.
+	raise(a.probe().WriteFile(ctx, file, []byte(whole[:len(whole)/2]+"\n\""), 0))
+	fault.end = func(ctx context.Context) { _ = a.probe().WriteFile(ctx, file, []byte(whole), 0) } // The session may have been deleted.
+	return fault
+}

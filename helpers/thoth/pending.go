@@ -59,6 +59,9 @@ func (p *Pending) Done() bool {
 	}
 }
 
+// Ended is when an operation that is done ended.
+func (p *Pending) Ended() time.Time { return p.ended }
+
 // EndsBy reports whether the operation ends by the deadline.
 func (p *Pending) EndsBy(ctx context.Context, deadline time.Time) bool {
 	return p.app.Within(ctx, time.Until(deadline), p.Done) && !p.ended.After(deadline)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"sync/atomic"
 	"syscall"
@@ -167,4 +168,22 @@ func behindShells(processes []probe.Process, pid int) []int {
 		}
 	}
 	return pids
+}
+
+// Usage counts the stack's processes, and the descriptors of the backend and of those behind it that are neither Pi nor tht.
+func (a *App) Usage(ctx context.Context) history.Usage {
+	processes := must(a.probe().Processes(ctx))
+	argv := []string{"ls", "-1"}
+	for own := []int{a.Backend(ctx)}; len(own) > 0; own = own[1:] {
+		argv = append(argv, fmt.Sprintf("/proc/%d/fd", own[0]))
+		for _, child := range processes {
+			if child.PPID == own[0] && child.Program == "" {
+				own = append(own, child.PID)
+			}
+		}
+	}
+	listed := must(a.probe().Run(ctx, probe.Command{Argv: argv}))
+	count := len(regexp.MustCompile(`(?m)^\d+$`).FindAllString(listed.Stdout, -1))
+	ProveOfTarget(count > 0, "the backend's descriptors cannot be listed: %s", listed.Stderr)
+	return history.Usage{Descriptors: count, Processes: len(processes)}
 }

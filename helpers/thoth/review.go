@@ -28,6 +28,9 @@ func (o Operation) newToolCall(step binding.Step) *ToolCall {
 	if o.vary != nil {
 		o.vary(call)
 	}
+	if o.HomePhase() == LastPhase {
+		o.app.Record(history.LastPhaseWork{Session: o.session.Name})
+	}
 	pi := o.session.Agent().Pi
 	if offer, at := history.Last(o.app.seen(), func(r history.ModelRequest) bool { return r.Pi == pi }); at >= 0 {
 		Prove(slices.Contains(offer.Tools, step.Tool), step.Key+".tool", "Pi offers the model no tool %q, only %q", step.Tool, offer.Tools)

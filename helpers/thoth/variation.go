@@ -103,22 +103,22 @@ func withField(fields map[string]any, name string, value any) map[string]any {
 
 // TryRenamed is Try for a review in which one item has another name. rename is given the names in the arguments.
 func (o Operation) TryRenamed(ctx context.Context, rename func(names []string) (from, to string)) Reply {
-	return o.tryEdited(ctx, func(names []string, value any) any {
+	return o.edited(func(names []string, value any) any {
 		from, to := rename(slices.Clone(names))
 		return renamed(value, from, to)
-	})
+	}).Try(ctx)
 }
 
-// TryWidened is Try for a review with that many more items, each a copy of one that it has with _copy1, _copy2 and so on after its name.
-func (o Operation) TryWidened(ctx context.Context, more int) Reply {
-	return o.tryEdited(ctx, func(names []string, value any) any {
+// Widened gives a review that many more items, each a copy of one that it has with _copy1, _copy2 and so on after its name.
+func (o Operation) Widened(more int) Operation {
+	return o.edited(func(names []string, value any) any {
 		// The longest name is the likeliest to be a column's, which stands for just one decision.
 		return widened(value, slices.MaxFunc(names, func(a, b string) int { return len(a) - len(b) }), more)
 	})
 }
 
-// tryEdited makes the same edit to a review's arguments and to its answers.
-func (o Operation) tryEdited(ctx context.Context, edit func(names []string, value any) any) Reply {
+// edited makes the same edit to a review's arguments and to its answers.
+func (o Operation) edited(edit func(names []string, value any) any) Operation {
 	o.vary = func(r *ToolCall) {
 		var names []string
 		walk("", r.Args, func(path string, value any) {
@@ -126,11 +126,11 @@ func (o Operation) tryEdited(ctx context.Context, edit func(names []string, valu
 				names = append(names, text)
 			}
 		})
-		Prove(len(names) > 0, o.Key(), "the arguments of %s hold no list of names", o.Name)
+		ProveOfTarget(len(names) > 0, "the arguments of %s hold no list of names", o.Name)
 		r.answer = func(value any) any { return edit(names, value) }
 		r.Args = r.answer(r.Args)
 	}
-	return o.Try(ctx)
+	return o
 }
 
 func renamed(value any, from, to string) any {

@@ -58,6 +58,7 @@ func (r *Report) HTML(w io.Writer) error {
 		"status":     shownStatus,
 		"gist":       gist,
 		"runs":       runViews,
+		"grid":       gridOf,
 		"rowText":    rowText,
 		"rowName":    rowName,
 		"changeName": changeName,

@@ -93,7 +93,8 @@ func (r *Report) SetResults(findings []catalog.Finding, planned map[string]int, 
 	for i, f := range findings {
 		r.Findings[i] = verdict.Finding{ID: f.ID, Severity: f.Severity, Title: f.Title, Fixed: f.Fixed, Harm: f.Harm, Where: f.Where, Fix: f.Fix}
 		for _, c := range f.Checks {
-			check := verdict.Check{ID: c.ID, Tier: c.Tier, Title: c.Title, Stored: c.Stored && !c.FilesOnly, Runs: runs[c.ID]}
+			check := verdict.Check{ID: c.ID, Tier: c.Tier, Title: c.Title, Stored: c.Stored && !c.FilesOnly,
+				Circumstances: c.Circumstances, Runs: runs[c.ID]}
 			check.Planned, check.Selected = planned[c.ID]
 			slices.SortStableFunc(check.Runs, func(a, b verdict.Result) int {
 				return cmp.Or(strings.Compare(a.Storage, b.Storage), a.Repeat-b.Repeat)

@@ -74,7 +74,7 @@ func (p *player) prepare(step Step, calm bool) *move {
 	default:
 		m = p.action(s, step, calm)
 	}
-	m.step, p.last = p.now(), m
+	m.step, p.last, p.answers[p.now()] = p.now(), m, m
 	return m
 }
 
@@ -87,7 +87,7 @@ func (p *player) action(s *session, step Step, calm bool) *move {
 	case "prompt":
 		return p.prompt(s, step, calm)
 	case "list":
-		return p.send(p.app.Op(op.ListSessions))
+		return p.send(p.inWorkspace(p.app.Op(op.ListSessions), step))
 	case "read":
 		return p.send(s.Op(op.LoadSession))
 	case "save_setting":
@@ -174,7 +174,7 @@ func (p *player) create(step Step, calm bool) *move {
 	}
 	m := p.send(s.Op(op.CreateSession))
 	if step.Verb == "start" {
-		m = p.starting(s, s.Op(op.StartSession))
+		m = p.starting(s, p.inWorkspace(s.Op(op.StartSession), step))
 	}
 	over, began := m.over, time.Now()
 	m.over = func() bool {

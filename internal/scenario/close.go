@@ -36,6 +36,9 @@ func (p *player) close() {
 	}
 	p.readLedgers()
 	p.readBack()
+	if p.recordPlaces(); p.Learn || p.twin != nil {
+		p.account()
+	}
 	p.crashed()
 }
 
@@ -70,14 +73,21 @@ func (p *player) windUp(s *session) {
 
 // revive starts a session that has lost its agent. The first try may come before the backend has noticed the loss.
 func (p *player) revive(s *session) {
-	for range 2 {
-		if p.GaveUp || s.Agent().Ran() {
-			return
+	refusal := ""
+	for try := 0; try < 2 && !p.GaveUp && !s.Agent().Ran(); try++ {
+		if refusal != "" {
+			p.app.AwaitIdle(p.ctx)
 		}
 		start := p.starting(s, s.Op(op.StartRuntime))
 		if p.run(start); start.reply != nil && !start.reply.OK {
-			return
+			refusal = start.reply.Got
 		}
+	}
+	var finished bool
+	if s.Agent().Ran() {
+		p.Account[s.key(history.Resumes)] = "yes"
+	} else if refusal != "" && thoth.Catch(func() { finished = s.Op(op.Status).Do(p.ctx).Flag("finalized") }) == nil && !finished {
+		p.Account[s.key(history.Resumes)] = "no: " + refusal
 	}
 }
 
@@ -129,6 +139,10 @@ func (p *player) readBack() {
 		}
 		return reply
 	}
+	// This comes first, since the profile's other operations may save settings of their own.
+	if len(p.history().Exchanges(op.SaveSetting)) > 0 {
+		read(p.app.Op(op.ReadSetting))
+	}
 	var listing thoth.Reply
 	if len(p.sessions) > 0 {
 		listing = read(p.app.Op(op.ListSessions))
@@ -150,8 +164,5 @@ func (p *player) readBack() {
 		// An answer that is meant for people may quote or wrap a text as it likes.
 		found = slices.DeleteFunc(found, func(body string) bool { return !json.Valid([]byte(body)) })
 		p.app.Record(history.Copy{Text: s.awkward, Place: "the stored sessions", Found: found, Refused: s.ID == ""})
-	}
-	if len(p.history().Exchanges(op.SaveSetting)) > 0 {
-		read(p.app.Op(op.ReadSetting))
 	}
 }

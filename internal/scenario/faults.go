@@ -51,6 +51,12 @@ func (p *player) inject(step Step) {
 	app, index := p.app, p.now()
 	switch c := p.clients[step.Client]; {
 	case p.crashed() || p.inForce(step.Verb) && step.Session+step.Client == "":
+	case step.Verb == "damage" && app.Storage != "files":
+		p.leaveOut(index, true, "this storage keeps no manifest in a file")
+	case step.Verb == "damage" && (p.session(step.Session).ID == "" || p.history().Standing(step.Session).Deleted):
+		p.unsent(p.session(step.Session), "is not stored")
+	case step.Verb == "damage":
+		p.faults[index] = p.session(step.Session).Damage(p.ctx)
 	case step.Session != "":
 		p.hitPi(p.session(step.Session), step.Verb)
 	case step.Verb == "kill_backend":
@@ -70,6 +76,8 @@ func (p *player) inject(step Step) {
 		p.faults[index] = app.RefuseWrites(p.ctx)
 	case step.Verb == "drop_connections":
 		app.DropConnections(p.ctx)
+	case step.Verb == "refuse_connections":
+		p.faults[index] = app.RefuseConnections(p.ctx)
 	case c == nil:
 		p.leaveOut(index, true, "client %s never subscribed", step.Client)
 	default:

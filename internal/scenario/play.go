@@ -20,6 +20,8 @@ type Options struct {
 	// Haste, unless zero, takes the place of the profile's settle, and a longer wait ends once nothing has happened
 	// for a little more than that. What is then found is only a suspicion.
 	Haste time.Duration
+	// Learn has the play give its account.
+	Learn bool
 	// Controls may be shared by the plays on one target.
 	Controls *Controls
 	// Step runs each step's body, and so can narrate it.
@@ -32,6 +34,7 @@ type Outcome struct {
 	// Broken holds the promises that it broke, and Unmet the scenario's own expectations that did not hold.
 	Broken, Unmet []history.Violation
 	Gaps          []Gap
+	Account       history.Account
 	// Steps has an entry for each step that was begun.
 	Steps []Played
 	// GaveUp is set once a wait has run out with nothing to excuse it. The remaining steps are then left out.
@@ -78,6 +81,10 @@ type player struct {
 	// moves holds those that have not ended, and last is the one that an expectation looks at.
 	moves []*move
 	last  *move
+	// answers holds the move of each step that has an answer, and twin the account that a compare step gave.
+	answers map[int]*move
+	twin    map[string]any
+	placed  []placed
 	doubts
 }
 
@@ -91,11 +98,13 @@ func Play(ctx context.Context, app *thoth.App, steps []Step, options Options) Ou
 		p.patience, p.settle = min(p.patience, p.settle+2*silence), min(p.settle, options.Haste)
 		restore = app.Hurry(p.settle, silence)
 	}
-	for _, step := range steps {
+	app.Record(history.Canary{Text: app.Render("stack", "{{db.password}}", nil)})
+	for i, step := range steps {
 		if !p.GaveUp {
-			p.Step(step.String(), func() { p.play(step) })
+			p.Step(step.String(), func() { p.play(step, i == len(steps)-1) })
 		}
 	}
+	app.Record(history.StepBegan{})
 	p.Step("the close: every fault is lifted, every run is ended, and the state is read back", func() {
 		p.close()
 		restore()
@@ -107,15 +116,28 @@ func Play(ctx context.Context, app *thoth.App, steps []Step, options Options) Ou
 func newPlayer(ctx context.Context, app *thoth.App, options Options) *player {
 	limits := app.Profile.Timeouts
 	return &player{Options: options, ctx: ctx, app: app, clients: map[string]*client{}, faults: map[int]*thoth.Fault{},
+		Outcome: Outcome{Account: history.Account{}}, answers: map[int]*move{},
 		settle:   limits.Settle.Duration,
 		patience: max(limits.Step.Duration, max(limits.Default.Duration, limits.Configure.Duration)+limits.Grace.Duration)}
 }
 
-func (p *player) play(step Step) {
+func (p *player) play(step Step, last bool) {
 	p.steps, p.Steps = append(p.steps, step), append(p.Steps, Played{})
+	p.app.Record(history.StepBegan{Number: len(p.steps)})
 	switch {
 	case step.Kind() == Trap:
 		p.traps = append(p.traps, p.now())
+	case step.Verb == "kill_pi" && (last || len(p.traps) > 0):
+		p.underTraps(func(set []*thoth.Fault) {
+			if p.inject(step); len(set) == 0 {
+				p.app.AwaitIdle(p.ctx)
+			}
+			p.within(p.settle, func() bool { return !slices.ContainsFunc(set, func(f *thoth.Fault) bool { return !f.Fired(p.ctx) }) })
+		})
+	case step.Verb == "measure":
+		p.measure()
+	case step.Verb == "compare":
+		p.twin = step.With
 	case step.Kind() == Fault:
 		p.inject(step)
 	case step.Verb == "lift":
@@ -133,18 +155,25 @@ func (p *player) play(step Step) {
 // now is the index of the present step.
 func (p *player) now() int { return len(p.steps) - 1 }
 
-// act begins the parts of one step at once, under the traps that were set for it.
+// act begins the parts of one step at once.
 func (p *player) act(parts []Step) {
 	var moves []*move
 	for _, part := range parts {
 		moves = append(moves, p.prepare(part, len(p.traps) == 0 && len(parts) == 1 && p.history().Calm()))
 	}
+	p.underTraps(func([]*thoth.Fault) {
+		if len(parts) > 1 {
+			defer p.app.Disturb(p.ctx, "a race").Lift(p.ctx)
+		}
+		p.run(moves...)
+	})
+}
+
+// underTraps takes the present step under the traps that were set for it, and notes its tht calls.
+func (p *player) underTraps(take func(set []*thoth.Fault)) {
 	began, mark := time.Now(), p.app.Mark(p.ctx)
 	set := p.setTraps()
-	if len(parts) > 1 {
-		set = append(set, p.app.Disturb(p.ctx, "a race"))
-	}
-	p.run(moves...)
+	take(set)
 	for _, fault := range set {
 		if fault.Disarm(p.ctx); !fault.Holds() {
 			fault.Lift(p.ctx)
@@ -152,7 +181,7 @@ func (p *player) act(parts []Step) {
 	}
 	played := &p.Steps[p.now()]
 	played.Took = time.Since(began)
-	for _, call := range history.Select(mark.Log(p.ctx), func(c history.ThtCall) bool { return c.Caller != probe.ByTht && !c.Standing }) {
+	for _, call := range history.Select(mark.Log(p.ctx), func(c history.ThtCall) bool { return c.Caller != probe.ByTht }) {
 		played.Calls = append(played.Calls, call.Args)
 	}
 	p.endMoves()

@@ -62,6 +62,10 @@ func TestAPassNeedsItsSceneToHaveHappened(t *testing.T) {
 		play{"one in a deleted session", "create" + a + "delete" + a + "say" + a, verdict.Pass, "it had nothing to act on"},
 		play{"an answer with no dialog", "create" + a + "answer" + a + "expect: {ok: true}", verdict.Inconclusive, "never sent"},
 		play{"a late answer", "start" + a + "call: {session: a, tool: reviewer_select, answer: true}, answer" + a + "expect: {status: 409}", verdict.Pass, ""},
+		play{"a cycle", strings.Repeat("list, measure, ", 4), verdict.Pass, "resources/level-off"},
+		play{"a named workspace", "list: {named: true}", verdict.Pass, "workspace/request"},
+		play{"a warehouse that refuses", "refuse_connections, list, lift, list, expect: {ok: true}", verdict.Pass, "secrets/reach-no-client"},
+		play{"a twin that differs", "create" + a + "compare: {with: {session a phase: F2}}", verdict.Fail, `phase is "F2" in a plain play, but "F1" here`},
 		play{"an expectation that does not hold", "create" + a + "expect: {session: a, phase: F2}", verdict.Fail, "session a is at F1"},
 	)
 }

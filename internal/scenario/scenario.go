@@ -17,6 +17,7 @@ const (
 	maxClients  = 16
 	maxTogether = 4
 	maxTools    = 8
+	maxMore     = 10_000
 )
 
 // Scenario is one file.
@@ -56,6 +57,8 @@ type Args struct {
 	After     bool           `yaml:"after,omitempty"`
 	Write     int            `yaml:"write,omitempty"`
 	Command   string         `yaml:"command,omitempty"`
+	Named     bool           `yaml:"named,omitempty"`
+	More      int            `yaml:"more,omitempty"`
 
 	OK          *bool  `yaml:"ok,omitempty"`
 	Status      *int   `yaml:"status,omitempty"`
@@ -94,8 +97,8 @@ type Verb struct {
 // Verbs lists every verb.
 var Verbs = []Verb{
 	{"create", Action, "session* text awkward", "stores a new session, with the text as its question, and starts no Pi"},
-	{"start", Action, "session* text awkward", "creates a session through the backend, or starts Pi for one that exists"},
-	{"list", Action, "", "lists the sessions"},
+	{"start", Action, "session* text awkward named", "creates a session through the backend, or starts Pi for one that exists"},
+	{"list", Action, "named", "lists the sessions"},
 	{"read", Action, "session*", "loads the session"},
 	{"prompt", Action, "session* text awkward", "sends the agent a prompt"},
 	{"answer", Action, "session* refuse", "answers the dialog that waits"},
@@ -114,7 +117,7 @@ var Verbs = []Verb{
 	{"do", Action, "operation* session with", "runs any operation or recipe of the profile"},
 
 	{"say", Turn, "session* text awkward", "has the model say the text, followed by a unique word, and carry on"},
-	{"call", Turn, "session* tool tools text awkward answer", "takes the session to the tool's phase, and has the model call it"},
+	{"call", Turn, "session* tool tools text awkward more answer", "takes the session to the tool's phase, and has the model call it"},
 	{"end_run", Turn, "session* text awkward", "has the model say the text and end its run"},
 	{"model_error", Turn, "session*", "has the model answer with an error"},
 
@@ -127,6 +130,8 @@ var Verbs = []Verb{
 	{"sigterm", Fault, "", "lifts every fault, and sends the backend SIGTERM; lift starts it again"},
 	{"refuse_writes", Fault, "", "makes the state folders, or the database's tables, refuse writes until lift"},
 	{"drop_connections", Fault, "", "has Postgres drop the target's connections"},
+	{"refuse_connections", Fault, "", "has Postgres, which is also the warehouse, refuse the target until lift"},
+	{"damage", Fault, "session*", "cuts the session's manifest short until lift; for file storage"},
 	{"stall", Fault, "client*", "has the client stop reading until lift"},
 	{"noisy_stderr", Trap, "", "has each Pi and tht that the next step starts print 384 KiB on stderr"},
 	{"fail_tht", Trap, "words skip after", "fails a tht call of the next step, and its retries"},
@@ -137,11 +142,13 @@ var Verbs = []Verb{
 
 	{"lift", Control, "", "ends every fault, and waits for the steps that they held up"},
 	{"together", Control, "", "begins a list of two to four actions or turns at once"},
+	{"measure", Control, "", "ends a cycle, and counts the backend's descriptors and processes; four must not each find more"},
+	{"compare", Control, "with*", "has the close compare the play with its plain twin, whose account is given"},
 	{"expect", Control, "ok status contains session phase decisions entries pis client closed received not_received", "states what must be true now, or within the profile's timeouts.settle"},
 }
 
 // AwkwardKinds are the values of the key awkward.
-var AwkwardKinds = []string{"separators", "syntax", "multibyte", "large"}
+var AwkwardKinds = []string{"separators", "syntax", "multibyte", "long", "large"}
 
 var (
 	phases     = []string{"F1", "F2", "F3", "F4", "F5", "F6", "F7", "F8", "end"}
@@ -153,12 +160,14 @@ var keys = map[string]string{
 	"session":      "a name of your own for a session",
 	"client":       "a name of your own for a client",
 	"operation":    "an operation or a recipe of the profile",
-	"with":         "further values for its templates",
+	"with":         "further values for an operation's templates; or a twin's account, as explore writes it",
+	"named":        "name the profile's workspaces.named in the request",
+	"more":         "how many items to add to a review",
 	"tool":         "an operation of the profile that calls a tool, such as reviewer_decide",
 	"tools":        "several of those, called in one message",
 	"phase":        "F1 to F8, or end",
 	"text":         "the text; in a prompt or a call it takes the place of the longest text in the profile's binding",
-	"awkward":      "a generated text instead: separators, syntax, multibyte (100 KB) or large (2 MiB)",
+	"awkward":      "a generated text instead: separators, syntax, multibyte (100 KB), long (800 KB) or large (2 MiB)",
 	"answer":       "also answer the tool's dialogs, and wait for its end",
 	"refuse":       "send the profile's refusal",
 	"words":        "words that the call's arguments contain, in this order; the default is any call",

@@ -26,7 +26,7 @@ func Suite(scenarios []Scenario) spec.Suite {
 		}
 		finding.ID, finding.Harm = group, strings.TrimSpace(finding.Harm+"\n\n"+s.About)
 		finding.Fixed = finding.Title
-		finding.Method = "Each scenario is played on a live stack, and judged by its own expectations and by the six promises."
+		finding.Method = "Each scenario is played on a live stack, and judged by its own expectations and by the promises."
 		finding.Severity = severities[max(slices.Index(severities, finding.Severity), slices.Index(severities, catalog.Severity(s.Severity)))]
 		about[group], checks[group] = finding, append(checks[group], spec.Required(name, s.Title, check(s)).OnEachStorage())
 	}

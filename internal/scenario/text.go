@@ -21,6 +21,9 @@ func newText(args Args) history.Text {
 	case "multibyte":
 		// It is longer than a pipe's buffer and shorter than an argument's limit. Its odd period puts some read's end inside a character.
 		text.Whole = marker + strings.Repeat("語🙂€𝄞界", 6000) + "end"
+	case "long":
+		// It is more than a socket holds, and less than the usual limit on a request.
+		text.Whole = marker + strings.Repeat(" and so on, and so forth, again.", 25_000) + " end"
 	case "large":
 		text.Whole = marker + strings.Repeat(" and so on, and so forth, again.", 1<<16) + " end"
 	}

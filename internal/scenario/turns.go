@@ -76,6 +76,9 @@ func (p *player) call(s *session, step Step, calm bool) *move {
 		if step.Text+step.Awkward != "" {
 			tool = tool.WithText(text.Whole)
 		}
+		if step.More > 0 {
+			tool = tool.Widened(step.More)
+		}
 		calls, p.tools = append(calls, tool.ToolCall(p.ctx)), append(p.tools, tool.Name)
 	}
 	var before history.State
@@ -83,7 +86,7 @@ func (p *player) call(s *session, step Step, calm bool) *move {
 	m := p.turn(s, func() *thoth.Turn {
 		since := p.app.Mark(p.ctx)
 		turn := s.BeginCalls(p.ctx, calls...)
-		if s.review = nil; turn != nil && known && step.Text+step.Awkward == "" {
+		if s.review = nil; turn != nil && known && step.Text+step.Awkward == "" && step.More == 0 {
 			s.review = &review{first, turn, since, before.Ledger.Decisions, calm}
 		}
 		return turn

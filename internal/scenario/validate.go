@@ -15,8 +15,8 @@ func Validate(steps []Step) error {
 			return fmt.Errorf("%s: together takes 2 to %d steps", step.Origin, maxTogether)
 		}
 		if next := slices.IndexFunc(steps[i:], func(s Step) bool { return s.Kind() != Trap }); step.Kind() == Trap &&
-			(next < 0 || steps[i+next].Parts() != nil && steps[i+next].Parts()[0].Kind() > Turn) {
-			return fmt.Errorf("%s: %s acts on the next step, which must be an action, a turn of the model or together", step.Origin, step.Verb)
+			(next < 0 || steps[i+next].Parts() != nil && steps[i+next].Parts()[0].Kind() > Turn && steps[i+next].Verb != "kill_pi") {
+			return fmt.Errorf("%s: %s acts on the next step, which must be an action, a turn of the model, together or kill_pi", step.Origin, step.Verb)
 		}
 		for _, part := range step.Parts() {
 			if step.Verb == "together" && part.Kind() > Turn {
@@ -58,6 +58,8 @@ func (v *validator) use(s Step) error {
 		return unknown("session", s.Session, "create or start", v.sessions)
 	case s.Verb == "start" && exists && s.Text+s.Awkward != "":
 		return fmt.Errorf("session %q has its question already, so this start takes no text", s.Session)
+	case s.Verb == "start" && exists && s.Named:
+		return fmt.Errorf("session %q has its workspace already, so this start cannot name one", s.Session)
 	case s.Verb == "subscribe" && v.clients[s.Client]:
 		return fmt.Errorf("there is already a client %q; use reconnect, or another name", s.Client)
 	case s.Verb == "subscribe" && len(v.clients) == maxClients:
@@ -95,7 +97,7 @@ func (a Args) validate(verb string) error {
 			return fmt.Errorf("%q cannot be a name: use up to 40 letters, digits and hyphens", name)
 		}
 	}
-	for _, number := range []*int{&a.Skip, &a.Write, a.Status, a.Decisions, a.Entries, a.Pis} {
+	for _, number := range []*int{&a.Skip, &a.Write, &a.More, a.Status, a.Decisions, a.Entries, a.Pis} {
 		if number != nil && *number < 0 {
 			return fmt.Errorf("%d is below zero", *number)
 		}
@@ -103,6 +105,8 @@ func (a Args) validate(verb string) error {
 	switch {
 	case a.Awkward != "" && !slices.Contains(AwkwardKinds, a.Awkward):
 		return notOneOf("kind of awkward text", a.Awkward, AwkwardKinds)
+	case a.More > maxMore:
+		return fmt.Errorf("more is at most %d", maxMore)
 	case a.Awkward != "" && a.Text != "":
 		return errors.New("give text or awkward, not both")
 	case a.Phase != "" && !slices.Contains(phases, a.Phase):

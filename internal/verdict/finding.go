@@ -47,6 +47,8 @@ type Check struct {
 	// Planned is how many runs the check is to have in this shard, and Passed how many of them passed.
 	Planned int `json:"planned"`
 	Passed  int `json:"passed"`
+	// Circumstances names those that bear on it.
+	Circumstances []string `json:"circumstances,omitempty"`
 	// Runs keep the status that they were given, whatever a waiver makes of it.
 	Runs []Result `json:"runs,omitempty"`
 	// Without holds its runs on the tree that lacks the finding's fix.

@@ -33,7 +33,7 @@ func (a *App) exploreCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explore",
 		Short: "Search a target for faults that no check looks for",
-		Long: "Play generated scenarios on a live stack, and judge each by the six promises. Each violation is shrunk,\n" +
+		Long: "Play generated scenarios on a live stack, and judge each by the promises. Each violation is shrunk,\n" +
 			"confirmed on a fresh stack and saved in OUT/scenarios, beside the four reports.\n\n" +
 			"Exit codes: 0 nothing found, 1 a promise is broken, 2 bad input, 3 too little explored or something\n" +
 			"unconfirmed, 130 or 143 interrupted.",

@@ -32,7 +32,7 @@ type night struct {
 }
 
 func (a *App) nightlyCommand() *cobra.Command {
-	f := runFlags{out: nightlyOut, repeat: nightlyRepeat, hold: true, night: &night{}}
+	f := runFlags{out: nightlyOut, repeat: nightlyRepeat, hold: true, pairs: true, night: &night{}}
 	cmd := &cobra.Command{
 		Use:   "nightly [FINDING|CHECK...]",
 		Short: "Repeat every check, and compare with last night",

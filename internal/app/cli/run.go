@@ -30,7 +30,7 @@ type runFlags struct {
 	jobs, repeat            int
 	seed                    int64
 	strict, bisect, hold    bool
-	failFast                bool
+	failFast, pairs         bool
 	// night is set by nightly.
 	night *night
 	// trees are those on which to prove the findings.
@@ -78,6 +78,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.waivers, "waivers", "", "a YAML `file` of failures accepted for now")
 	seedFlag(cmd, &f.seed, "fixes the order of the checks and their random choices")
 	flags.IntVar(&f.repeat, "repeat", f.repeat, "run each check this many times; one that both passes and fails rejects")
+	flags.BoolVar(&f.pairs, "pairs", f.pairs, "have every two circumstances of a check meet, and not only each of them occur")
 	flags.StringVar(&f.shard, "shard", "", "run only part `I/N` of the checks")
 	flags.StringVar(&f.against, "against", "", "an earlier `report`; a check that passed there and fails now rejects")
 	flags.BoolVar(&f.hold, "hold-regressions", f.hold, "when this report is the next --against, what is newly broken now rejects again")
@@ -138,7 +139,7 @@ func (a *App) run(ctx context.Context, f runFlags, ids []string) (*report.Report
 		return nil, err
 	}
 
-	plan := runner.Plan{Checks: r.Shard.Of(selected), Jobs: f.jobs, Isolate: f.isolate == "spec"}
+	plan := runner.Plan{Checks: r.Shard.Of(selected), Jobs: f.jobs, Isolate: f.isolate == "spec", Pairs: f.pairs}
 	if f.failFast {
 		plan.Enough = func(results []verdict.Result) bool { return a.rejects(*r, selected, results) }
 	}

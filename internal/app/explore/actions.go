@@ -55,10 +55,21 @@ func boundActions(p *profile.Profile, storage string) (actions []action, leftOut
 			}
 		}
 	}
+	// Naming a workspace where a route takes one shows which failures lose it.
+	named := func(s step, route string) step {
+		s.Named = p.Workspaces.Named != "" && slices.Contains(p.Workspaces.Routes, route) && len(p.Calls[route]) > 0
+		return s
+	}
+	do := func(operation string) step { return step{Verb: "do", Args: scenario.Args{Operation: operation}} }
+	preview, _ := p.Operation("preview", storage)
+	toPreview := with(on("reach"), func(a *scenario.Args) { a.Phase = cmp.Or(preview.Phase, "F1") })
 	all := append([]action{
 		{"create", nil, on("create"), "create_session"},
-		{"start", nil, on("start"), "start_session"},
-		{"list", nil, step{Verb: "list"}, "list_sessions"},
+		{"start", nil, named(on("start"), "start_session"), "start_session"},
+		{"list", nil, named(step{Verb: "list"}, "list_sessions"), "list_sessions"},
+		{"ping", nil, do("ping"), "ping"},
+		{"search", nil, do("search"), "search"},
+		{"preview", append(stored, toPreview), with(do("preview"), func(a *scenario.Args) { a.Session = "a" }), "create_session preview"},
 		{"read", stored, on("read"), "create_session load_session"},
 		{"resume", stored, on("resume"), "create_session resume"},
 		{"reopen", stored, on("reopen"), "create_session current_phase complete_phase reopen"},
@@ -115,7 +126,10 @@ func rows(s step) []string {
 	if s.Verb == "call" {
 		return s.Called()
 	}
-	return []string{s.Verb}
+	if s.Verb == "reach" {
+		return nil
+	}
+	return []string{cmp.Or(s.Operation, s.Verb)}
 }
 
 // coverage pairs each action that was taken with each fault that it met, or that came just before it.
@@ -135,10 +149,11 @@ func coverage(all steps, played []scenario.Played) (pairs [][2]string) {
 		switch s := all[i]; {
 		case how.Idle && s.Kind() <= scenario.Turn:
 			once = nil
-		case how.Idle || s.Verb == "expect":
+		case how.Idle || slices.Contains([]string{"expect", "measure", "compare"}, s.Verb):
 		case s.Verb == "lift":
 			once, lasting = append(once, lasting...), nil
-		case slices.Contains([]string{"pause_pi", "pause_backend", "kill_backend", "sigterm", "refuse_writes", "stall", "hold_tht", "hold_pi"}, s.Verb):
+		case slices.Contains([]string{"pause_pi", "pause_backend", "kill_backend", "sigterm", "refuse_writes", "refuse_connections",
+			"damage", "stall", "hold_tht", "hold_pi"}, s.Verb):
 			lasting = append(lasting, s.Verb)
 		case s.Kind() == scenario.Fault || s.Kind() == scenario.Trap:
 			once = append(once, s.Verb)
@@ -165,6 +180,9 @@ func causes(all steps) (names []string) {
 			if part.Awkward != "" {
 				names = append(names, part.Awkward)
 			}
+			if part.More > 0 {
+				names = append(names, "more")
+			}
 			if len(part.Tools) > 1 {
 				names = append(names, "tools")
 			}
@@ -177,7 +195,8 @@ func causes(all steps) (names []string) {
 // kin gives one name to faults that tend to show the same weakness, so that a waiver holds whichever is tried first.
 var kin = map[string]string{
 	"kill_pi": "a killed Pi", "restart_pi": "a killed Pi", "kill_backend": "a killed backend", "restart_backend": "a killed backend",
-	"fail_tht": "a storage failure", "kill_tht": "a storage failure", "refuse_writes": "a storage failure", "race": "a race",
+	"fail_tht": "a storage failure", "kill_tht": "a storage failure", "refuse_writes": "a storage failure",
+	"refuse_connections": "a storage failure", "race": "a race",
 }
 
 // families is the causes, with one name for those that are kin.

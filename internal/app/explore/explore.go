@@ -36,8 +36,6 @@ type Plan struct {
 	Dir string
 	// Scenarios, unless zero, ends the search after that many.
 	Scenarios int
-	// Walk draws every step at random, with no plan and no memory of what was covered. The benchmark compares with it.
-	Walk bool
 	// Hide hears the run's secrets before anything could show them, and Clean takes them out of a text.
 	Hide  func(secrets ...string)
 	Clean func(string) string

@@ -39,7 +39,8 @@ type model struct {
 	faults map[string][]string
 	// change may alter a trial.
 	change func(t *trial, fresh bool)
-	played []string
+	// varied leaves out the plain twins.
+	played, varied []string
 }
 
 func (m *model) play(_ context.Context, all steps, how manner) (t trial) {
@@ -48,6 +49,9 @@ func (m *model) play(_ context.Context, all steps, how manner) (t trial) {
 	}
 	text := fmt.Sprint(all)
 	m.played = append(m.played, text)
+	if !how.learn {
+		m.varied = append(m.varied, text)
+	}
 	for range all {
 		t.Steps = append(t.Steps, scenario.Played{Calls: [][]string{{"session", "write", "s-123"}}})
 	}
@@ -183,7 +187,7 @@ func TestShardsSearchApartAndMerge(t *testing.T) {
 		plan, m := newPlan(t, 300, ""), &model{t: t}
 		plan.Shard = catalog.Shard{Index: i + 1, Count: 2}
 		m.search(t.Context(), plan)
-		played = append(played, m.played[:30])
+		played = append(played, m.varied[:30])
 		reports = append(reports, (&model{t: t, faults: twoFaults}).search(t.Context(), plan))
 	}
 	if slices.ContainsFunc(played[0], func(text string) bool { return slices.Contains(played[1], text) }) {
@@ -231,12 +235,28 @@ func TestAnActionIsLeftOutOnlyWhenRefusedTwice(t *testing.T) {
 	for refusals, want := range map[int]bool{1: false, 2: true} {
 		m := &model{t: t}
 		m.change = func(t *trial, _ bool) {
-			if m.played[len(m.played)-1] == "[list]" && refusals > 0 {
+			if m.played[len(m.played)-1] == "[list: {named: true}]" && refusals > 0 {
 				refusals, t.Steps[0].Refusal = refusals-1, "503"
 			}
 		}
 		if left := m.search(t.Context(), newPlan(t, 40, "")).Exploration.LeftOut; strings.Contains(fmt.Sprint(left), "list was left out") != want {
 			t.Errorf("left out: %v, where list should be: %t", left, want)
 		}
+	}
+}
+
+func TestWhatIsOddWithNoFaultIsAQuestionAndNoViolation(t *testing.T) {
+	r := (&model{t: t, faults: map[string][]string{history.RunAdvances.ID: {"resume"}}}).search(t.Context(), newPlan(t, 100, ""))
+	if r.ExitCode() != verdict.ExitInconclusive || len(r.Exploration.Violations) > 0 || !strings.Contains(fmt.Sprint(r.Findings), "a question about the profile") {
+		t.Errorf("exit %d, with %+v", r.ExitCode(), r.Exploration.Violations)
+	}
+}
+
+func TestASavedTwinHoldsWhatThePlainPlayDid(t *testing.T) {
+	m := &model{t: t, faults: map[string][]string{history.SameOutcome.ID: {"restart_backend", "compare"}}}
+	m.change = func(t *trial, _ bool) { t.Account = history.Account{"session a resumes": "yes"} }
+	found := m.search(t.Context(), newPlan(t, 150, "")).Exploration.Violations
+	if len(found) != 1 || !strings.HasSuffix(found[0].Script(), "- restart_backend\n  - compare: {with: {session a resumes: \"yes\"}}") {
+		t.Errorf("%+v", found)
 	}
 }

@@ -35,6 +35,8 @@ type finding struct {
 	file              string
 	// settled is set once it is no longer pursued.
 	settled bool
+	// question is set on something odd that may be the profile's doing.
+	question bool
 	// isNew is set if its file was not there before this search.
 	isNew bool
 }
@@ -42,6 +44,9 @@ type finding struct {
 // explains reports whether this finding accounts for a rule that the steps have broken.
 func (f *finding) explains(v history.Violation, all steps) bool {
 	check := v.Check
+	if f.question {
+		return check == f.Check && subset(features(f.steps[len(f.steps)-1:]), features(all))
+	}
 	if f.settled && f.reproduced == 0 && !subset(features(f.steps), features(all)) || !subset(families(f.steps), families(all)) {
 		return false
 	}
@@ -68,7 +73,12 @@ func (t trial) breaks(like history.Violation) *history.Violation {
 func (s *search) pursue(ctx context.Context, play stage, f *finding) {
 	original, hasty := f.steps, f.trial.hasty()
 	try := func(all steps, haste time.Duration) bool {
-		t := play(ctx, all, manner{storage: f.storage, haste: haste})
+		var t trial
+		if how := (manner{storage: f.storage, haste: haste}); f.Check == history.SameOutcome.ID {
+			t = s.playTwins(ctx, play, all, how)
+		} else {
+			t = play(ctx, all, how)
+		}
 		again := t.breaks(f.Violation)
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -84,6 +94,9 @@ func (s *search) pursue(ctx context.Context, play stage, f *finding) {
 		return again != nil
 	}
 	limit := time.Now().Add(min(shrinkTime, max(time.Until(s.deadline), 0)+overtime))
+	if f.Check == history.LevelsOff.ID {
+		limit = time.Now() // Every cycle is needed.
+	}
 	shrink(f.steps, func(fewer steps) bool {
 		return ctx.Err() == nil && time.Now().Before(limit) && !s.duplicate(f) && !s.isClean(fewer) && try(fewer, s.haste())
 	})
@@ -107,7 +120,7 @@ func (s *search) pursue(ctx context.Context, play stage, f *finding) {
 	if f.reproduced > 0 {
 		s.found = slices.DeleteFunc(s.found, func(other *finding) bool {
 			// It has come to fewer causes than an earlier one of the same fault.
-			superseded := other != f && other.settled && f.explains(other.Violation, other.steps)
+			superseded := other != f && other.settled && !other.question && f.explains(other.Violation, other.steps)
 			if superseded && other.isNew {
 				_ = os.Remove(other.file) // A file that stays is only replayed.
 			}
@@ -200,8 +213,12 @@ func (s *search) scenario(f *finding) scenario.Scenario {
 	if f.reproduced == 0 {
 		outcome = "It is unconfirmed: it has not happened on a fresh stack."
 	}
+	all := f.steps
+	if f.Check == history.SameOutcome.ID && f.trial.compare.Verb != "" {
+		all = append(slices.Clone(all), f.trial.compare)
+	}
 	return scenario.Scenario{
-		ID: strings.Join(append([]string{f.Check}, causes(f.steps)...), "-"), Title: f.Expected, Severity: "high", Steps: f.steps,
+		ID: strings.Join(append([]string{f.Check}, causes(f.steps)...), "-"), Title: f.Expected, Severity: "high", Steps: all,
 		About: fmt.Sprintf("Observed: %s.\n%s, on %s storage.\n%s", s.Clean(f.Observed), FoundBy, f.storage, outcome),
 	}
 }

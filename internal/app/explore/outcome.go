@@ -50,6 +50,12 @@ func (s *search) outcome() (o Outcome) {
 	}
 	for _, f := range s.found {
 		result := verdict.Result{Check: f.Check, Storage: f.storage, Repeat: 1, Status: verdict.Fail, Expected: f.Expected, Observed: f.Observed, Evidence: f.trial.evidence, Seconds: f.trial.seconds}
+		if f.question {
+			o.Results = append(o.Results, verdict.Result{Check: f.Check, Storage: f.storage, Repeat: 1, Status: verdict.Inconclusive, Obstacle: verdict.InBinding,
+				Reason:   fmt.Sprintf("a question about the profile: does each of %v do what its name says? With no fault, %s", f.steps, f.Observed),
+				Evidence: f.trial.evidence})
+			continue
+		}
 		if names := families(f.steps); names != nil {
 			result.Observed += " (with " + strings.Join(names, ", ") + ")"
 		}

@@ -57,7 +57,7 @@ func (c candidate) tags() (tags []string) {
 // fault is a step of that verb, on session a or its client.
 func fault(verb string) step {
 	switch verb {
-	case "kill_pi", "pause_pi", "restart_pi":
+	case "kill_pi", "pause_pi", "restart_pi", "damage":
 		return on(verb)
 	case "stall":
 		return by(verb)
@@ -124,13 +124,19 @@ func opening(actions []action) []candidate {
 		}
 	}
 	p.races()
+	p.twins()
+	p.cycles()
+	// The backend makes calls of its own when Pi dies.
+	death := action{before: started, step: fault("kill_pi")}
+	p.add(survey, death.before, steps{death.step}).follow = func(played []scenario.Played) []candidate {
+		return sweeps(death, played[len(played)-1].Calls)
+	}
 	p.add(broad, watched, steps{by("stall"), awkward(on("say"), "large"), on("say")})
 	p.add(broad, watched, steps{on("say"), by("disconnect"), on("say")})
-	other := func(s step) step { return with(s, func(a *scenario.Args) { a.Session = "b" }) }
 	second := with(subscribe, func(a *scenario.Args) { a.Client = "other" })
-	p.add(broad, watched, steps{other(on("start")), other(second), on("say"), other(on("say")), both(on("say"), other(on("say")))})
+	p.add(broad, watched, steps{neighbour(on("start")), neighbour(second), on("say"), neighbour(on("say")), both(on("say"), neighbour(on("say")))})
 	p.add(broad, watched, steps{second, on("say"), by("disconnect"), on("say")})
-	p.add(broad, steps{both(on("start"), other(on("start"))), subscribe, other(second), on("say")})
+	p.add(broad, steps{both(on("start"), neighbour(on("start"))), subscribe, neighbour(second), on("say")})
 	return p.candidates
 }
 
@@ -152,6 +158,9 @@ func (p *planner) races() {
 			p.add(broad, a.before, steps{fault("pause_pi"), a.step, fault("kill_pi")})
 			p.add(sweep, a.before, steps{fault("kill_pi"), a.step})
 		}
+		if a.name == "prompt" {
+			p.add(broad, a.before, steps{fault("pause_pi"), awkward(a.step, "long"), fault("kill_pi")})
+		}
 		if a.name == "answer" {
 			p.add(survey, a.before)
 			for _, f := range []step{fault("restart_pi"), fault("restart_backend"), by("reconnect"), fault("sigterm")} {
@@ -168,6 +177,7 @@ func (p *planner) races() {
 func (p *planner) texts(a action) {
 	for _, kind := range scenario.AwkwardKinds {
 		switch {
+		case kind == "long" && a.name != "prompt":
 		case slices.Contains([]string{"say", "prompt", "start", "save_setting"}, a.name):
 			p.add(broad, a.before, steps{awkward(a.step, kind)})
 		case a.step.Verb == "call" && !a.step.Answer && kind == "large":
@@ -231,10 +241,16 @@ func sweeps(a action, calls [][]string) []candidate {
 				tier = sweep
 			}
 			p.add(tier, a.before, steps{hold, a.step, rival})
+			// Held between its read and its write, a call may undo what a rival has done meanwhile.
+			if rival.Verb == "archive" {
+				p.add(map[bool]int{true: broad, false: sweep}[a.step.Kind() == scenario.Fault], a.before,
+					steps{with(hold, func(a *scenario.Args) { a.Write = 1 }), a.step, rival})
+			}
 		}
 		p.add(random, a.before, steps{with(hold, func(a *scenario.Args) { a.Write = 2 }), a.step, a.step})
 	}
 	p.add(sweep, a.before, steps{fault("refuse_writes"), a.step})
+	p.add(map[bool]int{true: broad, false: sweep}[a.step.Verb == "do" || a.name == "list"], a.before, steps{fault("refuse_connections"), a.step})
 	p.add(random, a.before, steps{fault("noisy_stderr"), a.step})
 	return p.candidates
 }

@@ -37,6 +37,9 @@ type search struct {
 	// spares holds idle stages for pursuing a suspicion. That is mostly waiting, so the search goes on meanwhile.
 	spares chan stage
 
+	// accounts holds what the target did in the plain twin of each planned scenario.
+	accounts sync.Map
+
 	mu      sync.Mutex
 	random  *rand.Rand
 	actions []action
@@ -45,6 +48,8 @@ type search struct {
 	// tried counts how often each tag has been chosen, and covered how often each action has met each fault.
 	tried   map[string]int
 	covered map[[2]string]int
+	// seen holds each way in which a step has gone.
+	seen map[string]bool
 	// clean holds the surveys that broke nothing, which is often what a cut comes to.
 	clean   map[string]bool
 	found   []*finding
@@ -61,12 +66,10 @@ type search struct {
 
 func newSearch(plan Plan) *search {
 	s := &search{Plan: plan, random: rand.New(rand.NewPCG(uint64(plan.Seed), uint64(plan.Shard.Index))),
-		leastHaste: 2 * time.Second, clean: map[string]bool{}, tried: map[string]int{}, covered: map[[2]string]int{},
+		leastHaste: 2 * time.Second, clean: map[string]bool{}, seen: map[string]bool{},
+		tried: map[string]int{}, covered: map[[2]string]int{},
 		exercised: map[string]int{}, misbound: map[string]error{}}
 	s.actions, s.leftOut = boundActions(plan.Profile, plan.Storages[0])
-	if plan.Walk {
-		return s
-	}
 	files, _ := os.ReadDir(plan.Dir) // There is none before the first search.
 	for _, file := range files {
 		if saved, err := scenario.Read(filepath.Join(plan.Dir, file.Name())); err != nil {
@@ -94,7 +97,12 @@ func (s *search) work(ctx context.Context, play stage) {
 		if !more {
 			return
 		}
-		t := play(ctx, c.steps, manner{c.storage, s.haste()})
+		var t trial
+		if how := (manner{storage: c.storage, haste: s.haste()}); c.uses != nil {
+			t = s.playTwins(ctx, play, c.steps, how)
+		} else {
+			t = play(ctx, c.steps, how) // The twin of a random scenario would serve no other.
+		}
 		if ctx.Err() != nil {
 			return
 		}
@@ -144,8 +152,6 @@ func (s *search) next() (c candidate, more bool) {
 	s.begun++
 	s.planned = slices.DeleteFunc(s.planned, s.pointless)
 	switch {
-	case s.Walk:
-		c = s.draw(s.actions, faultVerbs)
 	case len(s.planned) > 0 && s.begun%randomEvery != 0 || slices.ContainsFunc(s.planned, func(c candidate) bool { return c.tier <= broad }):
 		at := s.best(s.planned)
 		c = s.planned[at]
@@ -154,7 +160,9 @@ func (s *search) next() (c candidate, more bool) {
 		drawn := s.swarm()
 		c = drawn[s.best(drawn)]
 	}
-	if c.storage == "" {
+	if c.tier == survey {
+		c.storage = s.Storages[0]
+	} else if c.storage == "" {
 		c.storage = pick(s.random, s.Storages)
 		if slices.Contains(s.Storages, "postgres") && slices.ContainsFunc(c.steps, func(step scenario.Step) bool {
 			return step.Verb == "drop_connections" || step.Verb == "refuse_writes" && c.tier != random
@@ -172,6 +180,9 @@ func (s *search) next() (c candidate, more bool) {
 func (s *search) pointless(c candidate) bool {
 	if c.tier == replay {
 		return false
+	}
+	if c.storage != "" && !slices.Contains(s.Storages, c.storage) {
+		return true
 	}
 	has := features(c.steps)
 	return slices.ContainsFunc(s.found, func(f *finding) bool {
@@ -223,6 +234,11 @@ func (s *search) learn(c candidate, t trial) *finding {
 	for _, pair := range coverage(c.steps, t.Steps) {
 		s.covered[pair]++
 	}
+	if s.isNews(c.steps, t.Steps) {
+		for _, tag := range c.tags() {
+			s.tried[tag] /= 2 // So the search comes back to where the target did something new.
+		}
+	}
 	if len(t.Steps) > 0 && c.steps[0].Verb == "start" && t.Steps[0].Refusal == "" && !t.GaveUp {
 		s.agents, s.usualStart = s.agents+1, (cmp.Or(s.usualStart, t.Steps[0].Took)+t.Steps[0].Took)/2
 	}
@@ -242,8 +258,30 @@ func (s *search) learn(c candidate, t trial) *finding {
 	}
 	suspect := &finding{Violation: *violation, steps: c.steps[:len(t.Steps)], storage: c.storage, trial: t}
 	s.found = append(s.found, suspect)
+	if c.surveys != "" && slices.Contains(assumed, violation.Check) {
+		suspect.question, suspect.settled = true, true
+		s.Tell(fmt.Sprintf("question   %s: %s", violation.Check, violation.Observed))
+		return nil
+	}
 	s.Tell(fmt.Sprintf("suspected  %s: %s", violation.Check, violation.Observed))
 	return suspect
+}
+
+// assumed lists the rules that assume what an action does. If one action breaks them with no fault and no rival, the
+// target may simply work in another way.
+var assumed = []string{history.RunAdvances.ID, history.SessionSerial.ID, history.SettingSerial.ID, history.RequestInPlace.ID}
+
+// isNews reports whether a step went as none of its kind has: by its answer, or by the tht calls that it made.
+func (s *search) isNews(all steps, played []scenario.Played) bool {
+	known := len(s.seen)
+	for i, how := range played {
+		way := fmt.Sprint(rows(all[i]), how.Idle, how.Refusal == "")
+		for _, args := range how.Calls {
+			way += fmt.Sprint(thoth.Call{Args: args}.Words())
+		}
+		s.seen[way] = true
+	}
+	return len(s.seen) > known
 }
 
 // leaveOut drops the action that a survey tried, once it has failed twice. Once may be a busy machine's doing.

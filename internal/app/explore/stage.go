@@ -16,11 +16,14 @@ type manner struct {
 	storage string
 	// haste is the player's. With none the play takes a fresh stack, forks no tht, and waits as long as the gate does.
 	haste time.Duration
+	learn bool
 }
 
 // trial is one play of a scenario.
 type trial struct {
 	scenario.Outcome
+	// compare is the step that was added to compare it with its twin.
+	compare step
 	// exercised names the rules that it put to the test.
 	exercised []string
 	evidence  evidence.Evidence
@@ -51,10 +54,11 @@ func (l *liveStage) play(ctx context.Context, all steps, how manner) (t trial) {
 		if _, known := l.piVersion.Load("pi"); !known {
 			l.piVersion.Store("pi", app.PiVersion(ctx))
 		}
-		t.Outcome = scenario.Play(ctx, app, all, scenario.Options{Haste: how.haste, Controls: l.controls, Step: func(text string, body func()) {
+		narrate := func(text string, body func()) {
 			app.Trail.Add(time.Now(), evidence.Step, text)
 			body()
-		}})
+		}
+		t.Outcome = scenario.Play(ctx, app, all, scenario.Options{Haste: how.haste, Learn: how.learn, Controls: l.controls, Step: narrate})
 	})
 	for _, rule := range history.Rules() {
 		if t.History != nil && len(rule.Cases(t.History)) > 0 {

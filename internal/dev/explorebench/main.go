@@ -1,4 +1,4 @@
-// Command explorebench measures the explorer on the reference, beside a random walk with the same time and actions.
+// Command explorebench measures the explorer on the reference.
 // It exits 1 when the explorer misses a figure. `make build` must have run.
 //
 //	go run ./internal/dev/explorebench [--for 10m] [--driver auto] [planted|second|audited|correct|habits|replay ...]
@@ -35,7 +35,6 @@ var (
 	jobs    = flag.Int("jobs", 2, "how many stacks a search uses")
 	seeds   = flag.Int64("seeds", 2, "how many seeds the planted faults are searched with; the second dialect has the last")
 	repeats = flag.Int("repeats", 10, "how often each saved scenario is replayed, to see how often it reproduces")
-	by      = flag.String("by", "search,walk", "who looks for the faults: search, walk or both")
 	dir     = flag.String("dir", "", "a folder that keeps each search's outcome; one that is there already is only scored")
 	score   = flag.Bool("score", true, "replay what was found, to tell which faults it shows")
 )
@@ -79,7 +78,7 @@ func main() {
 		case "audited":
 			b.compare(target{name: mutants.Audited}, audited, 1, 1)
 		case "correct", "habits":
-			found := b.search(target{name: strings.TrimPrefix(part, "correct")}, 2**length, 1, "search")
+			found := b.search(target{name: strings.TrimPrefix(part, "correct")}, 2**length, 1)
 			b.require(len(found) == 0, "%d violations on a correct build", len(found))
 		default:
 			log.Fatalf("there is no part %q", part)
@@ -131,18 +130,16 @@ type result struct {
 	Heap []uint64
 }
 
-func (b *bench) search(t target, length time.Duration, seed int64, by string) []report.Violation {
-	name := fmt.Sprintf("%s-%s-seed-%d", by, t, seed)
+func (b *bench) search(t target, length time.Duration, seed int64) []report.Violation {
+	name := fmt.Sprintf("%s-seed-%d", t, seed)
 	folder, r := filepath.Join(cmp.Or(*dir, b.scratch), name), result{}
 	if kept, err := os.ReadFile(folder + ".json"); err != nil || json.Unmarshal(kept, &r) != nil {
-		r = b.explore(t, explore.Plan{For: length, Seed: seed, Walk: by == "walk", Dir: folder})
+		r = b.explore(t, explore.Plan{For: length, Seed: seed, Dir: folder})
 		must(0, os.WriteFile(folder+".json", must(json.Marshal(r)), 0o644))
 	}
 	fmt.Printf("%s: %d scenarios (%d more unplayed) in %s, %.0f steps a minute, %d violations; live heap at each fifth, in MiB: %v\n",
 		name, r.Scenarios, r.Unplayed, r.Took.Round(time.Second), float64(r.Steps)/r.Took.Minutes(), len(r.Violations), r.Heap)
-	if by != "walk" {
-		b.require(r.Enough, "it explored enough")
-	}
+	b.require(r.Enough, "it explored enough")
 	return r.Violations
 }
 
@@ -196,30 +193,24 @@ func (b *bench) replayAlone() {
 // compare searches a build with several faults on. One counts as found when a saved scenario also fails on a build
 // that has only that fault.
 func (b *bench) compare(t target, rules map[string]string, share float64, seed int64) {
-	for who := range strings.SplitSeq(*by, ",") {
-		violations := slices.DeleteFunc(b.search(t, *length, seed, who), func(v report.Violation) bool { return v.Reproduced == 0 })
-		if !*score {
-			continue
+	violations := slices.DeleteFunc(b.search(t, *length, seed), func(v report.Violation) bool { return v.Reproduced == 0 })
+	if !*score {
+		return
+	}
+	missing := b.unshown(t, rules, violations)
+	found := len(rules) - len(missing)
+	b.require(float64(found) >= share*float64(len(rules)), "found %d of %d; not %v", found, len(rules), missing)
+	var steps, reproduced []int
+	for _, v := range violations {
+		if steps = append(steps, v.Steps); *repeats > 0 {
+			reproduced = append(reproduced, b.failures(t, v.File, v.Storage, v.Check, *repeats))
 		}
-		missing := b.unshown(t, rules, violations)
-		found := len(rules) - len(missing)
-		if who == "walk" {
-			fmt.Printf("         found %d of %d; not %v\n", found, len(rules), missing)
-			continue
-		}
-		b.require(float64(found) >= share*float64(len(rules)), "found %d of %d; not %v", found, len(rules), missing)
-		var steps, reproduced []int
-		for _, v := range violations {
-			if steps = append(steps, v.Steps); *repeats > 0 {
-				reproduced = append(reproduced, b.failures(t, v.File, v.Storage, v.Check, *repeats))
-			}
-		}
-		if slices.Sort(steps); len(steps) > 0 {
-			b.require(steps[len(steps)/2] <= 6, "the scenarios have %v steps", steps)
-		}
-		if slices.Sort(reproduced); len(reproduced) > 0 {
-			b.require(reproduced[(len(steps)-1)/2]*10 >= 9**repeats, "they reproduce in %v of %d runs", reproduced, *repeats)
-		}
+	}
+	if slices.Sort(steps); len(steps) > 0 {
+		b.require(steps[len(steps)/2] <= 6, "the scenarios have %v steps", steps)
+	}
+	if slices.Sort(reproduced); len(reproduced) > 0 {
+		b.require(reproduced[(len(steps)-1)/2]*10 >= 9**repeats, "they reproduce in %v of %d runs", reproduced, *repeats)
 	}
 }
 

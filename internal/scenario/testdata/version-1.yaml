@@ -60,3 +60,12 @@ steps:
   - do: {operation: ping, with: {workspace: sales}}
   - expect: {ok: true, status: 200, contains: ok}
   - sigterm
+  - lift
+  - start: {session: d, named: true}
+  - call: {session: d, tool: reviewer_schema_linking, more: 3, answer: true}
+  - damage: {session: d}
+  - refuse_connections
+  - lift
+  - list: {named: true}
+  - measure
+  - compare: {with: {list 2: served}}
