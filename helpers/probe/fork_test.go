@@ -62,6 +62,7 @@ func TestAForkedCallDoesWhatAColdOneDoes(t *testing.T) {
 		`tht 'own.calls.append(1); library.value += 1; print(own.calls, library.value)'`,
 		`tht 'print([name for name in ("socket", "glob", "mmap") if name in sys.modules], sorted(os.listdir("/dev/fd")))'`,
 		`tht 'import atexit, threading; atexit.register(print, "last"); threading.Timer(0.05, print, ["late"]).start()'`,
+		`tht 'library.file = open("/dev/stdout", "w"); library.file.write("never closed")'`,
 		`tht 'sys.exit("it went wrong")'`,
 		`tht '1/0'`,
 		`tht 'os._exit(9)'`,

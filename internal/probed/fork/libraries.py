@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import atexit
+import contextlib
 import gc
 import glob
+import io
 import os
 import re
 import select
@@ -149,6 +152,11 @@ class Libraries:
         self.seen = self.startup - {"__main__"}
         self.assigned: set[bytes] = set()
         self.compiled: dict[tuple[str, bytes], types.CodeType] = {}
+        self.loaded: set[str] = set()
+        self.has_destructor = False
+        # A frozen cycle is never freed, and nor is what it holds.
+        self.kept: list[object] = [self, globals()]
+        atexit.register(self.skip_teardown)
         started = files_of(startup)
         printed = select.select([OWN_OUTPUT], [], [], 0)[0]
         self.safe = not printed and all(self.is_library(*named) for named in started.items())
@@ -169,6 +177,7 @@ class Libraries:
         folder, name = os.path.split(file)
         source = read([*glob.glob(os.path.join(glob.escape(folder), "real-??????-" + glob.escape(name))), file][0])
         self.safe &= not SEES_THE_FORK.search(source)
+        self.has_destructor |= b"__del__" in source
         if sys.dont_write_bytecode or not file.endswith(".py"):
             self.compiled[file, source] = compile(source, file, "exec", dont_inherit=True)
 
@@ -182,6 +191,7 @@ class Libraries:
         self.watch.load(list(wanted))
         loaded = files_of(sys.modules)
         self.seen.update(loaded)
+        self.loaded = loaded.keys() - self.startup
         self.safe &= (
             not self.watch.unsafe
             and not self.assigned & self.watch.variables.keys()
@@ -204,6 +214,17 @@ class Libraries:
                 if name in loaded and (extension == ".py" or os.path.exists(os.path.join(folder, entry, "__init__.py"))):
                     return True
         return False
+
+    def skip_teardown(self) -> None:
+        """Runs last as a fork exits. Taking the libraries apart would copy all their pages, and cost more than most calls."""
+        if self.has_destructor or not self.loaded:
+            return
+        # A library's cache may now keep one of the target's files from being closed.
+        for file in gc.get_objects():
+            if type(file) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+                with contextlib.suppress(OSError, ValueError):
+                    file.flush()
+        self.kept.extend(sys.modules.pop(name, None) for name in self.loaded)
 
     def suit(self, env: dict[bytes, bytes]) -> bool:
         return self.safe and all(env.get(name) == value for name, value in self.watch.variables.items())

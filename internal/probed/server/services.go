@@ -30,7 +30,7 @@ const (
 	// drainTime is how long the last output of a dead process may take, when a child holds its pipes.
 	drainTime = 200 * time.Millisecond
 	// readyPoll is the interval between two tries of a service that is starting.
-	readyPoll = 10 * time.Millisecond
+	readyPoll = 20 * time.Millisecond
 	tailLines = 20
 )
 
