@@ -5,7 +5,9 @@ package e2e
 import (
 	"bufio"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -75,4 +77,33 @@ func TestCleanRemovesOneKeptStackWhoseLogsWereReadable(t *testing.T) {
 	pasted(t, secondLogs).want(t, 0, "backend | ")
 	thothcheck(t, dir, "clean", second).want(t, 0)
 	g.Expect(leftovers(t, temp, false)).To(BeEmpty())
+}
+
+func TestReproWatchJudgesEachEdit(t *testing.T) {
+	profile, temp := stagedReference(t), ownTemp(t)
+	dir := filepath.Dir(profile)
+	thothcheck(t, dir, "repro", "6.1", "--watch", "--target", "reference").want(t, 2, "the reference is built in")
+	cmd := command(t, dir, "repro", "6.1/obsolete-claims-gone", "--watch", "--driver", driver())
+	output, err := cmd.StdoutPipe()
+	stacktest.Must(t, err)
+	cmd.Stderr = cmd.Stdout
+	stacktest.Must(t, cmd.Start())
+	lines := bufio.NewScanner(output)
+	round := func() (read string) {
+		for lines.Scan() && !strings.Contains(lines.Text(), "Waiting for an edit") {
+			read += lines.Text() + "\n"
+		}
+		return read
+	}
+	g, guide, bindings := NewWithT(t), readFile(t, filepath.Join(dir, "CLAUDE.md")), readFile(t, profile)
+	g.Expect(round()).To(ContainSubstring("ACCEPT"))
+	writeFile(t, profile, "stack: [")
+	g.Expect(round()).To(And(ContainSubstring("thothcheck: "), Not(ContainSubstring("ACCEPT"))))
+	writeFile(t, profile, bindings)
+	writeFile(t, filepath.Join(dir, "CLAUDE.md"), guide+"\nThe backend has no database.\n")
+	g.Expect(round()).To(And(ContainSubstring("began: CLAUDE.md"), ContainSubstring("REJECT")))
+	stacktest.Must(t, cmd.Process.Signal(os.Interrupt))
+	round()
+	g.Expect(cmd.Wait()).To(MatchError("exit status 130"))
+	g.Expect(leftovers(t, temp, inDocker())).To(BeEmpty())
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +14,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/internal/platform/rundir"
 	"github.com/thothcheck/thothcheck/internal/probed/wire"
+	"github.com/thothcheck/thothcheck/internal/stack/stale"
 )
 
 const (
@@ -19,6 +22,41 @@ const (
 	// buildLines is how much of a failed build's output is shown, from each stream.
 	buildLines = 40
 )
+
+func (l local) reload(ctx context.Context, edited []string, note func(string)) error {
+	found, _, err := l.findHidden(ctx, layout{root: l.facts.Checkout, arch: runtime.GOARCH})
+	if err != nil {
+		return err
+	}
+	return l.load(ctx, found.Hidden, edited, note)
+}
+
+// load notes the stale output, and builds. An edit of Python alone needs no new build, unless Python is among what is built.
+func (l local) load(ctx context.Context, hidden, edited []string, note func(string)) error {
+	outputs := stale.Find(ctx, l.facts.Checkout, hidden)
+	for i, output := range outputs {
+		outputs[i].Advice = l.staleAdvice(output)
+	}
+	isOther := func(file string) bool { return filepath.Ext(file) != ".py" }
+	isInstall := func(output wire.Stale) bool { return !isOther(output.Source) }
+	if l.facts.Built != "" && !slices.ContainsFunc(edited, isOther) && !slices.ContainsFunc(outputs, isInstall) && !l.builtPython() {
+		return nil
+	}
+	err := removeTree(l.facts.Built)
+	if l.facts.Built, l.facts.Stale = "", outputs; err != nil || len(l.profile.Stack.Build) == 0 {
+		return err
+	}
+	return l.build(ctx, note)
+}
+
+// builtPython reports whether the build's layer has Python files, which would cover or stand for the checkout's.
+func (l local) builtPython() (found bool) {
+	_ = filepath.WalkDir(filesOf(l.facts.Checkout, l.facts.Built), func(file string, _ fs.DirEntry, _ error) error {
+		found = found || slices.Contains([]string{".py", ".pyc", ".pyz", ".whl"}, filepath.Ext(file))
+		return nil
+	})
+	return found
+}
 
 // build runs stack.build in a stack of its own. What it changes in the checkout's files is where every later stack starts.
 func (l local) build(ctx context.Context, note func(string)) error {

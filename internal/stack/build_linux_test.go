@@ -43,6 +43,24 @@ func TestEveryStackGetsTheOutputOfOneBuild(t *testing.T) {
 	})
 }
 
+func TestAReloadBuildsAgainUnlessOnlyUnbuiltPythonChanged(t *testing.T) {
+	for output, want := range map[string]string{"copy.txt": "1", "copy.py": "2"} {
+		g, dir := NewWithT(t), t.TempDir()
+		save := func(version string) { must(t, stacktest.Write(dir, map[string]string{"main.py": version})) }
+		save("1")
+		site, _ := openLocal(t, checkout(t, dir, "build: [cp, main.py, "+output+"]", nil))
+		seenAfter := func(version string, edited ...string) string {
+			save(version)
+			must(t, site.Reload(t.Context(), edited, func(string) {}))
+			toy := stacktest.Start(t, site)
+			defer func() { must(t, toy.Close()) }()
+			return shell(toy, "cat main.py "+output).Stdout
+		}
+		g.Expect(seenAfter("2", "main.py")).To(Equal("2" + want))
+		g.Expect(seenAfter("3", "main.py", "main.ts")).To(Equal("33"))
+	}
+}
+
 func TestAFailedBuildShowsItsOutput(t *testing.T) {
 	p := checkout(t, t.TempDir(), `build: [sh, -c, "echo main.ts: TS2304; echo stopped >&2; exit 2"]`, nil)
 	_, err := stack.Open(t.Context(), p, stack.Options{Driver: "local"})

@@ -68,14 +68,17 @@ func (d docker) open(ctx context.Context, note func(string)) (err error) {
 	}
 	d.facts.Namespaces = runtime.GOOS == "linux" && d.tryMounts(ctx, byMountedCopy, nil) == nil
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		if err := d.obtainImages(ctx, note); err != nil {
-			return err
-		}
-		return d.proveRoot(ctx, note)
-	})
+	group.Go(func() error { return d.reload(ctx, nil, note) })
 	group.Go(func() error { return d.openPostgres(ctx) })
 	return group.Wait()
+}
+
+func (d docker) reload(ctx context.Context, _ []string, note func(string)) error {
+	d.facts.HiddenCopies, d.facts.Stale = nil, nil
+	if err := d.obtainImages(ctx, note); err != nil {
+		return err
+	}
+	return d.proveRoot(ctx, note)
 }
 
 func (d docker) openPostgres(ctx context.Context) (err error) {

@@ -19,7 +19,6 @@ import (
 	"github.com/thothcheck/thothcheck/internal/platform/home"
 	"github.com/thothcheck/thothcheck/internal/platform/tools"
 	"github.com/thothcheck/thothcheck/internal/probed/wire"
-	"github.com/thothcheck/thothcheck/internal/stack/stale"
 	"github.com/thothcheck/thothcheck/internal/stack/view"
 )
 
@@ -51,15 +50,11 @@ func (l local) open(ctx context.Context, note func(string)) (err error) {
 		return err
 	}
 	l.facts.Namespaces = l.facts.Confinement != unisolated
-	l.facts.Stale = stale.Find(ctx, l.facts.Checkout, found.Hidden)
-	for i, output := range l.facts.Stale {
-		l.facts.Stale[i].Advice = l.staleAdvice(output)
-	}
 	_ = os.CopyFS(l.compiled(), os.DirFS(cache.Compiled())) // It only saves time.
-	if l.facts.DB, l.nodes, err = l.startPostgres(ctx, ""); err != nil || len(l.profile.Stack.Build) == 0 {
+	if l.facts.DB, l.nodes, err = l.startPostgres(ctx, ""); err != nil {
 		return err
 	}
-	return l.build(ctx, note)
+	return l.load(ctx, found.Hidden, nil, note)
 }
 
 // layered lists the folders of which a stack has files of its own: the checkout, and those that it links to.

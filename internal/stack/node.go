@@ -18,6 +18,8 @@ type driver interface {
 	open(ctx context.Context, note func(string)) error
 	// startPostgres starts a database server for one stack, or with an empty id for the run. It returns its nodes also with an error.
 	startPostgres(ctx context.Context, stackID string) (postgres, []*node, error)
+	// reload takes in the checkout as it is now, for the stacks to come.
+	reload(ctx context.Context, edited []string, note func(string)) error
 	// launch starts the probes of a stack, and fills in its layout.
 	launch(ctx context.Context, st *Stack) error
 	// remove ends one stack, or with an empty id the whole run.

@@ -132,6 +132,11 @@ func Open(ctx context.Context, p *profile.Profile, options Options) (*Site, erro
 	return s, nil
 }
 
+// Reload has the stacks to come run the checkout as it is after those files were edited. No stack may be up.
+func (s *Site) Reload(ctx context.Context, edited []string, note func(string)) error {
+	return asError(s.driver.reload(ctx, edited, note))
+}
+
 func chooseDriver(p *profile.Profile, asked string, note func(string)) (string, error) {
 	hasImage := p.Stack.Image != "" || p.Stack.Dockerfile != ""
 	why := ""

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -23,7 +24,9 @@ type reproFlags struct {
 	seed    int64
 	under   []string
 
-	keep, logs, pause bool
+	keep, logs, pause, watch bool
+	// standing holds the site under --watch.
+	standing *runner.Standing
 }
 
 func (a *App) reproCommand() *cobra.Command {
@@ -38,6 +41,9 @@ func (a *App) reproCommand() *cobra.Command {
 		Args:              takes("a finding or a check"),
 		ValidArgsFunction: a.completeIDs,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if f.watch {
+				return a.watch(cmd.Context(), f, args[0])
+			}
 			args, err := a.addScenarios(f.target.name, args)
 			if err != nil {
 				return err
@@ -53,6 +59,9 @@ func (a *App) reproCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&f.logs, "logs", false, "show what the backend prints, as it does")
 	cmd.Flags().BoolVar(&f.pause, "pause", false,
 		"wait for Enter before each step that disturbs or judges the target, so that a debugger can attach")
+	cmd.Flags().BoolVar(&f.watch, "watch", false, "judge again after each saved edit to the checkout, until Ctrl-C")
+	cmd.MarkFlagsMutuallyExclusive("watch", "keep")
+	cmd.MarkFlagsMutuallyExclusive("watch", "pause")
 	return cmd
 }
 
@@ -82,6 +91,9 @@ func (a *App) repro(ctx context.Context, f reproFlags, id string) error {
 	}
 
 	plan := runner.Plan{Checks: selected, Alone: true, Under: f.under, Keep: f.keep, Logs: f.logs}
+	if f.watch {
+		plan.Standing, plan.Alone, plan.Jobs = f.standing, f.logs, runtime.NumCPU()
+	}
 	if f.pause {
 		plan.Pause = awaitEnter(os.Stdin)
 	}

@@ -38,6 +38,8 @@ type Plan struct {
 	Alone bool
 	// Keep stops at the first check that does not pass, or after the last, and leaves its stack up.
 	Keep bool
+	// Standing, if set, holds the site, which then outlives the run.
+	Standing *Standing
 	// Logs has each line that the target's services print told as an event.
 	Logs bool
 	// Pause, if set, holds each check before its When and Then steps. It follows an event with Paused, and returns when

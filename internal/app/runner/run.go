@@ -100,10 +100,11 @@ func (r *run) soFar() (results []verdict.Result) {
 	return results
 }
 
-// onSite opens a site, runs the cases on it, and removes it.
+// onSite opens a site, runs the cases on it, and removes it unless it is to stand.
 func (r *run) onSite(ctx context.Context, cases []spec.Case) error {
 	options := stack.Options{Driver: r.plan.Driver, Unisolated: r.plan.Unisolated, Keep: r.plan.Keep, Note: r.note}
-	site, err := stack.Open(ctx, r.plan.Profile, options)
+	standing := cmp.Or(r.plan.Standing, &Standing{})
+	site, err := standing.open(ctx, r.plan.Profile, options)
 	if err != nil {
 		return err
 	}
@@ -113,6 +114,9 @@ func (r *run) onSite(ctx context.Context, cases []spec.Case) error {
 	r.began = cmp.Or(r.began, time.Now()) // The time of a build says nothing of the checks' pace.
 	err = r.work(ctx, site, cases)
 	r.outcome.Cost.Add(site.Cost())
+	if r.plan.Standing != nil {
+		return err
+	}
 	finish := site.Close
 	if r.outcome.Kept != nil {
 		finish = site.Keep
@@ -141,7 +145,8 @@ func (r *run) work(ctx context.Context, site *stack.Site, cases []spec.Case) err
 	jobs := newDispatcher(queues)
 	defer context.AfterFunc(ctx, jobs.stop)()
 	settings := settings{Profile: r.plan.Profile.Path(), Copy: r.plan.Profile.Copy(), Site: site.Handle(), Scratch: scratch,
-		Seed: r.plan.Seed, Keep: r.plan.Keep, Logs: r.plan.Logs, Pause: r.plan.Pause != nil, Scenarios: r.plan.Scenarios}
+		Seed: r.plan.Seed, Keep: r.plan.Keep, Logs: r.plan.Logs, Pause: r.plan.Pause != nil, Scenarios: r.plan.Scenarios,
+		Standing: r.plan.Standing != nil}
 	failures := make([]error, len(queues))
 	var workers sync.WaitGroup
 	for i := range queues {

@@ -31,7 +31,7 @@ type settings struct {
 	// Scenarios travel whole, so that a file that changes during the run changes nothing.
 	Scenarios []scenario.Scenario
 
-	Keep, Logs, Pause bool
+	Keep, Logs, Pause, Standing bool
 }
 
 // job is a case to run. The message that has its result ends it.

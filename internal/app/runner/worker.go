@@ -82,6 +82,9 @@ func work(suite spec.Suite) error {
 		result, differed := w.judge(suite, next)
 		w.report(next, message{Event: Event{Result: &result}, Differed: differed})
 	}
+	if w.Standing {
+		w.failure = errors.Join(w.failure, w.pool.Close())
+	}
 	w.pool.Leave()
 	spent := site.Cost()
 	spent.Add(cost.Cost{HarnessCPU: cost.OwnCPU()})

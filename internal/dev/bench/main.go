@@ -1,12 +1,12 @@
-// Command bench measures the built thothcheck on the reference. It wants an idle Linux machine.
-// It exits 1 when a run goes wrong or changes a verdict.
+// Command bench measures the built thothcheck on the fixed TypeScript app, and beside it another build if one is named.
+// It wants an idle Linux machine. docs/maintainers/benchmarks.md describes its parts.
 package main
 
 import (
-	"bytes"
 	"context"
 	"flag"
 	"fmt"
+	"log"
 	"maps"
 	"os"
 	"os/exec"
@@ -15,114 +15,112 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/thothcheck/thothcheck/internal/app/cli"
 	"github.com/thothcheck/thothcheck/internal/dev/meter"
 	"github.com/thothcheck/thothcheck/internal/platform/rundir"
 	"github.com/thothcheck/thothcheck/internal/report"
+	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
-type bench struct {
-	driver, pi, dir string
-	// slow has a reference whose tht costs what a Python command does.
-	slow install
-	// shared is the whole gate, which several parts compare with.
-	shared *run
-}
+var (
+	against    = flag.String("against", "", "the `command` of another build of thothcheck, to measure too")
+	itsProfile = flag.String("its-profile", "", "a `file` that takes the place of the app's profile.yaml for that build")
+	checks     = flag.String("checks", "", "the findings or checks that gate and imports run (default all)")
+)
 
-var parts = []struct {
-	name    string
-	measure func(*bench, context.Context) error
-}{
-	{"gate", (*bench).gate}, {"real", (*bench).likeThothII}, {"repro", (*bench).repro}, {"doctor", (*bench).doctor},
-	{"shim", (*bench).shim}, {"scale", (*bench).scale}, {"isolate", (*bench).isolate},
+// A part prints what it has measured on one build, and returns its cost: the figure of which less is better.
+var parts = map[string]func(build, context.Context) (float64, error){
+	"gate": build.gate, "imports": build.imports, "doctor": build.doctor, "explore": build.explore, "memory": build.memory,
 }
 
 func main() {
-	b := &bench{}
-	flag.StringVar(&b.driver, "driver", "auto", "auto, docker or local")
 	flag.Parse()
-	if err := b.measure(cli.Interruptible(), flag.Args()); err != nil {
-		fmt.Fprintln(os.Stderr, "bench:", err)
-		os.Exit(1)
+	names := flag.Args()
+	if len(names) == 0 {
+		names = slices.Sorted(maps.Keys(parts))
+	}
+	for _, name := range names {
+		if parts[name] == nil {
+			log.Fatalf("there is no part %q, only %s", name, strings.Join(slices.Sorted(maps.Keys(parts)), ", "))
+		}
+	}
+	fmt.Printf("%d cores\n", runtime.NumCPU())
+	ctx := cli.Interruptible()
+	for _, name := range names {
+		if err := compare(ctx, name); err != nil {
+			log.Fatalf("%s: %v", name, err)
+		}
 	}
 }
 
-func (b *bench) measure(ctx context.Context, only []string) error {
-	var names []string
-	for _, part := range parts {
-		names = append(names, part.name)
+func compare(ctx context.Context, part string) error {
+	own, err := measure(ctx, part, "bin/thothcheck", "")
+	if err != nil || *against == "" {
+		return err
 	}
-	for _, name := range only {
-		if !slices.Contains(names, name) {
-			return fmt.Errorf("there is no part %q, only %s", name, strings.Join(names, ", "))
-		}
+	other, err := measure(ctx, part, *against, *itsProfile)
+	if err == nil {
+		fmt.Printf("%s: the other build costs %.2f times as much\n", part, other/own)
 	}
+	return err
+}
+
+// build is a thothcheck, with a checkout of the app to itself.
+type build struct{ command, app, out string }
+
+func measure(ctx context.Context, part, command, profile string) (float64, error) {
 	dir, remove, err := rundir.Scratch()
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer remove()
-	b.dir = dir
-	if err := b.prepare(ctx); err != nil {
+	b := build{command, filepath.Join(dir, "app"), filepath.Join(dir, "out")}
+	steps := [][]string{{"fixtures/typescript/materialize", b.app, "fixed"}}
+	if profile != "" {
+		steps = append(steps, []string{"cp", profile, filepath.Join(b.app, "profile.yaml")})
+	}
+	for _, step := range steps {
+		if output, err := exec.CommandContext(ctx, step[0], step[1:]...).CombinedOutput(); err != nil {
+			return 0, fmt.Errorf("%s: %w\n%s", step[0], err, output)
+		}
+	}
+	fmt.Printf("\n%s, with %s\n", part, command)
+	return parts[part](b, ctx)
+}
+
+// thothcheck times a whole command, its clean-up included. Any verdict will do, and one that is not accept is shown.
+func (b build) thothcheck(ctx context.Context, args ...string) (meter.Reading, error) {
+	cmd := exec.CommandContext(ctx, b.command, append(args, "--driver", "local", "--target", filepath.Join(b.app, "thothcheck.yaml"))...)
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	end := meter.Start()
+	output, err := cmd.CombinedOutput()
+	reading, exit := end(), cmd.ProcessState.ExitCode()
+	if err != nil && exit != verdict.ExitReject && exit != verdict.ExitInconclusive {
+		return reading, fmt.Errorf("%s: %w\n%s", cmd, err, output)
+	} else if err != nil {
+		lines := strings.Split(strings.TrimSpace(string(output)), "\n")
+		fmt.Printf("  exit %d:\n    %s\n", exit, strings.Join(lines[max(0, len(lines)-30):], "\n    "))
+	}
+	fmt.Printf("  %.1f s, %.0f s of the machine's CPU, the harness's peak memory %.0f MB\n", reading.Wall, reading.Busy, reading.PeakMB)
+	return reading, nil
+}
+
+func (b build) reported(ctx context.Context, args ...string) (meter.Reading, *report.Report, error) {
+	reading, err := b.thothcheck(ctx, append(args, "--seed", "1", "--out", b.out)...)
+	if err != nil {
+		return reading, nil, err
+	}
+	stored, err := report.Read(b.out)
+	return reading, stored, err
+}
+
+// appendTo adds text to the end of one of the app's files.
+func (b build) appendTo(name, text string) error {
+	path := filepath.Join(b.app, name)
+	before, err := os.ReadFile(path)
+	if err != nil {
 		return err
 	}
-	fmt.Printf("%d cores, %s driver, Pi %s.\n", runtime.NumCPU(), b.driver, b.pi)
-	for _, part := range parts {
-		if len(only) == 0 || slices.Contains(only, part.name) {
-			fmt.Printf("\n%s\n", part.name)
-			if err := part.measure(b, ctx); err != nil {
-				return fmt.Errorf("%s: %w", part.name, err)
-			}
-		}
-	}
-	return nil
-}
-
-// run is a run that was accepted.
-type run struct {
-	meter.Reading
-	*report.Report
-}
-
-// thothcheck runs an install's command, which must exit 0.
-func (b *bench) thothcheck(ctx context.Context, in install, env []string, args ...string) (meter.Reading, string, error) {
-	var output bytes.Buffer
-	cmd := exec.CommandContext(ctx, filepath.Join(string(in), "bin", "thothcheck"), append(args, "--driver", b.driver)...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), env...), &output, &output
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, time.Minute
-	end := meter.Start()
-	err := cmd.Run()
-	if reading := end(); err == nil {
-		return reading, output.String(), nil
-	}
-	return meter.Reading{}, "", fmt.Errorf("%s: %w\n%s", cmd, err, &output)
-}
-
-func (b *bench) run(ctx context.Context, in install, env []string, args ...string) (*run, error) {
-	out := filepath.Join(b.dir, "out")
-	reading, _, err := b.thothcheck(ctx, in, env, append([]string{"run", "--strict", "--seed", "1", "--out", out}, args...)...)
-	if err != nil {
-		return nil, err
-	}
-	stored, err := report.Read(out)
-	return &run{reading, stored}, err
-}
-
-func (r *run) agreesWith(other *run) bool {
-	statuses := func(r *run) map[string]string {
-		all := map[string]string{}
-		for _, finding := range r.Findings {
-			for _, check := range finding.Checks {
-				all[check.ID] = string(check.Status)
-			}
-		}
-		return all
-	}
-	return maps.Equal(statuses(r), statuses(other))
-}
-
-func show(what, format string, args ...any) {
-	fmt.Printf("  %-34s %s\n", what, fmt.Sprintf(format, args...))
+	return os.WriteFile(path, append(before, text...), 0o644)
 }
