@@ -8,10 +8,10 @@ import (
 	"io"
 	"mime"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"time"
+	"unique"
 
 	"github.com/r3labs/sse/v2"
 	"gopkg.in/cenkalti/backoff.v1"
@@ -70,20 +70,17 @@ type Stream struct {
 	cancel context.CancelCauseFunc
 	done   chan struct{}
 
-	mu      sync.Mutex
-	events  []Event
-	size    int
-	cursor  string
-	changed chan struct{}
-	ended   bool
-	err     error
+	mu     sync.Mutex
+	size   int
+	cursor string
+	err    error
 }
 
 // Subscribe returns once the answer's headers are in. The stream lasts until the server ends it,
 // ctx ends or Close is called.
 func Subscribe(ctx context.Context, request Request) (*Stream, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	s := &Stream{cancel: cancel, done: make(chan struct{}), changed: make(chan struct{}), cursor: request.Cursor}
+	s := &Stream{cancel: cancel, done: make(chan struct{}), cursor: request.Cursor}
 	open := make(chan struct{})
 
 	client := newClient(request)
@@ -97,7 +94,7 @@ func Subscribe(ctx context.Context, request Request) (*Stream, error) {
 	}
 	go func() {
 		err := client.SubscribeRawWithContext(ctx, func(frame *sse.Event) {
-			event := Event{ID: string(frame.ID[1:]), Name: string(frame.Event), Data: string(frame.Data), At: time.Now()}
+			event := Event{ID: shared(frame.ID[1:]), Name: shared(frame.Event), Data: shared(frame.Data), At: time.Now()}
 			if ctx.Err() == nil {
 				s.add(event, request.OnEvent)
 			}
@@ -120,6 +117,9 @@ func Subscribe(ctx context.Context, request Request) (*Stream, error) {
 		return nil, s.err
 	}
 }
+
+// shared lets the many clients that get one event hold one copy of its text.
+func shared(text []byte) string { return unique.Make(string(text)).Value() }
 
 func newClient(request Request) *sse.Client {
 	// The library's buffer has room for a frame whose id, name and data all grew by repairs to UTF-8.
@@ -163,11 +163,6 @@ func (s *Stream) add(event Event, onEvent func(Event)) {
 	if onEvent != nil {
 		onEvent(event)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.events = append(s.events, event)
-	close(s.changed)
-	s.changed = make(chan struct{})
 }
 
 func (s *Stream) setCursor(id string) {
@@ -178,25 +173,10 @@ func (s *Stream) setCursor(id string) {
 
 func (s *Stream) end(err error) {
 	s.mu.Lock()
-	s.ended, s.err = true, err
-	close(s.changed)
+	s.err = err
 	s.mu.Unlock()
 	s.cancel(nil)
 	close(s.done)
-}
-
-// Events returns the events so far.
-func (s *Stream) Events() []Event {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Clone(s.events)
-}
-
-// Changed is closed at the next event, or at the end. Take it before reading Events.
-func (s *Stream) Changed() <-chan struct{} {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.changed
 }
 
 // Cursor is the Last-Event-ID that a browser would send if it reconnected now.
@@ -206,12 +186,8 @@ func (s *Stream) Cursor() string {
 	return s.cursor
 }
 
-// Ended says whether the connection is over.
-func (s *Stream) Ended() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.ended
-}
+// Done is closed when the connection is over.
+func (s *Stream) Done() <-chan struct{} { return s.done }
 
 // Err says why the stream ended. It is nil while it lasts, and after a clean end by the server.
 func (s *Stream) Err() error {

@@ -76,9 +76,7 @@ func readToEnd(t *testing.T, request Request) *Stream {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for changed := stream.Changed(); !stream.Ended(); changed = stream.Changed() {
-		<-changed
-	}
+	<-stream.Done()
 	return stream
 }
 
@@ -90,7 +88,7 @@ func TestAwkwardStreams(t *testing.T) {
 			stream := readToEnd(t, Request{URL: url + "/" + strconv.Itoa(i), OnEvent: func(e Event) {
 				got = append(got, e.ID+"|"+e.Name+"|"+e.Data)
 			}})
-			if !slices.Equal(got, c.want) || len(stream.Events()) != len(c.want) || stream.Cursor() != c.cursor {
+			if !slices.Equal(got, c.want) || stream.Cursor() != c.cursor {
 				t.Errorf("got %.80q at cursor %q, want %.80q at %q", got, stream.Cursor(), c.want, c.cursor)
 			}
 		})
@@ -163,16 +161,16 @@ func TestAnIdleStreamOpensAndEndsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	stream, err := Subscribe(ctx, Request{URL: url, Cursor: "9:4", Header: http.Header{"X-User": {"ann"}}})
-	if err != nil || stream.Ended() {
+	if err != nil || stream.Err() != nil {
 		t.Fatalf("the stream did not stay open: %v", err)
 	}
 	if sent := <-headers; sent.Get("Last-Event-ID") != "9:4" || sent.Get("X-User") != "ann" {
 		t.Errorf("sent %v", sent)
 	}
 	cancel()
-	<-stream.Changed()
-	if !stream.Ended() || !errors.Is(stream.Err(), context.Canceled) {
-		t.Errorf("ended %v with %v", stream.Ended(), stream.Err())
+	<-stream.Done()
+	if !errors.Is(stream.Err(), context.Canceled) {
+		t.Errorf("ended with %v", stream.Err())
 	}
 	stream.Close()
 }

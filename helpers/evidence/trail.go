@@ -146,6 +146,8 @@ func (t *Trail) thin() {
 	for i := maxEntries; i < len(all); i++ {
 		if all[i].Lane == Step || all[i].Lane == Fault || i >= end-maxRecent && i < end {
 			kept = append(kept, all[i])
+		} else {
+			delete(t.routine, all[i].At)
 		}
 	}
 	t.found.Timeline, t.thinned = kept, len(kept)

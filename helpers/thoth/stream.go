@@ -155,9 +155,7 @@ func (s *Stream) read(ctx context.Context) bool {
 		return ctx.Err() == nil
 	}
 	opened()
-	for changed := stream.Changed(); !stream.Ended(); changed = stream.Changed() {
-		<-changed
-	}
+	<-stream.Done()
 	byTarget := ctx.Err() == nil
 	app.Record(history.Disconnected{Client: s.Name, ByTarget: byTarget})
 	s.change(func() {

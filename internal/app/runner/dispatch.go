@@ -7,15 +7,12 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/spec"
 )
 
-// dispatcher hands jobs to workers. Each worker has a queue of the jobs that suit it, and a job goes to the
-// first worker that asks for it.
+// dispatcher hands each worker that asks the waiting case that suits its role best.
 type dispatcher struct {
 	mu      sync.Mutex
 	changed *sync.Cond
-	// queues hold the cases' numbers, order lists them all, and waiting has the cases that no worker has.
-	queues  [][]int
-	order   []int
-	waiting map[int]spec.Case
+	roles   []role
+	waiting []spec.Case
 	// busy counts the jobs that are under way. broken holds, for each worker, the storages on which it can start no stack.
 	busy    int
 	broken  []map[string]bool
@@ -23,23 +20,18 @@ type dispatcher struct {
 	stopped bool
 }
 
-func newDispatcher(queues [][]spec.Case) *dispatcher {
-	d := &dispatcher{waiting: map[int]spec.Case{}, gone: make([]bool, len(queues))}
+func newDispatcher(cases []spec.Case, roles []role) *dispatcher {
+	d := &dispatcher{roles: roles, waiting: slices.Clone(cases), gone: make([]bool, len(roles))}
 	d.changed = sync.NewCond(&d.mu)
-	for _, queue := range queues {
-		var numbers []int
-		for _, c := range queue {
-			d.waiting[c.Index] = c
-			numbers = append(numbers, c.Index)
-		}
-		d.queues, d.order, d.broken = append(d.queues, numbers), append(d.order, numbers...), append(d.broken, map[string]bool{})
+	for range roles {
+		d.broken = append(d.broken, map[string]bool{})
 	}
 	return d
 }
 
 // fit lists the workers that could run the case.
 func (d *dispatcher) fit(c spec.Case) (workers []int) {
-	for worker := range d.queues {
+	for worker := range d.roles {
 		if !d.gone[worker] && (c.Offline || !d.broken[worker][c.Storage]) {
 			workers = append(workers, worker)
 		}
@@ -47,10 +39,11 @@ func (d *dispatcher) fit(c spec.Case) (workers []int) {
 	return workers
 }
 
-// mayTake keeps a case from a worker that cannot run it while another can, and otherwise for the workers that it suits.
+// mayTake keeps a case from a worker that cannot run it while another can, and a quick one from a worker that is for
+// slow ones while any other can.
 func (d *dispatcher) mayTake(worker int, c spec.Case) bool {
 	fit := d.fit(c)
-	suits := func(worker int) bool { return slices.Contains(d.queues[worker], c.Index) }
+	suits := func(worker int) bool { return c.Check.Slow || !d.roles[worker].onlySlow }
 	return len(fit) == 0 || slices.Contains(fit, worker) && (suits(worker) || !slices.ContainsFunc(fit, suits))
 }
 
@@ -59,12 +52,12 @@ func (d *dispatcher) next(worker int) job {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for ; !d.stopped && (len(d.waiting) > 0 || d.busy > 0); d.changed.Wait() {
-		for _, index := range slices.Concat(d.queues[worker], d.order) {
-			if c, waits := d.waiting[index]; waits && d.mayTake(worker, c) {
-				delete(d.waiting, index)
-				d.busy++
-				return job{Case: &c, Last: len(d.waiting) == 0}
-			}
+		offered := slices.DeleteFunc(slices.Clone(d.waiting), func(c spec.Case) bool { return !d.mayTake(worker, c) })
+		if len(offered) > 0 {
+			c := slices.MinFunc(offered, func(a, b spec.Case) int { return d.roles[worker].rank(a) - d.roles[worker].rank(b) })
+			d.waiting = slices.DeleteFunc(d.waiting, func(other spec.Case) bool { return other.Index == c.Index })
+			d.busy++
+			return job{Case: &c, Last: len(d.waiting) == 0}
 		}
 	}
 	return job{}
@@ -83,7 +76,7 @@ func (d *dispatcher) finish(handedBack *spec.Case) {
 	d.change(func() {
 		d.busy--
 		if handedBack != nil {
-			d.waiting[handedBack.Index] = *handedBack
+			d.waiting = slices.Insert(d.waiting, 0, *handedBack)
 		}
 	})
 }

@@ -23,26 +23,26 @@ func drain(d *dispatcher, worker int) (ran []int) {
 
 func TestAWorkerWithNoStackLeavesItsCasesToTheOthers(t *testing.T) {
 	g, cases := NewWithT(t), threeCases()
-	d := newDispatcher([][]spec.Case{cases, cases[2:]})
+	d := newDispatcher(cases, []role{{}, {onlySlow: true}})
 	first := d.next(0).Case
 	g.Expect(d.noStack(0, *first)).To(BeTrue())
 	d.finish(first)
 	broken := make(chan []int)
 	go func() { broken <- drain(d, 0) }()
-	g.Expect(drain(d, 1)).To(Equal([]int{2, 0, 1}))
+	g.Expect(drain(d, 1)).To(Equal([]int{0, 1, 2}))
 	g.Expect(<-broken).To(BeEmpty())
 }
 
 func TestTheLastWorkerReportsThatThereIsNoStack(t *testing.T) {
 	g, cases := NewWithT(t), threeCases()
-	d := newDispatcher([][]spec.Case{cases, cases})
+	d := newDispatcher(cases, []role{{}, {}})
 	g.Expect([]bool{d.noStack(0, cases[0]), d.noStack(1, cases[1])}).To(Equal([]bool{true, false}))
 	g.Expect(drain(d, 1)).To(HaveLen(3))
 }
 
 func TestADeadWorkersCasesGoToAnother(t *testing.T) {
 	cases := threeCases()
-	d := newDispatcher([][]spec.Case{cases[:2], cases[2:]})
+	d := newDispatcher(cases, []role{{onlySlow: true}, {}})
 	d.leave(1)
 	NewWithT(t).Expect(drain(d, 0)).To(Equal([]int{0, 1, 2}))
 }

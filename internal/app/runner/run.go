@@ -141,15 +141,15 @@ func (r *run) work(ctx context.Context, site *stack.Site, cases []spec.Case) err
 		return err
 	}
 	defer remove()
-	queues := r.plan.queues(cases, pool.OneStackAtATime(site, r.plan.Profile))
-	jobs := newDispatcher(queues)
+	roles := r.plan.roles(cases, pool.OneStackAtATime(site, r.plan.Profile))
+	jobs := newDispatcher(r.plan.order(cases), roles)
 	defer context.AfterFunc(ctx, jobs.stop)()
 	settings := settings{Profile: r.plan.Profile.Path(), Copy: r.plan.Profile.Copy(), Site: site.Handle(), Scratch: scratch,
 		Seed: r.plan.Seed, Keep: r.plan.Keep, Logs: r.plan.Logs, Pause: r.plan.Pause != nil, Scenarios: r.plan.Scenarios,
 		Standing: r.plan.Standing != nil}
-	failures := make([]error, len(queues))
+	failures := make([]error, len(roles))
 	var workers sync.WaitGroup
-	for i := range queues {
+	for i := range roles {
 		workers.Go(func() { failures[i] = r.supervise(ctx, settings, jobs, i) })
 	}
 	workers.Wait()

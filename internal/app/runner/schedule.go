@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -8,11 +9,10 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/spec"
 )
 
-// Where one of the target's limits is longWait or more, longWaiters workers take the slow cases, so that
-// the longest wait overlaps all the others. Otherwise one is enough.
+// The slow cases get a worker for each waitPerWorker of the target's longest limit, so that their waits overlap.
 const (
-	longWait    = 30 * time.Second
-	longWaiters = 3
+	waitPerWorker = 10 * time.Second
+	mostWaiters   = 3
 )
 
 // longestLimit is the longest that a slow case may have to wait for the target.
@@ -44,47 +44,61 @@ func (p Plan) shuffled(cases []spec.Case) []spec.Case {
 	return cases
 }
 
-// queues gives each worker the cases that suit it, in the order in which it is offered them.
-func (p Plan) queues(cases []spec.Case, oneStack bool) (queues [][]spec.Case) {
+// order starts the longest cases first, so that none is left to run alone at the end. The slow ones stay in the order of
+// their declaration, which has the longest waits early. The others go by their circumstances, and then by the seed.
+func (p Plan) order(cases []spec.Case) []spec.Case {
 	if p.Keep {
-		return [][]spec.Case{cases}
+		return cases
 	}
-	// The slow cases stay in the order of their declaration, which has the longest waits early.
 	slow := slices.DeleteFunc(slices.Clone(cases), func(c spec.Case) bool { return !c.Check.Slow })
 	quick := slices.DeleteFunc(p.shuffled(cases), func(c spec.Case) bool { return c.Check.Slow })
-	if oneStack || p.Isolate || p.Alone {
-		return [][]spec.Case{append(p.preferring(quick, true, true), slow...)}
-	}
-	workers := min(max(p.Jobs, 1), len(quick))
-	for i := range workers {
-		queues = append(queues, p.preferring(quick, i == 0, i == workers-1))
-	}
-	waiters := 1
-	if p.longestLimit() >= longWait {
-		waiters = longWaiters
-	}
-	for range min(max(waiters, p.Jobs-workers), len(slow)) {
-		queues = append(queues, slow)
-	}
-	// One of them then helps with the rest, which keeps the cores busy while others sit out a quiet window.
-	if last := len(queues) - 1; len(slow) > 0 && p.Jobs > 1 {
-		queues[last] = slices.Concat(slow, p.preferring(quick, false, false))
-	}
-	return queues
+	slices.SortStableFunc(quick, func(a, b spec.Case) int {
+		return cmp.Or(a.Repeat-b.Repeat, len(b.Check.Circumstances)-len(a.Check.Circumstances))
+	})
+	return append(quick, slow...)
 }
 
-// preferring orders cases for one worker. Chromium and a second stack are costly to start, so the cases
-// that need one come first for the worker that has it, and last for the others.
-func (p Plan) preferring(cases []spec.Case, browser, secondStack bool) []spec.Case {
-	rank := func(c spec.Case) int {
-		onSecond := c.Storage != p.Storages[0]
-		switch {
-		case c.Browser && browser || onSecond && secondStack:
-			return 0
-		case c.Browser || onSecond:
-			return 2
-		}
+// role says which cases a worker takes first. Chromium and a second stack are costly to start, so one worker takes the
+// cases that need each, and the others take them last. The zero role keeps to the order.
+type role struct {
+	// mainStorage is that of most cases.
+	mainStorage          string
+	browser, secondStack bool
+	slow, onlySlow       bool
+}
+
+func (r role) rank(c spec.Case) int {
+	onSecond := c.Storage != r.mainStorage
+	switch {
+	case r == role{} || c.Check.Slow && r.slow:
+		return 0
+	case c.Check.Slow:
+		return 4
+	case c.Browser && r.browser || onSecond && r.secondStack:
 		return 1
+	case c.Browser || onSecond:
+		return 3
 	}
-	return slices.SortedStableFunc(slices.Values(cases), func(a, b spec.Case) int { return rank(a) - rank(b) })
+	return 2
+}
+
+// roles has one for each worker.
+func (p Plan) roles(cases []spec.Case, oneStack bool) (roles []role) {
+	if p.Keep {
+		return []role{{}}
+	}
+	if oneStack || p.Isolate || p.Alone {
+		return []role{{mainStorage: p.Storages[0], browser: true, secondStack: true}}
+	}
+	slow := len(slices.DeleteFunc(slices.Clone(cases), func(c spec.Case) bool { return !c.Check.Slow }))
+	workers := min(max(p.Jobs, 1), len(cases)-slow)
+	for i := range workers {
+		roles = append(roles, role{mainStorage: p.Storages[0], browser: i == 0, secondStack: i == workers-1})
+	}
+	waiters := min(int(p.longestLimit()/waitPerWorker), mostWaiters)
+	for i := range min(max(waiters, 1, p.Jobs-workers), slow) {
+		// One of them then helps with the rest, which keeps the cores busy while others sit out a quiet window.
+		roles = append(roles, role{mainStorage: p.Storages[0], slow: true, onlySlow: i > 0 || p.Jobs <= 1})
+	}
+	return roles
 }

@@ -21,36 +21,47 @@ func wholePlan(jobs int, seed int64) Plan {
 	return plan
 }
 
-func TestQueuesLeaveNoCaseOut(t *testing.T) {
+func TestNoCaseIsLeftOut(t *testing.T) {
 	for seed := range int64(20) {
 		plan := wholePlan(int(seed%5)+1, seed)
-		cases, offered := plan.cases(), map[int]bool{}
-		for _, c := range slices.Concat(plan.queues(cases, seed%7 == 0)...) {
-			offered[c.Index] = true
-		}
-		if len(offered) != len(cases) {
-			t.Errorf("seed %d: %d of %d cases are on a queue", seed, len(offered), len(cases))
+		cases := plan.cases()
+		ran := drain(newDispatcher(plan.order(cases), plan.roles(cases, seed%7 == 0)), 0)
+		if slices.Sort(ran); len(ran) != len(cases) || len(slices.Compact(ran)) != len(cases) {
+			t.Errorf("seed %d: %d jobs for %d cases", seed, len(ran), len(cases))
 		}
 	}
 }
 
-func TestTheSeedFixesTheOrder(t *testing.T) {
-	queues := func(seed int64) [][]spec.Case {
+func TestTheSeedFixesTheOrderAfterTheLongestCases(t *testing.T) {
+	order := func(seed int64) []spec.Case {
 		plan := wholePlan(2, seed)
-		return plan.queues(plan.cases(), false)
+		return plan.order(plan.cases())
 	}
-	if first := queues(1); !reflect.DeepEqual(first, queues(1)) || reflect.DeepEqual(first, queues(2)) {
+	first := order(1)
+	if !reflect.DeepEqual(first, order(1)) || reflect.DeepEqual(first, order(2)) {
 		t.Error("the order does not follow the seed")
+	}
+	isLonger := func(c spec.Case) bool {
+		return !c.Check.Slow && len(c.Check.Circumstances) > len(first[0].Check.Circumstances)
+	}
+	if slices.ContainsFunc(first, isLonger) {
+		t.Errorf("%s comes first, and is not the longest", first[0].Check.ID)
 	}
 }
 
 func TestLongLimitsGetMoreWaitingWorkers(t *testing.T) {
-	for limit, want := range map[time.Duration]int{8 * time.Second: 1, 2 * time.Minute: longWaiters} {
+	for limit, want := range map[time.Duration]int{8 * time.Second: 1, 20 * time.Second: 2, 2 * time.Minute: mostWaiters} {
 		plan := wholePlan(2, 1)
 		plan.Profile.Timeouts.Preview.Duration = limit
-		waiting := slices.DeleteFunc(plan.queues(plan.cases(), false), func(queue []spec.Case) bool { return !queue[0].Check.Slow })
-		if len(waiting) != want {
-			t.Errorf("with a limit of %s, %d workers start on slow cases, want %d", limit, len(waiting), want)
+		roles, waiting := plan.roles(plan.cases(), false), 0
+		jobs := newDispatcher(plan.order(plan.cases()), roles)
+		for worker := range roles {
+			if jobs.next(worker).Case.Check.Slow {
+				waiting++
+			}
+		}
+		if waiting != want {
+			t.Errorf("with a limit of %s, %d workers start on slow cases, want %d", limit, waiting, want)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"syscall"
 
@@ -43,6 +44,8 @@ func work(suite spec.Suite) error {
 	w := &worker{messages: json.NewEncoder(os.NewFile(messagesFD, "messages")), resumes: make(chan resume, 1)}
 	// A worker mostly waits, and idle threads that spin cost more than its work.
 	runtime.GOMAXPROCS(1)
+	// Most of its heap is garbage from parsing events, and several workers run at once.
+	debug.SetGCPercent(40)
 	input, jobs := json.NewDecoder(os.Stdin), make(chan job, 1)
 	if err := input.Decode(&w.settings); err != nil {
 		return err

@@ -2,18 +2,13 @@
 package meter
 
 import (
-	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"time"
+
+	"github.com/prometheus/procfs"
 )
 
-const (
-	samplePeriod = 500 * time.Millisecond
-	// ticks is how many units of CPU time the kernel reports for a second.
-	ticks = 100
-)
+const samplePeriod = 500 * time.Millisecond
 
 // Reading is what was used between Start and its end.
 type Reading struct {
@@ -46,43 +41,26 @@ func Start() (end func() Reading) {
 	}
 }
 
-func busy() (seconds float64) {
-	text, _ := os.ReadFile("/proc/stat")
-	line, _, _ := strings.Cut(string(text), "\n")
-	for i, field := range strings.Fields(line) {
-		// user, nice, system, irq and softirq
-		if used, _ := strconv.ParseFloat(field, 64); i >= 1 && i <= 3 || i == 6 || i == 7 {
-			seconds += used / ticks
-		}
-	}
-	return seconds
+func busy() float64 {
+	system, _ := procfs.NewDefaultFS()
+	stat, _ := system.Stat()
+	used := stat.CPUTotal
+	return used.User + used.Nice + used.System + used.IRQ + used.SoftIRQ
 }
 
 func harnessMB() (total float64) {
-	processes, _ := filepath.Glob("/proc/[0-9]*")
+	processes, _ := procfs.AllProcs()
 	for _, process := range processes {
-		arguments, _ := os.ReadFile(process + "/cmdline")
-		program, _, _ := strings.Cut(string(arguments), "\x00")
-		if name := filepath.Base(program); name != "thothcheck" && name != "probe" {
+		argv, _ := process.CmdLine()
+		if len(argv) == 0 || filepath.Base(argv[0]) != "thothcheck" && filepath.Base(argv[0]) != "probe" {
 			continue
 		}
-		// Pss splits shared pages among their users. For another user's process only the larger VmRSS can be read.
-		kilobytes, found := figure(process+"/smaps_rollup", "Pss:")
-		if !found {
-			kilobytes, _ = figure(process+"/status", "VmRSS:")
+		// Pss splits shared pages among their users. For another user's process only the larger resident size can be read.
+		if memory, err := process.ProcSMapsRollup(); err == nil {
+			total += float64(memory.Pss) / 1e6
+		} else if stat, err := process.Stat(); err == nil {
+			total += float64(stat.ResidentMemory()) / 1e6
 		}
-		total += kilobytes * 1024 / 1e6
 	}
 	return total
-}
-
-func figure(file, label string) (float64, bool) {
-	text, _ := os.ReadFile(file)
-	for line := range strings.Lines(string(text)) {
-		if fields := strings.Fields(line); len(fields) > 1 && fields[0] == label {
-			value, err := strconv.ParseFloat(fields[1], 64)
-			return value, err == nil
-		}
-	}
-	return 0, false
 }
