@@ -18,7 +18,8 @@ import (
 )
 
 var pages = map[string]string{
-	"/clean": `<button onclick="out.innerHTML = '<i title=one>1</i><i>2</i>'">go</button><p id=out></p><script>
+	"/clean": `<p hidden>go</p><button onclick="out.innerHTML = '<i title=one>1</i><i>2</i>'">go</button><p id=out></p>
+		<details>folded</details><input><script>
 		new EventSource("/stream"); fetch("/unread"); fetch("/me").then(r => r.json()).then(me => window.me = me)</script>`,
 	"/noisy": `<img src=/missing><script>alert("hi"); console.error("logged", 7); Promise.reject(new Error("rejected"))</script>
 		<script>throw new Error("thrown")</script>`,
@@ -79,8 +80,12 @@ func TestBrowser(t *testing.T) {
 
 func readsAPage(t *testing.T, page *browser.Page, url string) {
 	ctx := t.Context()
-	must(t, page.Click(ctx, "button"))
-	must(t, page.WaitFor(ctx, "#out i"))
+	must(t, page.Click(ctx, "input"))
+	must(t, page.Type(ctx, "typed"))
+	must(t, page.Click(ctx, "text=go"))
+	if got, err := page.Reads(ctx, "body"); err != nil || strings.Join(strings.Fields(got[0]), " ") != "go 12 folded typed" {
+		t.Errorf("the page reads %q, %v", got, err)
+	}
 	must(t, page.Idle(ctx, 200*time.Millisecond))
 	for attribute, want := range map[string][]string{"": {"1", "2"}, "title": {"one", ""}} {
 		if got, err := page.Texts(ctx, `#out i:not([x="'"])`, attribute); err != nil || !slices.Equal(got, want) {
@@ -188,7 +193,7 @@ func reachesOnlyOneHost(t *testing.T, page *browser.Page, _ string) {
 func saysWhatItWaitedFor(t *testing.T, page *browser.Page, _ string) {
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
-	if err := page.WaitFor(ctx, "#never"); err == nil || !strings.Contains(err.Error(), `"#never"`) {
+	if err := page.Click(ctx, "#never"); err == nil || !strings.Contains(err.Error(), `"#never"`) {
 		t.Errorf("got %v", err)
 	}
 	if err := page.Click(t.Context(), "a[["); err == nil || !strings.Contains(err.Error(), "not a valid CSS selector") {

@@ -37,10 +37,7 @@ func (p *Page) Requests(urlPath string) []*http.Request {
 // Confine refuses every request to another origin than these, such as a server of the user's own that
 // listens on 127.0.0.1.
 func (p *Page) Confine(ctx context.Context, origins []string) error {
-	p.rules.mu.Lock()
-	p.rules.origins = origins
-	p.rules.mu.Unlock()
-	return p.enableInterception(ctx)
+	return p.intercept(ctx, func(r *rules) { r.origins = origins })
 }
 
 // PassCallsTo has one of the confined page's origins answer the calls that its script makes to any other, as a page does
@@ -53,36 +50,26 @@ func (p *Page) PassCallsTo(origin string) {
 
 // Block answers requests for urlPath with a 500 from now on.
 func (p *Page) Block(ctx context.Context, urlPath string) error {
-	p.rules.mu.Lock()
-	if p.rules.blocked == nil {
-		p.rules.blocked = map[string]bool{}
-	}
-	p.rules.blocked[pathOf(urlPath)] = true
-	p.rules.mu.Unlock()
-	return p.enableInterception(ctx)
+	return p.intercept(ctx, func(r *rules) { r.blocked[pathOf(urlPath)] = true })
 }
 
 // Hold makes new requests for urlPath wait until release is called.
 func (p *Page) Hold(ctx context.Context, urlPath string) (release func(), err error) {
 	released := make(chan struct{})
+	err = p.intercept(ctx, func(r *rules) { r.held[pathOf(urlPath)] = released })
+	return sync.OnceFunc(func() { close(released) }), err
+}
+
+// intercept changes the rules, and has them applied to every request from now on.
+func (p *Page) intercept(ctx context.Context, change func(*rules)) error {
 	p.rules.mu.Lock()
-	if p.rules.held == nil {
-		p.rules.held = map[string]chan struct{}{}
-	}
-	p.rules.held[pathOf(urlPath)] = released
+	change(&p.rules)
 	p.rules.mu.Unlock()
-	return sync.OnceFunc(func() { close(released) }), p.enableInterception(ctx)
+	return call(ctx, p, fetch.Enable, fetch.EnableParams{Patterns: []*fetch.RequestPattern{{URLPattern: "*"}}})
 }
 
-func (p *Page) enableInterception(ctx context.Context) error {
-	return p.within(ctx, func(ctx context.Context) error {
-		_, err := chromedp.Call(ctx, fetch.Enable, fetch.EnableParams{Patterns: []*fetch.RequestPattern{{URLPattern: "*"}}})
-		return err
-	})
-}
-
-// intercept ignores errors: they mean that the page gave up on the request, or has closed.
-func (p *Page) intercept(paused *fetch.EventRequestPaused) {
+// apply ignores errors: they mean that the page gave up on the request, or has closed.
+func (p *Page) apply(paused *fetch.EventRequestPaused) {
 	path := pathOf(paused.Request.URL)
 	p.rules.mu.Lock()
 	if request, err := http.NewRequest(paused.Request.Method, paused.Request.URL, nil); err == nil && len(p.rules.seen) < maxRequests {

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 )
@@ -26,7 +26,7 @@ type Page struct {
 
 // NewPage opens an empty tab that sends headers with each request.
 func (b *Browser) NewPage(ctx context.Context, headers map[string]string) (*Page, error) {
-	p := &Page{}
+	p := &Page{rules: rules{blocked: map[string]bool{}, held: map[string]chan struct{}{}}}
 	p.ctx, p.stop = chromedp.NewContext(b.ctx, chromedp.WithNewBrowserContext(), chromedp.WithListener(p.hear))
 	err := start(ctx, p.ctx, p.stop)
 	if err == nil && len(headers) > 0 {
@@ -34,10 +34,7 @@ func (b *Browser) NewPage(ctx context.Context, headers map[string]string) (*Page
 		for name, value := range headers {
 			extra[name] = value
 		}
-		err = p.within(ctx, func(ctx context.Context) error {
-			_, err := chromedp.Call(ctx, network.SetExtraHTTPHeaders, network.SetExtraHTTPHeadersParams{Headers: extra})
-			return err
-		})
+		err = call(ctx, p, network.SetExtraHTTPHeaders, network.SetExtraHTTPHeadersParams{Headers: extra})
 	}
 	if err != nil {
 		p.Close()
@@ -71,6 +68,14 @@ func (p *Page) within(ctx context.Context, do func(context.Context) error) error
 	return err
 }
 
+// call sends the tab a command that has no result.
+func call[Params any](ctx context.Context, p *Page, command cdp.Command[Params, cdp.Empty], params Params) error {
+	return p.within(ctx, func(ctx context.Context) error {
+		_, err := chromedp.Call(ctx, command, params)
+		return err
+	})
+}
+
 // Open loads url and waits for the load event.
 func (p *Page) Open(ctx context.Context, url string) error {
 	err := p.within(ctx, func(ctx context.Context) error { return chromedp.Do(ctx, chromedp.Navigate(url)) })
@@ -79,39 +84,6 @@ func (p *Page) Open(ctx context.Context, url string) error {
 		return fmt.Errorf("opening %s: %w", url, err)
 	}
 	return nil
-}
-
-// Click waits for the first match of a CSS selector to show, and clicks it with the mouse.
-func (p *Page) Click(ctx context.Context, selector string) error {
-	if err := p.WaitFor(ctx, selector); err != nil {
-		return err
-	}
-	err := p.within(ctx, func(ctx context.Context) error { return chromedp.Do(ctx, chromedp.Click(chromedp.CSS(selector))) })
-	if err != nil {
-		return fmt.Errorf("clicking %q: %w", selector, err)
-	}
-	return nil
-}
-
-// WaitFor waits until a CSS selector matches. One that is not valid CSS is an error at once.
-func (p *Page) WaitFor(ctx context.Context, selector string) error {
-	script := `(() => { try { return document.querySelector(` + literal(selector) + `) ? "found" : "" } catch { return "invalid" } })()`
-	for {
-		// An error here means that the page is between two documents, unless the tab has gone.
-		var state string
-		if err := p.Eval(ctx, script, &state); err != nil && p.ctx.Err() != nil {
-			return fmt.Errorf("waiting for %q: the tab has closed: %w", selector, err)
-		}
-		switch state {
-		case "found":
-			return nil
-		case "invalid":
-			return fmt.Errorf("%q is not a valid CSS selector", selector)
-		}
-		if err := pause(ctx); err != nil {
-			return fmt.Errorf("nothing on the page matches %q: %w", selector, err)
-		}
-	}
 }
 
 // Texts returns an attribute of each match of a CSS selector, or its textContent when attribute is empty.
@@ -137,21 +109,6 @@ func (p *Page) Eval(ctx context.Context, js string, result any) error {
 			return err
 		}
 		return json.Unmarshal(value, result)
-	})
-}
-
-// Window sets the window's size in CSS pixels, and whether it prefers a dark colour scheme.
-func (p *Page) Window(ctx context.Context, width, height int, dark bool) error {
-	scheme := &emulation.MediaFeature{Name: "prefers-color-scheme", Value: "light"}
-	if dark {
-		scheme.Value = "dark"
-	}
-	return p.within(ctx, func(ctx context.Context) error {
-		if err := chromedp.Do(ctx, chromedp.EmulateViewport(int64(width), int64(height))); err != nil {
-			return err
-		}
-		_, err := chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{scheme}})
-		return err
 	})
 }
 

@@ -76,7 +76,7 @@ type traffic struct {
 func (p *Page) hear(event any) {
 	switch event := event.(type) {
 	case *fetch.EventRequestPaused:
-		go p.intercept(event)
+		go p.apply(event)
 	case *inspector.EventTargetCrashed:
 		p.crashed.Store(true)
 		go p.Close() // No call would be answered any more.

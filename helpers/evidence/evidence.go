@@ -49,6 +49,6 @@ type Evidence struct {
 	Screenshots []Screenshot `json:"screenshots,omitempty"`
 	// Notes are facts worth reporting even when the check passes.
 	Notes []string `json:"notes,omitempty"`
-	// NotJudged is only read, from stored reports. A case that is not judged is now a row of its check.
+	// NotJudged names the optional parts of the check that the profile does not bind.
 	NotJudged []string `json:"not_judged,omitempty"`
 }

@@ -177,6 +177,15 @@ func (t *Trail) Picture(shot Screenshot) {
 	t.found.Screenshots = append(t.found.Screenshots, shot)
 }
 
+// NotJudged records, once, an optional part of the check that was left out.
+func (t *Trail) NotJudged(format string, args ...any) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if text := fmt.Sprintf(format, args...); !slices.Contains(t.found.NotJudged, text) {
+		t.found.NotJudged = append(t.found.NotJudged, text)
+	}
+}
+
 // Failed records that an expectation has just failed.
 func (t *Trail) Failed() { t.FailedAt(time.Now()) }
 

@@ -61,6 +61,10 @@ type Page struct {
 	LabelAttribute string `yaml:"label_attribute"`
 	// Wording maps a phase's name to the labels that mean it. A label that spells the name needs no entry.
 	Wording map[string][]string `yaml:"wording"`
+	// Widgets maps the names that scenarios use for parts of the page to selectors. The journey uses transcript and documents.
+	Widgets map[string]string `yaml:"widgets"`
+	// Answers maps a reviewer tool's operation to the selectors that a scenario clicks, in order, to approve its dialog.
+	Answers map[string][]string `yaml:"answers"`
 }
 
 // Replay describes what the replay service serves.

@@ -72,10 +72,7 @@ func (p *Page) idle(ctx context.Context) {
 
 // OpenSession loads the target's page on the session, and proves that it boots.
 func (p *Page) OpenSession(ctx context.Context, session *Session) {
-	settings, service := p.app.Profile.Page, backend
-	if _, separate := p.app.Profile.Services[frontend]; separate {
-		service = frontend
-	}
+	settings, service := p.app.Profile.Page, p.service()
 	Prove(settings.Path != "", "page.path", "the profile does not set page.path")
 	path := bound(binding.Address(p.app.lease.Values(session.Values(nil)), settings.Path))("page.path")
 	if reply := p.app.Get(ctx, service, path); reply.Status/100 > 3 {
@@ -88,9 +85,16 @@ func (p *Page) OpenSession(ctx context.Context, session *Session) {
 // frontend is the service that serves the page, unless the backend does.
 const frontend = "frontend"
 
+func (p *Page) service() string {
+	if _, separate := p.app.Profile.Services[frontend]; separate {
+		return frontend
+	}
+	return backend
+}
+
 // RestartServer restarts the page's own server, if it has one, which ends the connections that it holds as a proxy.
 func (p *Page) RestartServer(ctx context.Context) {
-	if _, separate := p.app.Profile.Services[frontend]; separate {
+	if p.service() == frontend {
 		p.app.log(evidence.Fault, "restart the page's server")
 		raise(p.app.probe().Kill(ctx, frontend))
 		raise(p.app.lease.Stack.Start(ctx, frontend))
@@ -131,9 +135,8 @@ func (p *Page) Click(ctx context.Context) {
 	for i, selector := range p.app.Profile.Page.Click {
 		key := fmt.Sprint("page.click.", i)
 		Prove(p.app.traits.stillTime == 0 || p.settles(ctx, func() bool { return len(p.texts(ctx, key, selector, "")) > 0 }), key, "nothing on the page matches %q", selector)
-		err := p.within(ctx, p.app.Profile.Timeouts.Settle.Duration, func(ctx context.Context) error { return p.page.Click(ctx, selector) })
+		err := p.Press(ctx, selector, "")
 		Prove(err == nil, key, "cannot click %q: %v", selector, err)
-		p.idle(ctx)
 	}
 }
 

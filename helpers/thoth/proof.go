@@ -28,6 +28,15 @@ func (a *App) ProveWorks(ctx context.Context, name op.Name) {
 		a.NewSession(ctx).Reach(ctx, Finished)
 	case op.Ledger:
 		a.NewSession(ctx).Ledger(ctx)
+	case op.Artifacts:
+		s := a.NewSession(ctx)
+		s.Reach(ctx, LastPhase)
+		Prove(len(s.Artifacts(ctx)) > 0, s.Op(name).Key(), "a session at %s reads as having no artifact", LastPhase)
+	case op.AddBatch:
+		s := a.NewSession(ctx).ReadyFor(ctx, name)
+		before := s.Ledger(ctx).Decisions
+		s.Op(name).AtHome().With("last_item", a.RenderValue("batch.good", a.Profile.Batch.Good, nil)).Do(ctx)
+		Prove(s.Ledger(ctx).Decisions > before, s.Op(op.Ledger).Key(), "after add_batch the ledger reads as having no more decisions")
 	case op.Status:
 		status := a.NewSession(ctx).Op(name).Do(ctx)
 		Prove(!status.Flag("finalized") && !status.Flag("archived"), a.Op(name).Key(), "a new session reads as finalized or archived")

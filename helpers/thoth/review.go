@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/thothcheck/thothcheck/helpers/history"
+	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/internal/binding"
 	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
@@ -13,7 +14,8 @@ import (
 // ToolCall is a call that the model can make, with the profile's answers to its dialogs.
 type ToolCall struct {
 	probe.ToolCall
-	step binding.Step
+	operation op.Name
+	step      binding.Step
 	// answer, if set, turns each of the profile's answers into the one that is sent.
 	answer func(any) any
 }
@@ -22,13 +24,14 @@ func (o Operation) newToolCall(step binding.Step) *ToolCall {
 	Prove(step.Tool != "", step.Key, "the subject of %s must be a tool step", o.Name)
 	step = o.placeText(step)
 	call := &ToolCall{ToolCall: probe.ToolCall{Name: step.Tool, Args: bound(step.Values.Tree(step.Args))(step.Key + ".args")}, step: step}
+	call.operation = o.Name
 	if call.Args == nil {
 		call.Args = map[string]any{}
 	}
 	if o.vary != nil {
 		o.vary(call)
 	}
-	if o.HomePhase() == LastPhase {
+	if o.HomePhase() == LastPhase || o.call.With["phase"] == LastPhase.String() {
 		o.app.Record(history.LastPhaseWork{Session: o.session.Name})
 	}
 	pi := o.session.Agent().Pi

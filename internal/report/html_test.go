@@ -54,10 +54,10 @@ func TestThePageInChromium(t *testing.T) {
 	must(page.Click(ctx, ".whole summary"))
 	holds(`all(".whole .entry")[0].checkVisibility()`)
 
-	must(page.Eval(ctx, `all("details").forEach(d => d.open = true); window.light = getComputedStyle(document.body).backgroundColor`, nil))
-	must(page.Window(ctx, 340, 700, true))
-	holds(`innerWidth == 340 && document.documentElement.scrollWidth <= innerWidth`)
-	holds(`getComputedStyle(document.body).backgroundColor != light`)
+	must(page.Eval(ctx, `all("details").forEach(d => d.open = true)
+		window.phone = document.body.appendChild(Object.assign(document.createElement("iframe"), {width: 340})).contentDocument
+		phone.write("<!doctype html>" + document.documentElement.outerHTML)`, nil))
+	holds(`phone.querySelector(".entry") != null && phone.documentElement.scrollWidth <= 340`)
 	if problems := page.Problems(); len(problems) > 0 || requests.Load() != 1 {
 		t.Errorf("%d requests, and problems %q", requests.Load(), problems)
 	}

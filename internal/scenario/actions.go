@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -16,6 +17,8 @@ type session struct {
 	// awkward is its question, if that is to be looked for at the close.
 	awkward history.Text
 	review  *review
+	// beforeCall is its ledger before the last call of a tool, if that could be read.
+	beforeCall *history.Ledger
 }
 
 // client is one of a session's.
@@ -67,6 +70,9 @@ func (p *player) prepare(step Step, calm bool) *move {
 		m = p.create(step, calm)
 	case s != nil && s.ID == "" && (step.Kind() == Action || step.Verb == "call"):
 		m = atOnce(func() { p.unsent(s, "was never created") })
+		p.halted = step.onPage()
+	case step.onPage():
+		return p.browse(s, step)
 	case step.Client != "":
 		return p.connection(s, step)
 	case step.Kind() == Turn && step.Verb != "call":
@@ -279,19 +285,24 @@ func (p *player) look(index int, readings func()) bool {
 	return err == nil
 }
 
+// valuesIn gives an operation the step's values for its templates.
+func (a Args) valuesIn(operation thoth.Operation) thoth.Operation {
+	if phase, _ := a.With["phase"].(string); phase+a.Phase != "" {
+		operation = operation.In(thoth.ParsePhase(cmp.Or(phase, a.Phase)))
+	}
+	for key, value := range a.With {
+		operation = operation.With(key, value)
+	}
+	return operation
+}
+
 // do runs any operation. No rule can follow what that does to the stored state, so the state is read back first.
 func (p *player) do(s *session, step Step) *move {
 	operation := p.app.Op(op.Name(step.Operation))
 	if s != nil {
 		operation = s.Op(operation.Name)
 	}
-	operation = operation.AtHome()
-	if phase, given := step.With["phase"].(string); given {
-		operation = operation.In(thoth.ParsePhase(phase))
-	}
-	for key, value := range step.With {
-		operation = operation.With(key, value)
-	}
+	operation = step.valuesIn(operation.AtHome())
 	if p.history().Calm() {
 		p.readBack()
 	}

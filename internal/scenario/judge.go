@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/thothcheck/thothcheck/helpers/history"
@@ -31,8 +30,8 @@ type doubts struct {
 type (
 	// unmet is an expectation that did not hold.
 	unmet struct {
-		step     int
-		observed string
+		step int
+		history.Violation
 	}
 	// toolCall is a call step.
 	toolCall struct {
@@ -72,11 +71,10 @@ func (p *player) judge() {
 		}
 	}
 	for _, u := range p.unmet {
-		step := p.steps[u.step]
-		if slices.ContainsFunc(p.Gaps, func(g Gap) bool { return !g.NotApplicable && g.step <= u.step }) {
-			p.leaveOut(u.step, false, "it did not hold, but its scene was not set: %s", u.observed)
-		} else if step.Phase != "end" || p.works(p.caseName(u.step), op.CurrentPhase) {
-			p.Unmet = append(p.Unmet, history.Violation{Check: p.caseName(u.step), Expected: strings.TrimPrefix(step.String(), "expect: "), Observed: u.observed})
+		if p.unset(u.step) {
+			p.leaveOut(u.step, false, "it did not hold, but its scene was not set: %s", u.Observed)
+		} else if p.works(u.Check, p.readBy(u.step)...) {
+			p.Unmet = append(p.Unmet, u.Violation)
 		}
 	}
 	if !p.GaveUp {
@@ -84,6 +82,23 @@ func (p *player) judge() {
 		p.proveExercised(history.SessionSerial, op.Status, statusChanges...)
 		p.proveExercised(history.LedgerOnlyGrows, op.Ledger, append(p.tools, op.CompletePhase, op.Reopen)...)
 	}
+}
+
+// unset reports whether something that a step builds on could not be done.
+func (p *player) unset(index int) bool {
+	return slices.ContainsFunc(p.Gaps, func(g Gap) bool { return !g.NotApplicable && g.step <= index })
+}
+
+// readBy lists the bindings that, if wrong, would make a step's expectation seem unmet.
+func (p *player) readBy(index int) (names []op.Name) {
+	if step := p.steps[index]; step.Phase == "end" {
+		names = append(names, op.CurrentPhase)
+	} else if step.Holds != "" {
+		names = append(names, op.Artifacts)
+	} else if step.Decided {
+		names = append(names, op.AddBatch)
+	}
+	return names
 }
 
 // used keeps those of the operations that the play has sent.

@@ -85,6 +85,13 @@ type player struct {
 	answers map[int]*move
 	twin    map[string]any
 	placed  []placed
+	// acted is where the last action or turn began.
+	acted thoth.Mark
+	tab   *tab
+	// halted leaves the remaining steps out. byRoute keeps answers out of the page, and clicked tells that one was given there.
+	halted, byRoute, clicked bool
+	// confirmWorks is set once the reviewer's approval has closed a phase.
+	confirmWorks bool
 	doubts
 }
 
@@ -100,11 +107,14 @@ func Play(ctx context.Context, app *thoth.App, steps []Step, options Options) Ou
 	}
 	app.Record(history.Canary{Text: app.Render("stack", "{{db.password}}", nil)})
 	for i, step := range steps {
-		if !p.GaveUp {
+		if !p.GaveUp && !p.halted {
 			p.Step(step.String(), func() { p.play(step, i == len(steps)-1) })
 		}
 	}
 	app.Record(history.StepBegan{})
+	if p.halted && p.unmet == nil && !p.unset(p.now()) {
+		p.leaveOut(p.now(), false, "it could not be finished, so the steps after it were left out")
+	}
 	p.Step("the close: every fault is lifted, every run is ended, and the state is read back", func() {
 		p.close()
 		restore()
@@ -124,7 +134,8 @@ func newPlayer(ctx context.Context, app *thoth.App, options Options) *player {
 func (p *player) play(step Step, last bool) {
 	p.steps, p.Steps = append(p.steps, step), append(p.Steps, Played{})
 	p.app.Record(history.StepBegan{Number: len(p.steps)})
-	switch {
+	problems := len(p.unmet) + len(p.Gaps)
+	switch s := p.session(step.Session); {
 	case step.Kind() == Trap:
 		p.traps = append(p.traps, p.now())
 	case step.Verb == "kill_pi" && (last || len(p.traps) > 0):
@@ -144,8 +155,15 @@ func (p *player) play(step Step, last bool) {
 		p.lift()
 	case step.Verb == "expect":
 		p.expect(step)
+	case step.Verb == "approve" && s.ID == "":
+		p.unsent(s, "was never created")
+	case step.Verb == "approve":
+		p.look(p.now(), func() { p.approve(s, thoth.ParsePhase(step.Phase)) })
 	default:
 		p.act(step.Parts())
+	}
+	if p.GaveUp || len(p.unmet)+len(p.Gaps) > problems && !p.byRoute {
+		p.photograph(fmt.Sprintf("After step %d, %s", p.now()+1, step))
 	}
 	if !p.crashed() {
 		p.readLedgers()
@@ -172,6 +190,7 @@ func (p *player) act(parts []Step) {
 // underTraps takes the present step under the traps that were set for it, and notes its tht calls.
 func (p *player) underTraps(take func(set []*thoth.Fault)) {
 	began, mark := time.Now(), p.app.Mark(p.ctx)
+	p.acted = mark
 	set := p.setTraps()
 	take(set)
 	for _, fault := range set {

@@ -70,6 +70,21 @@ func TestAPassNeedsItsSceneToHaveHappened(t *testing.T) {
 	)
 }
 
+func TestStepsInThePageAndOnWhatIsStored(t *testing.T) {
+	const page = "timeouts: {settle: 2s}\npage: {widgets: {transcript: '#transcript', typo: '#typo'}, answers: {reviewer_confirm: [text=Typo]}}"
+	const opened = "start: {session: a, text: Which shop}, open" + a
+	playOn(t, "reference", page,
+		play{"what it shows", opened + "say: {session: a, text: Hello}, expect: {widget: transcript, shows: Hello}, " +
+			"click: {selector: text=Which shop}, expect: {widget: transcript, shows: Goodbye}", verdict.Fail, "step 6 (expect): transcript shows"},
+		play{"a wrong widget", opened + "expect: {widget: typo, shows: Hello}", verdict.Inconclusive, "(page.widgets.typo)"},
+		play{"a wrong answer", opened + "approve: {session: a, phase: F1}", verdict.Inconclusive, "(page.answers.reviewer_confirm)"},
+		play{"an artifact and a workspace", "start: {session: a, named: true}, expect: {tht: [session, new], workspace: thothcheck}, " +
+			"approve: {session: a, phase: F1}, call: {session: a, tool: rewrite_question, text: Net revenue}, " +
+			"expect: {session: a, phase: F3, holds: Net revenue}, list, expect: {tht: [session, list], workspace: thothcheck}",
+			verdict.Fail, "step 7 (expect): `tht session list"},
+	)
+}
+
 func TestAWrongBindingDecidesNothing(t *testing.T) {
 	const wrong = `
 timeouts: {settle: 1s}

@@ -3,6 +3,7 @@
 package scenario
 
 import (
+	_ "embed"
 	"slices"
 	"strings"
 )
@@ -59,16 +60,25 @@ type Args struct {
 	Command   string         `yaml:"command,omitempty"`
 	Named     bool           `yaml:"named,omitempty"`
 	More      int            `yaml:"more,omitempty"`
+	Workspace string         `yaml:"workspace,omitempty"`
+	Widget    string         `yaml:"widget,omitempty"`
+	Selector  string         `yaml:"selector,omitempty"`
 
-	OK          *bool  `yaml:"ok,omitempty"`
-	Status      *int   `yaml:"status,omitempty"`
-	Contains    string `yaml:"contains,omitempty"`
-	Decisions   *int   `yaml:"decisions,omitempty"`
-	Entries     *int   `yaml:"entries,omitempty"`
-	Pis         *int   `yaml:"pis,omitempty"`
-	Closed      *bool  `yaml:"closed,omitempty"`
-	Received    string `yaml:"received,omitempty"`
-	NotReceived string `yaml:"not_received,omitempty"`
+	OK          *bool    `yaml:"ok,omitempty"`
+	Status      *int     `yaml:"status,omitempty"`
+	Contains    string   `yaml:"contains,omitempty"`
+	Decisions   *int     `yaml:"decisions,omitempty"`
+	Entries     *int     `yaml:"entries,omitempty"`
+	Pis         *int     `yaml:"pis,omitempty"`
+	Closed      *bool    `yaml:"closed,omitempty"`
+	Received    string   `yaml:"received,omitempty"`
+	NotReceived string   `yaml:"not_received,omitempty"`
+	Decided     bool     `yaml:"decided,omitempty"`
+	Artifact    string   `yaml:"artifact,omitempty"`
+	Holds       string   `yaml:"holds,omitempty"`
+	Shows       string   `yaml:"shows,omitempty"`
+	NotShows    string   `yaml:"not_shows,omitempty"`
+	Tht         []string `yaml:"tht,omitempty"`
 }
 
 // Kind sorts the verbs.
@@ -115,9 +125,13 @@ var Verbs = []Verb{
 	{"disconnect", Action, "client*", "closes the client's stream"},
 	{"reconnect", Action, "client*", "connects the client again, with its cursor"},
 	{"do", Action, "operation* session with", "runs any operation or recipe of the profile"},
+	{"open", Action, "session", "loads the page afresh in a browser, and brings up the session; with none it loads /"},
+	{"click", Action, "widget selector", "clicks in the page"},
+	{"type", Action, "widget selector text*", "clicks a field of the page, and types the text"},
 
 	{"say", Turn, "session* text awkward", "has the model say the text, followed by a unique word, and carry on"},
-	{"call", Turn, "session* tool tools text awkward more answer", "takes the session to the tool's phase, and has the model call it"},
+	{"call", Turn, "session* tool tools phase with text awkward more answer",
+		"takes the session to the phase, by default the tool's, and has the model call the tool"},
 	{"end_run", Turn, "session* text awkward", "has the model say the text and end its run"},
 	{"model_error", Turn, "session*", "has the model answer with an error"},
 
@@ -140,11 +154,13 @@ var Verbs = []Verb{
 	{"hold_pi", Trap, "", "holds the first Pi that the next step starts until lift, before it reads a command"},
 	{"refuse_command", Trap, "command", "has Pi refuse an RPC command during the next step"},
 
+	{"approve", Control, "session* phase*", "has the reviewer close the phase with reviewer_confirm, unless a tool has closed it"},
 	{"lift", Control, "", "ends every fault, and waits for the steps that they held up"},
 	{"together", Control, "", "begins a list of two to four actions or turns at once"},
 	{"measure", Control, "", "ends a cycle, and counts the backend's descriptors and processes; four must not each find more"},
 	{"compare", Control, "with*", "has the close compare the play with its plain twin, whose account is given"},
-	{"expect", Control, "ok status contains session phase decisions entries pis client closed received not_received", "states what must be true now, or within the profile's timeouts.settle"},
+	{"expect", Control, "ok status contains session phase decisions entries decided artifact holds pis client closed received not_received " +
+		"widget selector shows not_shows tht workspace", "states what must be true now, or within the profile's timeouts.settle"},
 }
 
 // AwkwardKinds are the values of the key awkward.
@@ -184,6 +200,15 @@ var keys = map[string]string{
 	"closed":       "whether the target has closed the client's stream",
 	"received":     "a text in the name or the data of an event that the client has got",
 	"not_received": "a text in none of them",
+	"workspace":    "the workspace that each of those calls ran under: its name, or default",
+	"widget":       "a part of the page, by its name in the profile's page.widgets",
+	"selector":     "a part of the page, by CSS, or by text=WORDS for the element that says just that",
+	"shows":        "a text that the page, or that part of it, shows",
+	"not_shows":    "a text that it does not",
+	"decided":      "true: the session's last call has added a decision to its ledger",
+	"artifact":     "an artifact's name; the default is any of the session's",
+	"holds":        "a text in that artifact",
+	"tht":          "the words, in order, of a tht call that the target has made since the last action or turn began",
 }
 
 // Kind is that of the step's verb.
@@ -198,6 +223,11 @@ func (s Step) Parts() []Step {
 		return s.Steps
 	}
 	return []Step{s}
+}
+
+// onPage reports whether the step needs a browser.
+func (s Step) onPage() bool {
+	return s.Verb == "open" || s.Verb == "click" || s.Verb == "type" || s.Shows+s.NotShows != ""
 }
 
 // Called lists the tools of a call.
@@ -225,3 +255,8 @@ func (v Verb) arguments() (all, needed []string) {
 	}
 	return all, needed
 }
+
+// Journey is the scenario that init writes.
+//
+//go:embed journey.yaml
+var Journey []byte

@@ -97,6 +97,9 @@ func TestBadFilesNameTheLineAndTheNearestKey(t *testing.T) {
 		head + "  - expect: {}":               "s.yaml:6: this step expects nothing",
 		head + "  - expect: {ok: }":           "s.yaml:6: ok is empty",
 		head + "  - expect: {status: many}":   "s.yaml:6: status must be a whole number",
+		head + "  - expect: {shows: x}":       "s.yaml:6: the page is not open yet",
+		head + "  - open\n  - click":          "s.yaml:7: name one part of the page",
+		head + "  - expect: {workspace: x}":   "workspace needs tht",
 		head + "  - together: [list]":         "s.yaml:6: together takes 2 to 4 steps",
 		head + "  - together: [list, lift]":   "s.yaml:6: together takes only actions",
 		head + "  - call: {session: a}":       "s.yaml:6: call needs either tool",
@@ -181,7 +184,7 @@ func TestSchemaIsCurrentAndJudgesFiles(t *testing.T) {
 		t.Fatal(err)
 	}
 	cases := map[string]bool{head + "  - delte: {session: a}": false, head + "  - delete": false, head + "  - list: {session: a}": false}
-	for _, file := range append(must(filepath.Glob("../../fixtures/mutants/planted/*.yaml")), everyStep) {
+	for _, file := range append(must(filepath.Glob("../../fixtures/mutants/planted/*.yaml")), everyStep, "journey.yaml") {
 		cases[string(must(os.ReadFile(file)))] = true
 	}
 	for text, valid := range cases {

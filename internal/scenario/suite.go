@@ -28,7 +28,11 @@ func Suite(scenarios []Scenario) spec.Suite {
 		finding.Fixed = finding.Title
 		finding.Method = "Each scenario is played on a live stack, and judged by its own expectations and by the promises."
 		finding.Severity = severities[max(slices.Index(severities, finding.Severity), slices.Index(severities, catalog.Severity(s.Severity)))]
-		about[group], checks[group] = finding, append(checks[group], spec.Required(name, s.Title, check(s)).OnEachStorage())
+		required := spec.Required(name, s.Title, check(s)).OnEachStorage()
+		if slices.ContainsFunc(s.Steps, Step.onPage) {
+			required = required.InBrowser()
+		}
+		about[group], checks[group] = finding, append(checks[group], required)
 	}
 	var definitions []spec.Definition
 	for _, group := range groups {

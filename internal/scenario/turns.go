@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -69,10 +70,10 @@ func (p *player) call(s *session, step Step, calm bool) *move {
 	log, text, first := p.history(), newText(step.Args), op.Name(step.Called()[0])
 	untouched := !history.Has[history.Disturbance](log, nil) && !history.Has[history.ToolEnd](log, nil) &&
 		len(log.Exchanges(op.CompletePhase, op.Reopen)) == 0 && log.Standing(s.Name).Open()
-	p.run(p.walk(s, s.Op(first).HomePhase()))
+	p.run(p.walk(s, thoth.ParsePhase(cmp.Or(step.Phase, s.Op(first).HomePhase().String()))))
 	var calls []*thoth.ToolCall
 	for _, name := range step.Called() {
-		tool := s.Op(op.Name(name)).AtHome()
+		tool := step.valuesIn(s.Op(op.Name(name)).AtHome())
 		if step.Text+step.Awkward != "" {
 			tool = tool.WithText(text.Whole)
 		}
@@ -83,10 +84,13 @@ func (p *player) call(s *session, step Step, calm bool) *move {
 	}
 	var before history.State
 	known := len(calls) == 1 && p.quiet(s) && thoth.Catch(func() { before = s.Stored(p.ctx) }) == nil
+	if s.beforeCall = nil; known {
+		s.beforeCall = &before.Ledger
+	}
 	m := p.turn(s, func() *thoth.Turn {
 		since := p.app.Mark(p.ctx)
 		turn := s.BeginCalls(p.ctx, calls...)
-		if s.review = nil; turn != nil && known && step.Text+step.Awkward == "" && step.More == 0 {
+		if s.review = nil; turn != nil && known && step.Text+step.Awkward+step.Phase == "" && step.With == nil && step.More == 0 {
 			s.review = &review{first, turn, since, before.Ledger.Decisions, calm}
 		}
 		return turn
@@ -105,7 +109,7 @@ func (p *player) call(s *session, step Step, calm bool) *move {
 		}
 		p.app.Record(history.Copy{Text: text, Place: "the artifacts", Found: readings(after.Artifacts), Exact: true})
 		p.app.Record(history.Copy{Text: text, Place: "the ledger", Found: after.Ledger.Entries})
-		if known && untouched {
+		if known && untouched && step.Phase == "" && step.With == nil {
 			p.effects = append(p.effects, history.Effect{Text: text, Tool: string(first), Got: changeOf(*m.answer(), before, after)})
 		}
 	}
@@ -141,6 +145,9 @@ func (p *player) reviewer(s *session, c *client, limit time.Duration) func() boo
 		if sent != nil && !sent.over() {
 			return true
 		}
+		if sent != nil && p.halted && !sent.reply.OK {
+			return false
+		}
 		if sent != nil || !s.Agent().Asks() {
 			sent, since = nil, time.Now()
 		}
@@ -148,7 +155,7 @@ func (p *player) reviewer(s *session, c *client, limit time.Duration) func() boo
 			return false
 		}
 		if dialog := s.Dialog(c.Stream); dialog != nil {
-			sent = p.answering(s, dialog, dialog.Answer())
+			sent = p.approving(s, dialog)
 			sent.begin()
 		}
 		return sent != nil || time.Since(since) < limit
@@ -177,11 +184,15 @@ func (p *player) answer(s *session, refuse bool) *move {
 			p.leaveOut(p.now(), false, "it was never sent, since no client of session %s had been shown a dialog", s.Name)
 		})
 	}
-	request := dialog.Answer
-	if refuse {
-		request, s.review = dialog.Refusal, nil
+	var m *move
+	switch {
+	case refuse:
+		m, s.review = p.answering(s, dialog, dialog.Refusal()), nil
+	case s.Agent().Asks():
+		m = p.approving(s, dialog)
+	default:
+		m = p.answering(s, dialog, dialog.Answer())
 	}
-	m := p.answering(s, dialog, request())
 	landed := m.over
 	m.session = s
 	m.over = func() bool { return landed() && (!m.reply.OK || s.Agent().AtRest()) }

@@ -40,7 +40,8 @@ type validator struct {
 	// sessions holds false for one that the present step is creating.
 	sessions, clients map[string]bool
 	steps             int
-	acted             bool
+	// answered is set once a step has an answer, acted once any has begun, and opened once the page is open.
+	answered, acted, opened bool
 }
 
 func (v *validator) use(s Step) error {
@@ -66,7 +67,11 @@ func (v *validator) use(s Step) error {
 		return fmt.Errorf("a scenario has at most %d clients", maxClients)
 	case s.Verb != "subscribe" && s.Client != "" && !v.clients[s.Client]:
 		return unknown("client", s.Client, "subscribe", v.clients)
-	case s.OnReply() && !v.acted:
+	case s.onPage() && s.Verb != "open" && !v.opened:
+		return errors.New("the page is not open yet; an earlier step must open it")
+	case s.Tht != nil && !v.acted:
+		return errors.New("tht is about the calls of the last action or turn, and there is none before this step")
+	case s.OnReply() && !v.answered:
 		return errors.New("ok, status and contains are about the last action's answer, and no step before this one has one")
 	}
 	if creates {
@@ -75,7 +80,8 @@ func (v *validator) use(s Step) error {
 	if s.Verb == "subscribe" {
 		v.clients[s.Client] = true
 	}
-	v.acted = v.acted || s.Kind() == Action && s.Client == "" || s.Verb == "call"
+	v.answered = v.answered || s.Kind() == Action && s.Client == "" && !s.onPage() || s.Verb == "call"
+	v.acted, v.opened = v.acted || s.Kind() <= Turn, v.opened || s.Verb == "open"
 	return nil
 }
 
@@ -90,7 +96,8 @@ func unknown(what, name, verbs string, known map[string]bool) error {
 func (a Args) OnReply() bool { return a.OK != nil || a.Status != nil || a.Contains != "" }
 
 func (a Args) validate(verb string) error {
-	onSession := a.Phase != "" || a.Decisions != nil || a.Entries != nil || a.Pis != nil
+	onSession := a.Phase != "" || a.Decisions != nil || a.Entries != nil || a.Pis != nil || a.Decided || a.Holds != ""
+	onPage, part := a.Shows+a.NotShows != "", a.Widget+a.Selector != ""
 	onClient := a.Closed != nil || a.Received+a.NotReceived != ""
 	for _, name := range []string{a.Session, a.Client} {
 		if name != "" && !validName.MatchString(name) {
@@ -113,12 +120,18 @@ func (a Args) validate(verb string) error {
 		return notOneOf("phase", a.Phase, phases)
 	case verb == "call" && ((a.Tool == "") == (len(a.Tools) == 0) || len(a.Tools) > maxTools):
 		return fmt.Errorf("call needs either tool, or tools with a list of up to %d", maxTools)
+	case a.Widget != "" && a.Selector != "", (verb == "click" || verb == "type") && !part:
+		return errors.New("name one part of the page, by either widget or selector")
+	case verb == "approve" && a.Phase == "end":
+		return errors.New("approve takes a phase from F1 to F8")
 	case verb != "expect":
+	case part && !onPage, a.Artifact != "" && a.Holds == "", a.Workspace != "" && a.Tht == nil:
+		return errors.New("widget and selector need shows or not_shows, artifact needs holds, and workspace needs tht")
 	case onSession != (a.Session != ""):
-		return errors.New("session goes with phase, decisions, entries or pis, and each of those needs it")
+		return errors.New("session goes with phase, decisions, entries, decided, holds or pis, and each of those needs it")
 	case onClient != (a.Client != ""):
 		return errors.New("client goes with closed, received or not_received, and each of those needs it")
-	case !onSession && !onClient && !a.OnReply():
+	case !onSession && !onClient && !onPage && a.Tht == nil && !a.OnReply():
 		return errors.New("this step expects nothing")
 	}
 	return nil

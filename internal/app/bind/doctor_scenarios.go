@@ -15,6 +15,7 @@ import (
 var verbOperations = map[string][]op.Name{
 	"create": {op.CreateSession}, "list": {op.ListSessions}, "read": {op.LoadSession}, "reach": {op.CurrentPhase, op.CompletePhase},
 	"subscribe": {op.Events}, "reconnect": {op.Events}, "restart_pi": {op.StartRuntime},
+	"approve": {op.CurrentPhase, op.ReviewerConfirm, op.Answer},
 }
 
 // operationsOf lists the operations and recipes that a scenario calls.

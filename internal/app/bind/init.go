@@ -14,6 +14,7 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/internal/platform/yamlfile"
+	"github.com/thothcheck/thothcheck/internal/scenario"
 )
 
 // Summary says what the checkout did and did not have.
@@ -59,17 +60,31 @@ func Init(path, checkoutDir string) (summary Summary, err error) {
 		return summary, err
 	}
 
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	if errors.Is(err, fs.ErrExist) {
-		return summary, fmt.Errorf("%s already exists, and init never overwrites; move it away first", path)
-	} else if err != nil {
+	if err := create(path, []byte(noOperations.ReplaceAllString(text.String(), "\n# $1"))); err != nil {
 		return summary, err
 	}
-	_, err = file.WriteString(noOperations.ReplaceAllString(text.String(), "\n# $1"))
-	if err = errors.Join(err, file.Close()); err != nil {
+	// A journey that is there already is the user's own, and the new profile names it.
+	if err := create(filepath.Join(filepath.Dir(path), JourneyFile), scenario.Journey); err != nil && !errors.Is(err, fs.ErrExist) {
 		return summary, errors.Join(err, os.Remove(path))
 	}
 	return summary, nil
+}
+
+// JourneyFile is where, beside the profile, Init writes the journey scenario.
+const JourneyFile = "thothcheck-journey.yaml"
+
+func create(path string, content []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s already exists, and init never overwrites; move it away first (%w)", path, fs.ErrExist)
+	} else if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
 }
 
 // templateFuncs are the only ways in which the checkout's text goes into a draft.

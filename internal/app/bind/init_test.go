@@ -55,6 +55,9 @@ func drafted(t *testing.T, folder string, files map[string]string) (*profile.Pro
 	if err != nil {
 		t.Fatalf("%v\n%s", err, text)
 	}
+	if files, err := p.ScenarioFiles(); err != nil || len(files) != 1 {
+		t.Errorf("the profile's checks are %q, and not the journey: %v", files, err)
+	}
 	if want, _ := filepath.Abs(folder); p.Checkout != want {
 		t.Errorf("the checkout is %q, want %q", p.Checkout, want)
 	}

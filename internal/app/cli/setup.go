@@ -49,7 +49,8 @@ func (a *App) initCommand() *cobra.Command {
 			for _, missing := range summary.Missing {
 				a.print("NOT FOUND  %s", missing)
 			}
-			a.print("\nWrote %s. Settle the lines marked TODO there, then run `thothcheck doctor --fix`.", defaultProfile)
+			a.print("\nWrote %s, which adds the scenario %s to the gate.", defaultProfile, bind.JourneyFile)
+			a.print("Settle the lines marked TODO in the profile, then run `thothcheck doctor --fix`.")
 			return nil
 		},
 	}

@@ -69,3 +69,11 @@ steps:
   - list: {named: true}
   - measure
   - compare: {with: {list 2: served}}
+  - expect: {tht: [session, new], workspace: sales}
+  - open: {session: d}
+  - type: {selector: textarea, text: Which year}
+  - click: {widget: ask}
+  - expect: {selector: text=Ask, shows: Ask, not_shows: Error}
+  - call: {session: d, tool: reviewer_decide, phase: F2, with: {advance: true}, answer: true}
+  - approve: {session: d, phase: F2}
+  - expect: {session: d, decided: true, artifact: question.md, holds: year}
