@@ -3,7 +3,7 @@ PREFIX ?= /usr/local
 prefix = $(if $(filter ~ ~/%,$(firstword $(PREFIX))),$(HOME)$(patsubst ~%,%,$(PREFIX)),$(PREFIX))
 # The Linux architectures that get a probe and a reference. An image of another one needs its own.
 ARCHES ?= $(shell go env GOHOSTARCH)
-NEWEST_PI ?= 1.10.0
+NEWEST_PI ?= 1.11.0
 SETUP = go run ./internal/platform/deps/cmd/setup
 
 export CGO_ENABLED = 0

@@ -3,7 +3,7 @@ description: Judge a build of ThothII against the findings of its audit. The ste
 
 inputs:
   command:
-    description: run, nightly, explore or report merge.
+    description: run, nightly, prove, explore or report merge.
     default: run
   args:
     description: More arguments, such as --waivers waivers.yaml. They are split at spaces, and patterns are expanded.
@@ -26,6 +26,9 @@ outputs:
 runs:
   using: composite
   steps:
+    - id: before
+      shell: bash
+      run: echo "toolchain=${GOTOOLCHAIN:-}" >>"$GITHUB_OUTPUT"
     # The runner has fetched this action's source already, so a private repository needs no token.
     - uses: actions/setup-go@v6
       with:
@@ -38,6 +41,12 @@ runs:
     - id: build
       shell: bash
       run: VERSION="${GITHUB_ACTION_PATH##*/}" make -C "$GITHUB_ACTION_PATH" build
+    # setup-go sets this for the rest of the job. Go takes an empty value for none.
+    - if: ${{ always() }}
+      shell: bash
+      env:
+        TOOLCHAIN: ${{ steps.before.outputs.toolchain }}
+      run: echo "GOTOOLCHAIN=$TOOLCHAIN" >>"$GITHUB_ENV"
     # 6.2 uses this ruff only when the target has none of its own.
     - if: ${{ inputs.command != 'report merge' }}
       shell: bash
@@ -63,7 +72,7 @@ runs:
         exit "$status"
 
     - if: ${{ !cancelled() && inputs.artifact != '' && steps.judge.outputs.out != '' }}
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v6
       with:
         name: ${{ inputs.artifact }}
         path: ${{ steps.judge.outputs.out }}

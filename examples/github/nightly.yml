@@ -25,7 +25,7 @@ jobs:
         with:
           persist-credentials: false
       # A cache entry cannot be changed, so each night saves a new one and restores the latest.
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with:
           path: ${{ runner.temp }}/baseline.json
           key: thothcheck-baseline-${{ github.run_id }}-${{ github.run_attempt }}
@@ -44,7 +44,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 15
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with:
           pattern: thothcheck-shard-*
           path: shards
@@ -60,7 +60,7 @@ jobs:
         env:
           OUT: ${{ steps.merge.outputs.out }}
         run: cp "$OUT/report.json" "$RUNNER_TEMP/baseline.json"
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v5
         if: ${{ !cancelled() && steps.baseline.outcome == 'success' }}
         with:
           path: ${{ runner.temp }}/baseline.json
