@@ -17,11 +17,12 @@ func TestInACopyNoPathLeadsBackToTheCheckout(t *testing.T) {
 	must(t, stacktest.Write(dir, map[string]string{"src/code": "present "}))
 	must(t, os.Symlink(filepath.Join(dir, "src"), filepath.Join(dir, "absolute")))
 	must(t, os.Symlink("src", filepath.Join(dir, "relative")))
+	editable(t, dir)
 	p := checkout(t, dir, "show: ["+dir+"/src]", nil)
 	must(t, stack.CopyCheckout(t.Context(), dir, other))
-	must(t, stacktest.Write(other, map[string]string{"src/code": "other "}))
+	must(t, stacktest.Write(other, map[string]string{"src/code": "other ", "harness/tht.py": "print('other')"}))
 
 	site, _ := openLocal(t, p.In(profile.Copy{Of: dir, At: other}))
-	seen := shell(stacktest.Start(t, site), "cat src/code absolute/code relative/code "+dir+"/src/code")
-	NewWithT(t).Expect(seen.Stdout).To(Equal("other other other other "))
+	seen := shell(stacktest.Start(t, site), "cat src/code absolute/code relative/code "+dir+"/src/code; harness/.venv/bin/tht")
+	NewWithT(t).Expect(seen.Stdout).To(Equal("other other other other other\n"))
 }

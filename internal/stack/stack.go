@@ -175,7 +175,7 @@ func (st *Stack) Keep() (execPrefix []string, err error) {
 // KeepLog has the services' output, since the check began, stay readable in a stack that is kept. It returns the command that prints it.
 func (st *Stack) KeepLog(ctx context.Context) (argv []string, err error) {
 	path, argv := st.site.driver.log(st)
-	return argv, st.nodes[0].conn.Call(ctx, "keep-log", nil, path)
+	return argv, st.nodes[0].conn.Call(ctx, "keep-log", nil, path, append(st.site.Secrets(), st.site.profile.Secrets()...))
 }
 
 // Enter is what goes before a command, to run it among the backend's files and processes, and on its network.

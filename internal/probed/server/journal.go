@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"sync"
 	"time"
@@ -31,7 +30,7 @@ type journal struct {
 	// grown is closed at the next record.
 	grown chan struct{}
 	// echo, once set, gets each line that a service prints.
-	echo io.Writer
+	echo func(line string)
 }
 
 func (j *journal) add(record probe.Record) {
@@ -62,10 +61,10 @@ func (j *journal) add(record probe.Record) {
 }
 
 // echoTo writes what the services have printed during this check, and all that they print from now on.
-func (j *journal) echoTo(w io.Writer) {
+func (j *journal) echoTo(echo func(line string)) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.echo = w
+	j.echo = echo
 	for _, record := range j.records {
 		j.print(record)
 	}
@@ -73,7 +72,7 @@ func (j *journal) echoTo(w io.Writer) {
 
 func (j *journal) print(record probe.Record) {
 	if j.echo != nil && record.Kind == probe.KindOutput {
-		_, _ = fmt.Fprintf(j.echo, "%s | %s\n", record.Service, record.Text)
+		j.echo(record.Service + " | " + record.Text)
 	}
 }
 

@@ -22,6 +22,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/thothcheck/thothcheck/internal/cost"
+	"github.com/thothcheck/thothcheck/internal/platform/secret"
 	"github.com/thothcheck/thothcheck/internal/probed/sandbox"
 	"github.com/thothcheck/thothcheck/internal/probed/wire"
 )
@@ -161,13 +162,16 @@ func (s *server) detach(context.Context) ([]string, error) {
 }
 
 // keepLog sends the services' output to a file or, with no path, to the probe's own output, which an engine keeps.
-func (s *server) keepLog(_ context.Context, path string) (err error) {
+// It hides the secrets, and whatever looks like a credential.
+func (s *server) keepLog(_ context.Context, path string, secrets []string) (err error) {
 	file := os.Stdout
 	if path != "" {
 		file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	}
 	if err == nil {
-		s.log.echoTo(file)
+		var known secret.Known
+		known.Add(secrets...)
+		s.log.echoTo(func(line string) { _, _ = fmt.Fprintln(file, known.Redact(line)) })
 	}
 	return err
 }
