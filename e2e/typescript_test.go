@@ -19,13 +19,28 @@ func typeScriptApp(t *testing.T, state string) string {
 	return filepath.Join(dir, "thothcheck.yaml")
 }
 
-func TestTheTypeScriptAppIsAcceptedOnceFixed(t *testing.T) {
-	result, stored := runGate(t, "--target", typeScriptApp(t, "fixed"), "--driver", "local")
-	result.want(t, 0)
-	g := NewWithT(t)
-	g.Expect(stored.Findings).To(And(HaveLen(22), HaveEach(HaveField("Status", "pass"))))
-	g.Expect(stored.checks()).NotTo(ContainElement(HaveField("Status", "inconclusive")))
-	g.Expect(stored.Cost.ThtForked).To(BeNumerically(">", 0))
+func TestTheTypeScriptAppOnceFixed(t *testing.T) {
+	profile := typeScriptApp(t, "fixed")
+	t.Run("is accepted", func(t *testing.T) {
+		result, stored := runGate(t, "--target", profile, "--driver", "local")
+		result.want(t, 0)
+		g := NewWithT(t)
+		g.Expect(stored.Findings).To(And(HaveLen(22), HaveEach(HaveField("Status", "pass"))))
+		g.Expect(stored.checks()).NotTo(ContainElement(HaveField("Status", "inconclusive")))
+		g.Expect(stored.Cost.ThtForked).To(BeNumerically(">", 0))
+	})
+	t.Run("is not blamed for what only a fork does", func(t *testing.T) {
+		// The path is split, or the fork server would see it and have every call run cold.
+		const breaksInAFork = `if Path("/", "proc", "self", "comm").read_text().startswith("fork-of"): raise SystemExit(1)`
+		config := filepath.Join(filepath.Dir(profile), "harness", "tht", "config.py")
+		writeFile(t, config, readFile(t, config)+breaksInAFork+"\n")
+		args := []string{"2.1/route-agrees-with-tht", "--target", profile, "--driver", "local"}
+		result, _ := runGate(t, args...)
+		result.want(t, 0, "differed between forked and cold")
+		result, stored := runGate(t, append(args, "--isolate", "spec")...)
+		result.want(t, 0)
+		NewWithT(t).Expect(stored.Cost.ThtForked).To(BeZero())
+	})
 }
 
 func TestTheTypeScriptAppFailsEveryFindingAsAudited(t *testing.T) {
@@ -42,8 +57,6 @@ func TestTheTypeScriptAppFailsEveryFindingAsAudited(t *testing.T) {
 		}
 		g.Expect(finding.Status).To(Equal(want), "%+v", finding)
 	}
-	// The first attempt is forked, so this also shows that a failure is confirmed cold.
-	result, stored = runGate(t, sweep, "--target", profile, "--driver", "local", "--storage", "postgres")
+	result, _ = runGate(t, sweep, "--target", profile, "--driver", "local", "--storage", "postgres")
 	result.want(t, 1, "sql_final.sql")
-	g.Expect(stored.Cost.ThtForked).To(And(BeNumerically(">", 0), BeNumerically("<", stored.Cost.ThtCalls/2)))
 }
