@@ -4,73 +4,73 @@ package profile
 type Operation struct {
 	Step `yaml:",inline"`
 	// Steps run in order, and each sees what the earlier ones read.
-	Steps []Step `yaml:"steps"`
+	Steps []Step `yaml:"steps,omitempty"`
 	// Phase is where the session must be for a tool, add_batch, preview or finalize to work: F1 to F8,
 	// or "end" for one that has completed them all.
-	Phase string `yaml:"phase"`
+	Phase string `yaml:"phase,omitempty"`
 	// Basis is "audit" when the audit states this binding and "assumed" when it is a guess.
-	Basis string `yaml:"basis"`
+	Basis string `yaml:"basis,omitempty"`
 }
 
 // Step has exactly one of http, run, script, file, sql, tool and use.
 type Step struct {
 	// HTTP is a method and a path, such as "POST /sessions/{{session}}/resume".
-	HTTP string `yaml:"http"`
+	HTTP string `yaml:"http,omitempty"`
 	// Service gets the request instead of the backend.
-	Service string `yaml:"service"`
+	Service string `yaml:"service,omitempty"`
 	// Query holds the request's query parameters. One whose value is unset is left out.
-	Query map[string]string `yaml:"query"`
+	Query map[string]string `yaml:"query,omitempty"`
 	// Headers add to the profile's headers.
-	Headers map[string]string `yaml:"headers"`
+	Headers map[string]string `yaml:"headers,omitempty"`
 	// JSON is the request's body, or the command's standard input. A field whose value is unset is left out.
-	JSON any `yaml:"json"`
+	JSON any `yaml:"json,omitempty"`
 	// Body is the same as plain text.
-	Body string `yaml:"body"`
+	Body string `yaml:"body,omitempty"`
 
 	// Run is a command and its arguments. It runs in the stack, with no shell.
-	Run []string `yaml:"run"`
+	Run []string `yaml:"run,omitempty"`
 	// Script is a file beside the profile, and its arguments. It is copied into the stack and run there.
-	Script []string `yaml:"script"`
+	Script []string `yaml:"script,omitempty"`
 	// Dir is the command's working folder, relative to {{root}}.
-	Dir string `yaml:"dir"`
+	Dir string `yaml:"dir,omitempty"`
 	// Env adds to the command's environment.
-	Env map[string]string `yaml:"env"`
+	Env map[string]string `yaml:"env,omitempty"`
 
 	// File is read, or written when write is given. A folder reads as a list of {name, content}.
-	File string `yaml:"file"`
+	File string `yaml:"file,omitempty"`
 	// Write is the text to put in the file.
-	Write *string `yaml:"write"`
+	Write *string `yaml:"write,omitempty"`
 	// Except lists glob patterns of names to leave out when reading a folder.
-	Except []string `yaml:"except"`
+	Except []string `yaml:"except,omitempty"`
 	// Optional makes a missing file read as an empty list.
-	Optional bool `yaml:"optional"`
+	Optional bool `yaml:"optional,omitempty"`
 
 	// SQL runs on the stack's database and answers a list of rows. Each template becomes a parameter.
-	SQL string `yaml:"sql"`
+	SQL string `yaml:"sql,omitempty"`
 
 	// Tool is the gate extension's tool that the scripted model calls.
-	Tool string `yaml:"tool"`
+	Tool string `yaml:"tool,omitempty"`
 	// Args are the tool's arguments.
-	Args any `yaml:"args"`
+	Args any `yaml:"args,omitempty"`
 	// Answers approve the tool's dialogs in turn, as {{answer}} of the answer operation. The last one repeats.
-	Answers []any `yaml:"answers"`
+	Answers []any `yaml:"answers,omitempty"`
 	// Refusal is the answer that turns the review down.
-	Refusal any `yaml:"refusal"`
+	Refusal any `yaml:"refusal,omitempty"`
 	// Partial takes the place of answers in a review that approves some items and rejects others. The default
 	// is answers with the last item of a list left out.
-	Partial []any `yaml:"partial"`
+	Partial []any `yaml:"partial,omitempty"`
 
 	// Use runs a recipe or another operation.
-	Use string `yaml:"use"`
+	Use string `yaml:"use,omitempty"`
 	// With gives it further values.
-	With map[string]any `yaml:"with"`
+	With map[string]any `yaml:"with,omitempty"`
 
 	// Format of the answer: "json", "jsonl", "yaml" or "text". The default is JSON when it parses, else text.
-	Format string `yaml:"format"`
+	Format string `yaml:"format,omitempty"`
 	// OK is a condition that a successful answer meets, beside a 2xx status or exit code 0: "@.ok == true".
-	OK string `yaml:"ok"`
+	OK string `yaml:"ok,omitempty"`
 	// Read names values in the answer, each by a JSON path or a condition.
-	Read map[string]string `yaml:"read"`
+	Read map[string]string `yaml:"read,omitempty"`
 	// Subject marks the step that is judged or crashed. The default is the last one.
-	Subject bool `yaml:"subject"`
+	Subject bool `yaml:"subject,omitempty"`
 }

@@ -154,11 +154,11 @@ type Reply struct {
 	// Call holds words that the call's arguments contain, in this order.
 	Call []string `yaml:"call"`
 	// Stdout is what the call prints.
-	Stdout string `yaml:"stdout"`
+	Stdout string `yaml:"stdout,omitempty"`
 	// Stderr is what the call prints on standard error.
-	Stderr string `yaml:"stderr"`
+	Stderr string `yaml:"stderr,omitempty"`
 	// Exit is the call's exit code.
-	Exit int `yaml:"exit"`
+	Exit int `yaml:"exit,omitempty"`
 }
 
 // Timeouts are durations such as 10s or 2m.

@@ -26,34 +26,6 @@ func (a *App) ProveWorks(ctx context.Context, name op.Name) {
 		s.EndRunOn(ctx, s.Subscribe(ctx, ""))
 	case op.CurrentPhase, op.CompletePhase:
 		a.NewSession(ctx).Reach(ctx, Finished)
-	case op.Ledger:
-		a.NewSession(ctx).Ledger(ctx)
-	case op.Artifacts:
-		s := a.NewSession(ctx)
-		s.Reach(ctx, LastPhase)
-		Prove(len(s.Artifacts(ctx)) > 0, s.Op(name).Key(), "a session at %s reads as having no artifact", LastPhase)
-	case op.AddBatch:
-		s := a.NewSession(ctx).ReadyFor(ctx, name)
-		before := s.Ledger(ctx).Decisions
-		s.Op(name).AtHome().With("last_item", a.RenderValue("batch.good", a.Profile.Batch.Good, nil)).Do(ctx)
-		Prove(s.Ledger(ctx).Decisions > before, s.Op(op.Ledger).Key(), "after add_batch the ledger reads as having no more decisions")
-	case op.Status:
-		status := a.NewSession(ctx).Op(name).Do(ctx)
-		Prove(!status.Flag("finalized") && !status.Flag("archived"), a.Op(name).Key(), "a new session reads as finalized or archived")
-	case op.Finalize:
-		a.NewSession(ctx).Finalize(ctx)
-	case op.Archive:
-		a.NewSession(ctx).Op(name).Sets(ctx, "archived", true)
-	case op.Unarchive:
-		s := a.NewSession(ctx)
-		s.Op(op.Archive).Do(ctx)
-		s.Op(name).Sets(ctx, "archived", false)
-	case op.Delete:
-		s := a.NewSession(ctx)
-		reply := s.Op(name).Do(ctx)
-		if list := a.Op(op.ListSessions); list.Bound() && s.IsIn(list.Do(ctx).Body) {
-			reply.Blame("the session is still listed after")
-		}
 	case op.SaveSetting:
 		a.Op(name).With("text", Marker("setting")).Do(ctx)
 	case op.ReadSetting:
@@ -62,14 +34,52 @@ func (a *App) ProveWorks(ctx context.Context, name op.Name) {
 		if read := a.Op(name).Do(ctx); read.Text("text") != text {
 			read.Blame("it does not read what save_setting has just stored")
 		}
-	case op.Reopen:
-		s, to := a.NewSession(ctx), ParsePhase(a.Profile.Reopen.To)
-		s.Reach(ctx, to+1)
-		s.Op(name).In(to).Do(ctx)
-		Prove(s.Phase(ctx) == to, s.Op(name).Key(), "after reopening %s the session is at %s", to, s.Phase(ctx))
-		Prove(s.Ledger(ctx).Reopenings > 0, s.Op(op.Ledger).Key(), "after a reopen the ledger reads as having no reopening")
 	default:
-		a.NewSession(ctx).ReadyFor(ctx, name).Op(name).AtHome().Do(ctx)
+		s := a.NewSession(ctx)
+		s.ProveWorks(ctx, name)
+		if name == op.Reopen {
+			Prove(s.Ledger(ctx).Reopenings > 0, s.Op(op.Ledger).Key(), "after a reopen the ledger reads as having no reopening")
+		}
+	}
+}
+
+// ProveWorks is the same for an operation on this session, which must be open, and not past the operation's phase.
+func (s *Session) ProveWorks(ctx context.Context, name op.Name) {
+	operation := s.ReadyFor(ctx, name).Op(name)
+	switch name {
+	case op.Ledger:
+		s.Ledger(ctx)
+	case op.Artifacts:
+		s.Reach(ctx, LastPhase)
+		Prove(len(s.Artifacts(ctx)) > 0, operation.Key(), "a session at %s reads as having no artifact", LastPhase)
+	case op.AddBatch:
+		before := s.Ledger(ctx).Decisions
+		operation.AtHome().With("last_item", s.app.RenderValue("batch.good", s.app.Profile.Batch.Good, nil)).Do(ctx)
+		Prove(s.Ledger(ctx).Decisions > before, s.Op(op.Ledger).Key(), "after add_batch the ledger reads as having no more decisions")
+	case op.Status:
+		if status := operation.Do(ctx); status.Flag("finalized") || status.Flag("archived") {
+			status.Blame("a new session reads as finalized or archived")
+		}
+	case op.Finalize:
+		operation.Sets(ctx, "finalized", true)
+	case op.Archive, op.MarkArchived:
+		operation.Sets(ctx, "archived", true)
+	case op.Unarchive:
+		s.ProveWorks(ctx, op.Archive)
+		operation.Sets(ctx, "archived", false)
+	case op.Delete:
+		reply := operation.Do(ctx)
+		if list := s.app.Op(op.ListSessions); list.Bound() && s.IsIn(list.Do(ctx).Body) {
+			reply.Blame("the session is still listed after")
+		}
+	case op.Reopen:
+		to := ParsePhase(s.app.Profile.Reopen.To)
+		s.Reach(ctx, to+2) // From the very next phase, any step back would do.
+		if reply := operation.In(to).Do(ctx); s.Phase(ctx) != to {
+			reply.Blame("the session is not at " + to.String() + " after")
+		}
+	default:
+		operation.AtHome().Do(ctx)
 	}
 }
 

@@ -3,6 +3,7 @@ package bind
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/internal/catalog"
+	"github.com/thothcheck/thothcheck/internal/platform/yamlfile"
 	"github.com/thothcheck/thothcheck/internal/scenario"
 	"github.com/thothcheck/thothcheck/internal/verdict"
 	"github.com/thothcheck/thothcheck/suites"
@@ -100,8 +102,27 @@ func TestExplainShowsTheExchangeAndACorrection(t *testing.T) {
 		ContainSubstring("operations.resume at (built-in thothii):"),
 		ContainSubstring("sent     POST /x"),
 		ContainSubstring("http: POST /api/sessions/{{session}}/resume (a guess: the nearest route, from backend/src/routes/sessions.ts:1)"),
-		ContainSubstring("blocks   4.4 6.3 G1\n"),
+		MatchRegexp(`blocks .* 4.4 6.3 G1\n`),
 		ContainSubstring(`session: "$.data | $.id"`),
 		Not(ContainSubstring("\x1b")),
 	))
+}
+
+func TestNoHintLeadsToASkippedFinding(t *testing.T) {
+	g := NewWithT(t)
+	var table []advice
+	tree, err := yamlfile.Parse("advice.yaml", adviceTable)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(yamlfile.Decode(tree, &table)).To(Succeed())
+	for _, a := range table {
+		for _, pattern := range []string{a.Key, a.Step, a.Got, a.Problem} {
+			g.Expect(regexp.Compile(pattern)).Error().To(Succeed())
+		}
+		g.Expect(strings.Replace(a.Try, "list unarchive under lacks", "", 1)).NotTo(Or(BeEmpty(), ContainSubstring("lacks")))
+	}
+	p, draft, _ := drafted(t, "app", map[string]string{"Dockerfile": "FROM node"})
+	g.Expect(draft).NotTo(ContainSubstring("lacks"))
+	e := &examination{profile: p}
+	g.Expect(e.correction(&thoth.BindingError{Key: "operations.ollama", Reply: &thoth.Reply{Status: 404}})).
+		To(And(HavePrefix("compare the method and the path"), ContainSubstring("such as the start of a session, bind that request")))
 }

@@ -44,7 +44,7 @@ func (l *learner) findAnswer(reaches func(profile.Step, func(marker string) any)
 		base := l.judged(profile.Step{HTTP: e.route()}, e.reply.Body)
 		// A field that refuses any text cannot hold the id.
 		plain := l.run(withFields(base, nil), l.session.Values(nil))
-		fields := atMost(maxAnswerFields, ranked(without(`cancel|question|^sql$|^q(uery)?$`, l.textFields()), itself,
+		fields := atMost(maxAnswerFields, ranked(without(`cancel|question|^sql$|^q(uery)?$|`+aboutWorkspace, l.source.fields), itself,
 			`^id$|(gate|request|dialog|ui)_?id$|respon|answer|^value$|choice|confirmed|payload|result`))
 		ids := keep(fields, func(field string) bool {
 			reply := l.run(withFields(base, map[string]any{field: "0"}), l.session.Values(nil))

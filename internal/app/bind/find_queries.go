@@ -109,7 +109,9 @@ func (l *learner) findList() {
 
 func (l *learner) findSearch() { l.findQuery(op.Search, "", `search`, "orders", saying(`search`)) }
 
-func (l *learner) findOllama() { l.findQuery(op.Ollama, "", `ollama`, "", saying(`ollama`)) }
+func (l *learner) findOllama() {
+	l.findQuery(op.Ollama, "", `ollama`, "Is ollama up?", saying(`ollama`))
+}
 
 func (l *learner) findPing() {
 	l.findQuery(op.Ping, "", `ping|health`, "", func(e exchange, c call) bool {
@@ -129,7 +131,9 @@ func (l *learner) findSaveSetting() {
 
 func (l *learner) findReadSetting() {
 	var readers []profile.Step
-	l.savingSetting(func(text string) {
+	l.undoing(func() {
+		text := thoth.Marker("setting")
+		l.Op(op.SaveSetting).With("text", text).Do(l.ctx)
 		// A setting that is kept outside the state folders could not be taken back.
 		need(strings.Contains(l.state().since(nil), text))
 		for _, e := range l.routes(`setting|pref`, func(e exchange) bool { return e.isGet() && !e.stream && !onSession(e.step) }) {
@@ -141,73 +145,90 @@ func (l *learner) findReadSetting() {
 	l.bind(op.ReadSetting, operations(readers...)...)
 }
 
-func (l *learner) startsSession(e exchange) bool {
-	return slices.ContainsFunc(e.calls, func(c call) bool { return c.has(l.Profile.Calls[string(op.StartSession)]) })
+func (l *learner) startsSession(e exchange) bool { return l.makes(op.StartSession, e.calls) }
+
+// makes reports whether one of the calls is the one that the profile names for the operation.
+func (l *learner) makes(name op.Name, calls []call) bool {
+	return slices.ContainsFunc(calls, func(c call) bool { return c.has(l.Profile.Calls[string(name)]) })
 }
 
 // findQuery binds a route that passes one call on to tht. The phase is where it works, if that is not the first.
 func (l *learner) findQuery(name op.Name, phase, pattern, text string, fits func(exchange, call) bool) bool {
+	defer l.reset()
+	if l.bind(name) {
+		return true
+	}
 	l.reset()
-	own := l.Profile.Operations[string(name)]
+	own, words := l.Profile.Operations[string(name)], l.Profile.Calls[string(name)]
 	exchanges := l.routes(pattern, func(e exchange) bool { return !e.startedPi && e.stored == "" })
 	if own.HTTP != "" && !l.Profile.Inherited("operations."+string(name)) {
 		exchanges = append(exchanges, l.sendAndUndo(own.Step))
 	}
+	if name == op.Ollama { // Many backends ensure it only as they start a session.
+		exchanges = append(exchanges, l.routes("", l.startsSession)...)
+	}
+	// Words that the backend has been seen to use are right, and no other call takes their place.
+	wordsAreRight := slices.ContainsFunc(l.exchanges, func(e exchange) bool { return l.makes(name, e.calls) })
 	for _, e := range exchanges {
-		at := slices.IndexFunc(e.calls, func(c call) bool { return fits(e, c) })
+		at := slices.IndexFunc(e.calls, func(c call) bool { return fits(e, c) && (!wordsAreRight || c.has(words)) })
 		if at < 0 {
 			continue
 		}
 		c, step := e.calls[at], e.giving(text)
 		failed := l.failing(step, c.words(), outage)
-		healthy, lift := l.standIn(name, c, step, failed)
+		healthy := l.standIn(step, func(e exchange) bool { return e.reply.OK && (!failed.reply.OK || success(e, failed) != "") })
 		step.OK = cmp.Or(success(healthy, failed), l.judged(step, healthy.reply.Body).OK)
-		if name == op.Ollama {
-			for _, f := range atMost(1, ranked(keep(newLeaves(leavesOf(healthy.reply.Body, ""), leavesOf(failed.reply.Body, "")),
-				func(f leaf) bool { return isText(f.value) }), leafName, `^detail$`)) {
-				step = reading(step, "detail", f.path)
-			}
+		details := keep(newLeaves(leavesOf(healthy.reply.Body, ""), leavesOf(failed.reply.Body, "")), func(f leaf) bool { return isText(f.value) })
+		if name == op.Ollama && len(details) > 0 {
+			step = reading(step, "detail", ranked(details, leafName, `^detail$`)[0].path)
 		}
-		words := l.Profile.Calls[string(name)]
 		if !c.has(words) {
 			l.Profile.Calls[string(name)] = c.words()
 		}
 		bound := l.bind(name, profile.Operation{Step: step, Phase: phase})
-		l.Profile.Calls[string(name)] = words
-		l.reset()
-		if lift(); bound {
+		if l.Profile.Calls[string(name)] = words; bound {
 			l.setCall(name, c)
 			return true
 		}
+		l.reset()
 	}
 	return false
 }
 
-// standIn returns a healthy exchange. If the standing reply is not in the form that the backend wants, it finds one
-// that is, in the envelope of tht's real answers, and has that answer until lift is called.
-func (l *learner) standIn(name op.Name, c call, step profile.Step, failed exchange) (healthy exchange, lift func()) {
-	healthy = l.sendAndUndo(step)
-	served := func(e exchange) bool { return e.reply.OK && (!failed.reply.OK || success(e, failed) != "") }
-	if served(healthy) || name != op.Search && name != op.Ollama {
-		return healthy, func() {}
-	}
-	texts := []string{`{"ok":true,"results":[]}`}
-	for _, reader := range atMost(1, l.readers) {
-		if whole, _ := jsonread.Loose(l.run(reader, l.session.Values(nil)).Body).(map[string]any); len(whole) > 0 {
-			for field, value := range whole {
-				if _, wraps := value.(map[string]any); wraps {
-					whole[field] = jsonread.Loose(texts[0])
-				}
+// standIn sends a request that should be served. If it is not, and made a call that a standing reply answers, the reply may
+// lack a field that the backend reads, or the envelope of tht's real answers. standIn then puts one that works in its place.
+func (l *learner) standIn(step profile.Step, served func(exchange) bool) exchange {
+	e := l.sendAndUndo(step)
+	for _, name := range sortedKeys(l.Profile.Replies) {
+		words := l.Profile.Replies[name].Call
+		if served(e) || !slices.ContainsFunc(e.calls, func(c call) bool { return c.has(words) }) {
+			continue
+		}
+		for _, wrap := range l.envelopes() {
+			answer := func(lists []string) *probe.Output {
+				return &probe.Output{Stdout: jsonread.JSON(wrap(joined(each(lists, []any{}), map[string]any{"ok": true})))}
 			}
-			texts = append(texts, jsonread.JSON(whole))
+			works := func(lists []string) bool { return served(l.failing(step, words, *answer(lists))) }
+			if lists := without(`^(error|detail)$`, l.source.fields); works(lists) {
+				reply := answer(shrink(lists, works))
+				l.record("replies."+name, profile.Reply{Call: words, Stdout: reply.Stdout}, "the backend took this for a healthy answer")
+				l.Inject(l.ctx, probe.Rule{Caller: probe.ByBackend, Args: words, Reply: reply})
+				e = l.sendAndUndo(step)
+				break
+			}
 		}
 	}
-	for _, text := range without(l.session.ID, texts) {
-		if e := l.failing(step, c.words(), probe.Output{Stdout: text}); served(e) {
-			l.record("replies."+string(name), profile.Reply{Call: c.words(), Stdout: text}, "the backend took this for a healthy answer")
-			rule := l.Inject(l.ctx, probe.Rule{Caller: probe.ByBackend, Args: c.words(), Reply: &probe.Output{Stdout: text}})
-			return e, func() { rule.Lift(l.ctx) }
+	return e
+}
+
+// envelopes lists the ways in which tht may wrap an answer: not at all, or as it wraps a session.
+func (l *learner) envelopes() []func(any) any {
+	ways := []func(any) any{func(answer any) any { return answer }}
+	for _, reader := range atMost(1, l.readers) {
+		whole, _ := jsonread.Loose(l.run(reader, l.session.Values(nil)).Body).(map[string]any)
+		for _, field := range keep(sortedKeys(whole), func(field string) bool { return strings.Contains(jsonread.JSON(whole[field]), l.session.ID) }) {
+			ways = append(ways, func(answer any) any { return joined(whole, map[string]any{field: answer}) })
 		}
 	}
-	return healthy, func() {}
+	return ways
 }

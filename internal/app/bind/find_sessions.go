@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -36,13 +37,20 @@ func (l *learner) findCreation() {
 		if !l.works(func() { e = l.explore(route, l.sendAndUndo) }) || e.unrouted() {
 			continue
 		}
+		if e.field != "" && !e.reply.OK {
+			mended := l.standIn(e.step, func(e exchange) bool { return e.reply.OK })
+			mended.field, mended.text = e.field, e.text
+			e = mended
+		}
 		l.exchanges = append(l.exchanges, e)
-		at := slices.IndexFunc(e.calls, func(c call) bool { return strings.Contains(c.sent(), e.text) })
+		// A search may be given the question too, but only the call that stores it names the session.
+		calls := keep(e.calls, func(c call) bool { return strings.Contains(c.sent(), e.text) })
 		named := ids(e.reply.Body, e.stored, e.text)
-		if e.field == "" || at < 0 || len(named) == 0 || !strings.HasPrefix(route, "POST") && !e.startedPi {
+		if e.field == "" || len(calls) == 0 || len(named) == 0 || !strings.HasPrefix(route, "POST") && !e.startedPi {
 			continue
 		}
-		c, id := e.calls[at], named[0]
+		id := named[0]
+		c := ranked(calls, func(c call) string { return c.output + c.sent() }, regexp.QuoteMeta(id.text()))[0]
 		l.imitate(c)
 		start := reading(e.giving("{{question}}"), "session", id.path)
 		started := l.bind(op.StartSession, inTurn(start))
@@ -52,8 +60,10 @@ func (l *learner) findCreation() {
 		for _, f := range keep(leavesOf(c.output, ""), func(f leaf) bool { return f.text() == id.text() }) {
 			creations = append(creations, reading(l.step(c, e.text, "{{question}}", id.text(), "{{unique}}"), "session", f.path))
 		}
-		if l.reset(); started {
+		if started && !l.startsSession(e) {
 			l.setCall(op.StartSession, c)
+		}
+		if l.reset(); started {
 			break
 		}
 	}
@@ -227,7 +237,9 @@ func (l *learner) findFailure(s *thoth.Session) {
 	start := l.Checkpoint(l.ctx)
 	l.Kill(l.ctx, s.Pi)
 	l.Within(l.ctx, briefly, func() bool { return l.state().since(before) != "" })
-	for _, c := range l.calls(mark, probe.ByBackend) {
+	calls := l.calls(mark, probe.ByBackend)
+	need(!l.makes("fail_session", calls))
+	for _, c := range calls {
 		start.Restore(l.ctx)
 		if l.run(l.stepOn(c, s, 0), s.Values(nil)); l.state().since(before) != "" {
 			l.setCall("fail_session", c, keep(c.Args, func(arg string) bool { return matches(`^fail\w*$`, arg) })...)

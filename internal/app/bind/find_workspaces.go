@@ -12,12 +12,6 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 )
 
-// maxNested bounds the names that are tried for each level of a nested field.
-const maxNested = 50
-
-// placement adds {{workspace}} to a request.
-type placement func(profile.Step) profile.Step
-
 // namedWorkspace is a workspace that the profile writes, other than the one at the end of the default configuration's path.
 func namedWorkspace(p *profile.Profile, standard string) (name, file string) {
 	if !p.Inherited("workspaces.named") && p.Workspaces.Named != "" {
@@ -40,9 +34,13 @@ func (l *learner) findWorkspaces() {
 	l.reset()
 	named, file := namedWorkspace(p, strings.Join(l.config, " "))
 	need(file != "")
-	routes, known := slices.Clone(p.Workspaces.Routes), []placement{func(s profile.Step) profile.Step { return s }}
+	routes := slices.Clone(p.Workspaces.Routes)
 	for _, name := range []op.Name{op.ListSessions, op.Ping, op.Preview, op.Search, op.StartSession} {
 		bound, words := p.Operations[string(name)], p.Calls[string(name)]
+		// A route whose path names the workspace cannot be given another.
+		if bound.HTTP == "" || len(words) == 0 || strings.Contains(bound.HTTP, "/"+named+"/") {
+			continue
+		}
 		var flag string
 		// The call is made to fail, so that nothing comes of the request.
 		carries := func(step profile.Step) (effect, refused bool) {
@@ -57,28 +55,8 @@ func (l *learner) findWorkspaces() {
 			}
 			return effect, len(calls) == 0
 		}
-		if bound.HTTP == "" || len(words) == 0 {
+		if effect, refused := carries(bound.Step); refused || !effect && !l.addWorkspace(name, carries) {
 			continue
-		}
-		// A route whose path names the workspace cannot be given another.
-		if _, refused := carries(bound.Step); refused || strings.Contains(bound.HTTP, "/"+named+"/") {
-			continue
-		}
-		fits := func(add placement) bool {
-			effect, _ := carries(add(bound.Step))
-			return effect
-		}
-		at := slices.IndexFunc(known, fits)
-		if at < 0 {
-			known = append(known, l.workspaceField(bound.Step, carries)...)
-			at = slices.IndexFunc(known, fits)
-		}
-		if at < 0 {
-			continue
-		} else if at > 0 {
-			bound.Step, bound.Basis = known[at](bound.Step), ""
-			p.Operations[string(name)] = bound
-			l.record("operations."+string(name), bound, "it made its tht call, under the workspace that it named")
 		}
 		const proof = "the backend passed this workspace's file to tht"
 		routes = distinct(append(routes, string(name)))
@@ -92,31 +70,23 @@ func (l *learner) findWorkspaces() {
 	set(l, "workspaces.routes", &p.Workspaces.Routes, routes, "each route that is new here passed a workspace on to tht")
 }
 
-// workspaceField returns the way, if it finds one, to add a workspace to the request.
-func (l *learner) workspaceField(step profile.Step, carries func(profile.Step) (effect, refused bool)) []placement {
-	body, _ := step.JSON.(map[string]any)
+// addWorkspace gives an operation's request the field, in its body or its query, that carries a workspace.
+func (l *learner) addWorkspace(name op.Name, carries func(profile.Step) (effect, refused bool)) bool {
+	bound := l.Profile.Operations[string(name)]
+	body, _ := bound.JSON.(map[string]any)
 	fields := ranked(distinct(append([]string{"workspace"}, l.source.fields...)), itself, aboutWorkspace)
-	fields = keep(fields, func(name string) bool { return body[name] == nil })
-	narrow := func(fields []string, add func([]string) profile.Step) []string {
-		return shrink(seek(fields, func(group []string) (bool, bool) { return carries(add(group)) }), func(group []string) bool {
-			effect, _ := carries(add(group))
-			return effect
-		})
-	}
 	for _, with := range []func(profile.Step, map[string]any) profile.Step{withFields, withQuery} {
-		if found := narrow(fields, func(group []string) profile.Step { return with(step, each(group, "{{workspace}}")) }); len(found) > 0 {
-			return []placement{func(s profile.Step) profile.Step { return withFields(s, each(found, "{{workspace}}")) },
-				func(s profile.Step) profile.Step { return withQuery(s, each(found, "{{workspace}}")) }}
+		request := func(group []string) profile.Step { return with(bound.Step, each(group, "{{workspace}}")) }
+		group := seek(keep(fields, func(name string) bool { return body[name] == nil }),
+			func(group []string) (bool, bool) { return carries(request(group)) })
+		if len(group) > 0 {
+			bound.Step = request(shrink(group, func(rest []string) bool {
+				effect, _ := carries(request(rest))
+				return effect
+			}))
+			l.adopt(name, "it made its tht call, under the workspace that it named", bound)
+			return true
 		}
 	}
-	inner := atMost(maxNested, fields)
-	nested := func(s profile.Step, outer, inner []string) profile.Step {
-		return withFields(s, each(outer, each(inner, "{{workspace}}")))
-	}
-	outer := narrow(inner, func(group []string) profile.Step { return nested(step, group, inner) })
-	if len(outer) == 0 {
-		return nil
-	}
-	inner = narrow(inner, func(group []string) profile.Step { return nested(step, outer, group) })
-	return []placement{func(s profile.Step) profile.Step { return nested(s, outer, inner) }}
+	return false
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"reflect"
 	"slices"
@@ -22,8 +21,11 @@ import (
 // mark starts the comment of each line that is written.
 const mark = "doctor --fix: "
 
-// kinds are the keys that say what sort of step an operation is.
-var kinds = []string{"http", "run", "script", "file", "sql", "tool", "use", "steps"}
+// kindOf is the key that says what sort of step an operation is.
+func kindOf(operation *yaml.Node) string {
+	kinds := []string{"http", "run", "script", "file", "sql", "tool", "use", "steps"}
+	return first(keep(kinds, func(kind string) bool { return child(operation, kind) != nil }))
+}
 
 // Writable says why lines cannot be added to the profile, if they cannot. It rehearses that, and changes nothing.
 func Writable(path string) error {
@@ -169,36 +171,34 @@ func child(mapping *yaml.Node, key string) *yaml.Node {
 
 // nodeOf spells a value. A step has a line for each field that is set, and all else is on one line.
 func nodeOf(value any) *yaml.Node {
-	node := &yaml.Node{Kind: yaml.MappingNode}
-	if steps, several := value.([]profile.Step); several {
-		node.Kind = yaml.SequenceNode
-		for _, step := range steps {
-			node.Content = append(node.Content, nodeOf(step))
-		}
-		return node
+	if operation, isOperation := value.(profile.Operation); isOperation {
+		operation.Basis = ""
+		value = operation
 	}
-	if of := reflect.ValueOf(value); of.Kind() == reflect.Struct {
-		for _, field := range reflect.VisibleFields(of.Type()) {
-			if inner := of.FieldByIndex(field.Index); !field.Anonymous && !inner.IsZero() && field.Name != "Basis" {
-				node.Content = append(node.Content, textNode(field.Tag.Get("yaml")), nodeOf(inner.Interface()))
-			}
-		}
-		return node
-	}
+	node := &yaml.Node{}
 	_ = node.Encode(value) // Every value here came from JSON or YAML.
-	var inline func(*yaml.Node)
-	inline = func(node *yaml.Node) {
-		if node.Value = strings.ReplaceAll(node.Value, "${", "$${"); node.Kind != yaml.ScalarNode {
-			node.Style = yaml.FlowStyle
-		} else if node.Style != 0 || strings.ContainsAny(node.Value, "[]{},") || strings.Contains(node.Value, "\n") {
-			node.Style = yaml.DoubleQuotedStyle
-		}
-		for _, inner := range node.Content {
-			inline(inner)
+	inline(node)
+	if reflect.TypeOf(value).Kind() == reflect.Struct {
+		node.Style = 0
+	}
+	if steps := child(node, "steps"); steps != nil && node.Style == 0 {
+		for _, step := range append(steps.Content, steps) {
+			step.Style = 0
 		}
 	}
-	inline(node)
 	return node
+}
+
+// inline puts a value on one line, with no text that a profile would take for a variable.
+func inline(node *yaml.Node) {
+	if node.Value = strings.ReplaceAll(node.Value, "${", "$${"); node.Kind != yaml.ScalarNode {
+		node.Style = yaml.FlowStyle
+	} else if node.Style != 0 || strings.ContainsAny(node.Value, "[]{},\n") {
+		node.Style = yaml.DoubleQuotedStyle
+	}
+	for _, inner := range node.Content {
+		inline(inner)
+	}
 }
 
 // clearInherited sets to null whatever the new operation would otherwise take over from the old.
@@ -209,13 +209,13 @@ func clearInherited(value *yaml.Node, old profile.Operation) {
 		}
 	}
 	inherited := nodeOf(old)
-	sameKind := slices.ContainsFunc(kinds, func(kind string) bool { return child(value, kind) != nil && child(inherited, kind) != nil })
+	sameKind := kindOf(value) != "" && kindOf(value) == kindOf(inherited)
 	for pair := range slices.Chunk(inherited.Content, 2) {
 		if sameKind || pair[0].Value == "phase" {
 			null(value, pair[0].Value)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(old.Read)) {
+	for _, name := range sortedKeys(old.Read) {
 		if read := child(value, "read"); sameKind && read.Kind == yaml.MappingNode {
 			null(read, name)
 		}
@@ -229,8 +229,7 @@ func missing(own, value *yaml.Node, byField bool) (rest *yaml.Node, fits bool) {
 		return value, true
 	case !byField || own.Kind != yaml.MappingNode:
 		return nil, sameValue(own, value)
-	case child(own, "<<") != nil ||
-		slices.ContainsFunc(kinds, func(kind string) bool { return child(own, kind) != nil && child(value, kind) == nil }):
+	case child(own, "<<") != nil || kindOf(own) != "" && kindOf(own) != kindOf(value):
 		return nil, false
 	}
 	rest = &yaml.Node{Kind: yaml.MappingNode}

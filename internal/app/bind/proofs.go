@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/thothcheck/thothcheck/helpers/evidence"
 	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/probe"
+	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 )
 
@@ -87,9 +89,18 @@ func (v *visit) provesCreation(name op.Name) {
 	}
 }
 
-func (v *visit) provesStart(op.Name) { v.running = v.StartSession(v.ctx) }
+func (v *visit) provesStart(op.Name) {
+	mark := v.Mark(v.ctx)
+	v.running = v.StartSession(v.ctx)
+	if _, lacks := v.Profile.Lacks[profile.Ollama]; lacks && len(mark.Calls(v.ctx, probe.ByBackend, "ollama")) > 0 {
+		v.said, v.warns = "it ensures ollama, which lacks denies, so 4.5 is skipped; bind ollama to this request instead", true
+	}
+}
 
-func (v *visit) provesLoad(name op.Name) { v.at(thoth.FirstPhase).Op(name).Do(v.ctx) }
+// provesCommand and provesRoute set the scene for the proof that a scenario's control makes.
+func (v *visit) provesCommand(name op.Name) { v.at(v.Op(name).HomePhase()).ProveWorks(v.ctx, name) }
+
+func (v *visit) provesRoute(name op.Name) { v.anew(v.Op(name).HomePhase()).ProveWorks(v.ctx, name) }
 
 func (v *visit) provesPhaseList(name op.Name) {
 	reply := v.Op(name).Do(v.ctx)
@@ -114,23 +125,19 @@ func (v *visit) provesQuery(name op.Name) {
 	route.Do(v.ctx)
 }
 
-// savingSetting saves a text as a setting, looks, and takes it back: the setting may be the model, and the backend may keep a copy.
-func (v *visit) savingSetting(look func(text string)) {
+// undoing takes back the settings that it saves: one may be the model, and the backend may keep a copy.
+func (v *visit) undoing(saves func()) {
 	defer v.RestartBackend(v.ctx)
 	defer v.Checkpoint(v.ctx).Restore(v.ctx)
-	text := thoth.Marker("setting")
-	v.Op(op.SaveSetting).With("text", text).Do(v.ctx)
-	look(text)
+	saves()
 }
 
 func (v *visit) provesSetting(name op.Name) {
-	v.savingSetting(func(text string) {
-		if name == op.SaveSetting {
-			if v.Storage == "files" && !strings.Contains(v.state().since(nil), text) {
-				v.doubt("the text is then in no state folder; if the target keeps its settings elsewhere, list that under stack.state")
-			}
-		} else if read := v.Op(name).Do(v.ctx); read.Text("text") != text {
-			read.Blame("it does not read what save_setting has just stored")
+	v.undoing(func() {
+		before := v.state()
+		v.ProveWorks(v.ctx, name)
+		if name == op.SaveSetting && v.Storage == "files" && len(evidence.Nonces(v.state().since(before))) == 0 {
+			v.doubt("the text is then in no state folder; if the target keeps its settings elsewhere, list that under stack.state")
 		}
 	})
 }
@@ -214,39 +221,15 @@ func (v *visit) provesTool(tool op.Name) {
 	}
 }
 
-func (v *visit) provesStatus(name op.Name) {
-	if reply := v.at(thoth.FirstPhase).Op(name).Do(v.ctx); reply.Flag("finalized") || reply.Flag("archived") {
-		reply.Blame("a new session reads as finalized or archived")
-	}
-}
-
-func (v *visit) provesFinalize(name op.Name) { v.at(v.Op(name).HomePhase()).Finalize(v.ctx) }
-
-func (v *visit) provesArchive(name op.Name) {
-	v.anew(v.Op(name).HomePhase()).Op(name).Sets(v.ctx, "archived", true)
-}
-
-func (v *visit) provesUnarchive(name op.Name) {
-	v.provesArchive(op.Archive)
-	v.session.Op(name).Sets(v.ctx, "archived", false)
-}
-
 func (v *visit) provesDelete(name op.Name) {
-	session := v.anew(thoth.FirstPhase)
-	before := session.Op(op.Status).Do(v.ctx)
-	reply := session.Op(name).Do(v.ctx)
-	if after := session.Op(op.Status).Try(v.ctx); after.OK && after.Body == before.Body {
-		reply.Blame("it left the session as it was")
-	} else if after.OK && strings.Contains(v.state().since(nil), session.Question) {
-		v.doubt("the session has changed, but is still there")
+	v.provesRoute(name)
+	if v.session.Op(op.Status).Try(v.ctx).OK && strings.Contains(v.state().since(nil), v.session.Question) {
+		v.doubt("the session is still there")
 	}
 }
 
 func (v *visit) provesReopen(name op.Name) {
-	session, to := v.at(thoth.ParsePhase(v.Profile.Reopen.From)), thoth.ParsePhase(v.Profile.Reopen.To)
-	if reply := session.Op(name).In(to).Do(v.ctx); session.Phase(v.ctx) != to {
-		reply.Blame("the session is not at " + to.String() + " after")
-	}
+	v.at(thoth.ParsePhase(v.Profile.Reopen.To)+2).ProveWorks(v.ctx, name)
 }
 
 func (v *visit) provesArtifacts(name op.Name) {

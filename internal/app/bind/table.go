@@ -77,7 +77,7 @@ func table() []row {
 		{name: op.Resume, needs: session, lane: agentLane, route: `POST|PUT /sessions?/:/resume`, find: (*learner).findResume,
 			proof: (*visit).provesResume, shows: "it started a Pi, and said the second time that one was active"},
 		{name: op.LoadSession, needs: session, lane: storedLane,
-			proof: (*visit).provesLoad, shows: "the backend makes this call when it resumes a session"},
+			proof: (*visit).provesCommand, shows: "the backend makes this call when it resumes a session"},
 		{name: op.StartRuntime, needs: session, lane: agentLane, proof: (*visit).provesRuntime, shows: "the agent then asked the model"},
 		{name: "configure.model", needs: after(op.StartRuntime), lane: agentLane, proof: (*visit).provesConfigure},
 		{name: "configure.thinking", needs: after(op.StartRuntime), lane: agentLane, proof: (*visit).provesConfigure},
@@ -103,17 +103,17 @@ func table() []row {
 	}
 	return append(rows, []row{
 		{name: op.Status, needs: session, lane: storedLane, find: (*learner).findStatus,
-			proof: (*visit).provesStatus, shows: "it changed when the session was finalized, and when it was archived"},
+			proof: (*visit).provesCommand, shows: "it changed when the session was finalized, and when it was archived"},
 		{name: op.Finalize, needs: after(op.Status, "end_of_workflow"), lane: storedLane,
-			proof: (*visit).provesFinalize, shows: "the session then read as finalized"},
+			proof: (*visit).provesCommand, shows: "the session then read as finalized"},
 		{name: op.MarkArchived, needs: after(op.Status), lane: storedLane,
-			proof: (*visit).provesArchive, shows: "the session then read as archived"},
+			proof: (*visit).provesCommand, shows: "the session then read as archived"},
 		{name: op.Archive, needs: after(op.Status), lane: routeLane, route: `POST|PUT|PATCH /sessions?/:/archive`,
-			find: (*learner).findRemovals, proof: (*visit).provesArchive, shows: "the session then read as archived"},
+			find: (*learner).findRemovals, proof: (*visit).provesRoute, shows: "the session then read as archived"},
 		{name: op.Unarchive, needs: after(op.Archive), lane: routeLane, part: profile.Unarchive,
 			route: `POST|PUT|PATCH /sessions?/:/unarchive`,
-			proof: (*visit).provesUnarchive, shows: "an archived session then read as open"},
-		{name: op.Delete, needs: after(op.Status), lane: routeLane, optional: true,
+			proof: (*visit).provesRoute, shows: "an archived session then read as open"},
+		{name: op.Delete, needs: after(op.Status, op.ListSessions), lane: routeLane, optional: true,
 			proof: (*visit).provesDelete, shows: "the session was then gone"},
 		{name: op.Reopen, needs: after(op.CompletePhase), lane: storedLane, find: (*learner).findReopen,
 			proof: (*visit).provesReopen, shows: "it took a session back to an earlier phase"},
@@ -129,7 +129,7 @@ func table() []row {
 }
 
 func rowOf(name op.Name) row {
-	return keep(table(), func(r row) bool { return r.name == name })[0]
+	return first(keep(table(), func(r row) bool { return r.name == name }))
 }
 
 func verbOf(name op.Name) profile.Verb {
