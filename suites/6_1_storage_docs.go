@@ -39,7 +39,7 @@ var storageDocs = Define(About{
 				for _, name := range slices.Sorted(maps.Keys(claims)) {
 					Row("docs.obsolete."+name, func() {
 						found := document.stillClaims(claims[name])
-						stated := slices.DeleteFunc(slices.Clone(found), isInDoubt)
+						stated := slices.DeleteFunc(slices.Clone(found), source.Sentence.InDoubt)
 						Then("the documents make no obsolete claim", func() { Expect(stated).To(BeEmpty(), Observed("%s", document.quote(stated))) })
 						Prove(len(found) == 0, "docs.obsolete."+name, "this may or may not keep the claim; if it does not, add its words to unless: %s", document.quote(found))
 					})
@@ -99,15 +99,8 @@ func documents(app *thoth.App) (all []document) {
 	return all
 }
 
-// qualifier matches words that may put a claim in the past, or on a condition.
-var qualifier = regexp.MustCompile(`(?i)\b(said|claimed|stated|was|were|had|obsolete|outdated|before|until|previously|earlier|originally|` +
-	`whenever|in case|as long as|while|fails|failure|outage|unreachable|down|cannot)\b`)
-
-// isInDoubt reports whether a sentence that matches a claim may yet not make it. A table's row states nothing by itself.
-func isInDoubt(s source.Sentence) bool { return s.IsRow() || qualifier.MatchString(s.Text) }
-
 func (d document) stillClaims(claim profile.Claim) []source.Sentence {
-	return source.Claims(d.text, claim.Pattern, claim.Unless)
+	return source.StillClaims(d.text, claim.Pattern, claim.Unless)
 }
 
 func (d document) quote(sentences []source.Sentence) string {

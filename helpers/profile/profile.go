@@ -56,9 +56,9 @@ type Profile struct {
 	source source
 }
 
-// Stack says how to start the backend. Docker needs image or dockerfile; the local driver needs command.
-type Stack struct {
-	// Image is run unmodified. It is pulled if the engine lacks it.
+// Origin says where the image of the backend, or of a service, comes from.
+type Origin struct {
+	// Image is run unmodified. It is pulled if the engine lacks it. Only the docker driver can run one.
 	Image string `yaml:"image"`
 	// Dockerfile builds the image, in place of image. The path is relative to the checkout.
 	Dockerfile string `yaml:"dockerfile"`
@@ -70,6 +70,14 @@ type Stack struct {
 	BuildStage string `yaml:"build_stage"`
 	// Platform is the one to build or pull for, such as linux/amd64. The default is the engine's own.
 	Platform string `yaml:"platform"`
+}
+
+// HasImage reports whether there is an image to run.
+func (o Origin) HasImage() bool { return o.Image != "" || o.Dockerfile != "" }
+
+// Stack says how to start the backend. Docker needs image or dockerfile; the local driver needs command.
+type Stack struct {
+	Origin `yaml:",inline"`
 	// Build turns the checkout's sources into what command runs, such as [npm, run, build]. The local driver runs it once
 	// for a run, in a stack's view of {{root}}. The docker driver leaves building to the image.
 	Build []string `yaml:"build"`
@@ -127,18 +135,7 @@ type Shim struct {
 
 // Service is a process in the backend's container, or a container of its own on the same network.
 type Service struct {
-	// Image runs the service in its own container. Only the docker driver can.
-	Image string `yaml:"image"`
-	// Dockerfile builds the service's image, in place of image. The path is relative to the checkout.
-	Dockerfile string `yaml:"dockerfile"`
-	// BuildContext is the folder that the Dockerfile is built in, relative to the checkout. The default is the checkout.
-	BuildContext string `yaml:"build_context"`
-	// BuildArgs go to the Dockerfile's build.
-	BuildArgs map[string]string `yaml:"build_args"`
-	// BuildStage is the Dockerfile's stage to build. The default is its last.
-	BuildStage string `yaml:"build_stage"`
-	// Platform is the one to build or pull for, such as linux/amd64. The default is the engine's own.
-	Platform string `yaml:"platform"`
+	Origin `yaml:",inline"`
 	// Command starts the service. Without an image it runs in {{root}} with the stack's environment.
 	Command []string `yaml:"command"`
 	// Env adds to the service's environment.

@@ -141,7 +141,7 @@ type Docs struct {
 type Claim struct {
 	// Pattern matches a sentence that makes the claim.
 	Pattern string `yaml:"pattern"`
-	// Unless matches a sentence that only seems to.
+	// Unless matches a sentence that only seems to. For an obsolete claim, the usual words for the past and for an outage do too.
 	Unless string `yaml:"unless"`
 }
 

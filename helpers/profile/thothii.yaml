@@ -340,10 +340,10 @@ docs:
   obsolete: # assumed; the claims are the audit's
     no-database:
       pattern: '\b(no|without( an?y?)?) (database|db)\b|\b(database|db)[- ]?(free|less)\b|(\bnot|n.t|\bnever) (use|need|have|require)s? (an?|any) (database|db)\b'
-      unless: 'session_storage|postgres|fall(s|ing)?[ -]?back|no longer|used to|formerly|\b(when|unless|otherwise|if|without it|by default)\b|\b(file|filesystem|local|portable) mode|\b(said|claimed|stated|(was|were|had) no|obsolete|outdated)\b|(^|[-.:] )(before|until|previously|earlier|originally)\b|\b(whenever|in case|as long as|fails|failure|outage|unreachable|down|cannot be reached)\b'
+      unless: 'session_storage|postgres|fall(s|ing)?[ -]?back|no longer|used to|formerly|\b(when|unless|otherwise|if|without it|by default)\b|\b(file|filesystem|local|portable) mode'
     settings-in-a-file:
       pattern: 'settings\b.*(json file|settings\.json)'
-      unless: 'fall(s|ing)?[ -]?back|backup|last resort|no longer|used to|formerly|legacy|\b(only (as|for|on|after|while|during|to|an?)|when|if|unless|otherwise)\b|\b(not|never)( \w+){0,4} json|preferences|unavailable|\b(said|claimed|stated|(was|were|had) no|obsolete|outdated)\b|(^|[-.:] )(before|until|previously|earlier|originally)\b|\b(whenever|in case|as long as|fails|failure|outage|unreachable|down|cannot be reached)\b'
+      unless: 'fall(s|ing)?[ -]?back|backup|last resort|no longer|used to|formerly|legacy|\b(only (as|for|on|after|while|during|to|an?)|when|if|unless|otherwise)\b|\b(not|never)( \w+){0,4} json|preferences|unavailable'
   describes: # assumed
     postgres-sessions:
       pattern: 'postgres.*session|session.*postgres|session_storage.*database|database.*session_storage'

@@ -66,9 +66,7 @@ func (p *Profile) validate() error {
 
 func (v *validator) stack() {
 	s := v.Stack
-	v.require(s.Image != "" || s.Dockerfile != "" || len(s.Command) > 0, "stack", "say how to start the target, with image, dockerfile or command")
-	v.require(s.Image == "" || s.Dockerfile == "", "stack.image", "give image or dockerfile, not both")
-	v.platform("stack.platform", s.Platform)
+	v.origin("stack", s.Origin, s.Command)
 	v.require(!home.Starts(s.Root), "stack.root", "this is a folder in the image, so write it out in full, without ~")
 	v.require(s.Port >= 0 && s.Port <= 65535, "stack.port", "%d is not a port", s.Port)
 	for _, name := range sorted(s.Storage) {
@@ -77,29 +75,26 @@ func (v *validator) stack() {
 	for _, name := range sorted(s.Shims) {
 		key, shim := "stack.shims."+name, s.Shims[name]
 		v.oneOf(key, name, []string{"tht", "pi"})
-		if shim.By != "" {
-			v.oneOf(key+".by", shim.By, []string{"path", "variable", "replace"})
-		}
+		v.optional(key+".by", shim.By, "path", "variable", "replace")
 		v.require(shim.By != "variable" || shim.Variable != "", key, "by: variable needs the variable's name")
 		v.require(shim.Interpreter != "" || shim.Module == "", key, "module needs the interpreter that runs it, such as python")
 		v.require(shim.Interpreter == "" || shim.Module+shim.Path != "", key, "interpreter needs the path or the module that it runs")
 		v.require(shim.Interpreter == "" || shim.By == "", key+".by", "give by or interpreter, not both")
 	}
 	for _, name := range sorted(v.Services) {
-		service := v.Services[name]
 		v.require(name != "backend", "services."+name, "the backend is described under stack")
-		v.require(service.Image != "" || service.Dockerfile != "" || len(service.Command) > 0, "services."+name, "needs an image or a command, or a dockerfile")
-		v.require(service.Image == "" || service.Dockerfile == "", "services."+name+".image", "give image or dockerfile, not both")
-		v.platform("services."+name+".platform", service.Platform)
+		v.origin("services."+name, v.Services[name].Origin, v.Services[name].Command)
 	}
 	for _, name := range sorted(v.Replies) {
 		v.require(len(v.Replies[name].Call) > 0, "replies."+name, "needs call, the words of the tht call that it answers")
 	}
 }
 
-func (v *validator) platform(key, platform string) {
-	v.require(platform == "" || platform == "linux/amd64" || platform == "linux/arm64" || platform == "linux/arm64/v8",
-		key, "the probe runs on linux/amd64 and linux/arm64, not on %q", platform)
+func (v *validator) origin(key string, o Origin, command []string) {
+	v.require(o.HasImage() || len(command) > 0, key, "say how to start the target, with image, dockerfile or command")
+	v.require(o.Image == "" || o.Dockerfile == "", key+".image", "give image or dockerfile, not both")
+	v.require(slices.Contains([]string{"", "linux/amd64", "linux/arm64", "linux/arm64/v8"}, o.Platform),
+		key+".platform", "the probe runs on linux/amd64 and linux/arm64, not on %q", o.Platform)
 }
 
 func (v *validator) sections() {
@@ -131,6 +126,13 @@ func (v *validator) sections() {
 	v.require(slices.Index(phases, v.Reopen.From) > slices.Index(phases, v.Reopen.To)+1, "reopen", "at least one phase must lie between to and from")
 	v.claims("docs.obsolete.", v.Docs.Obsolete)
 	v.claims("docs.describes.", v.Docs.Describes)
+}
+
+// optional is oneOf for a word that may be left out.
+func (v *validator) optional(key, word string, valid ...string) {
+	if word != "" {
+		v.oneOf(key, word, valid)
+	}
 }
 
 // workspaceRoutes are the operations that workspaces.routes may list.

@@ -56,12 +56,8 @@ func (v *validator) operation(key string, operation Operation) {
 	if _, variant, ok := strings.Cut(key, "@"); ok {
 		v.oneOf(key, variant, slices.Concat(storages, phases))
 	}
-	if operation.Phase != "" {
-		v.oneOf(key+".phase", operation.Phase, append(slices.Clone(phases), "end"))
-	}
-	if operation.Basis != "" {
-		v.oneOf(key+".basis", operation.Basis, []string{"audit", "assumed"})
-	}
+	v.optional(key+".phase", operation.Phase, append(slices.Clone(phases), "end")...)
+	v.optional(key+".basis", operation.Basis, "audit", "assumed")
 	if len(operation.Steps) == 0 {
 		v.step(key, operation.Step)
 		return
@@ -92,12 +88,8 @@ func (v *validator) step(key string, step Step) {
 	}
 	v.require(step.JSON == nil || step.Body == "", key+".body", "give json or body, not both")
 	v.require(kind != "http" || requestLine.MatchString(step.HTTP), key+".http", `must be a method and a path, such as "POST /sessions"`)
-	if step.Service != "" {
-		v.oneOf(key+".service", step.Service, append(sorted(v.Services), "backend"))
-	}
-	if step.Format != "" {
-		v.oneOf(key+".format", step.Format, []string{"json", "jsonl", "yaml", "text"})
-	}
+	v.optional(key+".service", step.Service, append(sorted(v.Services), "backend")...)
+	v.optional(key+".format", step.Format, "json", "jsonl", "yaml", "text")
 	if len(step.Script) > 0 {
 		info, err := os.Stat(step.Script[0])
 		v.require(err == nil && info.Mode().IsRegular(), key+".script", "there is no file %s", step.Script[0])

@@ -18,12 +18,25 @@ import (
 type Sentence struct {
 	Line int
 	Text string
+	// IsRow is set for a row of a table, which is one sentence.
+	IsRow bool
 }
 
-// IsRow reports whether the sentence is a row of a table.
-func (s Sentence) IsRow() bool {
-	return strings.HasPrefix(s.Text, "|") || strings.Contains(s.Text, " | ")
+// qualified matches the words that put a claim in the past or on a condition, and mayQualify those that may do so.
+const qualified = `\b(said|claimed|stated|(was|were|had) no|obsolete|outdated)\b|` + `(^|[-.:] )` + earlier +
+	`|\b(whenever|in case|as long as|fails|failure|outage|unreachable|down|cannot be reached)\b`
+
+const earlier = `(before|until|previously|earlier|originally)\b`
+
+var mayQualify = regexp.MustCompile(`(?i)\b(was|were|had|while|cannot)\b|\b` + earlier)
+
+// StillClaims is Claims for what was once true. It leaves out a sentence that puts the claim in the past or on a condition.
+func StillClaims(document, pattern, unless string) []Sentence {
+	return Claims(document, pattern, strings.TrimPrefix(unless+"|"+qualified, "|"))
 }
+
+// InDoubt reports whether a sentence that matches a claim may yet not make it. A table's row states nothing by itself.
+func (s Sentence) InDoubt() bool { return s.IsRow || mayQualify.MatchString(s.Text) }
 
 var (
 	markdown    = goldmark.New(goldmark.WithExtensions(extension.Table)).Parser()
@@ -110,7 +123,7 @@ func sentences(source []byte, block ast.Node) (all []Sentence) {
 			if open {
 				all[len(all)-1].Text += " " + word
 			} else {
-				all = append(all, Sentence{bytes.Count(source[:start], []byte("\n")) + 1, word})
+				all = append(all, Sentence{bytes.Count(source[:start], []byte("\n")) + 1, word, isRow(block)})
 			}
 			open = !sentenceEnd.MatchString(word) || shortForm.MatchString(word) || isRow(block)
 		}

@@ -9,7 +9,7 @@ import (
 
 func TestClaimsSeeThroughWrappingAndEmphasis(t *testing.T) {
 	const document = "\ufeff# Storage\r\nThe backend has **no\r\ndatabase** (e.g. no SQL). It had no database, but no longer.\r\n- No\r\n- database here\r\n"
-	want := []Sentence{{2, "The backend has **no database** (e.g. no SQL)."}}
+	want := []Sentence{{Line: 2, Text: "The backend has **no database** (e.g. no SQL)."}}
 	if got := Claims(document, "no database", "no longer"); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -35,7 +35,7 @@ func TestBasePatternsTellOldClaimsFromCorrectOnes(t *testing.T) {
 		"The warehouse is Postgres.":                                            "",
 	} {
 		made := slices.DeleteFunc(slices.Sorted(maps.Keys(claims)), func(name string) bool {
-			return len(Claims(sentence, claims[name].Pattern, claims[name].Unless)) == 0
+			return len(StillClaims(sentence, claims[name].Pattern, claims[name].Unless)) == 0
 		})
 		if got := strings.Join(made, " "); got != want {
 			t.Errorf("%q claims %q, want %q", sentence, got, want)
@@ -58,15 +58,28 @@ func TestATableRowIsReadWithItsHeader(t *testing.T) {
 
 func TestClaimsAreReadInAnyMarkdown(t *testing.T) {
 	for document, want := range map[string][]Sentence{
-		"> It has no\n> database.\n":                                   {{1, "> It has no database."}},
-		"- It has no database.\n":                                      {{1, "- It has no database."}},
-		"```sh\n# no database\n```\n\n#\n\n-\n\n<p>no database</p>\n":  {{2, "# no database"}, {9, "<p>no database</p>"}},
+		"> It has no\n> database.\n":                                   {{1, "> It has no database.", false}},
+		"- It has no database.\n":                                      {{1, "- It has no database.", false}},
+		"```sh\n# no database\n```\n\n#\n\n-\n\n<p>no database</p>\n":  {{2, "# no database", false}, {9, "<p>no database</p>", false}},
 		"History\n---\n\n```sh\n# start\n```\n\n- Old. No database.\n": nil,
 		"Store | History\n--- | ---\nno database | yes\n":              nil,
-		"Store | Now\n--- | ---\nfiles | no\ndatabase | no database\n": {{4, "database | no database"}},
+		"Store | Now\n--- | ---\nfiles | no\ndatabase | no database\n": {{4, "database | no database", true}},
 	} {
 		if got := Claims(document, "no database", "history"); !slices.Equal(got, want) {
 			t.Errorf("%q: got %v, want %v", document, got, want)
+		}
+	}
+}
+
+func TestOnlyARealRowOrAQualifierLeavesADoubt(t *testing.T) {
+	for document, want := range map[string]bool{
+		"Part | Store\n--- | ---\nBackend | no database":         true,
+		"The stack is Fastify | React, with no database.":        false,
+		"| The backend has no database.":                         false,
+		"The backend has no database while it runs on a laptop.": true,
+	} {
+		if found := StillClaims(document, "no database", ""); len(found) != 1 || found[0].InDoubt() != want {
+			t.Errorf("%q gave %+v", document, found)
 		}
 	}
 }

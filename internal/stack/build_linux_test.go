@@ -114,7 +114,7 @@ func TestAnImageMayNotCopyStaleOutput(t *testing.T) {
 	g.Expect(toy.Probe.ReadFile(t.Context(), "api/dist/main.js")).To(BeEquivalentTo("old"))
 	g.Expect(toy.Probe.Records(t.Context(), 0, 0)).Error().To(MatchError(ContainSubstring("api/dist/main.js, which is older than api/src/main.ts")))
 
-	p.Services = map[string]profile.Service{"frontend": {Dockerfile: "Page"}}
+	p.Services = map[string]profile.Service{"frontend": {Origin: profile.Origin{Dockerfile: "Page"}}}
 	_, err := stack.Open(t.Context(), p, stack.Options{Driver: "docker"})
 	g.Expect(err).To(MatchError(ContainSubstring("page/dist/index.html, which is older than page/src/app.tsx")))
 }

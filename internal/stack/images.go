@@ -12,13 +12,11 @@ import (
 )
 
 // imageSources maps the backend, and each service with a container of its own, to the keys that give its image.
-func imageSources(p *profile.Profile) map[string]profile.Service {
-	sources := map[string]profile.Service{backend: {Image: p.Stack.Image, Dockerfile: p.Stack.Dockerfile,
-		BuildContext: p.Stack.BuildContext,
-		BuildArgs:    p.Stack.BuildArgs, BuildStage: p.Stack.BuildStage, Platform: p.Stack.Platform}}
+func imageSources(p *profile.Profile) map[string]profile.Origin {
+	sources := map[string]profile.Origin{backend: p.Stack.Origin}
 	for name, service := range p.Services {
-		if service.Image != "" || service.Dockerfile != "" {
-			sources[name] = service
+		if service.HasImage() {
+			sources[name] = service.Origin
 		}
 	}
 	return sources
@@ -49,7 +47,7 @@ func (d docker) obtainImages(ctx context.Context, note func(string)) error {
 }
 
 // obtain expands ${VAR} in an image's name, which is how a pipeline names the image that it has just built.
-func (d docker) obtain(ctx context.Context, source profile.Service) (engine.Image, error) {
+func (d docker) obtain(ctx context.Context, source profile.Origin) (engine.Image, error) {
 	name, err := profile.Values{}.Text(source.Image)
 	if err != nil {
 		return engine.Image{}, err
@@ -57,7 +55,7 @@ func (d docker) obtain(ctx context.Context, source profile.Service) (engine.Imag
 	return d.engine.ObtainFor(ctx, name, source.Platform)
 }
 
-func (d docker) build(ctx context.Context, source profile.Service, note func(string)) (engine.Image, error) {
+func (d docker) build(ctx context.Context, source profile.Origin, note func(string)) (engine.Image, error) {
 	p := d.profile
 	args, err := profile.Values{}.Map(source.BuildArgs)
 	if err != nil {

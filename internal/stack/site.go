@@ -138,7 +138,7 @@ func (s *Site) Reload(ctx context.Context, edited []string, note func(string)) e
 }
 
 func chooseDriver(p *profile.Profile, asked string, note func(string)) (string, error) {
-	hasImage := p.Stack.Image != "" || p.Stack.Dockerfile != ""
+	hasImage := p.Stack.HasImage()
 	why := ""
 	switch asked {
 	case driverDocker:

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,57 +12,31 @@ import (
 	"github.com/moby/patternmatcher"
 	"github.com/moby/patternmatcher/ignorefile"
 
+	"github.com/thothcheck/thothcheck/internal/platform/digest"
 	"github.com/thothcheck/thothcheck/internal/platform/rundir"
 )
 
 // fingerprint hashes all that a build depends on: its Dockerfile, its arguments, other inputs such as the ids
 // of its base images, and the name, mode and content of each file of the context that the ignore file lets through.
 func fingerprint(ctx context.Context, dir, ignoreFile, dockerfile string, args map[string]string, inputs []string) (string, error) {
-	dir, err := filepath.EvalSymlinks(dir)
-	if err != nil {
-		return "", err
-	}
 	patterns, readErr := ignorePatterns(ignoreFile)
 	ignored, err := patternmatcher.New(patterns)
 	if err := errors.Join(readErr, err); err != nil {
 		return "", fmt.Errorf("%s: %w", ignoreFile, err)
 	}
 	sum := sha256.New()
-	_, _ = fmt.Fprintf(sum, "%q %q %q\n", dockerfile, args, inputs)
-	err = filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
-		if info == nil || ctx.Err() != nil {
-			return errors.Join(err, ctx.Err())
+	contents, err := digest.Tree(ctx, dir, func(name string, isDir bool) bool {
+		isReport := isDir && filepath.Base(name) == rundir.DefaultOut
+		if skip, _ := ignored.MatchesOrParentMatches(name); skip || isReport {
+			return isReport || !isDir || !ignored.Exclusions() // A pattern with ! may let a file back in from an ignored folder.
 		}
-		if path == dir {
-			return err
+		link, _ := os.Readlink(filepath.Join(dir, name))
+		if info, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			_, _ = fmt.Fprintf(sum, "%q %v %q\n", name, info.Mode(), link)
 		}
-		if info.IsDir() && info.Name() == rundir.DefaultOut {
-			return fs.SkipDir
-		}
-		name, _ := filepath.Rel(dir, path)
-		if skip, _ := ignored.MatchesOrParentMatches(name); skip {
-			// A pattern with ! may let a file back in from an ignored folder.
-			if info.IsDir() && (err != nil || !ignored.Exclusions()) {
-				return fs.SkipDir
-			}
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		link, _ := os.Readlink(path)
-		_, _ = fmt.Fprintf(sum, "%q %v %q\n", name, info.Mode(), link)
-		if !info.Mode().IsRegular() {
-			return nil
-		}
-		file, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		size, err := io.Copy(sum, file)
-		_, _ = fmt.Fprintln(sum, size)
-		return errors.Join(err, file.Close())
+		return link != "" // A build does not follow one.
 	})
+	_, _ = fmt.Fprintf(sum, "%q %q %q %q\n", dockerfile, args, inputs, contents)
 	return fmt.Sprintf("%.12x", sum.Sum(nil)), err
 }
 

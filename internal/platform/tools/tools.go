@@ -3,6 +3,7 @@ package tools
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -56,31 +57,18 @@ func known() map[string]tool {
 // A THOTHCHECK_<NAME> setting decides; without one it looks on PATH, in the usual places, and in the
 // user's cache. The error says how to install the program.
 func Find(name string) (string, error) {
-	var first string
-	err := search(name, func(path string) bool {
-		first = path
-		return false
-	})
-	return first, err
+	paths, err := find(name, 1)
+	return append(paths, "")[0], err
 }
 
 // FindAll returns every copy of a tool, the one that Find gives first. With a setting, there is only that one.
-func FindAll(name string) (paths []string, err error) {
-	seen := map[string]bool{}
-	err = search(name, func(path string) bool {
-		if program, _ := filepath.EvalSymlinks(path); !seen[program] {
-			seen[program], paths = true, append(paths, path)
-		}
-		return true
-	})
-	return paths, err
-}
+func FindAll(name string) ([]string, error) { return find(name, math.MaxInt) }
 
-// search passes each copy of a tool to found, for as long as that returns true. It is an error to find none.
-func search(name string, found func(path string) (more bool)) error {
+// find returns up to that many copies of a tool. It is an error to find none.
+func find(name string, most int) (paths []string, err error) {
 	t, ok := known()[name]
 	if !ok {
-		return fmt.Errorf("thothcheck uses no tool named %q", name)
+		return nil, fmt.Errorf("thothcheck uses no tool named %q", name)
 	}
 	setting := "THOTHCHECK_" + strings.ToUpper(name)
 	candidates := slices.Clone(t.names)
@@ -93,24 +81,26 @@ func search(name string, found func(path string) (more bool)) error {
 	if value := os.Getenv(setting); value != "" {
 		path, err := exec.LookPath(home.Expand(value))
 		if err != nil {
-			return fmt.Errorf("%s does not name a program: %w", setting, err)
+			return nil, fmt.Errorf("%s does not name a program: %w", setting, err)
 		}
 		if name == "node" && !recentNode(path) {
-			return fmt.Errorf("%s names %s, which is not Node 22.19 or newer", setting, path)
+			return nil, fmt.Errorf("%s names %s, which is not Node 22.19 or newer", setting, path)
 		}
 		candidates, t.suits = []string{path}, nil
 	}
-	absent := fmt.Errorf("%s was not found: %s, or set %s", name, t.howToInstall(runtime.GOOS), setting)
+	seen := map[string]bool{}
 	for _, candidate := range candidates {
 		path, err := exec.LookPath(candidate)
-		if err != nil || candidate != t.cached && t.suits != nil && !t.suits(path) {
-			continue
-		}
-		if path, absent = filepath.Abs(path); absent != nil || !found(path) {
-			break
+		program, _ := filepath.EvalSymlinks(path)
+		if err == nil && len(paths) < most && !seen[program] && (candidate == t.cached || t.suits == nil || t.suits(path)) {
+			path, _ = filepath.Abs(path) // It fails only without a working folder, where no relative path is found.
+			seen[program], paths = true, append(paths, path)
 		}
 	}
-	return absent
+	if paths == nil {
+		return nil, fmt.Errorf("%s was not found: %s, or set %s", name, t.howToInstall(runtime.GOOS), setting)
+	}
+	return paths, nil
 }
 
 func (t tool) howToInstall(system string) string {
