@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/thothcheck/thothcheck/helpers/op"
@@ -32,7 +30,7 @@ type Line struct {
 type learner struct {
 	*visit
 	lines []Line
-	tell  func(Line)
+	tell  func(status, key, proof string)
 
 	source source
 	// fresh is the stored state that each experiment starts from.
@@ -56,7 +54,7 @@ type learner struct {
 
 // learn returns the lines that the profile lacks, and tells of each as it is proved. It changes the pool's profile.
 // The error says why it could not begin.
-func learn(ctx context.Context, pool *thoth.Pool, tell func(Line)) ([]Line, error) {
+func learn(ctx context.Context, pool *thoth.Pool, tell func(status, key, proof string)) ([]Line, error) {
 	v, err := boot(ctx, pool, "files")
 	if err != nil {
 		return nil, err
@@ -104,9 +102,13 @@ func need(fact bool) {
 	}
 }
 
+// record keeps the last value of each key, and tells of the first.
 func (l *learner) record(key string, value any, proof string) {
-	l.lines = append(slices.DeleteFunc(l.lines, func(old Line) bool { return old.Key == key }), Line{key, value, proof})
-	l.tell(Line{key, value, proof})
+	others := keep(l.lines, func(old Line) bool { return old.Key != key })
+	if len(others) == len(l.lines) {
+		l.tell("new", key, proof)
+	}
+	l.lines = append(others, Line{key, value, proof})
 }
 
 // set changes a line of one of the profile's sections.
@@ -206,7 +208,7 @@ func (v *visit) state() state {
 // since is the names of the files that have changed, and their new lines. It is empty if nothing was stored.
 func (s state) since(before state) string {
 	var added strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(s)) {
+	for _, name := range sortedKeys(s) {
 		if old, had := before[name]; !had || old != s[name] {
 			added.WriteString(name + "\n" + strings.TrimPrefix(s[name], old) + "\n")
 		}

@@ -30,7 +30,7 @@ func leaves(document any) (found []leaf) {
 	visit = func(at leaf) {
 		switch value := at.value.(type) {
 		case map[string]any:
-			for _, name := range slices.Sorted(maps.Keys(value)) {
+			for _, name := range sortedKeys(value) {
 				segment := "." + name
 				if !plainField.MatchString(name) {
 					segment = "[" + jsonread.JSON(name) + "]"

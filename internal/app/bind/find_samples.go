@@ -277,9 +277,9 @@ func trimmed(value any, works func(any) bool) any {
 		return part
 	}
 	if len(object) > maxReaders {
-		return only(shrink(slices.Sorted(maps.Keys(object)), func(names []string) bool { return len(names) > 0 && works(only(names)) }))
+		return only(shrink(sortedKeys(object), func(names []string) bool { return len(names) > 0 && works(only(names)) }))
 	}
-	for _, name := range slices.Sorted(maps.Keys(object)) {
+	for _, name := range sortedKeys(object) {
 		with := func(inner any) map[string]any { return joined(object, map[string]any{name: inner}) }
 		object = with(trimmed(object[name], func(inner any) bool { return works(with(inner)) }))
 	}

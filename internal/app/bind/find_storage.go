@@ -2,7 +2,6 @@ package bind
 
 import (
 	"fmt"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -72,7 +71,7 @@ func (l *learner) artifactFolder() []profile.Step {
 	files, own := l.state(), func(name string) string { return l.template(name, l.session.ID, "{{session}}") }
 	folder, except, protected := "", []string{"*.tmp", "*.lock", ".*"}, &l.Profile.Protected
 	l.artifacts = map[string]string{}
-	for _, name := range slices.Sorted(maps.Keys(files)) {
+	for _, name := range sortedKeys(files) {
 		before, after, inFolder := strings.Cut(own(name), "{{session}}/")
 		if !inFolder {
 			continue
@@ -110,7 +109,7 @@ func sqlName(name string) string {
 	return pgx.Identifier{name}.Sanitize()
 }
 
-func (t sqlTable) columns() []string { return slices.Sorted(maps.Keys(t.rows[0])) }
+func (t sqlTable) columns() []string { return sortedKeys(t.rows[0]) }
 
 // distinctColumns finds those whose values all fit, and differ from each other.
 func (t sqlTable) distinctColumns(fits func(any) bool) []string {
@@ -140,7 +139,7 @@ func (l *learner) tables() (tables []sqlTable) {
 		t := sqlTable{name: strings.TrimPrefix(jsonread.Text(named["name"]), "public.")}
 		rows, _ := sql(l.ctx, "select * from "+t.name+" limit 1000") // One that cannot be read holds nothing of use.
 		for _, row := range rows {
-			for _, column := range ranked(slices.Sorted(maps.Keys(row)), itself, `session`) {
+			for _, column := range ranked(sortedKeys(row), itself, `session`) {
 				if jsonread.Text(row[column]) == l.session.ID && (t.sessionColumn == "" || t.sessionColumn == column) {
 					t.sessionColumn, t.rows = column, append(t.rows, row)
 				}

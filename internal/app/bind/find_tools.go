@@ -96,7 +96,9 @@ func (t *toolSearch) did(o outcome) bool {
 		return false
 	}
 	switch t.name {
-	case op.ReviewerConfirm, op.ReviewerMemoryPromote, op.ReviewerSelect, op.ReviewerDecide:
+	case op.ReviewerSelect: // It may store nothing, and only tell the model which option was chosen.
+		return asked && (o.stored != "" || strings.Contains(o.reply.Body, sampleTables[0]) != strings.Contains(o.reply.Body, sampleTables[1]))
+	case op.ReviewerConfirm, op.ReviewerMemoryPromote, op.ReviewerDecide:
 		return asked && o.stored != ""
 	case op.ReviewerSchemaLinking:
 		return asked && o.actedOnAnswer() && slices.ContainsFunc(strings.Split(o.stored, "\n{{"), func(file string) bool {
@@ -159,7 +161,7 @@ func (l *learner) toolsFor(name op.Name) []string {
 		}
 	}
 	family, _, _ := strings.Cut(string(name), "_")
-	return keep(slices.Sorted(maps.Keys(l.reviewer.schemas)), func(tool string) bool {
+	return keep(sortedKeys(l.reviewer.schemas), func(tool string) bool {
 		return strings.HasPrefix(tool, family+"_") && !slices.ContainsFunc(profile.Verbs(), func(v profile.Verb) bool { return v.Name == tool })
 	})
 }
@@ -277,7 +279,7 @@ func (l *learner) findBatch(review outcome, phase thoth.Phase) {
 		}
 		items, _ := document.([]any)
 		object, _ := document.(map[string]any)
-		for _, name := range slices.Sorted(maps.Keys(object)) {
+		for _, name := range sortedKeys(object) {
 			if list, _ := object[name].([]any); len(list) > len(items) {
 				items = list
 			}

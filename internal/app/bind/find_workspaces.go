@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -17,7 +16,7 @@ func namedWorkspace(p *profile.Profile, standard string) (name, file string) {
 	if !p.Inherited("workspaces.named") && p.Workspaces.Named != "" {
 		return p.Workspaces.Named, strings.ReplaceAll(p.Workspaces.File, "{{workspace}}", p.Workspaces.Named)
 	}
-	files := slices.Concat(slices.Sorted(maps.Keys(p.Stack.Files)), slices.Sorted(maps.Keys(p.Stack.Storage["files"].Files)))
+	files := slices.Concat(sortedKeys(p.Stack.Files), sortedKeys(p.Stack.Storage["files"].Files))
 	files = keep(files, func(name string) bool {
 		return matches(`workspaces?/[^/]+$`, name) && !strings.HasSuffix(standard, name)
 	})

@@ -23,14 +23,9 @@ func (e *examination) fix(ctx context.Context, site *stack.Site) error {
 		return err
 	}
 	e.heading("Learning from the target")
-	pool, told := thoth.NewPool(site, draft), map[string]bool{}
+	pool := thoth.NewPool(site, draft)
 	pool.AllowForks(true)
-	lines, learnErr := learn(ctx, pool, func(line Line) {
-		if !told[line.Key] {
-			told[line.Key] = true
-			e.line("new", line.Key, line.Proof)
-		}
-	})
+	lines, learnErr := learn(ctx, pool, e.line)
 	if err := errors.Join(pool.Close(), ctx.Err()); err != nil {
 		return err
 	}

@@ -9,38 +9,51 @@ import (
 	"github.com/thothcheck/thothcheck/internal/platform/yamlfile"
 )
 
-// editor inserts into a YAML text. Parsing it and printing it again would lose its layout, and move its comments.
-type editor struct {
-	lines   []string
-	newline string
-	// below holds the text that goes after a line, and inside the text that goes at a column of one.
-	below  map[int]string
-	inside map[int][]insertion
-}
-
-type insertion struct {
-	column int
-	text   string
-}
-
-// insert adds to the text whatever its top mapping lacks of the additions.
-func insert(text []byte, top, additions *yaml.Node) []byte {
-	const byteOrderMark = "\ufeff"
-	body, isMarked := strings.CutPrefix(string(text), byteOrderMark)
-	e := &editor{lines: slices.Collect(strings.Lines(body)), newline: "\n", below: map[int]string{}, inside: map[int][]insertion{}}
-	if strings.Contains(body, "\r\n") {
-		e.newline = "\r\n"
+// insert puts entries first in the mapping at a path of a YAML text, and makes the mappings on the way that the text lacks.
+// Top is the text's own node. To print that again would lose its layout, and move its comments.
+func insert(text string, top *yaml.Node, path []string, entries *yaml.Node, comment string) string {
+	lines := slices.Collect(strings.Lines(text))
+	mapping, above, column := top, endOf(top, lines), 0
+	for ; len(path) > 0 && child(mapping, path[0]) != nil; path = path[1:] {
+		key := mapping.Content[yamlfile.Index(mapping, path[0])]
+		mapping, above, column = child(mapping, path[0]), key.Line, key.Column+2
 	}
-	e.add(top, additions, e.end(top), 0)
-	if isMarked {
-		return []byte(byteOrderMark + e.String())
+	isFlow := mapping.Style&yaml.FlowStyle != 0
+	if !isFlow {
+		entries.Content[0].HeadComment = comment
 	}
-	return []byte(e.String())
+	for _, name := range slices.Backward(path) {
+		entries = entry(name, entries)
+	}
+	if isFlow {
+		entries.Style = yaml.FlowStyle
+		line := []rune(lines[mapping.Line-1])
+		before, rest := string(line[:mapping.Column-1]), string(line[mapping.Column-1:])
+		lines[mapping.Line-1] = before + strings.Replace(rest, "{", strings.TrimSuffix(render(entries), "}\n")+", ", 1)
+		return strings.Join(lines, "")
+	}
+	if len(mapping.Content) > 0 {
+		column = mapping.Content[0].Column
+	}
+	var added string
+	if above > 0 && !strings.HasSuffix(lines[above-1], "\n") {
+		added += "\n"
+	}
+	if above > 0 && mapping == top {
+		added += "\n"
+	}
+	for line := range strings.Lines(render(entries)) {
+		added += strings.Repeat(" ", column-1) + line
+	}
+	if strings.Contains(text, "\r\n") {
+		added = strings.ReplaceAll(added, "\n", "\r\n")
+	}
+	return strings.Join(slices.Insert(lines, above, added), "")
 }
 
-// end is the line after which new sections go: the document's last. If that is part of a block of text, whose value
+// endOf is the line after which new sections go: the document's last. If that is part of a block of text, whose value
 // a new line would change, it is the line before the first section.
-func (e *editor) end(top *yaml.Node) int {
+func endOf(top *yaml.Node, lines []string) int {
 	last := top
 	for len(last.Content) > 0 {
 		last = last.Content[len(last.Content)-1]
@@ -48,73 +61,13 @@ func (e *editor) end(top *yaml.Node) int {
 	if last.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
 		return top.Line - 1
 	}
-	for line := last.Line; line < len(e.lines); line++ {
-		if matches(`^(\.\.\.|---)(\s|$)`, e.lines[line]) {
-			return line
-		}
+	end := min(last.Line, len(lines))
+	for end < len(lines) && !matches(`^(\.\.\.|---)(\s|$)`, lines[end]) {
+		end++
 	}
-	return len(e.lines)
+	return end
 }
 
-// add puts the additions in a mapping of the text, whose own key is at that line and column. The top one has no
-// key, and takes them after that line.
-func (e *editor) add(mapping, additions *yaml.Node, line, column int) {
-	fresh := &yaml.Node{Kind: yaml.MappingNode}
-	for pair := range slices.Chunk(additions.Content, 2) {
-		if at := yamlfile.Index(mapping, pair[0].Value); at < 0 {
-			fresh.Content = append(fresh.Content, pair...)
-		} else {
-			if pair[1].Content[0].HeadComment == "" {
-				pair[1].Content[0].HeadComment = pair[0].HeadComment
-			}
-			e.add(mapping.Content[at+1], pair[1], mapping.Content[at].Line, mapping.Content[at].Column)
-		}
-	}
-	switch {
-	case len(fresh.Content) == 0:
-	case mapping.Style&yaml.FlowStyle != 0:
-		uncomment(fresh)
-		fresh.Style = yaml.FlowStyle
-		text := strings.TrimSpace(render(fresh))
-		if mapping.Line <= len(e.lines) {
-			line := []rune(e.lines[mapping.Line-1])
-			start := min(mapping.Column-1, len(line))
-			brace := start + slices.Index(line[start:], '{')
-			e.inside[mapping.Line] = append(e.inside[mapping.Line], insertion{brace + 1, text[1:len(text)-1] + ", "})
-		}
-	default:
-		if column == 0 && line > 0 {
-			e.below[line] += "\n"
-		}
-		if column += 2; len(mapping.Content) > 0 {
-			column = mapping.Content[0].Column
-		}
-		for text := range strings.Lines(render(fresh)) {
-			e.below[line] += strings.Repeat(" ", column-1) + text
-		}
-	}
-}
-
-func uncomment(node *yaml.Node) {
-	node.HeadComment = ""
-	for _, inner := range node.Content {
-		uncomment(inner)
-	}
-}
-
-func (e *editor) String() string {
-	var text strings.Builder
-	text.WriteString(strings.ReplaceAll(e.below[0], "\n", e.newline))
-	for i, line := range e.lines {
-		if !strings.HasSuffix(line, "\n") && e.below[i+1] != "" {
-			line += e.newline
-		}
-		runes, insertions := []rune(line), e.inside[i+1]
-		slices.SortFunc(insertions, func(a, b insertion) int { return b.column - a.column })
-		for _, next := range insertions {
-			runes = slices.Insert(runes, next.column, []rune(next.text)...)
-		}
-		text.WriteString(string(runes) + strings.ReplaceAll(e.below[i+1], "\n", e.newline))
-	}
-	return text.String()
+func entry(key string, value *yaml.Node) *yaml.Node {
+	return &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{textNode(key), value}}
 }

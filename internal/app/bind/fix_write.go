@@ -81,45 +81,64 @@ func withLines(path string, text []byte, lines []Line) (after []byte, left []Lin
 	if err != nil {
 		return nil, nil, err
 	}
+	if section := child(before, "operations"); section != nil && yamlfile.IsNull(section) {
+		section.Kind, section.Tag = yaml.MappingNode, "!!map" // It inherits again once it is not empty.
+	}
 	p, err := profile.FromTree(path, before)
 	if err != nil {
 		return nil, nil, err
 	}
-	var document yaml.Node // Unlike before, this has the layout.
-	if err := yaml.Unmarshal(text, &document); err != nil {
-		return nil, nil, err
-	}
-	own, additions := document.Content[0], &yaml.Node{Kind: yaml.MappingNode}
-	for _, line := range lines {
-		keys, value := strings.SplitN(line.Key, ".", 2), nodeOf(line.Value)
-		if _, isOperation := line.Value.(profile.Operation); isOperation {
-			clearInherited(value, map[string]map[string]profile.Operation{"operations": p.Operations, "recipes": p.Recipes}[keys[0]][keys[1]])
-		}
-		section := child(own, keys[0])
-		value, fits := missing(child(section, keys[1]), value, reflect.TypeOf(line.Value).Kind() == reflect.Struct)
-		if !fits || section != nil && section.Kind != yaml.MappingNode && section.Value != "" {
-			left = append(left, line)
-		} else if value != nil {
-			if child(additions, keys[0]) == nil {
-				additions.Content = append(additions.Content, textNode(keys[0]), &yaml.Node{Kind: yaml.MappingNode})
-			}
-			key := textNode(keys[1])
-			key.HeadComment = mark + line.Proof
-			section = child(additions, keys[0])
-			section.Content = append(section.Content, key, value)
+	body := strings.TrimPrefix(string(text), "\ufeff")
+	byteOrderMark := strings.TrimSuffix(string(text), body)
+	for _, line := range slices.Backward(lines) { // Each goes first in its section.
+		var fits bool
+		if body, fits = withLine(body, line, p); !fits {
+			left = slices.Insert(left, 0, line)
 		}
 	}
-	if len(additions.Content) == 0 {
-		return text, left, nil
-	}
-	after = insert(text, own, additions)
+	after = []byte(byteOrderMark + body)
 	if err := checkInsertion(path, text, after); err != nil {
 		return nil, nil, fmt.Errorf("--fix cannot add lines to %s as it is laid out, and has left it unchanged: %w", path, err)
 	}
-	if section := child(own, "operations"); section != nil && yamlfile.IsNull(section) && child(additions, "operations") != nil {
-		return withLines(path, after, lines) // The section inherits again now that it is not empty, and that must be cleared too.
-	}
 	return after, left, nil
+}
+
+// withLine adds the part of a line that the text does not have yet. It does not fit if the text says something else.
+func withLine(text string, line Line, p *profile.Profile) (after string, fits bool) {
+	var document yaml.Node
+	if yaml.Unmarshal([]byte(text), &document) != nil {
+		return text, false // An earlier line has spoilt it, which checkInsertion reports.
+	}
+	top, value, comment := document.Content[0], nodeOf(line.Value), mark+line.Proof
+	path := strings.SplitN(line.Key, ".", 2)
+	if _, isOperation := line.Value.(profile.Operation); isOperation {
+		inherited, _ := p.Operation(path[1])
+		clearInherited(value, inherited)
+	}
+	section := child(top, path[0])
+	own := child(section, path[1])
+	switch {
+	case section != nil && section.Kind != yaml.MappingNode && section.Value != "":
+		return text, false
+	case own == nil:
+		return insert(text, top, path[:1], entry(path[1], value), comment), true
+	case own.Kind != yaml.MappingNode || reflect.TypeOf(line.Value).Kind() != reflect.Struct:
+		return text, sameValue(own, value)
+	case child(own, "<<") != nil || kindOf(own) != "" && kindOf(own) != kindOf(value):
+		return text, false
+	}
+	missing := &yaml.Node{Kind: yaml.MappingNode}
+	for pair := range slices.Chunk(value.Content, 2) {
+		if field := child(own, pair[0].Value); field == nil {
+			missing.Content = append(missing.Content, pair...)
+		} else if !sameValue(field, pair[1]) {
+			return text, false
+		}
+	}
+	if len(missing.Content) == 0 {
+		return text, true
+	}
+	return insert(text, top, path, missing, comment), true
 }
 
 // checkInsertion demands that the new text loads, and still says all that the old one did.
@@ -220,30 +239,6 @@ func clearInherited(value *yaml.Node, old profile.Operation) {
 			null(read, name)
 		}
 	}
-}
-
-// missing is the part of a value that the file does not have yet. It does not fit if the file says something else.
-func missing(own, value *yaml.Node, byField bool) (rest *yaml.Node, fits bool) {
-	switch {
-	case own == nil:
-		return value, true
-	case !byField || own.Kind != yaml.MappingNode:
-		return nil, sameValue(own, value)
-	case child(own, "<<") != nil || kindOf(own) != "" && kindOf(own) != kindOf(value):
-		return nil, false
-	}
-	rest = &yaml.Node{Kind: yaml.MappingNode}
-	for pair := range slices.Chunk(value.Content, 2) {
-		if inner, fits := missing(child(own, pair[0].Value), pair[1], false); !fits {
-			return nil, false
-		} else if inner != nil {
-			rest.Content = append(rest.Content, pair[0], inner)
-		}
-	}
-	if len(rest.Content) == 0 {
-		return nil, true
-	}
-	return rest, true
 }
 
 func render(node *yaml.Node) string {
