@@ -19,8 +19,8 @@ import (
 // pythonTht runs its last argument, which can use its own module and a library.
 const pythonTht = "#!/usr/bin/python3\nimport os, sys, time\nimport own, library\nexec(sys.argv[-1])\n"
 
-// warmUp is enough calls for both servers to have learnt the libraries.
-const warmUp = "tht pass; tht pass"
+// warmUp is enough calls for both servers to have learnt the libraries. A server must not keep its first call's descriptor.
+const warmUp = "tht pass 7<notes.txt; tht pass"
 
 func startPython(t *testing.T, more map[string]string, shim profile.Shim) stacktest.Toy {
 	toy := stacktest.Start(t, variant(t, func(s *profile.Stack) {
@@ -63,6 +63,7 @@ func TestAForkedCallDoesWhatAColdOneDoes(t *testing.T) {
 		`tht 'print([name for name in ("socket", "glob", "mmap") if name in sys.modules], sorted(os.listdir("/dev/fd")))'`,
 		`tht 'import atexit, threading; atexit.register(print, "last"); threading.Timer(0.05, print, ["late"]).start()'`,
 		`tht 'library.file = open("/dev/stdout", "w"); library.file.write("never closed")'`,
+		`tht 'print(os.read(3, 99), os.read(8, 99), sorted(os.listdir("/dev/fd")))' 3<notes.txt 8<bin/own.py`,
 		`tht 'sys.exit("it went wrong")'`,
 		`tht '1/0'`,
 		`tht 'os._exit(9)'`,
@@ -149,7 +150,7 @@ func TestTracedAndDisturbedCallsRunCold(t *testing.T) {
 	trace, err := toy.Probe.Trace(t.Context(), probe.Command{Argv: []string{"tht", write}}, 0, nil)
 	g.Expect(trace.Points, err).To(ContainElement(probe.Point{Call: "write", Target: "file"}))
 	addRule(t, toy, probe.Rule{Args: []string{"late"}, Delay: 1})
-	for _, line := range []string{"tht late pass", "tht pass <notes.txt", "tht pass 5<notes.txt"} {
+	for _, line := range []string{"tht late pass", "tht pass <notes.txt"} {
 		_, forked := call(t, toy, line)
 		g.Expect(forked).To(BeFalse(), line)
 	}

@@ -3,9 +3,9 @@
 // Package fork runs a call of a Python program in a fork of a server that has the program's libraries loaded.
 //
 // The first shim that needs a server starts it, so the server has the user, limits and folder of the calls that it serves.
-// It says "ready" on each connection. The shim sends its three streams with a length, and then the number of its arguments,
-// the arguments and its variables, with a NUL between each two. The answer is "cold", or the fork's pid and later its wait
-// status, a line each. The shim stands for the fork meanwhile: it passes signals on, and ends as the fork did.
+// It says "ready" on each connection. The shim sends its descriptors with a length, and then their numbers, the count of its
+// arguments, the arguments and its variables, with a NUL between each two. The answer is "cold", or the fork's pid and later
+// its wait status, a line each. The shim stands for the fork meanwhile: it passes signals on, and ends as the fork did.
 package fork
 
 import (
@@ -69,7 +69,8 @@ func (p *Program) Run(address string, args []string, started func(pid int)) {
 		}
 	}
 	var pid int
-	if err = send(server, args); err == nil {
+	fds := inheritable()
+	if err = send(server, fds, args); err == nil {
 		_, err = fmt.Fscanln(answers, &pid)
 	}
 	if err != nil {
@@ -79,8 +80,8 @@ func (p *Program) Run(address string, args []string, started func(pid int)) {
 		return
 	}
 	started(pid)
-	for stream := range 3 {
-		_ = unix.Close(stream) // The caller sees a stream end when the fork closes it.
+	for _, fd := range fds {
+		_ = unix.Close(fd) // The caller sees a stream end when the fork closes it.
 	}
 	go func() {
 		for sig := range signals {
@@ -139,21 +140,29 @@ func (p *Program) startServer(listener *os.File) error {
 	if _, err := typed.WriteString("\n"); err != nil {
 		return err
 	}
+	// The server must not hold this call's descriptors, which a cold start would still need.
+	for _, fd := range inheritable() {
+		if fd > 2 {
+			unix.CloseOnExec(fd)
+			defer func() { _, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFD, 0) }()
+		}
+	}
 	server := exec.Cmd{Path: p.interpreter[0], Stdin: input, Stdout: output, Stderr: output, ExtraFiles: []*os.File{listener, printed},
 		Args:        slices.Concat(p.interpreter, []string{"-c", serverSource, librariesSource, ServerName, CallPrefix, PassedVariable}, p.entry),
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
 	return server.Start()
 }
 
-func send(server *os.File, args []string) error {
-	request := strings.Join(slices.Concat([]string{strconv.Itoa(len(args))}, args, os.Environ()), "\x00")
+func send(server *os.File, fds []int, args []string) error {
+	numbers := strings.Trim(fmt.Sprint(fds), "[]")
+	request := strings.Join(slices.Concat([]string{numbers, strconv.Itoa(len(args))}, args, os.Environ()), "\x00")
 	raw, err := server.SyscallConn()
 	if err != nil {
 		return err
 	}
 	length := binary.BigEndian.AppendUint32(nil, uint32(len(request)))
 	_ = raw.Control(func(fd uintptr) {
-		err = unix.Sendmsg(int(fd), length, unix.UnixRights(0, 1, 2), nil, unix.MSG_NOSIGNAL)
+		err = unix.Sendmsg(int(fd), length, unix.UnixRights(fds...), nil, unix.MSG_NOSIGNAL)
 	})
 	if err == nil {
 		_, err = server.WriteString(request)

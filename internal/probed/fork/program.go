@@ -81,7 +81,7 @@ func firstLine(path string) string {
 	return line
 }
 
-// hasPlainStreams reports whether a program would inherit three pipes, sockets or /dev/null, and no other descriptor.
+// hasPlainStreams reports whether each standard stream is a pipe, a socket or /dev/null.
 // Python sets its streams up differently for a file or a terminal.
 func hasPlainStreams() bool {
 	null := unix.Mkdev(1, 3)
@@ -92,12 +92,19 @@ func hasPlainStreams() bool {
 			return false
 		}
 	}
-	open, err := os.ReadDir("/proc/self/fd")
-	return err == nil && !slices.ContainsFunc(open, func(entry os.DirEntry) bool {
+	return true
+}
+
+// inheritable lists the descriptors that a program would get from this process.
+func inheritable() (fds []int) {
+	open, _ := os.ReadDir("/proc/self/fd")
+	for _, entry := range open {
 		fd, _ := strconv.Atoi(entry.Name())
-		flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)
-		return fd > 2 && err == nil && flags&unix.FD_CLOEXEC == 0
-	})
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil && flags&unix.FD_CLOEXEC == 0 {
+			fds = append(fds, fd)
+		}
+	}
+	return fds
 }
 
 // setting is not ok under a tracer, which would not follow a fork of another process.

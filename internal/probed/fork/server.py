@@ -36,6 +36,8 @@ SERVER_NAME, CALL_PREFIX, PASSED_VARIABLE, *PROGRAM = sys.argv[1:]
 MODULE = PROGRAM[1] if PROGRAM[0] == "-m" else None
 INTERPRETER = getattr(sys, "orig_argv", [])[: -len(sys.argv) - 2]
 REPORT_SIZE = 4 << 20
+# Linux passes no more in one message.
+MOST_DESCRIPTORS = 253
 
 
 def name_process(name: str) -> None:
@@ -52,14 +54,24 @@ class Call:
         if user != os.geteuid():
             raise PermissionError
         shim.sendall(b"ready\n")
-        size, rights, _, _ = shim.recvmsg(4, socket.CMSG_SPACE(12))
+        size, rights, _, _ = shim.recvmsg(4, socket.CMSG_SPACE(4 * MOST_DESCRIPTORS))
         if not rights:
             raise ConnectionAbortedError
-        self.streams = array.array("i", rights[0][2])
-        count, *fields = shim.recv(int.from_bytes(size, "big"), socket.MSG_WAITALL).split(b"\0")
-        self.args = [os.fsdecode(field) for field in fields[: int(count or 0)]]
-        self.env = dict(field.partition(b"=")[::2] for field in reversed(fields[int(count or 0) :]))
+        self.descriptors = array.array("i", rights[0][2])
+        length = int.from_bytes(size, "big")
+        request = shim.recv(length, socket.MSG_WAITALL)
+        if len(request) < length:
+            self.close_descriptors()
+            raise ConnectionAbortedError
+        numbers, count, *fields = request.split(b"\0")
+        self.numbers = [int(number) for number in numbers.split()]
+        self.args = [os.fsdecode(field) for field in fields[: int(count)]]
+        self.env = dict(field.partition(b"=")[::2] for field in reversed(fields[int(count) :]))
         self.report = mmap.mmap(-1, REPORT_SIZE)
+
+    def close_descriptors(self) -> None:
+        for descriptor in self.descriptors:
+            os.close(descriptor)
 
     def answer(self, text: str) -> None:
         try:
@@ -81,9 +93,12 @@ class Call:
         except OSError:
             os._exit(1)
         self.shim.close()
-        for number, stream in enumerate(self.streams):
-            os.dup2(stream, number)
-            os.close(stream)
+        # They move out of the way first, since one may have the number that another is to get.
+        moved = [fcntl.fcntl(descriptor, fcntl.F_DUPFD, max(self.numbers) + 1) for descriptor in self.descriptors]
+        self.close_descriptors()
+        for index, number in enumerate(self.numbers):
+            os.dup2(moved[index], number)
+            os.close(moved[index])
         self.env[os.fsencode(PASSED_VARIABLE)] = b"%d" % os.getpid()
         if b"LC_CTYPE" in os.environb:
             self.env[b"LC_CTYPE"] = os.environb[b"LC_CTYPE"]  # Python may have set it as it started.
@@ -155,8 +170,7 @@ def serve(libraries: Libraries) -> Call:
             for descriptor in (woken, waker, OWN_OUTPUT):
                 os.close(descriptor)
             return call
-        for stream in call.streams:
-            os.close(stream)
+        call.close_descriptors()
 
 
 name_process(SERVER_NAME)
