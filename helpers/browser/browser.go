@@ -44,7 +44,8 @@ func Launch(ctx context.Context, chromiumPath string) (*Browser, error) {
 		chromedp.Flag("disable-quic", true),
 		chromedp.Flag("disable-component-update", true),
 		// Each page would otherwise start renderers for a toolbar that nobody sees, and a spare one.
-		chromedp.Flag("disable-features", "Translate,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,PreloadTopChromeWebUI,SpareRendererForSitePerProcess"),
+		chromedp.Flag("disable-features", "Translate,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,"+
+			"PreloadTopChromeWebUI,SpareRendererForSitePerProcess"),
 		// Chromium will not start its sandbox as root. Everyone else keeps it.
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		// A stack's ports are new in each run, so a backend's list of the origins that it allows cannot hold the page's.

@@ -91,7 +91,8 @@ func (p *Page) apply(paused *fetch.EventRequestPaused) {
 	p.rules.mu.Unlock()
 
 	if foreign {
-		_, _ = chromedp.Call(p.ctx, fetch.FailRequest, fetch.FailRequestParams{RequestID: paused.RequestID, ErrorReason: network.ErrorReasonAddressUnreachable})
+		refusal := fetch.FailRequestParams{RequestID: paused.RequestID, ErrorReason: network.ErrorReasonAddressUnreachable}
+		_, _ = chromedp.Call(p.ctx, fetch.FailRequest, refusal)
 		return
 	}
 	if released != nil {

@@ -18,8 +18,8 @@ func (p *Page) Dropped() error {
 	if p.traffic.dropped == nil {
 		return nil
 	}
-	return fmt.Errorf("the browser dropped its request for %s because this machine's network changed, as it does when a container starts or stops; run the check again",
-		pathOf(p.traffic.dropped.URL))
+	return fmt.Errorf("the browser dropped its request for %s because this machine's network changed, "+
+		"as it does when a container starts or stops; run the check again", pathOf(p.traffic.dropped.URL))
 }
 
 // Load is Open and then Idle. A load that lost a request to the machine's network is forgotten, and made again.

@@ -55,8 +55,9 @@ func TestThePageInChromium(t *testing.T) {
 	holds(`all(".whole .entry")[0].checkVisibility()`)
 
 	must(page.Eval(ctx, `all("details").forEach(d => d.open = true)
+		const html = document.documentElement.outerHTML
 		window.phone = document.body.appendChild(Object.assign(document.createElement("iframe"), {width: 340})).contentDocument
-		phone.write("<!doctype html>" + document.documentElement.outerHTML)`, nil))
+		phone.write("<!doctype html>" + html)`, nil))
 	holds(`phone.querySelector(".entry") != null && phone.documentElement.scrollWidth <= 340`)
 	if problems := page.Problems(); len(problems) > 0 || requests.Load() != 1 {
 		t.Errorf("%d requests, and problems %q", requests.Load(), problems)

@@ -5,12 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/thothcheck/thothcheck/internal/catalog"
 	"github.com/thothcheck/thothcheck/internal/cost"
+	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
 	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
@@ -145,62 +146,53 @@ func union(a, b map[string]string) map[string]string {
 	return both
 }
 
+// optionDifference names an option in which two shards differ.
 func optionDifference(a, b *Report) string {
-	ownBaselines := a.Against != nil && a.Against.Shard.Count > 0 || b.Against != nil && b.Against.Shard.Count > 0
-	theirs := options(b, ownBaselines)
-	for i, mine := range options(a, ownBaselines) {
-		if !reflect.DeepEqual(mine.value, theirs[i].value) {
-			return mine.name
+	mine, theirs := a.options(), b.options()
+	// A shard that was compared with its own last report has a baseline of its own.
+	if a.Against != nil && a.Against.Shard.Count > 0 || b.Against != nil && b.Against.Shard.Count > 0 {
+		delete(mine, "--against")
+		delete(theirs, "--against")
+	}
+	var names []string
+	for name := range union(mine, theirs) {
+		if mine[name] != theirs[name] {
+			names = append(names, name)
 		}
 	}
-	return ""
+	slices.Sort(names)
+	return strings.Join(names, ", ")
 }
 
-type option struct {
-	name  string
-	value any
-}
-
-func options(r *Report, ownBaselines bool) []option {
-	var layout [][]string
-	var selected, trees []string
+// options spells out all that the shards of one run have in common.
+func (r *Report) options() map[string]string {
+	options := map[string]string{
+		"thothcheck's version":                  r.Version,
+		"whether they are of explore or of run": fmt.Sprint(r.Exploration != nil),
+		"the checks named":                      fmt.Sprint(slices.Sorted(slices.Values(r.Policy.Named))),
+		"--strict":                              fmt.Sprint(r.Policy.Strict),
+		"--fail-on":                             string(r.Policy.FailOn),
+		"--storage":                             fmt.Sprint(r.Storages),
+		"--repeat":                              fmt.Sprint(r.Repeat),
+		"--hold-regressions":                    fmt.Sprint(r.HoldRegressions),
+	}
 	for _, finding := range r.Findings {
-		ids := []string{finding.ID}
 		if finding.Proof != nil {
-			trees = append(trees, finding.Proof.Tree)
+			options["what they were to prove"] += finding.ID + finding.Proof.Tree
 		}
 		for _, check := range finding.Checks {
-			ids = append(ids, check.ID)
-			if check.Selected {
-				selected = append(selected, check.ID)
-			}
+			options["the catalog of checks"] += finding.ID + check.ID
+			options["the checks selected"] += fmt.Sprint(check.Selected)
 		}
-		layout = append(layout, ids)
 	}
-	var waivers []verdict.Waiver
 	for _, waiver := range r.Policy.Waivers {
 		waiver.Source = "" // The file may sit elsewhere on each machine.
-		waivers = append(waivers, waiver)
+		options["--waivers"] += jsonread.JSON(waiver)
 	}
-	var earlier []verdict.Earlier
-	if r.Against != nil && !ownBaselines {
-		earlier = r.Against.Checks
+	if r.Against != nil {
+		options["--against"] = jsonread.JSON(r.Against.Checks)
 	}
-	return []option{
-		{"thothcheck's version", r.Version},
-		{"whether they are of explore or of run", r.Exploration != nil},
-		{"the catalog of checks", layout},
-		{"the checks selected", selected},
-		{"the checks named", slices.Sorted(slices.Values(r.Policy.Named))},
-		{"what they were to prove", trees},
-		{"--strict", r.Policy.Strict},
-		{"--fail-on", r.Policy.FailOn},
-		{"--waivers", waivers},
-		{"--storage", r.Storages},
-		{"--repeat", r.Repeat},
-		{"--against", earlier},
-		{"--hold-regressions", r.HoldRegressions},
-	}
+	return options
 }
 
 func joinCheck(shards []*Report, finding, index int) (verdict.Check, error) {

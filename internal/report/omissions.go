@@ -103,7 +103,9 @@ func byReason(lead string, rows []verdict.Row) (texts []string) {
 
 // notJudged is the section of that name that people are shown.
 func (r *Report) notJudged() []Omission {
-	return slices.DeleteFunc(r.omissions(), func(o Omission) bool { return o.Text == toldElsewhere || strings.HasPrefix(o.Text, notApplicable) })
+	return slices.DeleteFunc(r.omissions(), func(o Omission) bool {
+		return o.Text == toldElsewhere || strings.HasPrefix(o.Text, notApplicable)
+	})
 }
 
 // notJudgedLines is as much of the section as a summary has room for.

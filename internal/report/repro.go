@@ -22,7 +22,8 @@ func (r *Report) reproCommand(check verdict.Check) string {
 	if run.Storage != "" && run.Storage != "files" {
 		words = append(words, "--storage", run.Storage)
 	}
-	if at := slices.IndexFunc(run.Scenes, func(s verdict.Scene) bool { return s.Status == run.Status }); at >= 0 && run.Status != verdict.Pass {
+	at := slices.IndexFunc(run.Scenes, func(s verdict.Scene) bool { return s.Status == run.Status })
+	if at >= 0 && run.Status != verdict.Pass {
 		words = append(words, "--under", strings.Join(run.Scenes[at].Under, ","))
 	}
 	// Each repeat runs with the next seed.

@@ -1,7 +1,8 @@
 package report
 
 import (
-	"bufio"
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -52,46 +53,33 @@ func Read(path string) (*Report, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, JSONFile)
 	}
-	file, err := os.Open(path)
+	text, err := os.ReadFile(path)
+	if err == nil {
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("reading the report: %w", err)
 	}
-	defer func() { _ = file.Close() }()
-	r, err := decode(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	r, err := decode(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return r, nil
 }
 
-func decode(source io.Reader) (*Report, error) {
-	decoder := json.NewDecoder(source)
-	var raw json.RawMessage
-	switch err := decoder.Decode(&raw); {
-	case errors.Is(err, io.EOF):
-		return nil, errors.New("the report is empty")
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return nil, errors.New("the report is cut off")
-	case err != nil:
-		return nil, fmt.Errorf("not a report.json: %w", err)
-	}
-	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
-		return nil, errors.New("more text follows the end of the report")
-	}
-
+func decode(text []byte) (*Report, error) {
 	// The version is read alone, because a newer schema may have changed any other field's type.
 	var head struct{ Schema int }
-	if err := json.Unmarshal(raw, &head); err != nil || head.Schema < 1 {
+	switch err := json.Unmarshal(text, &head); {
+	case errors.As(err, new(*json.SyntaxError)):
+		return nil, fmt.Errorf("the report is cut off, or this is not a report.json: %w", err)
+	case head.Schema < 1:
 		return nil, errors.New(`not a thothcheck report: it has no "schema" number`)
-	}
-	if head.Schema > Schema {
+	case head.Schema > Schema:
 		return nil, fmt.Errorf("the report has schema %d and this thothcheck reads up to %d: use a newer thothcheck", head.Schema, Schema)
 	}
 	r := new(Report)
-	if err := json.Unmarshal(raw, r); err != nil {
-		return nil, fmt.Errorf("the report is damaged: %w", err)
-	}
-	if err := r.validate(); err != nil {
+	if err := cmp.Or(json.Unmarshal(text, r), r.validate()); err != nil {
 		return nil, fmt.Errorf("the report is damaged: %w", err)
 	}
 	return r, nil
@@ -124,58 +112,46 @@ func (r *Report) validate() error {
 	return nil
 }
 
-// Write puts every format in dir. No file appears until all of them are whole and on disk.
+// Write puts every format in dir. No file appears until all of them are rendered, and none in part.
 func (r *Report) Write(dir string) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	var drafts []string
-	defer func() {
-		for _, draft := range drafts {
-			_ = os.Remove(draft)
-		}
-	}()
-	for _, format := range files {
-		draft, err := r.draft(filepath.Join(dir, format.name), 0o644, format.render)
-		if err != nil {
-			return err
-		}
-		drafts = append(drafts, draft)
-	}
+	texts := make([]bytes.Buffer, len(files))
 	for i, format := range files {
-		if err := os.Rename(drafts[i], filepath.Join(dir, format.name)); err != nil {
-			return err
+		if err := format.render(r, &texts[i]); err != nil {
+			return fmt.Errorf("writing %s: %w", format.name, err)
 		}
 	}
-	return nil
+	err := os.MkdirAll(dir, 0o755)
+	for i := 0; err == nil && i < len(files); i++ {
+		err = replace(filepath.Join(dir, files[i].name), texts[i].Bytes())
+	}
+	return err
 }
 
-// Replace writes the record alone to a file, in one step. The file keeps its mode.
+// Replace writes the record alone to a file.
 func (r *Report) Replace(file string) error {
+	var text bytes.Buffer
+	if err := r.JSON(&text); err != nil {
+		return err
+	}
+	return replace(file, text.Bytes())
+}
+
+// replace writes a file in one step. One that is there keeps its mode.
+func replace(path string, text []byte) error {
 	mode := fs.FileMode(0o644)
-	if info, err := os.Stat(file); err == nil {
+	if info, err := os.Stat(path); err == nil {
 		mode = info.Mode().Perm()
 	}
-	draft, err := r.draft(file, mode, (*Report).JSON)
+	draft, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.Remove(draft) }()
-	return os.Rename(draft, file)
-}
-
-// draft renders the report to a hidden file beside path, and returns its name.
-func (r *Report) draft(path string, mode fs.FileMode, render func(*Report, io.Writer) error) (string, error) {
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
-	if err != nil {
-		return "", err
+	defer func() { _ = os.Remove(draft.Name()) }()
+	_, err = draft.Write(text)
+	if err := errors.Join(err, draft.Chmod(mode), draft.Sync(), draft.Close()); err != nil {
+		return fmt.Errorf("writing %s: %w", filepath.Base(path), err)
 	}
-	buffer := bufio.NewWriter(file)
-	if err := errors.Join(render(r, buffer), buffer.Flush(), file.Chmod(mode), file.Sync(), file.Close()); err != nil {
-		_ = os.Remove(file.Name())
-		return "", fmt.Errorf("writing %s: %w", filepath.Base(path), err)
-	}
-	return file.Name(), nil
+	return os.Rename(draft.Name(), path)
 }
 
 // SetAside renames the reports in dir, so that whatever happens next, none is taken for a new one.

@@ -74,7 +74,7 @@ func TestBadReportsAreRefusedWithTheCause(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(good)
 	for content, want := range map[string]string{
 		"\uFEFF" + good: "", utf16: "", strings.Replace(good, "{", `{"added_later": [1],`, 1): "",
-		"": "empty", good[:len(good)/2]: "cut off", good + good: "more text follows", "<html>": "not a report.json",
+		"": "cut off", good[:len(good)/2]: "cut off", good + good: "after top-level value", "<html>": "not a report.json",
 		`{"name": "a package"}`: `no "schema"`, "[]": `no "schema"`, `{"schema": 2, "findings": 3}`: "schema 2",
 		`{"schema": 1, "verdict": "accept"}`:                            "no findings",
 		strings.Replace(good, `"reject"`, `"fine"`, 1):                  `"fine" is not a verdict`,

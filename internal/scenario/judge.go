@@ -165,7 +165,8 @@ func (p *player) proveSent() {
 	// No control knows what a do needs, so only an expectation of that very status makes a missing route an answer.
 	for _, own := range p.own {
 		if reply := own.reply; reply != nil && !own.expected && (reply.Unrouted() || reply.Sent == "") {
-			p.Gaps = append(p.Gaps, Gap{Case: p.caseName(own.step), Err: &thoth.BindingError{Key: own.operation.Key(), Problem: "it did not reach the target", Reply: reply}})
+			err := &thoth.BindingError{Key: own.operation.Key(), Problem: "it did not reach the target", Reply: reply}
+			p.Gaps = append(p.Gaps, Gap{Case: p.caseName(own.step), Err: err})
 		}
 	}
 }

@@ -33,7 +33,7 @@ func Read(path string) (Scenario, error) {
 		return Scenario{}, err
 	}
 	// The version comes first, since a later one may have other keys.
-	if version := valueOf(top, "version"); version == top {
+	if version := yamlfile.Value(top, "version"); version == top {
 		return Scenario{}, yamlfile.Errorf(top, "this is no scenario: one starts with version: 1, and has an id, a title and steps")
 	} else if version.Value != fmt.Sprint(Version) {
 		return Scenario{}, yamlfile.Errorf(version, "this thothcheck reads scenarios of version %d, not %q", Version, version.Value)
@@ -46,15 +46,16 @@ func Read(path string) (Scenario, error) {
 		Severity: cmp.Or(file.Severity, "medium"), About: strings.TrimSpace(file.About)}
 	switch {
 	case !validID.MatchString(s.ID):
-		return s, yamlfile.Errorf(valueOf(top, "id"), "the id must be a group and a name, such as team/delete-ends-the-stream, not %q", s.ID)
+		return s, yamlfile.Errorf(yamlfile.Value(top, "id"),
+			"the id must be a group and a name, such as team/delete-ends-the-stream, not %q", s.ID)
 	case s.Title == "":
-		return s, yamlfile.Errorf(valueOf(top, "title"), "the scenario needs a title, which says what must hold")
+		return s, yamlfile.Errorf(yamlfile.Value(top, "title"), "the scenario needs a title, which says what must hold")
 	case !slices.Contains(severities, s.Severity):
-		return s, yamlfile.Errorf(valueOf(top, "severity"), "%v", notOneOf("severity", s.Severity, severities))
+		return s, yamlfile.Errorf(yamlfile.Value(top, "severity"), "%v", notOneOf("severity", s.Severity, severities))
 	case len(file.Steps) == 0:
-		return s, yamlfile.Errorf(valueOf(top, "steps"), "the scenario has no steps")
+		return s, yamlfile.Errorf(yamlfile.Value(top, "steps"), "the scenario has no steps")
 	}
-	for _, node := range valueOf(top, "steps").Content {
+	for _, node := range yamlfile.Value(top, "steps").Content {
 		step, err := readStep(node)
 		if err != nil {
 			return s, err
@@ -62,14 +63,6 @@ func Read(path string) (Scenario, error) {
 		s.Steps = append(s.Steps, step)
 	}
 	return s, Validate(s.Steps)
-}
-
-// valueOf returns a key's value, or else the mapping itself, which is then the place for an error.
-func valueOf(mapping *yaml.Node, key string) *yaml.Node {
-	if at := yamlfile.Index(mapping, key); at >= 0 {
-		return mapping.Content[at+1]
-	}
-	return mapping
 }
 
 func notOneOf(what, word string, valid []string) error {
@@ -81,7 +74,8 @@ func readStep(node *yaml.Node) (Step, error) {
 	if node.Kind == yaml.MappingNode && len(node.Content) == 2 {
 		name, body = node.Content[0], node.Content[1]
 	} else if node.Kind != yaml.ScalarNode {
-		return Step{}, yamlfile.Errorf(node, "a step is one verb with its arguments indented under it or in braces, as in `- start: {session: a}`")
+		return Step{}, yamlfile.Errorf(node,
+			"a step is one verb with its arguments indented under it or in braces, as in `- start: {session: a}`")
 	}
 	step := Step{Verb: name.Value, Origin: yamlfile.Origin(node)}
 	verb, known := lookup(step.Verb)

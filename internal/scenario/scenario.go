@@ -4,6 +4,7 @@ package scenario
 
 import (
 	_ "embed"
+	"reflect"
 	"slices"
 	"strings"
 )
@@ -40,45 +41,45 @@ type Step struct {
 	Origin string
 }
 
-// Args holds the arguments of every verb. keys describes each.
+// Args holds the arguments of every verb.
 type Args struct {
-	Session   string         `yaml:"session,omitempty"`
-	Client    string         `yaml:"client,omitempty"`
-	Operation string         `yaml:"operation,omitempty"`
-	With      map[string]any `yaml:"with,omitempty"`
-	Tool      string         `yaml:"tool,omitempty"`
-	Tools     []string       `yaml:"tools,omitempty"`
-	Phase     string         `yaml:"phase,omitempty"`
-	Text      string         `yaml:"text,omitempty"`
-	Awkward   string         `yaml:"awkward,omitempty"`
-	Answer    bool           `yaml:"answer,omitempty"`
-	Refuse    bool           `yaml:"refuse,omitempty"`
-	Words     []string       `yaml:"words,omitempty"`
-	Skip      int            `yaml:"skip,omitempty"`
-	After     bool           `yaml:"after,omitempty"`
-	Write     int            `yaml:"write,omitempty"`
-	Command   string         `yaml:"command,omitempty"`
-	Named     bool           `yaml:"named,omitempty"`
-	More      int            `yaml:"more,omitempty"`
-	Workspace string         `yaml:"workspace,omitempty"`
-	Widget    string         `yaml:"widget,omitempty"`
-	Selector  string         `yaml:"selector,omitempty"`
+	Session   string         `yaml:"session,omitempty" is:"a name of your own for a session"`
+	Client    string         `yaml:"client,omitempty" is:"a name of your own for a client"`
+	Operation string         `yaml:"operation,omitempty" is:"an operation or a recipe of the profile"`
+	With      map[string]any `yaml:"with,omitempty" is:"values for an operation's templates; or a twin's account, as explore writes it"`
+	Tool      string         `yaml:"tool,omitempty" is:"an operation that calls a tool, such as reviewer_decide"`
+	Tools     []string       `yaml:"tools,omitempty" is:"several of those, called in one message"`
+	Phase     string         `yaml:"phase,omitempty" is:"F1 to F8, or end"`
+	Text      string         `yaml:"text,omitempty" is:"the text; in a prompt or a call it replaces the longest text in the binding"`
+	Awkward   string         `yaml:"awkward,omitempty" is:"or a kind: separators, syntax, multibyte (100 KB), long (800 KB), large (2 MiB)"`
+	Answer    bool           `yaml:"answer,omitempty" is:"also answer the tool's dialogs, and wait for its end"`
+	Refuse    bool           `yaml:"refuse,omitempty" is:"send the profile's refusal"`
+	Words     []string       `yaml:"words,omitempty" is:"words that the call's arguments contain, in this order; the default is any call"`
+	Skip      int            `yaml:"skip,omitempty" is:"how many such calls to let through first"`
+	After     bool           `yaml:"after,omitempty" is:"let the call do its work before it fails"`
+	Write     int            `yaml:"write,omitempty" is:"which of the call's writes to files or to Postgres, counting from 1"`
+	Command   string         `yaml:"command,omitempty" is:"the RPC command; the default is the profile's configure.model"`
+	Named     bool           `yaml:"named,omitempty" is:"name the profile's workspaces.named in the request"`
+	More      int            `yaml:"more,omitempty" is:"how many items to add to a review"`
+	Workspace string         `yaml:"workspace,omitempty" is:"the workspace that each of those calls ran under: its name, or default"`
+	Widget    string         `yaml:"widget,omitempty" is:"a part of the page, by its name in the profile's page.widgets"`
+	Selector  string         `yaml:"selector,omitempty" is:"a part of the page, by CSS, or by text=WORDS for the element that says just that"`
 
-	OK          *bool    `yaml:"ok,omitempty"`
-	Status      *int     `yaml:"status,omitempty"`
-	Contains    string   `yaml:"contains,omitempty"`
-	Decisions   *int     `yaml:"decisions,omitempty"`
-	Entries     *int     `yaml:"entries,omitempty"`
-	Pis         *int     `yaml:"pis,omitempty"`
-	Closed      *bool    `yaml:"closed,omitempty"`
-	Received    string   `yaml:"received,omitempty"`
-	NotReceived string   `yaml:"not_received,omitempty"`
-	Decided     bool     `yaml:"decided,omitempty"`
-	Artifact    string   `yaml:"artifact,omitempty"`
-	Holds       string   `yaml:"holds,omitempty"`
-	Shows       string   `yaml:"shows,omitempty"`
-	NotShows    string   `yaml:"not_shows,omitempty"`
-	Tht         []string `yaml:"tht,omitempty"`
+	OK          *bool    `yaml:"ok,omitempty" is:"whether the last action succeeded"`
+	Status      *int     `yaml:"status,omitempty" is:"the last action's HTTP status"`
+	Contains    string   `yaml:"contains,omitempty" is:"a text in the last action's answer"`
+	Decisions   *int     `yaml:"decisions,omitempty" is:"how many decisions the session's ledger holds"`
+	Entries     *int     `yaml:"entries,omitempty" is:"how many entries the session's ledger holds"`
+	Pis         *int     `yaml:"pis,omitempty" is:"how many live Pis the session has"`
+	Closed      *bool    `yaml:"closed,omitempty" is:"whether the target has closed the client's stream"`
+	Received    string   `yaml:"received,omitempty" is:"a text in the name or the data of an event that the client has got"`
+	NotReceived string   `yaml:"not_received,omitempty" is:"a text in none of them"`
+	Decided     bool     `yaml:"decided,omitempty" is:"true: the session's last call has added a decision to its ledger"`
+	Artifact    string   `yaml:"artifact,omitempty" is:"an artifact's name; the default is any of the session's"`
+	Holds       string   `yaml:"holds,omitempty" is:"a text in that artifact"`
+	Shows       string   `yaml:"shows,omitempty" is:"a text that the page, or that part of it, shows"`
+	NotShows    string   `yaml:"not_shows,omitempty" is:"a text that it does not"`
+	Tht         []string `yaml:"tht,omitempty" is:"the words, in order, of a tht call that the target has made since the last action or turn"`
 }
 
 // Kind sorts the verbs.
@@ -171,45 +172,14 @@ var (
 	severities = []string{"high", "medium", "low"}
 )
 
-// keys says what each argument means.
-var keys = map[string]string{
-	"session":      "a name of your own for a session",
-	"client":       "a name of your own for a client",
-	"operation":    "an operation or a recipe of the profile",
-	"with":         "further values for an operation's templates; or a twin's account, as explore writes it",
-	"named":        "name the profile's workspaces.named in the request",
-	"more":         "how many items to add to a review",
-	"tool":         "an operation of the profile that calls a tool, such as reviewer_decide",
-	"tools":        "several of those, called in one message",
-	"phase":        "F1 to F8, or end",
-	"text":         "the text; in a prompt or a call it takes the place of the longest text in the profile's binding",
-	"awkward":      "a generated text instead: separators, syntax, multibyte (100 KB), long (800 KB) or large (2 MiB)",
-	"answer":       "also answer the tool's dialogs, and wait for its end",
-	"refuse":       "send the profile's refusal",
-	"words":        "words that the call's arguments contain, in this order; the default is any call",
-	"skip":         "how many such calls to let through first",
-	"after":        "let the call do its work before it fails",
-	"write":        "which of the call's writes to files or to Postgres, counting from 1",
-	"command":      "the RPC command; the default is the profile's configure.model",
-	"ok":           "whether the last action succeeded",
-	"status":       "the last action's HTTP status",
-	"contains":     "a text in the last action's answer",
-	"decisions":    "how many decisions the session's ledger holds",
-	"entries":      "how many entries the session's ledger holds",
-	"pis":          "how many live Pis the session has",
-	"closed":       "whether the target has closed the client's stream",
-	"received":     "a text in the name or the data of an event that the client has got",
-	"not_received": "a text in none of them",
-	"workspace":    "the workspace that each of those calls ran under: its name, or default",
-	"widget":       "a part of the page, by its name in the profile's page.widgets",
-	"selector":     "a part of the page, by CSS, or by text=WORDS for the element that says just that",
-	"shows":        "a text that the page, or that part of it, shows",
-	"not_shows":    "a text that it does not",
-	"decided":      "true: the session's last call has added a decision to its ledger",
-	"artifact":     "an artifact's name; the default is any of the session's",
-	"holds":        "a text in that artifact",
-	"tht":          "the words, in order, of a tht call that the target has made since the last action or turn began",
-}
+// keys maps each argument to its meaning.
+var keys = func() map[string]string {
+	meanings := map[string]string{}
+	for field := range reflect.TypeFor[Args]().Fields() {
+		meanings[strings.TrimSuffix(field.Tag.Get("yaml"), ",omitempty")] = field.Tag.Get("is")
+	}
+	return meanings
+}()
 
 // Kind is that of the step's verb.
 func (s Step) Kind() Kind {

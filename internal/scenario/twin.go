@@ -56,7 +56,8 @@ func (p *player) account() {
 		p.accountFor(s)
 	}
 	// The way to a tool's phase is no step, and its failure would pass for a difference.
-	if p.twin != nil && !slices.ContainsFunc(p.history().Exchanges(op.CompletePhase), func(x history.Exchange) bool { return !x.OK && disturbed }) {
+	failed := func(x history.Exchange) bool { return !x.OK && disturbed }
+	if p.twin != nil && !slices.ContainsFunc(p.history().Exchanges(op.CompletePhase), failed) {
 		p.app.Record(twin)
 	}
 }

@@ -16,7 +16,8 @@ func Validate(steps []Step) error {
 		}
 		if next := slices.IndexFunc(steps[i:], func(s Step) bool { return s.Kind() != Trap }); step.Kind() == Trap &&
 			(next < 0 || steps[i+next].Parts() != nil && steps[i+next].Parts()[0].Kind() > Turn && steps[i+next].Verb != "kill_pi") {
-			return fmt.Errorf("%s: %s acts on the next step, which must be an action, a turn of the model, together or kill_pi", step.Origin, step.Verb)
+			return fmt.Errorf("%s: %s acts on the next step, which must be an action, a turn of the model, together or kill_pi",
+				step.Origin, step.Verb)
 		}
 		for _, part := range step.Parts() {
 			if step.Verb == "together" && part.Kind() > Turn {

@@ -27,7 +27,8 @@ func (s Step) String() string {
 
 // Marshal returns the text of the scenario's file.
 func (s Scenario) Marshal() []byte {
-	head, _ := yaml.Marshal(document{Version: Version, ID: s.ID, Title: s.Title, Severity: s.Severity, About: s.About}) // These are plain texts.
+	// These are plain texts, which cannot fail.
+	head, _ := yaml.Marshal(document{Version: Version, ID: s.ID, Title: s.Title, Severity: s.Severity, About: s.About})
 	text := strings.TrimSuffix(string(head), " []\n") + "\n"
 	for _, step := range s.Steps {
 		if step.Verb != "together" {

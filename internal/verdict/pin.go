@@ -89,7 +89,7 @@ func pinRun(run Result, objection *string) (waivers []Waiver) {
 			*objection = why
 			continue
 		}
-		w := Waiver{ID: run.Check, Storage: run.Storage, Covers: []Status{Fail}, Exact: true}
+		w := Waiver{ID: run.Check, Storage: run.Storage, Exact: true}
 		if o.Status != Fail {
 			w.Covers, w.Case = []Status{Inconclusive}, o.Name
 		}

@@ -12,25 +12,25 @@ import (
 // Waiver accepts, for a while, that a check or a whole finding does not pass.
 type Waiver struct {
 	// ID is a check's or a finding's.
-	ID     string `json:"id"`
-	Reason string `json:"reason"`
+	ID string `json:"id" yaml:"id"`
+	// Case, when set, narrows the waiver to the row with that name.
+	Case   string `json:"case,omitempty" yaml:"case,omitempty"`
+	Reason string `json:"reason" yaml:"reason"`
 	// Expires is the last day on which the waiver holds, in UTC, as 2006-01-02.
-	Expires string `json:"expires"`
+	Expires string `json:"expires" yaml:"expires"`
 	// Covers holds Fail, Inconclusive or both. Empty means Fail. Inconclusive covers only the obstacles
 	// InBinding and InTarget.
-	Covers []Status `json:"covers,omitempty"`
-	// Case, when set, narrows the waiver to the row with that name.
-	Case string `json:"case,omitempty"`
+	Covers []Status `json:"covers,omitempty" yaml:"covers,omitempty,flow"`
+	// Storage, when set, narrows the waiver to runs on that storage.
+	Storage string `json:"storage,omitempty" yaml:"storage,omitempty"`
+	// Exact makes each text of Observed cover one whole line, and no more.
+	Exact bool `json:"exact,omitempty" yaml:"exact,omitempty"`
 	// Observed pins the failure: each line that was observed must contain one of these texts, so a
 	// table with one more failing row is not covered. So must the reason of each inconclusive row.
 	// In a text, <*> stands for anything.
-	Observed []string `json:"observed,omitempty"`
-	// Exact makes each text of Observed cover one whole line, and no more.
-	Exact bool `json:"exact,omitempty"`
-	// Storage, when set, narrows the waiver to runs on that storage.
-	Storage string `json:"storage,omitempty"`
+	Observed []string `json:"observed,omitempty" yaml:"observed,omitempty"`
 	// Source is the waiver's file and line.
-	Source string `json:"source,omitempty"`
+	Source string `json:"source,omitempty" yaml:"-"`
 }
 
 func (w Waiver) concerns(run Result) bool {

@@ -92,27 +92,10 @@ func isSpent(r report.Report, w verdict.Waiver) bool {
 }
 
 func (a *App) printWaivers(waivers []verdict.Waiver) error {
-	type entry struct {
-		ID       string           `yaml:"id"`
-		Case     string           `yaml:"case,omitempty"`
-		Reason   string           `yaml:"reason"`
-		Expires  string           `yaml:"expires"`
-		Covers   []verdict.Status `yaml:"covers,omitempty,flow"`
-		Storage  string           `yaml:"storage,omitempty"`
-		Exact    bool             `yaml:"exact,omitempty"`
-		Observed []string         `yaml:"observed,omitempty"`
-	}
-	entries := []entry{}
-	for _, w := range waivers {
-		if slices.Equal(w.Covers, []verdict.Status{verdict.Fail}) {
-			w.Covers = nil
-		}
-		entries = append(entries, entry{w.ID, w.Case, w.Reason, w.Expires, w.Covers, w.Storage, w.Exact, w.Observed})
-	}
 	var text strings.Builder
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
-	if err := errors.Join(encoder.Encode(map[string][]entry{"waivers": entries}), encoder.Close()); err != nil {
+	if err := errors.Join(encoder.Encode(map[string][]verdict.Waiver{"waivers": waivers}), encoder.Close()); err != nil {
 		return err
 	}
 	_, err := fmt.Fprint(a.Stdout, report.Defuse(text.String()))

@@ -39,7 +39,7 @@ func readWaivers(path string, findings []catalog.Finding) ([]verdict.Waiver, err
 	if top.Kind == yaml.SequenceNode {
 		return nil, yamlfile.Errorf(top, `the list must come under the key "waivers"`)
 	}
-	if version := valueOf(top, "version"); version != top && version.Value != "1" {
+	if version := yamlfile.Value(top, "version"); version != top && version.Value != "1" {
 		return nil, yamlfile.Errorf(version, "this thothcheck reads waiver files of version 1, not %q", version.Value)
 	}
 	var file waiverFile
@@ -48,21 +48,13 @@ func readWaivers(path string, findings []catalog.Finding) ([]verdict.Waiver, err
 	}
 	var waivers []verdict.Waiver
 	for i, entry := range file.Waivers {
-		waiver, err := entry.waiver(valueOf(top, "waivers").Content[i], findings)
+		waiver, err := entry.waiver(yamlfile.Value(top, "waivers").Content[i], findings)
 		if err != nil {
 			return nil, err
 		}
 		waivers = append(waivers, waiver)
 	}
 	return waivers, nil
-}
-
-// valueOf returns a key's value, or else the mapping itself, which is then the place for an error.
-func valueOf(mapping *yaml.Node, key string) *yaml.Node {
-	if at := yamlfile.Index(mapping, key); at >= 0 {
-		return mapping.Content[at+1]
-	}
-	return mapping
 }
 
 func (e waiverEntry) waiver(node *yaml.Node, findings []catalog.Finding) (verdict.Waiver, error) {
@@ -72,23 +64,23 @@ func (e waiverEntry) waiver(node *yaml.Node, findings []catalog.Finding) (verdic
 	}
 	for _, required := range [][2]string{{"id", w.ID}, {"reason", w.Reason}, {"expires", e.Expires}} {
 		if required[1] == "" {
-			return w, yamlfile.Errorf(valueOf(node, required[0]), "the waiver has no %s; each needs id, reason and expires", required[0])
+			return w, yamlfile.Errorf(yamlfile.Value(node, required[0]), "the waiver has no %s; each needs id, reason and expires", required[0])
 		}
 	}
 	if _, err := catalog.Lookup(findings, w.ID); err != nil {
-		return w, yamlfile.Errorf(valueOf(node, "id"), "%v", err)
+		return w, yamlfile.Errorf(yamlfile.Value(node, "id"), "%v", err)
 	}
 	day, err := time.Parse(dayLayout, strings.TrimSpace(e.Expires))
 	if err != nil {
-		return w, yamlfile.Errorf(valueOf(node, "expires"), "expires must be a date written as YYYY-MM-DD, not %q", e.Expires)
+		return w, yamlfile.Errorf(yamlfile.Value(node, "expires"), "expires must be a date written as YYYY-MM-DD, not %q", e.Expires)
 	}
 	w.Expires = day.Format(time.DateOnly)
 	if !slices.Contains([]string{"", "files", "postgres"}, w.Storage) {
-		return w, yamlfile.Errorf(valueOf(node, "storage"), "storage must be files or postgres, not %q", w.Storage)
+		return w, yamlfile.Errorf(yamlfile.Value(node, "storage"), "storage must be files or postgres, not %q", w.Storage)
 	}
 
-	if valueOf(node, "case") != node && w.Case == "" {
-		return w, yamlfile.Errorf(valueOf(node, "case"), "case is empty; name a case, or leave the key out")
+	if yamlfile.Value(node, "case") != node && w.Case == "" {
+		return w, yamlfile.Errorf(yamlfile.Value(node, "case"), "case is empty; name a case, or leave the key out")
 	}
 
 	covers, err := lines(node, "covers")
@@ -97,13 +89,13 @@ func (e waiverEntry) waiver(node *yaml.Node, findings []catalog.Finding) (verdic
 	}
 	for _, word := range covers {
 		if status := verdict.Status(word); status != verdict.Fail && status != verdict.Inconclusive {
-			return w, yamlfile.Errorf(valueOf(node, "covers"), "covers takes fail, inconclusive or [fail, inconclusive], not %q", word)
+			return w, yamlfile.Errorf(yamlfile.Value(node, "covers"), "covers takes fail, inconclusive or [fail, inconclusive], not %q", word)
 		}
 		w.Covers = append(w.Covers, verdict.Status(word))
 	}
 	w.Observed, err = lines(node, "observed")
 	if slices.ContainsFunc(w.Observed, func(pin string) bool { return strings.TrimSpace(strings.ReplaceAll(pin, "<*>", "")) == "" }) {
-		return w, yamlfile.Errorf(valueOf(node, "observed"), "<*> alone would match every failure; add text to it, or leave the key out")
+		return w, yamlfile.Errorf(yamlfile.Value(node, "observed"), "<*> alone would match every failure; add text to it, or leave the key out")
 	}
 	return w, err
 }
@@ -111,7 +103,7 @@ func (e waiverEntry) waiver(node *yaml.Node, findings []catalog.Finding) (verdic
 // lines reads a text or a list of texts, a line at a time. An empty one is an error, since an empty
 // pin would match every failure.
 func lines(mapping *yaml.Node, key string) ([]string, error) {
-	value := valueOf(mapping, key)
+	value := yamlfile.Value(mapping, key)
 	if value == mapping {
 		return nil, nil
 	}

@@ -192,3 +192,11 @@ func flatten(mapping *yaml.Node) error {
 	}
 	return nil
 }
+
+// Value returns a key's value, or else the mapping itself, which is then the place for an error.
+func Value(mapping *yaml.Node, key string) *yaml.Node {
+	if at := Index(mapping, key); at >= 0 {
+		return mapping.Content[at+1]
+	}
+	return mapping
+}
