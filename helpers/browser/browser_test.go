@@ -159,7 +159,8 @@ func staysConfined(t *testing.T, page *browser.Page, url string) {
 	page.PassCallsTo(api.URL)
 	must(t, page.Eval(t.Context(), `Promise.all([
 		fetch("`+other.URL+`/a?b", {method: "PUT", headers: {"X-Key": "k"}, body: "{}"}).then(answer => answer.text()),
-		new Promise((got, failed) => Object.assign(new EventSource("`+other.URL+`/c"), {onmessage: e => got(e.data), onerror: failed}))])`, &outcomes))
+		new Promise((got, failed) => Object.assign(new EventSource("`+other.URL+`/c"),
+			{onmessage: e => got(e.data), onerror: failed}))])`, &outcomes))
 	if reached.Load() || !slices.Equal(outcomes, []string{"data: PUT /a?b\n\n", "GET /c"}) {
 		t.Errorf("calls to a fixed address gave %q, and that address was reached: %v", outcomes, reached.Load())
 	}

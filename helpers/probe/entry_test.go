@@ -51,7 +51,8 @@ func TestAnInterpreterKeepsItsOwnFlags(t *testing.T) {
 	node, err := tools.Find("node")
 	must(t, err)
 	sources := map[string]string{
-		"one.py": "import sys\nprint(sys.flags.optimize, *sys.argv[1:])", "cli.js": "console.log(process.noDeprecation + 0, process.argv[2])",
+		"one.py": "import sys\nprint(sys.flags.optimize, *sys.argv[1:])",
+		"cli.js": "console.log(process.noDeprecation + 0, process.argv[2])",
 	}
 	for command, shim := range map[string]profile.Shim{
 		"python3 -Om one":                 {Interpreter: "python3", Module: "one"},
@@ -73,8 +74,9 @@ func TestRealPiStartedByNode(t *testing.T) {
 	must(t, err)
 	toy := stacktest.Start(t, variant(t, func(s *profile.Stack) {
 		s.Files = map[string]string{
-			"rpc-entry.js":          `import("` + filepath.Join(filepath.Dir(cli), "rpc-entry.js") + `");`,
-			"own/.pi/settings.json": `{"defaultProvider": "openai", "defaultModel": "gpt-5", "compaction": {"enabled": true}, "theme": "light"}`,
+			"rpc-entry.js": `import("` + filepath.Join(filepath.Dir(cli), "rpc-entry.js") + `");`,
+			"own/.pi/settings.json": `{"defaultProvider": "openai", "defaultModel": "gpt-5",
+				"compaction": {"enabled": true}, "theme": "light"}`,
 		}
 		s.Shims = map[string]profile.Shim{"pi": {Interpreter: node, Path: "rpc-entry.js"}}
 	}))

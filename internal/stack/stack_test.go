@@ -141,7 +141,8 @@ func TestDriver(t *testing.T) {
 			where datname = current_database() and rolname = current_user`
 		g.Expect(st.Probe.SQL(t.Context(), query)).To(ConsistOf(map[string]any{"folds": true, "datcollate": "C.UTF-8", "rolsuper": false}))
 		g.Expect(st.Probe.SQL(t.Context(), "create extension dblink")).Error().To(MatchError(ContainSubstring("reaches outside")))
-		g.Expect(st.Probe.SQL(t.Context(), "select pg_read_file('PG_VERSION')")).Error().To(MatchError(ContainSubstring("permission denied")))
+		g.Expect(st.Probe.SQL(t.Context(), "select pg_read_file('PG_VERSION')")).Error().
+			To(MatchError(ContainSubstring("permission denied")))
 	})
 
 	t.Run("a stack apart has roles of its own", func(t *testing.T) {

@@ -94,7 +94,8 @@ func (e *examination) correction(binding *thoth.BindingError) string {
 	var table []advice
 	_ = yaml.Unmarshal(adviceTable, &table) // A test reads it.
 	table = keep(table, func(a advice) bool {
-		return matches(a.Key, binding.Key) && matches(a.Step, kindOf(nodeOf(step))) && matches(a.Got, got) && matches(a.Problem, binding.Problem)
+		return matches(a.Key, binding.Key) && matches(a.Step, kindOf(nodeOf(step))) &&
+			matches(a.Got, got) && matches(a.Problem, binding.Problem)
 	})
 	text := "compare this line with what the target does"
 	if verb := verbOf(operationAt(binding.Key)); verb.Name != "" {

@@ -178,7 +178,8 @@ func (l *learner) findQuery(name op.Name, phase, pattern, text string, fits func
 		failed := l.failing(step, c.words(), outage)
 		healthy := l.standIn(step, func(e exchange) bool { return e.reply.OK && (!failed.reply.OK || success(e, failed) != "") })
 		step.OK = cmp.Or(success(healthy, failed), l.judged(step, healthy.reply.Body).OK)
-		details := keep(newLeaves(leavesOf(healthy.reply.Body, ""), leavesOf(failed.reply.Body, "")), func(f leaf) bool { return isText(f.value) })
+		differing := newLeaves(leavesOf(healthy.reply.Body, ""), leavesOf(failed.reply.Body, ""))
+		details := keep(differing, func(f leaf) bool { return isText(f.value) })
 		if name == op.Ollama && len(details) > 0 {
 			step = reading(step, "detail", ranked(details, leafName, `^detail$`)[0].path)
 		}
@@ -226,7 +227,8 @@ func (l *learner) envelopes() []func(any) any {
 	ways := []func(any) any{func(answer any) any { return answer }}
 	for _, reader := range atMost(1, l.readers) {
 		whole, _ := jsonread.Loose(l.run(reader, l.session.Values(nil)).Body).(map[string]any)
-		for _, field := range keep(sortedKeys(whole), func(field string) bool { return strings.Contains(jsonread.JSON(whole[field]), l.session.ID) }) {
+		holdsSession := func(field string) bool { return strings.Contains(jsonread.JSON(whole[field]), l.session.ID) }
+		for _, field := range keep(sortedKeys(whole), holdsSession) {
 			ways = append(ways, func(answer any) any { return joined(whole, map[string]any{field: answer}) })
 		}
 	}

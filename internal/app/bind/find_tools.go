@@ -97,7 +97,8 @@ func (t *toolSearch) did(o outcome) bool {
 	}
 	switch t.name {
 	case op.ReviewerSelect: // It may store nothing, and only tell the model which option was chosen.
-		return asked && (o.stored != "" || strings.Contains(o.reply.Body, sampleTables[0]) != strings.Contains(o.reply.Body, sampleTables[1]))
+		namesOne := strings.Contains(o.reply.Body, sampleTables[0]) != strings.Contains(o.reply.Body, sampleTables[1])
+		return asked && (o.stored != "" || namesOne)
 	case op.ReviewerConfirm, op.ReviewerMemoryPromote, op.ReviewerDecide:
 		return asked && o.stored != ""
 	case op.ReviewerSchemaLinking:

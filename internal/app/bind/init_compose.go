@@ -106,7 +106,8 @@ func (c checkout) composeFile() composeFile {
 	for _, name := range append(c.find(usual+`\.ya?ml$`), c.find(usual+`[.-](dev|prod|local)\w*\.ya?ml$`)...) {
 		if project, unset, err := c.loadCompose(name); err == nil {
 			file := composeFile{Name: name, Unset: unset}
-			file.cast(mapped(sortedKeys(project.Services), func(name string) *types.ServiceConfig { return c.local(project.Services[name]) }))
+			service := func(name string) *types.ServiceConfig { return c.local(project.Services[name]) }
+			file.cast(mapped(sortedKeys(project.Services), service))
 			files = append(files, file)
 		}
 	}

@@ -35,7 +35,8 @@ func TestAnUnsetVariableCostsOnlyItsOwnLine(t *testing.T) {
 		`ports: ["${UNSET:?set it}:80", "81:81"]`, `cpus: ${UNSET}`, `read_only: ${UNSET}`, `env_file: ${UNSET}`, `image: app:${UNSET}`,
 		`healthcheck: {retries: "${UNSET}", interval: "${UNSET}"}`, `volumes: ["./keys.txt:${UNSET}"]`,
 	} {
-		p, text, _ := drafted(t, "app", map[string]string{"Dockerfile": "FROM nginx", "docker/core": plainImage, "keys.txt": "", "compose.yaml": `
+		p, text, _ := drafted(t, "app", map[string]string{"Dockerfile": "FROM nginx", "docker/core": plainImage,
+			"keys.txt": "", "compose.yaml": `
 secrets: {key: {file: "${KEY_FILE}"}}
 services:
   backend:
@@ -58,7 +59,8 @@ func TestOnlyTheTargetsOwnFoldersTellTheRoot(t *testing.T) {
 		"COPY backend /backend\nCOPY harness /harness\nWORKDIR /backend":             "/",
 		"COPY harness /opt/harness\nCOPY backend /srv/backend\nWORKDIR /srv/backend": "TODO",
 	} {
-		files := map[string]string{"Dockerfile": "FROM node\n" + copies, "launch.sh": "", "scripts/a.sh": "", "backend/a.js": "", "harness/a.py": ""}
+		files := map[string]string{"Dockerfile": "FROM node\n" + copies, "launch.sh": "", "scripts/a.sh": "",
+			"backend/a.js": "", "harness/a.py": ""}
 		p, text, _ := drafted(t, "app", files)
 		if strings.Contains(text, "TODO the Dockerfile puts") {
 			p.Stack.Root += "TODO"
@@ -88,7 +90,8 @@ func TestDraftFindsTheImagesVirtualenv(t *testing.T) {
 
 func TestDraftFindsWherePiIsInstalledAndHowItIsStarted(t *testing.T) {
 	const pi, hoisting = "@earendil-works/pi-coding-agent", `{"workspaces": ["back*"]}`
-	hoisted, nested := profile.Shim{By: "replace", Path: "node_modules/.bin/pi"}, profile.Shim{By: "replace", Path: "backend/node_modules/.bin/pi"}
+	hoisted := profile.Shim{By: "replace", Path: "node_modules/.bin/pi"}
+	nested := profile.Shim{By: "replace", Path: "backend/node_modules/.bin/pi"}
 	for _, c := range []struct {
 		files map[string]string
 		want  profile.Shim
@@ -128,7 +131,8 @@ func TestDraftReadsAHealthcheck(t *testing.T) {
 			"/api/v1/alive", 20 * time.Minute},
 		`{test: "curl http://localhost/hunter2", start_period: 5s}`: {"/health", time.Minute},
 	} {
-		p, text, _ := drafted(t, "app", map[string]string{"Dockerfile": image, "compose.yaml": "services: {api: {build: ., healthcheck: " + check + "}}"})
+		compose := "services: {api: {build: ., healthcheck: " + check + "}}"
+		p, text, _ := drafted(t, "app", map[string]string{"Dockerfile": image, "compose.yaml": compose})
 		NewWithT(t).Expect([]any{p.Stack.Ready, p.Timeouts.Start.Duration}).To(Equal(want), text)
 		NewWithT(t).Expect(text).NotTo(ContainSubstring("hunter2"))
 	}

@@ -95,7 +95,7 @@ func (c checkout) manifest(dir string) (m manifest) {
 // Pi is the shim for the Pi that a package needs to run. One that has it only for its types does not count.
 func (c checkout) Pi() profile.Shim {
 	for _, dir := range mapped(c.find(`(^|/)package\.json$`), path.Dir) {
-		for _, name := range matching(`(^|/)pi-coding-agent$`, sortedKeys(c.manifest(dir).Dependencies)) {
+		if name := first(matching(`(^|/)pi-coding-agent$`, sortedKeys(c.manifest(dir).Dependencies))); name != "" {
 			modules, code := c.modulesOf(dir, name), codeOf(c.scripts(backendSource))
 			switch {
 			case strings.Contains(code, "rpc-entry"):
