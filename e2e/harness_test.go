@@ -113,6 +113,7 @@ type storedReport struct {
 	Cost     struct {
 		Stacks    int
 		PiStarts  int `json:"pi_starts"`
+		ThtCalls  int `json:"tht_calls"`
 		ThtForked int `json:"tht_forked"`
 	}
 	Findings []struct {

@@ -27,7 +27,7 @@ func TestTheTypeScriptAppOnceFixed(t *testing.T) {
 		g := NewWithT(t)
 		g.Expect(stored.Findings).To(And(HaveLen(22), HaveEach(HaveField("Status", "pass"))))
 		g.Expect(stored.checks()).NotTo(ContainElement(HaveField("Status", "inconclusive")))
-		g.Expect(stored.Cost.ThtForked).To(BeNumerically(">", 0))
+		g.Expect(stored.Cost.ThtForked).To(BeNumerically(">", stored.Cost.ThtCalls/3))
 	})
 	t.Run("is not blamed for what only a fork does", func(t *testing.T) {
 		// The path is split, or the fork server would see it and have every call run cold.

@@ -32,7 +32,7 @@ const (
 	unisolated confinement = "copy"
 )
 
-const cannotIsolate = `this machine cannot isolate a stack (%v), so the target could reach your files and the network. Either:
+const cannotIsolate = `this machine cannot isolate a stack (%w), so the target could reach your files and the network. Either:
   - use Docker: give the profile stack.dockerfile or stack.image, and pass --driver docker;
   - allow user namespaces: on Ubuntu, "sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"; elsewhere, raise
     user.max_user_namespaces; in a container, start it with --privileged;

@@ -32,6 +32,7 @@ var (
 // A part prints what it has measured on one build, and returns its cost: the figure of which less is better.
 var parts = map[string]func(build, context.Context) (float64, error){
 	"gate": build.gate, "imports": build.imports, "doctor": build.doctor, "explore": build.explore, "memory": build.memory,
+	"watch": build.watch,
 }
 
 func main() {
@@ -56,7 +57,7 @@ func main() {
 
 func compare(ctx context.Context, part string) error {
 	own, err := measure(ctx, part, "bin/thothcheck", "")
-	if err != nil || *against == "" {
+	if err != nil || *against == "" || part == "watch" {
 		return err
 	}
 	other, err := measure(ctx, part, *against, *itsProfile)
@@ -89,11 +90,15 @@ func measure(ctx context.Context, part, command, profile string) (float64, error
 	return parts[part](b, ctx)
 }
 
-// thothcheck times a whole command, its clean-up included. Any verdict will do, and one that is not accept is shown.
-func (b build) thothcheck(ctx context.Context, args ...string) (meter.Reading, error) {
+func (b build) prepare(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, b.command, append(args, "--driver", "local", "--target", filepath.Join(b.app, "thothcheck.yaml"))...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-	end := meter.Start()
+	return cmd
+}
+
+// thothcheck times a whole command, its clean-up included. Any verdict will do, and one that is not accept is shown.
+func (b build) thothcheck(ctx context.Context, args ...string) (meter.Reading, error) {
+	cmd, end := b.prepare(ctx, args...), meter.Start()
 	output, err := cmd.CombinedOutput()
 	reading, exit := end(), cmd.ProcessState.ExitCode()
 	if err != nil && exit != verdict.ExitReject && exit != verdict.ExitInconclusive {

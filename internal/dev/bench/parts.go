@@ -1,12 +1,16 @@
 package main
 
 import (
+	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/thothcheck/thothcheck/internal/dev/meter"
 )
 
 func (b build) gate(ctx context.Context) (float64, error) {
@@ -77,4 +81,32 @@ func (b build) memory(ctx context.Context) (float64, error) {
 	}
 	fmt.Printf("  ten times the events take %.2f times the memory\n", peaks[1]/peaks[0])
 	return peaks[1] / peaks[0], nil
+}
+
+// watch times the second round of repro --watch, from the moment that the edit is saved.
+func (b build) watch(ctx context.Context) (float64, error) {
+	cmd := b.prepare(ctx, "repro", "5.1", "--watch")
+	progress, err := cmd.StderrPipe()
+	if err := cmp.Or(err, cmd.Start()); err != nil {
+		return 0, err
+	}
+	defer func() { _, _ = cmd.Cancel(), cmd.Wait() }()
+	lines := bufio.NewScanner(progress)
+	round := func() error {
+		for lines.Scan() {
+			if strings.HasPrefix(lines.Text(), "Waiting for an edit") {
+				return nil
+			}
+			fmt.Println("   ", lines.Text())
+		}
+		return errors.New("repro has ended")
+	}
+	if err := cmp.Or(round(), b.appendTo("harness/tht/workflow.py", "# An edit.\n")); err != nil {
+		return 0, err
+	}
+	end := meter.Start()
+	err = round()
+	reading := end()
+	fmt.Printf("  %.1f s, %.0f s of the machine's CPU\n", reading.Wall, reading.Busy)
+	return reading.Wall, err
 }

@@ -28,8 +28,9 @@ import (
 )
 
 const (
-	// ServerName is a server's name in the process table. A fork's is CallPrefix and the pid of its shim.
+	// ServerName is a server's name in the process table.
 	ServerName = "fork-server"
+	// CallPrefix and the pid of its shim are a fork's name there.
 	CallPrefix = "fork-of-"
 	// PassedVariable holds the pid of a process that has been through its shim, for a Python entry file to see.
 	PassedVariable = "THOTHCHECK_SHIMMED"
