@@ -7,7 +7,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"flag"
 	"fmt"
 	"log"
@@ -35,8 +34,6 @@ var (
 	jobs    = flag.Int("jobs", 2, "how many stacks a search uses")
 	seeds   = flag.Int64("seeds", 2, "how many seeds the planted faults are searched with; the second dialect has the last")
 	repeats = flag.Int("repeats", 10, "how often each saved scenario is replayed, to see how often it reproduces")
-	dir     = flag.String("dir", "", "a folder that keeps each search's outcome; one that is there already is only scored")
-	score   = flag.Bool("score", true, "replay what was found, to tell which faults it shows")
 )
 
 // audited maps the audit's defects that a search must find to the rule that each breaks.
@@ -53,7 +50,7 @@ type bench struct {
 
 func main() {
 	flag.Parse()
-	b := &bench{set: must(mutants.Load()), scratch: must(os.MkdirTemp(*dir, "thothcheck-explorebench-"))}
+	b := &bench{set: must(mutants.Load()), scratch: must(os.MkdirTemp("", "thothcheck-explorebench-"))}
 	b.planted = must(b.set.AddPlanted())
 	planted := map[string]string{}
 	for _, fault := range b.planted {
@@ -121,48 +118,32 @@ func (b *bench) stage(t target) string {
 	return path.(func() string)()
 }
 
-// result is what is kept of a search.
-type result struct {
-	report.Exploration
-	Took   time.Duration
-	Enough bool
-	// Heap is the live heap in MiB, at each fifth of the time.
-	Heap []uint64
-}
-
+// search runs one search, which Ctrl-C ends early.
 func (b *bench) search(t target, length time.Duration, seed int64) []report.Violation {
 	name := fmt.Sprintf("%s-seed-%d", t, seed)
-	folder, r := filepath.Join(cmp.Or(*dir, b.scratch), name), result{}
-	if kept, err := os.ReadFile(folder + ".json"); err != nil || json.Unmarshal(kept, &r) != nil {
-		r = b.explore(t, explore.Plan{For: length, Seed: seed, Dir: folder})
-		must(0, os.WriteFile(folder+".json", must(json.Marshal(r)), 0o644))
-	}
-	fmt.Printf("%s: %d scenarios (%d more unplayed) in %s, %.0f steps a minute, %d violations; live heap at each fifth, in MiB: %v\n",
-		name, r.Scenarios, r.Unplayed, r.Took.Round(time.Second), float64(r.Steps)/r.Took.Minutes(), len(r.Violations), r.Heap)
-	b.require(r.Enough, "it explored enough")
-	return r.Violations
-}
-
-// explore runs one search. Ctrl-C ends that one early.
-func (b *bench) explore(t target, plan explore.Plan) (r result) {
+	plan := explore.Plan{For: length, Seed: seed, Dir: filepath.Join(b.scratch, name)}
 	plan.Profile, plan.Driver, plan.Storages, plan.Jobs = must(profile.Load(b.stage(t))), *driver, []string{"files", "postgres"}, *jobs
 	began := time.Now()
 	plan.Hide, plan.Clean = func(...string) {}, func(text string) string { return text }
 	plan.Tell = func(line string) { fmt.Fprintf(os.Stderr, "%6s  %s\n", time.Since(began).Round(time.Second), line) }
+	var heap []uint64
 	plan.Progress = func(string) {
-		if time.Since(began) > plan.For*time.Duration(len(r.Heap)+1)/5 {
+		if time.Since(began) > plan.For*time.Duration(len(heap)+1)/5 {
 			var memory runtime.MemStats
 			runtime.GC()
 			runtime.ReadMemStats(&memory)
-			r.Heap = append(r.Heap, memory.HeapAlloc>>20)
+			heap = append(heap, memory.HeapAlloc>>20)
 		}
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	outcome := must(explore.Run(ctx, plan))
-	r.Exploration, r.Took = outcome.Exploration, time.Since(began)
-	r.Enough = !slices.ContainsFunc(outcome.Results, func(r verdict.Result) bool { return r.Obstacle != "" && strings.HasPrefix(r.Check, "search/") })
-	return r
+	found, took := outcome.Exploration, time.Since(began)
+	fmt.Printf("%s: %d scenarios in %s, %.0f steps a minute, %d violations; live heap at each fifth, in MiB: %v\n",
+		name, found.Scenarios, took.Round(time.Second), float64(found.Steps)/took.Minutes(), len(found.Violations), heap)
+	fellShort := func(r verdict.Result) bool { return r.Obstacle != "" && strings.HasPrefix(r.Check, "search/") }
+	b.require(!slices.ContainsFunc(outcome.Results, fellShort), "it explored enough: %d scenarios were not played", found.Unplayed)
+	return found.Violations
 }
 
 // failures replays a scenario with the installed command, and counts the runs that break the rule.
@@ -194,9 +175,6 @@ func (b *bench) replayAlone() {
 // that has only that fault.
 func (b *bench) compare(t target, rules map[string]string, share float64, seed int64) {
 	violations := slices.DeleteFunc(b.search(t, *length, seed), func(v report.Violation) bool { return v.Reproduced == 0 })
-	if !*score {
-		return
-	}
 	missing := b.unshown(t, rules, violations)
 	found := len(rules) - len(missing)
 	b.require(float64(found) >= share*float64(len(rules)), "found %d of %d; not %v", found, len(rules), missing)
