@@ -11,8 +11,10 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/op"
+	"github.com/thothcheck/thothcheck/helpers/probe"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/helpers/vary"
 )
 
 var toolsThrow = Define(About{
@@ -20,25 +22,37 @@ var toolsThrow = Define(About{
 	Harm:   "When tht fails under one of five tools of the gate extension, the error escapes the tool instead of coming back as a result. An escape from a floating promise ends Pi in the middle of a review.",
 	Where:  "harness/.pi/extensions/tht-gate.js",
 	Method: "The scripted model calls each of the nine tools through real Pi, once for every tht call that the tool makes, with that call and any retry of it failing. Pi's isError flag shows a throw. A result whose work was not stored must not be the same as the tool's success, and the same Pi must then run the tool properly.",
-	Blind:  "Code paths that the profile's arguments do not reach, and failures other than exit 1. A result that is not the success but reads like it, in English or Italian, is inconclusive. A tool_result hook that sets isError on a bare text result looks like a throw.",
+	Blind:  "Code paths that the profile's arguments do not reach, and failures other than exit 1 and unreadable output. A result that is not the success but reads like it, in English or Italian, is inconclusive. A tool_result hook that sets isError on a bare text result looks like a throw.",
 	Fix:    "Put each tool's whole execute body, phase look-up included, in a try that returns the error as text, and await every promise in it.",
 	Caveat: "The audit says that such a throw kills Pi. On Pi 0.73.1, 0.80.10 and 1.10.0 it does not: Pi catches it and flags the result. Survival alone would pass the audited build, so the checks read the flag as well.",
 }, Needs{toReview, thtShim, op.RewriteQuestion, op.WriteSchemaLinking, op.WriteCTESQL, op.WriteFinalSQL, op.ReviewerMemoryPromote,
 	op.ReviewerSelect, op.ReviewerDecide, op.ReviewerSchemaLinking, op.ReviewerConfirm},
 
 	Required("named-tools-return-errors", "the five tools that the audit names return tht's failure as a result",
-		toolsReturnErrors(op.RewriteQuestion, op.WriteSchemaLinking, op.WriteCTESQL, op.WriteFinalSQL, op.ReviewerMemoryPromote)),
+		toolsReturnErrors(op.RewriteQuestion, op.WriteSchemaLinking, op.WriteCTESQL, op.WriteFinalSQL, op.ReviewerMemoryPromote)).
+		Under(vary.Axis{vary.Lasting, vary.Garbled}),
 	Required("review-tools-return-errors", "the four reviewer tools that were fixed earlier return tht's failure as a result",
-		toolsReturnErrors(op.ReviewerSelect, op.ReviewerDecide, op.ReviewerSchemaLinking, op.ReviewerConfirm)),
+		toolsReturnErrors(op.ReviewerSelect, op.ReviewerDecide, op.ReviewerSchemaLinking, op.ReviewerConfirm)).
+		Under(vary.Axis{vary.Lasting, vary.Garbled}),
 )
 
 func toolsReturnErrors(tools ...op.Name) func(context.Context, *thoth.App) {
-	return func(ctx context.Context, app *thoth.App) {
-		inOrder := slices.SortedStableFunc(slices.Values(tools), func(a, b op.Name) int { return cmp.Compare(app.Op(a).HomePhase(), app.Op(b).HomePhase()) })
-		session := app.AgentAt(ctx, app.Op(inOrder[0]).HomePhase())
+	return Story(func(ctx context.Context, s *vary.Scene) {
+		byPhase := func(a, b op.Name) int { return cmp.Compare(s.Op(a).HomePhase(), s.Op(b).HomePhase()) }
+		inOrder := slices.SortedStableFunc(slices.Values(tools), byPhase)
+		s.Session = s.AgentAt(ctx, s.Op(inOrder[0]).HomePhase())
 		for _, tool := range inOrder {
-			bench := newToolBench(ctx, app, session, tool)
+			bench := newToolBench(ctx, s.App, s.Session, tool)
+			bench.fault = s.Fault
 			Row(string(tool), func() {
+				if s.Has(vary.Garbled) {
+					// The work is done all the same, so any result is a true one.
+					result := bench.failing(ctx, probe.Rule{}).reply
+					Then("the tool returns a result", func() {
+						Expect(result.Tool.Threw || result.Tool.PiDied).To(BeFalse(), Observed("it threw: %s", result.Got))
+					})
+					return
+				}
 				expectOutagesSurvived(ctx, bench)
 				if bench.advance = true; tool == op.ReviewerDecide || tool == closers[bench.phase] {
 					Row("with advance:true", func() { expectOutagesSurvived(ctx, bench) })
@@ -46,7 +60,7 @@ func toolsReturnErrors(tools ...op.Name) func(context.Context, *thoth.App) {
 			})
 			bench.start.Restore(ctx)
 		}
-	}
+	})
 }
 
 func expectOutagesSurvived(ctx context.Context, bench *toolBench) {

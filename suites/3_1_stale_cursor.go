@@ -35,12 +35,16 @@ var staleCursor = Define(About{
 				s.Join(ctx)
 				client.Outrun(ctx)
 			})
-			When("the client reconnects with its cursor", func() { client.ComeBack(ctx) })
+			When("the client reconnects with its cursor", func() {
+				if client.ComeBack(ctx); s.Has(vary.Upgraded) {
+					reconnectWithPlainNumber(ctx, s.Session, client.Witness)
+				}
+			})
 			Then("a cursor from before the restart hides nothing", upholds(ctx, s.App, history.ExactDelivery))
 			if s.Plain() {
 				Row(pagesReconnect, func() { expectPageToCatchUp(ctx, s.App, s.Session, client.Witness) })
 			}
-		})).Under(vary.Axis{vary.BackendKilled, vary.BackendStopped}, vary.Company, vary.Repeat).
+		})).Under(vary.Axis{vary.BackendKilled, vary.BackendStopped}, vary.Company, vary.Repeat, vary.Client).
 		InBrowser().TriedByDoctor(Trial{Name: "page.stream", After: []string{"page", "events"}, Rows: []string{pagesReconnect}}),
 
 	Required("every-cursor-resumes", "each id of a running backend resumes with no gap and no repeat",

@@ -80,7 +80,7 @@ var missingWorkspace = Define(About{
 				Row(string(route.Name), func() {
 					app.WriteFile(ctx, "workspaces.file", file, content)
 					route.proveNamedWorks(ctx)
-					Given("its file is deleted", func() { app.RemoveFile(ctx, "workspaces.file", file) })
+					route.vanishing = content
 					route.expectRefused(ctx, name, name)
 				})
 			}
@@ -187,6 +187,7 @@ func saveMissingWorkspace(ctx context.Context, app *thoth.App, all []workspaceRo
 // missing file on for tht to refuse is a valid fix.
 func (r workspaceRoute) expectRefused(ctx context.Context, workspace any, allowed string) (reply thoth.Reply) {
 	r.reviveBackend(ctx)
+	r.Operation = r.AnyStepMayFail() // A step that saves the workspace may be the one to refuse it.
 	var configs []string
 	mark := r.app.Mark(ctx)
 	When(fmt.Sprint("it is asked to use the workspace ", cmp.Or(workspace, any(allowed))), func() { reply, configs = r.request(ctx, workspace) })

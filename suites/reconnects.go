@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/history"
@@ -116,4 +117,15 @@ func (q quickRestarts) proveWithinASecond() {
 		NotApplicable("the backend gives out no id until Pi has started, so no second can hold two backends that have given one")
 	}
 	thoth.ProveOfTarget(q.took < time.Second, "the two backends could not be started within one second")
+}
+
+// reconnectWithPlainNumber is a tab that has been open since the audited build, unless ids are still plain numbers.
+// A target may refuse it.
+func reconnectWithPlainNumber(ctx context.Context, session *thoth.Session, witness *thoth.Stream) {
+	const cursor = "3"
+	look := session.TrySubscribe(ctx, cursor)
+	look.Close()
+	if _, err := strconv.ParseFloat(witness.Cursor(), 64); err != nil && look.Refusal() == nil {
+		session.Reconnect(ctx, witness, nil, cursor)
+	}
 }

@@ -19,6 +19,8 @@ const repeats = 4
 type workspaceRoute struct {
 	thoth.Operation
 	app *thoth.App
+	// vanishing, if set, is what the workspace's file holds until the workspace has been chosen. It is then deleted.
+	vanishing string
 }
 
 func workspaceFile(ctx context.Context, app *thoth.App) (file, content string) {
@@ -39,7 +41,7 @@ func workspaceRoutes(ctx context.Context, app *thoth.App) (routes []workspaceRou
 	workspaceFile(ctx, app)
 	session := app.NewSession(ctx).ReadyFor(ctx, op.Preview)
 	for _, name := range app.Profile.Workspaces.Routes {
-		routes = append(routes, workspaceRoute{session.Op(op.Name(name)), app})
+		routes = append(routes, workspaceRoute{Operation: session.Op(op.Name(name)), app: app})
 	}
 	return routes
 }
@@ -61,6 +63,11 @@ func (r workspaceRoute) configs(ctx context.Context, since thoth.Mark) (configs 
 
 // send names the workspace in the request, or saves it first. A refusal to save it is then the answer.
 func (r workspaceRoute) send(ctx context.Context, workspace any) thoth.Reply {
+	if r.vanishing != "" {
+		file := r.app.Path("workspaces.file", r.app.Profile.Workspaces.File, thoth.With{"workspace": workspace})
+		r.app.WriteFile(ctx, "workspaces.file", file, r.vanishing)
+		r.Operation = r.Between(func() { r.app.RemoveFile(ctx, "workspaces.file", file) })
+	}
 	if r.app.Profile.Workspaces.BySetting {
 		if saved := r.app.Op(op.SaveWorkspace).With("workspace", workspace).Try(ctx); !saved.OK {
 			return saved

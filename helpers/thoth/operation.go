@@ -62,6 +62,17 @@ func (o Operation) AnyStepMayFail() Operation {
 	return o
 }
 
+// Between runs the verbs after the steps that prepare the operation, just before its subject.
+func (o Operation) Between(verbs func()) Operation {
+	o.call.Subject = func(ctx context.Context, step binding.Step) (binding.Reply, error) {
+		if err := Catch(verbs); err != nil {
+			return binding.Reply{}, err
+		}
+		return o.app.lease.RunStep(ctx, step, binding.Call{})
+	}
+	return o
+}
+
 func (o Operation) binding() (profile.Operation, string) {
 	phase, _ := o.call.With["phase"].(string)
 	return o.app.Profile.Operation(string(o.Name), phase, o.app.Storage)

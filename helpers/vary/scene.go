@@ -139,6 +139,8 @@ func (s *Scene) Fault(rule probe.Rule) probe.Rule {
 	switch {
 	case s.Has(Once):
 		rule.Lasting, rule.Times = false, 1
+	case s.Has(Garbled):
+		rule.AfterReal, rule.Reply = true, &probe.Output{Stdout: "DeprecationWarning: {"}
 	case s.Has(Hanging) && rule.RPC != "":
 		rule.Silence = true
 	case s.Has(Hanging):

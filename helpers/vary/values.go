@@ -49,21 +49,24 @@ var (
 var (
 	Lasting = Value{Name: "lasting", Title: "under a lasting fault"}
 	Once    = Value{Name: "once", Title: "under a fault that strikes once", alone: true}
+	Garbled = Value{Name: "garbled", Title: "when tht succeeds and prints garbage", alone: true}
 	Hanging = Value{Name: "hanging", Title: "under a fault that hangs", alone: true}
 )
 
 // The second value of each axis that has only two.
 var (
-	Again   = Value{Name: "again", Title: "the second time"}
-	Beside  = Value{Name: "beside", Title: "beside another live session"}
-	Watched = Value{Name: "watched", Title: "with a client connected"}
-	Saved   = Value{Name: "saved", Title: "with a workspace from the saved settings"}
+	Again    = Value{Name: "again", Title: "the second time"}
+	Beside   = Value{Name: "beside", Title: "beside another live session"}
+	Upgraded = Value{Name: "upgraded", Title: "with a client from before the fix"}
+	Watched  = Value{Name: "watched", Title: "with a client connected"}
+	Saved    = Value{Name: "saved", Title: "with a workspace from the saved settings"}
 )
 
 // The axes that checks take whole.
 var (
 	Repeat    = Axis{{Name: "first", Title: "the first time"}, Again}
 	Company   = Axis{{Name: "alone", Title: "alone"}, Beside}
+	Client    = Axis{{Name: "current", Title: "with a current client"}, Upgraded}
 	Audience  = Axis{{Name: "unwatched", Title: "with no client connected"}, Watched}
 	Workspace = Axis{{Name: "requested", Title: "with a workspace in the request"}, Saved}
 	Data      = Axis{Small, Mixed, Awkward, Large, Alike}
