@@ -43,10 +43,10 @@ type move struct {
 	done, expected bool
 }
 
-// answer is what an expectation sees, or nil.
+// answer is what an expectation sees, or nil. A call's is kept, since a later death of its Pi would read as its own failure.
 func (m *move) answer() *thoth.Reply {
-	if m.turn != nil && m.turn.Over() {
-		return new(m.turn.Reply())
+	if m.reply == nil && m.turn != nil && m.turn.Over() {
+		m.reply = new(m.turn.Reply())
 	}
 	return m.reply
 }

@@ -117,8 +117,10 @@ func (p *player) behind(rule string) []op.Name {
 		if !history.Has(p.History, func(r history.Received) bool { return r.Ends }) {
 			return []op.Name{op.Events}
 		}
-	case history.DialogAnswerable.ID:
-		return p.tools
+	case history.DialogAnswerable.ID: // A tool that the play itself has taken to its end needs no control.
+		return slices.DeleteFunc(slices.Clone(p.tools), func(tool op.Name) bool {
+			return slices.ContainsFunc(p.calls, func(c toolCall) bool { return c.tool == tool && c.answer() != nil && c.answer().OK })
+		})
 	case history.SessionSerial.ID:
 		return p.used(append([]op.Name{op.Status}, statusChanges...)...)
 	case history.SettingSerial.ID:

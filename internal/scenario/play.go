@@ -162,8 +162,11 @@ func (p *player) play(step Step, last bool) {
 	default:
 		p.act(step.Parts())
 	}
-	if p.GaveUp || len(p.unmet)+len(p.Gaps) > problems && !p.byRoute {
+	if (p.GaveUp || p.halted || len(p.unmet)+len(p.Gaps) > problems) && !p.byRoute {
 		p.photograph(fmt.Sprintf("After step %d, %s", p.now()+1, step))
+	}
+	for _, call := range p.calls {
+		call.answer()
 	}
 	if !p.crashed() {
 		p.readLedgers()

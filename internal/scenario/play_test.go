@@ -61,6 +61,8 @@ func TestAPassNeedsItsSceneToHaveHappened(t *testing.T) {
 		play{"a turn with no agent", "create" + a + "say" + a, verdict.Inconclusive, "step 2 (say): it had nothing to act on"},
 		play{"one in a deleted session", "create" + a + "delete" + a + "say" + a, verdict.Pass, "it had nothing to act on"},
 		play{"an answer with no dialog", "create" + a + "answer" + a + "expect: {ok: true}", verdict.Inconclusive, "never sent"},
+		play{"a call whose Pi dies afterwards", "start" + a + "call: {session: a, tool: reviewer_select, answer: true}, kill_pi" + a +
+			"expect: {ok: true}", verdict.Pass, ""},
 		play{"a late answer", "start" + a + "call: {session: a, tool: reviewer_select, answer: true}, answer" + a + "expect: {status: 409}", verdict.Pass, ""},
 		play{"a cycle", strings.Repeat("list, measure, ", 4), verdict.Pass, "resources/level-off"},
 		play{"a named workspace", "list: {named: true}", verdict.Pass, "workspace/request"},
