@@ -63,7 +63,7 @@ func TestTheActionCarriesABaselineThroughShards(t *testing.T) {
 		target string
 		exit   int
 		says   string
-	}{{"reference", 0, "ACCEPT"}, {"reference:4.5", 1, "::error title=thothcheck%3A regressed::" + failingCheck}} {
+	}{{"reference", 0, "ACCEPT"}, {"reference:4.5", 1, "%0A" + failingCheck + " fails now where it passed"}} {
 		dir := t.TempDir()
 		stacktest.Must(t, os.Mkdir(filepath.Join(dir, "shards"), 0o755))
 		for _, shard := range []string{"1", "2"} {

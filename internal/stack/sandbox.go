@@ -57,7 +57,7 @@ func (l local) chooseConfinement(ctx context.Context, folders []string, note fun
 		l.facts.Confinement = byMountedCopy
 		note(fmt.Sprintf("An overlay does not work here (%v), so each stack gets a copy of the checkout, which is slower.", noOverlay))
 	case l.profile.Copy().Of != "":
-		return &Error{Err: fmt.Errorf("this machine denies namespaces (%v), so the copy could run the checkout's own code", denied)}
+		return &Error{Err: fmt.Errorf("this machine denies namespaces (%w), so the copy could run the checkout's own code", denied)}
 	case l.facts.Unisolated:
 		l.facts.Confinement = unisolated
 		note(fmt.Sprintf("This machine denies namespaces (%v), so the target is not isolated.", denied))
