@@ -57,7 +57,7 @@ matrix: deps
 selftest: deps
 	go run ./fixtures/mutants/cmd/matrix --full
 	go run ./fixtures/mutants/cmd/matrix --habits --out habits.json
-	THOTHCHECK_ALL_BINDINGS=1 go test -tags e2e -count=1 -timeout 90m -run 'BrokenBindings|FixFromABareProfile|SecondDialect' ./e2e
+	THOTHCHECK_ALL_BINDINGS=1 go test -tags e2e -count=1 -timeout 90m -run 'BrokenBindings|FixFromABareProfile|SecondDialect|AsAudited' ./e2e
 	go run ./internal/dev/explorebench
 	REFERENCE_REAL_TIMEOUTS=1 bin/thothcheck run --target reference --strict
 	THOTHCHECK_PI_VERSION=$(NEWEST_PI) bin/thothcheck deps

@@ -43,10 +43,20 @@ func TestTheTypeScriptAppOnceFixed(t *testing.T) {
 	})
 }
 
+// oneOfEach has a check of each finding that the audited app fails, and the guards. A self-test runs every required check.
+const oneOfEach = `1.1/named-tools-return-errors 2.1/labels-name-the-phases 2.2/decide-never-forces 3.1/stale-cursor-after-restart
+	3.2/archived-is-evicted 4.1/model-refused 4.2/hung-call-ends 4.3/deleted-after-use 4.4/archived-with-runtime 4.5/unparseable-is-not-ok
+	4.6/stale-answer-dropped 5.1/crash-at-every-write 5.2/all-or-nothing 5.3/bash-writes-refused 6.1/obsolete-claims-gone
+	6.2/tests-are-clean 6.3/api-calls-get-json 6.4/failure-is-logged G1 G2 G3 G4`
+
 func TestTheTypeScriptAppFailsEveryFindingAsAudited(t *testing.T) {
 	const sweep = "5.1/crash-at-every-write"
 	profile := typeScriptApp(t, "audited")
-	result, stored := runGate(t, "--target", profile, "--driver", "local", "--tier", "required", "--storage", "files")
+	args := []string{"--target", profile, "--driver", "local", "--tier", "required", "--storage", "files"}
+	if !selfTest() {
+		args = append(args, strings.Fields(oneOfEach)...)
+	}
+	result, stored := runGate(t, args...)
 	result.want(t, 1)
 	g := NewWithT(t)
 	g.Expect(stored.Findings).To(HaveLen(22))
@@ -58,5 +68,5 @@ func TestTheTypeScriptAppFailsEveryFindingAsAudited(t *testing.T) {
 		g.Expect(finding.Status).To(Equal(want), "%+v", finding)
 	}
 	result, _ = runGate(t, sweep, "--target", profile, "--driver", "local", "--storage", "postgres")
-	result.want(t, 1, "sql_final.sql")
+	result.want(t, 1, "its artifacts are gone")
 }
