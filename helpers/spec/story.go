@@ -20,7 +20,7 @@ func (c Check) Under(axes ...vary.Axis) Check {
 // is cut down to the fewest circumstances that show it.
 func Story(tell func(context.Context, *vary.Scene)) func(context.Context, *thoth.App) {
 	return func(ctx context.Context, _ *thoth.App) {
-		s := story{execution: current, tell: func(scene *vary.Scene) { tell(ctx, scene) }}
+		s := story{execution: current, told: map[string]telling{}, tell: func(scene *vary.Scene) { tell(ctx, scene) }}
 		sets := s.plan.Sets(s.axes)
 		if len(s.plan.Only) == 0 || len(sets) == 0 {
 			if s.play(nil); s.failedAt.FileName != "" {
@@ -37,6 +37,7 @@ type story struct {
 	*execution
 	tell func(*vary.Scene)
 	last *vary.Scene
+	told map[string]telling
 }
 
 func (s *story) play(set vary.Set) {
@@ -60,6 +61,9 @@ type telling struct {
 
 // try tells the story as a row, and leaves it to the caller whether that counts.
 func (s *story) try(set vary.Set) telling {
+	if told, known := s.told[set.String()]; known {
+		return told
+	}
 	listed := len(s.list)
 	s.row(set.String(), func() { s.play(set) })
 	told := telling{set, verdict.Pass, slices.Clone(s.list[listed:])}
@@ -73,6 +77,7 @@ func (s *story) try(set vary.Set) telling {
 			told.status = status
 		}
 	}
+	s.told[set.String()] = told
 	return told
 }
 
@@ -87,8 +92,10 @@ func (s *story) judge(set vary.Set) {
 			told = fewer
 		}
 	}
-	s.list = append(s.list, told.rows...)
-	s.scenes = append(s.scenes, verdict.Scene{Under: told.set.Names(), Status: told.status})
+	scene := verdict.Scene{Under: told.set.Names(), Status: told.status}
+	if !slices.ContainsFunc(s.scenes, func(other verdict.Scene) bool { return slices.Equal(other.Under, scene.Under) }) {
+		s.list, s.scenes = append(s.list, told.rows...), append(s.scenes, scene)
+	}
 	if rest := set.Without(told.set...); len(rest) > 0 {
 		s.judge(rest)
 	}

@@ -113,14 +113,18 @@ func (a *App) HoldNextPi(ctx context.Context) *Fault {
 
 // KillBackend ends the backend and its children with SIGKILL. Lifting the fault starts it again.
 func (a *App) KillBackend(ctx context.Context) *Fault {
-	return a.stopBackend(ctx, "SIGKILL the backend", func() {})
+	a.log(evidence.Fault, "SIGKILL the backend")
+	return a.stopBackend(ctx, func() {})
 }
 
 // RestartBackend kills the backend and its children, and starts it again.
 func (a *App) RestartBackend(ctx context.Context) { a.KillBackend(ctx).Lift(ctx) }
 
-func (a *App) stopBackend(ctx context.Context, what string, first func()) *Fault {
-	fault := a.announce(ctx, what, history.Disturbance{StopsBackend: true})
+// RenewBackend is RestartBackend between two cases, where it is no part of either.
+func (a *App) RenewBackend(ctx context.Context) { a.stopBackend(ctx, func() {}).Lift(ctx) }
+
+func (a *App) stopBackend(ctx context.Context, first func()) *Fault {
+	fault := a.disturb(ctx, "the stop of the backend", history.Disturbance{StopsBackend: true})
 	first()
 	raise(a.probe().Kill(ctx, backend))
 	a.awaitExits(ctx)
@@ -137,7 +141,8 @@ func (a *App) stopBackend(ctx context.Context, what string, first func()) *Fault
 // Terminate sends the backend SIGTERM, records what becomes of it and its Pis, and then kills what is left.
 func (a *App) Terminate(ctx context.Context) *Fault {
 	limits := a.Profile.Timeouts
-	return a.stopBackend(ctx, "SIGTERM the backend", func() {
+	a.log(evidence.Fault, "SIGTERM the backend")
+	return a.stopBackend(ctx, func() {
 		pid := a.Backend(ctx)
 		ProveOfTarget(pid != 0, "the backend had gone before it could be sent SIGTERM")
 		told := behindShells(must(a.probe().Processes(ctx)), pid)

@@ -155,6 +155,6 @@ func (s *Scene) Strike(ctx context.Context) {
 		fault.Lift(ctx)
 	}
 	if s.Session != nil {
-		s.RestartBackend(ctx)
+		s.RenewBackend(ctx)
 	}
 }
