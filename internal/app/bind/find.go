@@ -67,7 +67,7 @@ func learn(ctx context.Context, pool *thoth.Pool, tell func(status, key, proof s
 		return l.lines, ctx.Err()
 	}
 	if v, err = boot(ctx, pool, "postgres"); err == nil {
-		l.search(v, []row{rowOf(op.Artifacts), rowOf(op.Ledger)})
+		l.search(v, postgresRows())
 	}
 	return l.lines, ctx.Err()
 }

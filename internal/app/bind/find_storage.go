@@ -31,6 +31,18 @@ func ledgerReads(step profile.Step, body string) (candidates []profile.Step) {
 	return candidates
 }
 
+// postgresRows are the searches that are made again on Postgres.
+func postgresRows() []row {
+	return []row{{find: (*learner).standInForLedger}, rowOf(op.Artifacts), rowOf(op.Ledger)}
+}
+
+// standInForLedger lets a session go through its phases, which finding the ledger takes, where current_phase reads the ledger.
+func (l *learner) standInForLedger() {
+	if !l.works(func() { l.prove(op.CurrentPhase) }) {
+		l.assume(op.Ledger+"@postgres", inTurn(profile.Step{SQL: "select 1 where false"}))
+	}
+}
+
 // findLedger binds what reads the ledger raw.
 func (l *learner) findLedger() {
 	l.reopened()
@@ -130,6 +142,21 @@ func (t sqlTable) query(columns []string, order []string) profile.Step {
 	return profile.Step{SQL: text}
 }
 
+// lifted selects, out of a JSON column, the fields that a binding reads from the last entry as a file would have it.
+func (t sqlTable) lifted(reader string) (columns []string) {
+	for _, field := range distinct(groups(lastEntryField, reader)) {
+		for _, column := range t.columns() {
+			entry, _ := jsonread.Loose(jsonread.Text(t.rows[0][column])).(map[string]any)
+			if entry[field] != nil && t.rows[0][field] == nil {
+				columns = append(columns, fmt.Sprintf("%s::jsonb->'%s' as %s", sqlName(column), field, sqlName(field)))
+			}
+		}
+	}
+	return columns
+}
+
+var lastEntryField = regexp.MustCompile(`@\[-1\]\.(\w+)`)
+
 func (l *learner) tables() (tables []sqlTable) {
 	sql := l.Lease().Stack.Probe.SQL
 	names, err := sql(l.ctx, `select format('%I.%I', schemaname, tablename) as name from pg_tables
@@ -190,6 +217,7 @@ func (l *learner) ledgerTables() (candidates []profile.Step) {
 				columns = append(columns, sqlName(column))
 			}
 		}
+		columns = append(columns, t.lifted(jsonread.JSON(l.Profile.Operations[string(op.CurrentPhase)]))...)
 		var order []string
 		if len(t.rows) > 1 {
 			order = ranked(t.distinctColumns(func(value any) bool { return matches(`^\d+$`, jsonread.Text(value)) }), itself, `seq|pos`)

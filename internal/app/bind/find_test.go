@@ -105,3 +105,13 @@ func TestALedgerIsFoundInsideItsRows(t *testing.T) {
 		NewWithT(t).Expect(jsonread.Read(reads[name], jsonread.Loose(rows))).To(HaveLen(count), name)
 	}
 }
+
+func TestALedgerInAJSONColumnGivesTheFieldsThatEndTheWorkflow(t *testing.T) {
+	g := NewWithT(t)
+	const finished = "@[-1].type == 'phase_approved' && @[-1].phase == 'F8'"
+	entry := map[string]any{"type": "phase_approved", "phase": "F1"}
+	nested := sqlTable{rows: []map[string]any{{"seq": 1, "phase": "F1", "entry": entry}}}
+	g.Expect(nested.lifted(finished)).To(ConsistOf("entry::jsonb->'type' as type"))
+	g.Expect(nested.lifted("$.phase")).To(BeEmpty())
+	g.Expect(sqlTable{rows: []map[string]any{entry}}.lifted(finished)).To(BeEmpty())
+}
