@@ -8,6 +8,8 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -147,6 +149,17 @@ func staysConfined(t *testing.T, page *browser.Page, url string) {
 	must(t, page.Eval(t.Context(), `Promise.allSettled([fetch("/me"), fetch("`+other.URL+`/", {mode: "no-cors"})]).then(all => all.map(one => one.status))`, &outcomes))
 	if reached.Load() || !slices.Equal(outcomes, []string{"fulfilled", "rejected"}) {
 		t.Errorf("its own origin and another gave %v, and the other was reached: %v", outcomes, reached.Load())
+	}
+
+	private := filepath.Join(t.TempDir(), "private")
+	must(t, os.WriteFile(private, []byte("private"), 0o600))
+	var read string
+	must(t, page.Eval(t.Context(), `new Promise(done => {
+		const request = Object.assign(new XMLHttpRequest(), {onloadend: () => done(request.responseText)});
+		request.open("GET", "file://`+private+`");
+		request.send() })`, &read))
+	if read != "" {
+		t.Error("the page read a file of this machine")
 	}
 
 	// This API allows no other origin, and the page knows it by an address that leads nowhere.
