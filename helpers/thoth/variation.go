@@ -33,7 +33,7 @@ func (o Operation) placeText(step binding.Step) binding.Step {
 		}
 	})
 	if o.text != "" {
-		Prove(longest != "", step.Key, "%s has no text of its own that another could take the place of", o.Name)
+		ProveOfTarget(longest != "", "%s has no text of its own that another could take the place of", o.Name)
 		step.Args, step.JSON = renamed(step.Args, longest, "{{own_text}}"), renamed(step.JSON, longest, "{{own_text}}")
 		step.Values = step.Values.With("own_text", o.text)
 	}
