@@ -79,6 +79,7 @@ func TestRealPiStartedByNode(t *testing.T) {
 				"compaction": {"enabled": true}, "theme": "light"}`,
 		}
 		s.Shims = map[string]profile.Shim{"pi": {Interpreter: node, Path: "rpc-entry.js"}}
+		s.Show = append(s.Show, filepath.Dir(filepath.Dir(pi)))
 	}))
 	const commands = `(echo '{"type":"get_state"}'; echo '{"type":"prompt","message":"go"}'; sleep 600)`
 	toy.Background("sh", "-c", "cd own; "+commands+" | "+node+" ../rpc-entry.js --agent-dir elsewhere --no-session")
