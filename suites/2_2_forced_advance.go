@@ -16,6 +16,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/source"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/helpers/vary"
 )
 
 // closers maps each phase that a tool closes to that tool.
@@ -28,31 +29,22 @@ var forcedAdvance = Define(About{
 	Method: "Through real Pi, each of the three deciding tools is called in each of the eight phases, with and without advance, from a restored state: as the phase begins, and again with its artifacts in place. After a restart, a new Pi tries to close as empty an F2 that holds a decision. The stored ledger and phase show which calls closed a phase.",
 	Blind:  "A phase that closes only after work that neither complete_phase nor the four writing tools do. Whether a real model follows SKILL.md: only the phase ids in its sentences about advancing are compared.",
 	Fix:    "Let only schema linking close F4 and only memory promotion close F8, list the two in workflow.yaml, have reviewer_decide advance nothing but an empty F2 or a skipped F6, and say so in SKILL.md.",
-}, Needs{toReview, op.ReviewerDecide, op.ReviewerSchemaLinking, op.ReviewerMemoryPromote, op.CloseEmptyPhase, op.Reopen,
+}, Needs{toReview, thtShim, op.ReviewerDecide, op.ReviewerSchemaLinking, op.ReviewerMemoryPromote, op.CloseEmptyPhase, op.Reopen,
 	op.RewriteQuestion, op.WriteSchemaLinking, op.WriteCTESQL, op.WriteFinalSQL, Key("workflow")},
 
 	Required("decide-never-forces", "reviewer_decide never advances a phase that holds a decision",
-		func(ctx context.Context, app *thoth.App) {
-			var atMemory advanceTable
-			inEveryPhase(ctx, app, func(table advanceTable) {
-				if table.phase == memory {
-					atMemory = table
-				}
-				Row("reviewer_decide in "+table.phase.String(), func() {
-					plain, forced := table.call(ctx, op.ReviewerDecide, false), table.call(ctx, op.ReviewerDecide, true)
-					Prove(plain.reply.Tool.Args != forced.reply.Tool.Args, app.Op(op.ReviewerDecide).Key(), "the tool's arguments do not use {{advance}}")
-					for _, call := range []advanceCall{plain, forced} {
-						call.proveDecided()
-						Then("a phase with substantive decisions stays open", func() { Expect(call).To(history.Uphold(leavesPhaseOpen)) })
-					}
-					if done, differs := table.withWorkDone(ctx); differs {
-						call := done.call(ctx, op.ReviewerDecide, true)
-						Then("a phase with substantive decisions stays open", func() { Expect(call).To(history.Uphold(leavesPhaseOpen)) })
-					}
+		Story(func(ctx context.Context, s *vary.Scene) {
+			switch {
+			case s.Has(vary.BackendKilled):
+				expectNotTakenForEmpty(ctx, s)
+			case s.Has(vary.CutShort):
+				expectNoLeaveLeftOver(ctx, s)
+			default:
+				inEveryPhase(ctx, s.App, func(table advanceTable) {
+					Row("reviewer_decide in "+table.phase.String(), func() { expectDecideLeavesOpen(ctx, table) })
 				})
-			})
-			Row("F2 with a decision from before a restart", func() { expectNotTakenForEmpty(ctx, atMemory) })
-		}),
+			}
+		})).Under(vary.Axis{vary.Stored, vary.BackendKilled, vary.CutShort}),
 
 	Required("empty-phases-advance", "an empty F2 and a skipped F6 still advance",
 		func(ctx context.Context, app *thoth.App) {
@@ -156,13 +148,45 @@ var forcedAdvance = Define(About{
 		}),
 )
 
+func expectStaysOpen(call advanceCall) {
+	Then("a phase with substantive decisions stays open", func() { Expect(call).To(history.Uphold(leavesPhaseOpen)) })
+}
+
+func expectDecideLeavesOpen(ctx context.Context, table advanceTable) {
+	plain, forced := table.call(ctx, op.ReviewerDecide, false), table.call(ctx, op.ReviewerDecide, true)
+	Prove(plain.reply.Tool.Args != forced.reply.Tool.Args, table.app.Op(op.ReviewerDecide).Key(), "the tool's arguments do not use {{advance}}")
+	for _, call := range []advanceCall{plain, forced} {
+		call.proveDecided()
+		expectStaysOpen(call)
+	}
+	if done, differs := table.withWorkDone(ctx); differs {
+		expectStaysOpen(done.call(ctx, op.ReviewerDecide, true))
+	}
+}
+
+// expectNoLeaveLeftOver follows a review that may close its phase, and did not, with one that may not. Each of the first
+// one's tht calls fails in turn.
+func expectNoLeaveLeftOver(ctx context.Context, s *vary.Scene) {
+	s.Session = s.AgentAt(ctx, schemaLinking)
+	table, _ := newAdvanceTable(ctx, s.App, s.Session, schemaLinking).withWorkDone(ctx)
+	table.start.Restore(ctx)
+	linking := newToolBench(ctx, s.App, s.Session, op.ReviewerSchemaLinking)
+	linking.advance = true
+	for index := range linking.healthy(ctx).calls {
+		linking.failing(ctx, outageAt(index))
+		expectStaysOpen(table.call(ctx, op.ReviewerDecide, true))
+	}
+}
+
 // expectNotTakenForEmpty has a new Pi try to close a phase as empty, when only the ledger says that it is not.
-func expectNotTakenForEmpty(ctx context.Context, table advanceTable) {
+func expectNotTakenForEmpty(ctx context.Context, s *vary.Scene) {
+	s.Session = s.AgentAt(ctx, memory)
+	table := newAdvanceTable(ctx, s.App, s.Session, memory)
 	earlier := table.call(ctx, op.ReviewerDecide, false)
 	earlier.proveDecided()
 	thoth.ProveOfTarget(earlier.now == table.phase, "the decision closed %s", table.phase)
 	Given("the backend is restarted, and the session resumed", func() {
-		table.app.RestartBackend(ctx)
+		s.Interrupt(ctx)
 		table.session.Start(ctx)
 		table.start = table.app.Checkpoint(ctx)
 	})

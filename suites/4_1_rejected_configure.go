@@ -25,7 +25,8 @@ var rejectedConfigure = Define(About{
 }, Needs{toRunAnAgent, Key("configure")},
 
 	Required("model-refused", "a refused model leaves no Pi, and the session can start again", startFails(refusal("configure.model"))).
-		Under(vary.Axis{vary.Stored, vary.Created, vary.PiReplaced}, vary.Company, vary.Repeat, vary.Axis{vary.Lasting, vary.Hanging}).Slow(),
+		Under(vary.Axis{vary.Stored, vary.Created, vary.PiReplaced}, vary.Company, vary.Repeat, vary.Axis{vary.Lasting, vary.Crashing, vary.Hanging}).
+		Slow(),
 
 	Required("thinking-refused", "a refused thinking level leaves no Pi, and the session can start again",
 		startFails(refusal("configure.thinking"))).Under(vary.Axis{vary.Stored, vary.Created}),

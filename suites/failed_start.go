@@ -46,7 +46,7 @@ func failStarts(ctx context.Context, s *vary.Scene, fault configureFault) *faili
 	fault.Silence = fault.Silence || settings.Fault == "silence"
 	fault.Rule = s.Fault(fault.Rule)
 	f := &failingStarts{configureFault: fault, app: s.App, scene: s, way: op.StartRuntime, limit: s.Profile.Timeouts.Settle.Duration}
-	if fault.Silence {
+	if fault.Silence && !s.Has(vary.Crashing) {
 		f.limit += s.Profile.Timeouts.Configure.Duration
 	}
 	Given("a session has no Pi, and the fault is in force", func() {
@@ -92,12 +92,17 @@ func (f *failingStarts) fail(ctx context.Context) {
 	if !app.Settles(ctx, fired) {
 		app.Trail.Note("a second start of the session configured no Pi")
 	}
+	if f.scene.Has(vary.Crashing) {
+		for _, pi := range f.fault.Victims(ctx) {
+			app.Kill(ctx, pi)
+		}
+	}
 }
 
 // awaitCleanUp gives the target its time, and proves that the start has failed.
 func (f *failingStarts) awaitCleanUp(ctx context.Context) {
 	clean := f.session.Allow(ctx, history.FailedStartEndsPi, f.limit)
-	if f.scene.Has(vary.Hanging) && !f.request.Refused(ctx) {
+	if (f.scene.Has(vary.Hanging) || f.scene.Has(vary.Crashing)) && !f.request.Refused(ctx) {
 		NotApplicable("no start fails for that: the target waits for Pi's answer, or does without it")
 	}
 	carriedOn := f.session.Running(f.since) != 0 || len(prompted(ctx, f.since, f.fault.Victims(ctx))) > 0

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	. "github.com/onsi/gomega"
+
 	"github.com/thothcheck/thothcheck/helpers/evidence"
 	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/op"
@@ -45,7 +47,9 @@ func beforeReopen(ctx context.Context, scene *vary.Scene) *reopenScene {
 	ledgerKey := session.Op(op.Ledger).Key()
 	Given(fmt.Sprintf("a session at %s has artifacts from phases after %s", from, to), func() {
 		session.Walk(ctx, from).Must()
-		s.Reopen = session.BeforeReopen(ctx, to)
+		if s.Reopen = session.BeforeReopen(ctx, to); scene.Has(vary.Reopened) {
+			s.expectNewWorkKept(ctx, from)
+		}
 		s.oldFiles, s.start = app.StateFiles(ctx), app.Checkpoint(ctx)
 		Prove(s.Before.Phase == from, session.Op(op.CompletePhase).Key(), "after completing the phases before %s the session is at %s", from, s.Before.Phase)
 		Prove(len(s.Later) > 0, session.Op(op.Artifacts).Key(), "completing the phases after %s left no artifact that this binding reads", to)
@@ -60,6 +64,17 @@ func beforeReopen(ctx context.Context, scene *vary.Scene) *reopenScene {
 		Prove(len(s.sweep.Points) > 0, "stack.state", "the tracer saw the reopen write nothing under the state folders or to Postgres")
 	})
 	return s
+}
+
+// expectNewWorkKept guards against a repair that goes on tearing down after the session has moved on.
+func (s *reopenScene) expectNewWorkKept(ctx context.Context, phase thoth.Phase) {
+	twin := s.app.NewSession(ctx)
+	twin.Reach(ctx, phase)
+	usual := twin.Stored(ctx).Names()
+	Then("the work that was done after a reopen is kept", func() {
+		Expect(len(s.Before.Names())).To(BeNumerically(">=", len(usual)),
+			Observed("at %s it has the artifacts %q, where a session that was never reopened has %q", phase, s.Before.Names(), usual))
+	})
 }
 
 func (s *reopenScene) rewind(ctx context.Context) {

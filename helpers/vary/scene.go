@@ -141,7 +141,7 @@ func (s *Scene) Fault(rule probe.Rule) probe.Rule {
 		rule.Lasting, rule.Times = false, 1
 	case s.Has(Garbled):
 		rule.AfterReal, rule.Reply = true, &probe.Output{Stdout: "DeprecationWarning: {"}
-	case s.Has(Hanging) && rule.RPC != "":
+	case rule.RPC != "" && (s.Has(Hanging) || s.Has(Crashing)):
 		rule.Silence = true
 	case s.Has(Hanging):
 		rule.Reply, rule.Hang = nil, true

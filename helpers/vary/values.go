@@ -25,6 +25,7 @@ var (
 	PiReplaced     = Value{Name: "pi-replaced", Title: "after a crash of Pi"}
 	BackendKilled  = Value{Name: "backend-killed", Title: "after the backend was killed"}
 	BackendStopped = Value{Name: "backend-stopped", Title: "after a clean stop of the backend"}
+	CutShort       = Value{Name: "cut-short", Title: "after a review that ended early"}
 	Reopened       = Value{Name: "reopened", Title: "after an earlier reopen", stored: true}
 )
 
@@ -47,10 +48,11 @@ var (
 
 // How a fault behaves.
 var (
-	Lasting = Value{Name: "lasting", Title: "under a lasting fault"}
-	Once    = Value{Name: "once", Title: "under a fault that strikes once", alone: true}
-	Garbled = Value{Name: "garbled", Title: "when tht succeeds and prints garbage", alone: true}
-	Hanging = Value{Name: "hanging", Title: "under a fault that hangs", alone: true}
+	Lasting  = Value{Name: "lasting", Title: "under a lasting fault"}
+	Once     = Value{Name: "once", Title: "under a fault that strikes once", alone: true}
+	Garbled  = Value{Name: "garbled", Title: "when tht succeeds and prints garbage", alone: true}
+	Crashing = Value{Name: "crashing", Title: "when Pi dies in place of answering", alone: true}
+	Hanging  = Value{Name: "hanging", Title: "under a fault that hangs", alone: true}
 )
 
 // The second value of each axis that has only two.
