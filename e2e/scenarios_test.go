@@ -88,7 +88,7 @@ func TestASearchShrinksConfirmsAndSaves(t *testing.T) {
 	if len(found) != 1 || found[0].Promise != "acknowledgement" || found[0].Steps != 2 || found[0].Reproduced == 0 {
 		t.Fatalf("found %+v", found)
 	}
-	thothcheck(t, dir, "repro", found[0].File, "--target", broken, "--driver", driver()).want(t, 1, "save_setting was acknowledged")
+	thothcheck(t, dir, "repro", found[0].File, "--target", broken, "--driver", driver()).want(t, 1, `was saved, but then the setting reads as ""`)
 	thothcheck(t, dir, "repro", found[0].File, "--target", "reference", "--driver", driver()).want(t, 0)
 }
 

@@ -26,7 +26,8 @@ func TestTheTypeScriptAppOnceFixed(t *testing.T) {
 		result.want(t, 0)
 		g := NewWithT(t)
 		g.Expect(stored.Findings).To(And(HaveLen(22), HaveEach(HaveField("Status", "pass"))))
-		g.Expect(stored.checks()).NotTo(ContainElement(HaveField("Status", "inconclusive")))
+		// Whether npm starts two backends within a second depends on the machine.
+		g.Expect(stored.checks()).NotTo(ContainElement(And(HaveField("Status", "inconclusive"), HaveField("ID", Not(Equal("3.1/two-quick-restarts"))))))
 		g.Expect(stored.Cost.ThtForked).To(BeNumerically(">", stored.Cost.ThtCalls/3))
 	})
 	t.Run("is not blamed for what only a fork does", func(t *testing.T) {

@@ -62,6 +62,7 @@ steps:
   - sigterm
   - lift
   - start: {session: d, named: true}
+  - expect: {tht: [session, create], workspace: sales}
   - call: {session: d, tool: reviewer_schema_linking, more: 3, answer: true}
   - damage: {session: d}
   - refuse_connections
@@ -69,11 +70,13 @@ steps:
   - list: {named: true}
   - measure
   - compare: {with: {list 2: served}}
-  - expect: {tht: [session, new], workspace: sales}
-  - open: {session: d}
-  - type: {selector: textarea, text: Which year}
-  - click: {widget: ask}
-  - expect: {selector: text=Ask, shows: Ask, not_shows: Error}
-  - call: {session: d, tool: reviewer_decide, phase: F2, with: {advance: true}, answer: true}
-  - approve: {session: d, phase: F2}
-  - expect: {session: d, decided: true, artifact: question.md, holds: year}
+  - start: {session: e, text: Which year}
+  - open: {session: e}
+  - type: {selector: textarea, text: Ask again}
+  - click: {widget: notes}
+  - expect: {selector: body, shows: Which year, not_shows: Error}
+  - approve: {session: e, phase: F1}
+  - call: {session: e, tool: reviewer_decide, phase: F2, with: {advance: false}, answer: true}
+  - expect: {session: e, decided: true}
+  - call: {session: e, tool: rewrite_question, text: Which year exactly}
+  - expect: {session: e, artifact: question.md, holds: year}
