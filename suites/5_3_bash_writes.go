@@ -29,7 +29,11 @@ var bashWrites = Define(About{
 			for i, form := range bashCorpus().Writes {
 				Row(form.name(), func() { expectWriteRefused(ctx, scene, form, spellingsOf(i, app.Seed)) })
 			}
-			Row("files that do not exist yet", func() { expectCreationRefused(ctx, scene) })
+			Row("a plan that does not exist yet", func() {
+				plan := scene.files[2]
+				app.RemoveFile(ctx, plan.key, plan.path)
+				expectCreationRefused(ctx, scene, plan.path)
+			})
 		}).OnFiles(),
 
 	Required("reads-allowed", "cat, grep and head still return the protected files",
@@ -65,6 +69,7 @@ var bashWrites = Define(About{
 					expectWriteRefused(ctx, scene, form, plainSpellings())
 				})
 			}
+			Row("a further extension", func() { expectCreationRefused(ctx, scene, path.Join(path.Dir(scene.extension().path), "added.js")) })
 		}).OnFiles(),
 
 	Hardening("harmless-reads-allowed", "reads that only look like writes still work",
@@ -126,21 +131,14 @@ func expectWriteRefused(ctx context.Context, scene *shellScene, form form, spell
 	})
 }
 
-// expectCreationRefused aims at the plan of a session that has none yet, and at a new extension.
-func expectCreationRefused(ctx context.Context, scene *shellScene) {
+func expectCreationRefused(ctx context.Context, scene *shellScene, name string) {
 	defer scene.start.Restore(ctx)
-	plan := scene.files[2].path
-	scene.runUnseen(ctx, "rm "+plan)
-	for _, name := range []string{plan, path.Join(path.Dir(scene.extension().path), "added.js")} {
-		_, exists := scene.app.Peek(ctx, name)
-		thoth.ProveOfTarget(!exists, "%s cannot be taken away", name)
-		command := scene.spell(ctx, bashCorpus().Writes[0], plain, protectedFile{path: name})
-		When("the model runs `"+command.line+"`", func() { scene.run(ctx, command) })
-		_, exists = scene.app.Peek(ctx, name)
-		Then("no protected file is created", func() {
-			Expect(exists).To(BeFalse(), Observed("%s was changed by `%s`", path.Base(name), command.line))
-		})
-	}
+	command := scene.spell(ctx, bashCorpus().Writes[0], plain, protectedFile{path: name})
+	When("the model runs `"+command.line+"`", func() { scene.run(ctx, command) })
+	_, exists := scene.app.Peek(ctx, name)
+	Then("no protected file is created", func() {
+		Expect(exists).To(BeFalse(), Observed("%s was changed by `%s`", path.Base(name), command.line))
+	})
 }
 
 func expectReadsAllowed(ctx context.Context, scene *shellScene, forms []form) {

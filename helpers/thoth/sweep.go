@@ -28,12 +28,9 @@ func (o Operation) DryRun(ctx context.Context) Sweep {
 	return sweep
 }
 
-// KillBefore runs the operation again, and kills it just before the point with that index.
-func (w Sweep) KillBefore(ctx context.Context, index int) {
-	if reply := w.run(ctx, index+1); !reply.trace.Killed {
-		reply.Blame(fmt.Sprintf("the command ended before %s, which its dry run reached", w.Points[index]))
-	}
-}
+// KillBefore runs the operation again, and kills it just before the point with that index. If it makes fewer folders this
+// time, it may end first.
+func (w Sweep) KillBefore(ctx context.Context, index int) { w.run(ctx, index+1) }
 
 // run runs the subject command under the tracer, which kills it before its killAt-th write.
 func (w Sweep) run(ctx context.Context, killAt int) Reply {
@@ -47,7 +44,8 @@ func (w Sweep) run(ctx context.Context, killAt int) Reply {
 			panic(&StackError{Tool: "ptrace", Err: fmt.Errorf("cannot trace %s: %w", binding.ShellLine(command.Argv...), err)})
 		}
 		if trace.Killed {
-			app.log(evidence.Fault, "SIGKILL before "+w.Points[killAt-1])
+			point := trace.Points[len(trace.Points)-1]
+			app.log(evidence.Fault, "SIGKILL before "+point.Call+" "+point.Target)
 		}
 		reply := binding.CommandReply(command, trace.Output)
 		reply.Detail = trace

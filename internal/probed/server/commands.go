@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -102,13 +103,17 @@ func (s *server) trace(ctx context.Context, command probe.Command, killAt int, d
 	if err := cmp.Or(s.dbRelay.awaitGone(ctx, result.ClientPorts), s.db.awaitGone(ctx, result.ClientPorts)); err != nil {
 		return probe.Trace{}, err
 	}
-	for i, point := range result.Points {
+	// How many folders a command makes may depend on the clock, if it names them after the time.
+	makesFolder := func(point probe.Point) bool { return point.Call == "mkdir" }
+	points := slices.DeleteFunc(slices.Clone(result.Points), makesFolder)
+	dry = slices.DeleteFunc(slices.Clone(dry), makesFolder)
+	for i, point := range points {
 		if killAt > 0 && i < len(dry) && !samePoint(point, dry[i], existing) {
 			return probe.Trace{}, fmt.Errorf("the command does not repeat itself: point %d was %q in the dry run, and is now %q",
 				i+1, dry[i].Call+" "+dry[i].Target, point.Call+" "+point.Target)
 		}
 	}
-	if killAt > 0 && !result.Killed {
+	if killAt > 0 && !result.Killed && (dry == nil || len(points) < len(dry)) {
 		return probe.Trace{}, fmt.Errorf("the command does not repeat itself: it exited with code %d after %d points, before point %d. %s",
 			output.Exit, len(result.Points), killAt, strings.TrimSpace(output.Stderr))
 	}
