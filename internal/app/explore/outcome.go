@@ -25,13 +25,14 @@ const (
 // Findings is the catalog of a search: a finding for each promise, with a check for each of its rules.
 func Findings() (findings []catalog.Finding) {
 	for _, p := range history.Promises {
-		finding := catalog.Finding{ID: p.Name, Severity: catalog.High, Title: p.Title}
+		finding := catalog.Finding{ID: p.Name, Severity: catalog.High, Title: p.Title, Fixed: p.Title}
 		for _, rule := range p.Rules {
 			finding.Checks = append(finding.Checks, catalog.Check{ID: rule.ID, Tier: catalog.Required, Title: rule.Promise})
 		}
 		findings = append(findings, finding)
 	}
-	return append(findings, catalog.Finding{ID: "search", Severity: catalog.High, Title: "The search did enough to say anything",
+	const title = "The search did enough to say anything"
+	return append(findings, catalog.Finding{ID: "search", Severity: catalog.High, Title: title, Fixed: title,
 		Checks: []catalog.Check{{ID: enough, Tier: catalog.Required, Title: fmt.Sprintf("at least %d scenarios were judged, most could be played, and each binding worked", fewestScenarios)}}})
 }
 
