@@ -15,7 +15,7 @@ var SecretsStay = Rule{"secrets/reach-no-client", "a password in the configurati
 		for _, x := range log.Exchanges() {
 			if x.Status != 0 {
 				leaks := strings.Contains(x.Body, canary.Text)
-				cases = append(cases, brokenIf(leaks, "%s%s was answered with the database's password: %s", log.stepAt(x.Sent), x.Op, x.Told)...)
+				cases = append(cases, brokenIf(leaks, "%sthe password of the database was in the answer to %s: %s", log.stepAt(x.Sent), x.Op, x.Told)...)
 			}
 		}
 		for _, event := range Select[Received](log, nil) {
