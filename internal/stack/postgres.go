@@ -83,16 +83,6 @@ func (p postgres) start(ctx context.Context, argv []string, password string) err
 	if err := p.Probe.Call(ctx, "start", nil, service); err != nil {
 		return errors.New(err.Error()) // the probe blames a profile key, and this service has none
 	}
-	// The port opens a moment before the server takes clients.
-	for err := p.admin(ctx, "select 1"); err != nil; err = p.admin(ctx, "select 1") {
-		var ended string
-		if gone := p.Probe.Call(ctx, "last-output", &ended, wire.Postgres); gone != nil {
-			return errors.Join(err, gone)
-		} else if ended != "" {
-			return fmt.Errorf("the database server %s", ended)
-		}
-		time.Sleep(10 * time.Millisecond)
-	}
 	return p.admin(ctx, fmt.Sprintf("create role %s login createrole password '%s'; %s", dbUser, password, allowExtensions))
 }
 

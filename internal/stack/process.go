@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -39,7 +40,8 @@ func (l local) startProbe(ctx context.Context, n *node, dir string, plan *wire.S
 		return err
 	}
 	defer func() { _ = log.Close() }()
-	boot := wire.Boot{Token: l.facts.Token, Listen: n.conn.Addr, Dir: dir}
+	boot := wire.Boot{Token: l.facts.Token, Listen: n.conn.Addr, Dir: dir, Forwards: map[string]string{}}
+	var inherited []int
 	cmd := &exec.Cmd{Path: executable, Args: []string{executable, "serve", bootFile}, SysProcAttr: &syscall.SysProcAttr{}}
 	if plan != nil {
 		// The probe outlives the context.
@@ -47,7 +49,10 @@ func (l local) startProbe(ctx context.Context, n *node, dir string, plan *wire.S
 			return err
 		}
 		if plan.CutNetwork {
-			boot.Inherited = append([]int{port}, published...)
+			boot.Listen, inherited = "3", append([]int{port}, published...)
+			for i, port := range published {
+				boot.Forwards[strconv.Itoa(4+i)] = loopback(port)
+			}
 		}
 	}
 	cmd.Dir, cmd.Env, cmd.Stderr = dir, []string{}, log
@@ -59,7 +64,7 @@ func (l local) startProbe(ctx context.Context, n *node, dir string, plan *wire.S
 	if err := errors.Join(os.Symlink(installed, executable), wire.WriteFile(bootFile, boot)); err != nil {
 		return err
 	}
-	if err := startWithListeners(cmd, boot.Inherited); err != nil {
+	if err := startWithListeners(cmd, inherited); err != nil {
 		return err
 	}
 	process, _ := proc.Read(cmd.Process.Pid)

@@ -110,7 +110,7 @@ func (st *Stack) prepare(ctx context.Context) error {
 		return err
 	}
 	target.InContainer, target.Stale = st.site.facts.Driver == driverDocker, st.stale
-	target.Data, target.Confine, target.Hidden, target.CompileCache = st.data, st.writable, st.hidden, st.compileCache
+	target.Confine, target.Hidden, target.CompileCache = st.writable, st.hidden, st.compileCache
 	target.Model = wire.Model{Provider: modelProvider, ID: modelID, Addr: st.modelAddr}
 	return st.nodes[0].conn.Call(ctx, "prepare", nil, target)
 }

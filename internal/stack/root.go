@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/thothcheck/thothcheck/internal/platform/digest"
 	"github.com/thothcheck/thothcheck/internal/platform/engine"
 	"github.com/thothcheck/thothcheck/internal/platform/hide"
 	"github.com/thothcheck/thothcheck/internal/platform/rundir"
@@ -159,9 +160,7 @@ func digests(hidden []string) map[string][]string {
 	byName := map[string][]string{}
 	for _, file := range hidden {
 		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && info.Size() > 0 && info.Size() <= largestSecret {
-			if digest, err := hide.Digest(file); err == nil {
-				byName[info.Name()] = append(byName[info.Name()], digest)
-			}
+			byName[info.Name()] = append(byName[info.Name()], digest.File(file))
 		}
 	}
 	return byName

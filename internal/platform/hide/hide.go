@@ -2,9 +2,7 @@
 package hide
 
 import (
-	"crypto/sha256"
 	"fmt"
-	"os"
 	"path"
 
 	"github.com/thothcheck/thothcheck/internal/platform/glob"
@@ -21,10 +19,4 @@ func Check(patterns []string) error {
 		}
 	}
 	return nil
-}
-
-// Digest identifies a file's content, so that a copy of a hidden file is known under any path.
-func Digest(file string) (string, error) {
-	content, err := os.ReadFile(file)
-	return fmt.Sprintf("%x", sha256.Sum256(content)), err
 }

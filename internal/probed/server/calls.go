@@ -81,7 +81,7 @@ func (s *server) answerShim(conn *net.UnixConn) {
 		}
 	}
 	if caller == probe.ByBackend || caller == probe.ByPi {
-		order.Noise = s.rules.noise()
+		order.Rule.Noise = s.rules.noise()
 	}
 	s.spend(spent)
 	c.taps.Add(1)
@@ -127,9 +127,7 @@ func (s *server) orderFor(args []string, caller string) (order shim.Order, fired
 		})
 	}
 	if fired != nil {
-		order = shim.Order{Armed: true, Delay: fired.Delay, Reply: fired.Reply, AfterReal: fired.AfterReal, Hang: fired.Hang,
-			Drip: fired.Drip, IgnoreTerm: fired.IgnoreTerm, Grandchild: fired.Grandchild,
-			TapStdout: fired.Tap, TapStdin: fired.Tap && fired.TapInput}
+		order = shim.Order{Armed: true, Rule: fired.Rule, TapStdout: fired.Tap, TapStdin: fired.Tap && fired.TapInput}
 		if fired.AtWrite > 0 {
 			order.Trace = &tracer.Job{State: s.target.State, DBPort: s.setup.DB.Port, KillAt: fired.AtWrite, Hold: fired.Hold}
 		}
@@ -138,9 +136,9 @@ func (s *server) orderFor(args []string, caller string) (order shim.Order, fired
 		if !containsInOrder(args, reply.Call) {
 			continue
 		}
-		order.AfterReal = false // the real tht cannot make this call here
-		if standing = order.Reply == nil && !order.Hang; standing {
-			order.Reply = &probe.Output{Stdout: reply.Stdout, Stderr: reply.Stderr, Exit: reply.Exit}
+		order.Rule.AfterReal = false // the real tht cannot make this call here
+		if standing = order.Rule.Reply == nil && !order.Rule.Hang; standing {
+			order.Rule.Reply = &probe.Output{Stdout: reply.Stdout, Stderr: reply.Stderr, Exit: reply.Exit}
 		}
 		break
 	}
@@ -186,7 +184,7 @@ func (s *server) watchExit(c *call) {
 	for c.Alive() {
 		time.Sleep(5 * time.Millisecond)
 	}
-	await(whenDone(&c.taps), drainTime)
+	await(c.taps.Wait, drainTime)
 	for worker := c.fork.Load(); worker != nil && worker.Alive(); time.Sleep(time.Millisecond) {
 		_ = unix.Kill(worker.PID, unix.SIGKILL)
 	}

@@ -57,9 +57,8 @@ func (s *server) placeEntry(ctx context.Context, program string, placement wire.
 	if err != nil {
 		return err
 	}
-	// The real one stays in its folder, where its imports are.
-	moved := filepath.Join(filepath.Dir(entry), "real-"+rand.Text()[:6]+"-"+filepath.Base(entry))
-	if err := os.Rename(entry, moved); err != nil {
+	moved, err := moveAside(entry)
+	if err != nil {
 		return err
 	}
 	place := filepath.Join(s.shimDir(true), program)
@@ -77,6 +76,12 @@ func (s *server) placeEntry(ctx context.Context, program string, placement wire.
 		err = s.putStub(filepath.Join(s.shimDir(false), program), shim.Stub{Program: program, Socket: socket, Real: named, Name: named})
 	}
 	return cmp.Or(err, s.putStub(place, stub), s.put(entry, text, info.Mode().Perm()))
+}
+
+// moveAside renames a real program. It stays in its folder, where its imports, relative links and neighbours are.
+func moveAside(file string) (string, error) {
+	moved := filepath.Join(filepath.Dir(file), "real-"+rand.Text()[:6]+"-"+filepath.Base(file))
+	return moved, os.Rename(file, moved)
 }
 
 func (s *server) putStub(place string, stub shim.Stub) error {

@@ -8,43 +8,26 @@ import (
 	"os"
 	"strconv"
 	"time"
-
-	"github.com/thothcheck/thothcheck/internal/probed/wire"
 )
 
 // forward passes the connections to one address on to another. While that one is down they are reset.
 func forward(from, to string) error {
-	listener, err := net.Listen("tcp", from)
-	if err != nil {
-		return err
+	listener, err := listen(from)
+	if err == nil {
+		go acceptAll(listener, func(conn net.Conn) { splice(conn.(*net.TCPConn), to) })
 	}
-	go acceptAll(listener, func(conn net.Conn) { splice(conn.(*net.TCPConn), to) })
-	return nil
+	return err
 }
 
-// listen starts the forwards of the boot file, and returns the listener of the control API.
-func listen(boot wire.Boot) (control net.Listener, err error) {
-	for from, to := range boot.Forwards {
-		if err := forward(from, to); err != nil {
-			return nil, err
-		}
+// listen opens an address of the boot file.
+func listen(addr string) (net.Listener, error) {
+	fd, err := strconv.Atoi(addr)
+	if err != nil {
+		return net.Listen("tcp", addr)
 	}
-	if len(boot.Inherited) == 0 {
-		return net.Listen("tcp", boot.Listen)
-	}
-	for i, port := range boot.Inherited {
-		file := os.NewFile(uintptr(3+i), "listener")
-		listener, err := net.FileListener(file)
-		if closeAll(file); err != nil {
-			return nil, err
-		}
-		if i == 0 {
-			control = listener
-		} else {
-			go acceptAll(listener, func(conn net.Conn) { splice(conn.(*net.TCPConn), "127.0.0.1:"+strconv.Itoa(port)) })
-		}
-	}
-	return control, nil
+	inherited := os.NewFile(uintptr(fd), "listener")
+	defer closeAll(inherited)
+	return net.FileListener(inherited)
 }
 
 func acceptAll(listener net.Listener, handle func(net.Conn)) {

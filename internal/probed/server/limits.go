@@ -40,15 +40,9 @@ func (s *server) enforceLimits() {
 
 // leftBehind says how many processes a service that has ended still owns, or nothing.
 func (s *server) leftBehind(name string) string {
-	live, _ := proc.Descendants(os.Getpid())
-	count := 0
-	for _, p := range live {
-		if s.ownerOf(p) == name {
-			count++
-		}
-	}
-	if count == 0 {
+	left, _ := s.owned(func(owner string) bool { return owner == name })
+	if len(left) == 0 {
 		return ""
 	}
-	return fmt.Sprintf(" It left children behind (%d); its command must stay in the foreground.", count)
+	return fmt.Sprintf(" It left children behind (%d); its command must stay in the foreground.", len(left))
 }

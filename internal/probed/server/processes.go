@@ -111,22 +111,24 @@ func (s *server) signal(_ context.Context, pid int, name string) error {
 	return fmt.Errorf("process %d is not a live process of the stack", pid)
 }
 
+// owned lists the live processes whose owner matches, parents first.
+func (s *server) owned(matches func(owner string) bool) (pids []int, err error) {
+	all, err := proc.Descendants(os.Getpid())
+	for _, p := range all {
+		if matches(s.ownerOf(p)) {
+			pids = append(pids, p.PID)
+		}
+	}
+	return pids, err
+}
+
 // killOwned kills the processes whose owner is doomed until none is left. Parents go first, so that
 // none sees its children die.
 func (s *server) killOwned(ctx context.Context, doomed func(owner string) bool) error {
 	for {
-		all, err := proc.Descendants(os.Getpid())
-		if err != nil {
-			return err
-		}
-		var victims []int
-		for _, p := range all {
-			if doomed(s.ownerOf(p)) {
-				victims = append(victims, p.PID)
-			}
-		}
+		victims, err := s.owned(doomed)
 		if len(victims) == 0 {
-			return nil
+			return err
 		}
 		for _, pid := range victims {
 			_ = unix.Kill(pid, unix.SIGKILL)

@@ -5,6 +5,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -88,7 +89,12 @@ func Serve(bootFile string) error {
 	}
 	// A probe mostly waits, and idle threads that spin cost more than its work.
 	runtime.GOMAXPROCS(1)
-	control, err := listen(s.boot)
+	for from, to := range s.boot.Forwards {
+		if err := forward(from, to); err != nil {
+			return err
+		}
+	}
+	control, err := listen(s.boot.Listen)
 	if err != nil {
 		return err
 	}
@@ -129,7 +135,7 @@ func (s *server) shutdown() error {
 	// Postgres gives its shared memory back only when it may leave by itself.
 	if postgres := s.service(wire.Postgres); postgres != nil && postgres.running() {
 		_ = unix.Kill(postgres.pid, unix.SIGQUIT)
-		await(postgres.gone, 2*time.Second)
+		await(func() { <-postgres.gone }, 2*time.Second)
 	}
 	return s.killOwned(ctx, func(string) bool { return true })
 }
@@ -144,17 +150,17 @@ func (s *server) lifeline(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// entrance is the file from which "probe exec" runs a command in a kept stack.
+type entrance struct {
+	Dir  string
+	Env  map[string]string
+	User *syscall.Credential
+}
+
 // detach lets the probe outlive its lifeline, and returns the command that enters the stack.
 func (s *server) detach(context.Context) ([]string, error) {
-	entry := wire.Entry{Dir: s.setup.Root, Env: s.commandEnv(nil)}
-	if s.user != nil {
-		entry.Switch, entry.UID, entry.GID = true, int(s.user.Uid), int(s.user.Gid)
-		for _, group := range s.user.Groups {
-			entry.Groups = append(entry.Groups, int(group))
-		}
-	}
 	path := filepath.Join(s.boot.Dir, "entry.json")
-	if err := wire.WriteFile(path, entry); err != nil {
+	if err := wire.WriteFile(path, entrance{s.setup.Root, s.commandEnv(nil), s.user}); err != nil {
 		return nil, err
 	}
 	s.detached.Store(true)
@@ -178,7 +184,7 @@ func (s *server) keepLog(_ context.Context, path string, secrets []string) (err 
 
 // Enter becomes a command that runs in a kept stack, with its user, folder and environment.
 func Enter(entryFile string, argv []string) error {
-	entry, err := wire.ReadFile[wire.Entry](entryFile)
+	entry, err := wire.ReadFile[entrance](entryFile)
 	if err != nil {
 		return err
 	}
@@ -186,11 +192,13 @@ func Enter(entryFile string, argv []string) error {
 	if err := sandbox.DropPrivileges(); err != nil {
 		return err
 	}
-	if entry.Switch {
-		for _, err := range []error{syscall.Setgroups(entry.Groups), syscall.Setgid(entry.GID), syscall.Setuid(entry.UID)} {
-			if err != nil {
-				return err
-			}
+	if user := entry.User; user != nil {
+		var groups []int
+		for _, group := range user.Groups {
+			groups = append(groups, int(group))
+		}
+		if err := cmp.Or(syscall.Setgroups(groups), syscall.Setgid(int(user.Gid)), syscall.Setuid(int(user.Uid))); err != nil {
+			return err
 		}
 	}
 	if err := os.Chdir(entry.Dir); err != nil {
@@ -205,14 +213,11 @@ func Enter(entryFile string, argv []string) error {
 
 func (s *server) executable() string { return filepath.Join(s.boot.Dir, "probe") }
 
-// await reports whether done closed within the limit.
-func await(done <-chan struct{}, limit time.Duration) bool {
-	select {
-	case <-done:
-		return true
-	case <-time.After(limit):
-		return false
-	}
+// await waits for wait to return, but no longer than the limit.
+func await(wait func(), limit time.Duration) {
+	ctx, done := context.WithTimeout(context.Background(), limit)
+	go func() { wait(); done() }()
+	<-ctx.Done()
 }
 
 // pause waits between two polls.

@@ -3,7 +3,6 @@
 package server
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -78,7 +77,7 @@ func (s *server) start(ctx context.Context, spec wire.Service) error {
 	defer cancel()
 	var last error
 	for {
-		err := ready(ctx, spec)
+		err := s.ready(ctx, spec)
 		if exceeded := s.log.overrun(nil); exceeded != nil {
 			return exceeded
 		}
@@ -124,7 +123,7 @@ func (s *server) ensure(spec wire.Service) (*service, error) {
 		closeAll(stdin)
 		return nil, err
 	}
-	c, err := s.spawn(launch{owner: spec.Name, dir: s.path(spec.Dir), argv: spec.Argv, env: s.serviceEnv(spec.Env),
+	c, err := s.spawn(launch{owner: spec.Name, dir: s.path(spec.Dir), argv: spec.Argv, env: s.env(spec.Env, false),
 		files: append([]*os.File{stdin}, writers...)})
 	if err != nil {
 		closeAll(readers...)
@@ -139,48 +138,35 @@ func (s *server) ensure(spec wire.Service) (*service, error) {
 	}
 	go func() {
 		<-c.reaped
-		await(whenDone(&reading), drainTime)
+		await(reading.Wait, drainTime)
 		s.log.add(probe.Record{Kind: probe.KindStop, Service: spec.Name, PID: c.pid, Text: describeEnd(c.status)})
 		close(v.gone)
 	}()
 	return v, nil
 }
 
-func whenDone(group *sync.WaitGroup) <-chan struct{} {
-	done := make(chan struct{})
-	go func() { group.Wait(); close(done) }()
-	return done
-}
-
 func (s *server) keepOutput(v *service, pipe *os.File) {
 	defer closeAll(pipe)
-	keep := func(line []byte) {
-		text := strings.TrimSuffix(string(line), "\r")
+	keep := byLine(maxOutputLine, func(line []byte) []byte {
+		text := strings.TrimSuffix(strings.TrimSuffix(string(line), "\n"), "\r")
 		if s.watched.Load() {
 			s.log.add(probe.Record{Kind: probe.KindOutput, Service: v.owner, Text: text})
 		}
 		v.mu.Lock()
 		defer v.mu.Unlock()
 		v.tail = append(v.tail[max(0, len(v.tail)-tailLines+1):], text[:min(len(text), 500)])
-	}
-	var held []byte
+		return nil
+	})
 	for buffer := make([]byte, 32<<10); ; {
-		var deadline time.Time
-		if len(held) > 0 {
-			deadline = time.Now().Add(unfinishedLine)
-		}
-		_ = pipe.SetReadDeadline(deadline)
 		n, err := pipe.Read(buffer)
-		held = append(held, buffer[:n]...)
-		for end := bytes.IndexByte(held, '\n'); end >= 0; end = bytes.IndexByte(held, '\n') {
-			keep(held[:end])
-			held = held[end+1:]
-		}
-		if len(held) >= maxOutputLine || err != nil && len(held) > 0 {
-			keep(held)
-			held = nil
-		}
-		if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+		switch keep(buffer[:n]); {
+		case err == nil:
+			_ = pipe.SetReadDeadline(time.Now().Add(unfinishedLine))
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			keep(nil)
+			_ = pipe.SetReadDeadline(time.Time{})
+		default:
+			keep(nil)
 			return
 		}
 	}
@@ -214,7 +200,11 @@ func describeEnd(status unix.WaitStatus) string {
 
 var readyClient = &http.Transport{DisableKeepAlives: true}
 
-func ready(ctx context.Context, spec wire.Service) error {
+func (s *server) ready(ctx context.Context, spec wire.Service) error {
+	if spec.Name == wire.Postgres { // Its port opens a moment before it takes clients.
+		_, err := s.db.query(ctx, "select 1", nil)
+		return err
+	}
 	addr := net.JoinHostPort("127.0.0.1", strconv.Itoa(spec.Port))
 	if spec.Ready == "" {
 		conn, err := (&net.Dialer{}).DialContext(ctx, "tcp", addr)

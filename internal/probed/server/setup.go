@@ -12,13 +12,13 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"os/user"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/moby/sys/user"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/internal/platform/home"
@@ -56,42 +56,22 @@ func (s *server) configure(_ context.Context, setup wire.Setup) error {
 
 // lookupUser reads an image's USER as an engine does. The credential is nil when nothing need change.
 func lookupUser(spec string) (*syscall.Credential, string, error) {
-	name, group, _ := strings.Cut(spec, ":")
-	name = cmp.Or(name, strconv.Itoa(os.Getuid()))
-	find := user.Lookup
-	if _, err := strconv.Atoi(name); err == nil {
-		find = user.LookupId
-	}
-	account, err := find(name)
+	account, err := user.GetExecUserPath(spec, &user.ExecUser{Uid: os.Getuid(), Home: "/"}, "/etc/passwd", "/etc/group")
 	if err != nil {
-		account = &user.User{Uid: name, Gid: "0", HomeDir: "/"}
+		return nil, "", fmt.Errorf("there is no user %q: %w", spec, err)
 	}
 	if spec == "" {
-		return nil, account.HomeDir, nil
+		return nil, account.Home, nil
 	}
-	groups, _ := account.GroupIds()
-	if group != "" {
-		account.Gid, groups = group, nil
-		if found, err := user.LookupGroup(group); err == nil {
-			account.Gid = found.Gid
-		}
+	credential := &syscall.Credential{Uid: uint32(account.Uid), Gid: uint32(account.Gid)}
+	for _, group := range append(account.Sgids, account.Gid) {
+		credential.Groups = append(credential.Groups, uint32(group))
 	}
-	var ids []uint32
-	for _, text := range append([]string{account.Uid, account.Gid}, groups...) {
-		id, err := strconv.ParseUint(text, 10, 32)
-		if err != nil {
-			return nil, "", fmt.Errorf("there is no user %q", spec)
-		}
-		ids = append(ids, uint32(id))
-	}
-	return &syscall.Credential{Uid: ids[0], Gid: ids[1], Groups: ids[2:]}, account.HomeDir, nil
+	return credential, account.Home, nil
 }
 
 // prepare readies the stack for the target, before any of its code has run.
 func (s *server) prepare(ctx context.Context, target wire.Target) (err error) {
-	if target.Data, err = filepath.EvalSymlinks(target.Data); err != nil {
-		return err
-	}
 	s.target = target
 	if err := s.removeHidden(ctx); err != nil {
 		return wire.Blame("stack.hide", err)
@@ -175,13 +155,11 @@ func (s *server) placeShim(ctx context.Context, program string, placement wire.S
 	case "variable":
 		s.imposed[placement.Variable] = places[0]
 	case "replace":
-		// The real one stays in its folder, where its relative links and neighbours are.
 		dir, err := s.inside(filepath.Dir(original))
 		if err != nil {
 			return err
 		}
-		stub.Real = filepath.Join(dir, "real-"+rand.Text()[:6]+"-"+filepath.Base(original))
-		if err := os.Rename(original, stub.Real); err != nil {
+		if stub.Real, err = moveAside(filepath.Join(dir, filepath.Base(original))); err != nil {
 			return err
 		}
 		places = append(places, original)
@@ -194,8 +172,6 @@ func (s *server) placeShim(ctx context.Context, program string, placement wire.S
 	}
 	return err
 }
-
-func (s *server) serviceEnv(own map[string]string) map[string]string { return s.env(own, false) }
 
 func (s *server) commandEnv(own map[string]string) map[string]string { return s.env(own, true) }
 

@@ -4,6 +4,7 @@ package server
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/hex"
 	"fmt"
@@ -87,22 +88,20 @@ func (s *server) restoreTree(top string, saved []entry) error {
 	if err != nil {
 		return err
 	}
-	kept := map[string]entry{}
-	for _, now := range found {
-		then, ok := wanted[now.path]
-		if ok && then.mode.Type() == now.mode.Type() && (now.mode&fs.ModeSymlink == 0 || bytes.Equal(now.content, then.content)) {
-			kept[now.path] = now
-		}
-	}
+	// Children go before their parents. What is left as it was saved needs no more work.
 	for _, now := range slices.Backward(found) {
-		if _, ok := kept[now.path]; !ok {
+		then, ok := wanted[now.path]
+		same := bytes.Equal(now.content, then.content)
+		if !ok || then.mode.Type() != now.mode.Type() || now.mode&fs.ModeSymlink != 0 && !same {
 			if err := os.RemoveAll(now.path); err != nil {
 				return err
 			}
+		} else if same && now.mode == then.mode {
+			delete(wanted, now.path)
 		}
 	}
 	for _, then := range saved {
-		if now, ok := kept[then.path]; !ok || now.mode != then.mode || !bytes.Equal(now.content, then.content) {
+		if _, differs := wanted[then.path]; differs {
 			if err := s.recreate(then); err != nil {
 				return err
 			}
@@ -140,10 +139,7 @@ func (s *server) find(ctx context.Context, text string) (probe.Places, error) {
 		}
 		for _, e := range entries {
 			if e.mode.IsRegular() && bytes.Contains(e.content, []byte(text)) {
-				name := strings.TrimPrefix(e.path, top+"/")
-				if e.path == top {
-					name = filepath.Base(top)
-				}
+				name := cmp.Or(strings.TrimPrefix(e.path[len(top):], "/"), filepath.Base(top))
 				places.Files = append(places.Files, name)
 			}
 		}

@@ -43,7 +43,7 @@ func (r *reads) watch(top string) (err error) {
 		r.watched[uint32(id)] = path
 		return os.NewSyscallError("inotify_add_watch", err)
 	}
-	if !exists(top) {
+	if _, missing := os.Stat(top); missing != nil {
 		return nil
 	}
 	return errors.Join(add(top), fs.WalkDir(os.DirFS(top), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -52,11 +52,6 @@ func (r *reads) watch(top string) (err error) {
 		}
 		return add(filepath.Join(top, name))
 	}))
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 // any reports whether a file that matches has been read.

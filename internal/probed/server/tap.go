@@ -16,21 +16,15 @@ import (
 // maxRPCLine is the longest line that is held back for its newline. A longer one passes in pieces.
 const maxRPCLine = 16 << 20
 
-// tap stands in the streams that a shim handed over, each as a descriptor to read and one to write.
+// tap stands in the streams that a shim handed over, each as a descriptor to read and one to write. Its output comes last.
 func (s *server) tap(c *call, fds []int) {
-	switch {
-	case len(fds) == 2:
-		c.taps.Go(func() { pump(fds[0], fds[1], s.tapWhole(probe.KindStdout, c)) })
-	case len(fds) == 4 && c.program == probe.Tht:
-		c.taps.Go(func() { pump(fds[0], fds[1], s.tapWhole(probe.KindStdin, c)) })
-		c.taps.Go(func() { pump(fds[2], fds[3], s.tapWhole(probe.KindStdout, c)) })
-	case len(fds) == 4:
-		c.taps.Go(func() {
-			pump(fds[0], fds[1], byLine(func(line []byte) []byte { return s.recordLine(probe.KindToPi, c, line) }))
-		})
-		c.taps.Go(func() {
-			pump(fds[2], fds[3], byLine(func(line []byte) []byte { return s.recordLine(probe.KindFromPi, c, s.disturb(c, line)) }))
-		})
+	filters := []filter{s.tapWhole(probe.KindStdin, c), s.tapWhole(probe.KindStdout, c)}
+	if c.program == probe.Pi {
+		filters[0] = byLine(maxRPCLine, func(line []byte) []byte { return s.recordLine(probe.KindToPi, c, line) })
+		filters[1] = byLine(maxRPCLine, func(line []byte) []byte { return s.recordLine(probe.KindFromPi, c, s.disturb(c, line)) })
+	}
+	for i, pass := range filters[len(filters)-len(fds)/2:] {
+		c.taps.Go(func() { pump(fds[2*i], fds[2*i+1], pass) })
 	}
 }
 
@@ -56,17 +50,17 @@ func (s *server) recordLine(kind string, c *call, line []byte) []byte {
 	return line
 }
 
-// byLine gives each whole line, with its newline, to pass.
-func byLine(pass func(line []byte) []byte) filter {
+// byLine gives each whole line, with its newline, to pass. One that reaches the limit goes in pieces.
+func byLine(limit int, pass func(line []byte) []byte) filter {
 	var held []byte
 	return func(chunk []byte) (out []byte) {
 		for part := range bytes.Lines(chunk) {
-			if held = append(held, part...); held[len(held)-1] == '\n' || len(held) > maxRPCLine {
+			if held = append(held, part...); held[len(held)-1] == '\n' || len(held) >= limit {
 				out, held = append(out, pass(held)...), nil
 			}
 		}
 		if chunk == nil && len(held) > 0 {
-			return pass(held)
+			out, held = pass(held), nil
 		}
 		return out
 	}

@@ -24,7 +24,7 @@ func FuzzRPCTap(f *testing.F) {
 		if _, err := s.rules.add(t.Context(), probe.Rule{RPC: "set_model"}); err != nil {
 			t.Fatal(err)
 		}
-		pass := byLine(func(line []byte) []byte { return s.disturb(&call{}, line) })
+		pass := byLine(maxRPCLine, func(line []byte) []byte { return s.disturb(&call{}, line) })
 		var out []byte
 		for chunk := range slices.Chunk(stream, int(size)+1) {
 			out = append(out, pass(chunk)...)

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/internal/probed/tracer"
@@ -62,17 +61,12 @@ type Call struct {
 // descriptors of its taps, and goes on once the probe has closed the connection.
 type Order struct {
 	// Args, unless nil, take the place of the call's.
-	Args                   []string
-	Env                    map[string]string
-	Delay                  time.Duration
-	Reply                  *probe.Output
-	AfterReal              bool
-	Hang                   bool
-	Drip                   time.Duration
-	IgnoreTerm, Grandchild bool
-	TapStdin, TapStdout    bool
-	Armed                  bool
-	Noise                  int
+	Args []string
+	Env  map[string]string
+	// Rule says how to disturb the call.
+	Rule                probe.Rule
+	TapStdin, TapStdout bool
+	Armed               bool
 	// ForkServer is the address of the server that may make the call. The shim then sends back the pid of the fork.
 	ForkServer string
 	// Trace has the real program run under the tracer. The shim fills in its path and arguments.

@@ -64,31 +64,31 @@ func Run(path string, args []string) error {
 	if order.Args != nil {
 		args = order.Args
 	}
-	argv := slices.Concat([]string{stub.Name}, stub.Before, args)
-	time.Sleep(order.Delay)
-	for line := append(bytes.Repeat([]byte("warning "), 1023), "warning\n"...); order.Noise > 0; order.Noise -= len(line) {
+	argv, rule := slices.Concat([]string{stub.Name}, stub.Before, args), order.Rule
+	time.Sleep(rule.Delay)
+	for line := append(bytes.Repeat([]byte("warning "), 1023), "warning\n"...); rule.Noise > 0; rule.Noise -= len(line) {
 		_, _ = os.Stderr.Write(line)
 	}
-	if order.Trace != nil && order.Reply == nil {
+	if order.Trace != nil && rule.Reply == nil {
 		order.Trace.Path, order.Trace.Argv = stub.Real, argv
 		return order.Trace.StandIn()
 	}
-	if order.AfterReal {
+	if rule.AfterReal {
 		runtime.LockOSThread() // the death signal is tied to the thread that forks
 		actual := exec.Cmd{Path: stub.Real, Args: argv, Stdin: os.Stdin, SysProcAttr: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}}
 		if err := actual.Run(); actual.ProcessState == nil {
 			return err
 		}
 	}
-	if order.Reply != nil {
-		_, _ = os.Stdout.WriteString(order.Reply.Stdout)
-		_, _ = os.Stderr.WriteString(order.Reply.Stderr)
+	if rule.Reply != nil {
+		_, _ = os.Stdout.WriteString(rule.Reply.Stdout)
+		_, _ = os.Stderr.WriteString(rule.Reply.Stderr)
 	}
 	switch {
-	case order.Hang:
-		hang(order.Drip)
-	case order.Reply != nil:
-		os.Exit(order.Reply.Exit)
+	case rule.Hang:
+		hang(rule.Drip)
+	case rule.Reply != nil:
+		os.Exit(rule.Reply.Exit)
 	case order.ForkServer != "":
 		python.Run(order.ForkServer, args, func(pid int) { _ = json.NewEncoder(conn).Encode(pid) })
 	}
@@ -145,10 +145,10 @@ func register(socket string, call Call) (order Order, conn *os.File, err error) 
 
 // arm does what must be true by the time that the probe records the fault.
 func arm(conn int, order Order) error {
-	if order.IgnoreTerm {
+	if order.Rule.IgnoreTerm {
 		signal.Ignore()
 	}
-	if order.Grandchild {
+	if order.Rule.Grandchild {
 		child := exec.Cmd{Path: "/proc/self/exe", Args: []string{os.Args[0], "hold"}, Stdout: os.Stdout, Stderr: os.Stderr,
 			SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
 		if err := child.Start(); err != nil {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/thothcheck/thothcheck/internal/platform/digest"
 	"github.com/thothcheck/thothcheck/internal/platform/hide"
 	"github.com/thothcheck/thothcheck/internal/probed/wire"
 )
@@ -65,7 +66,7 @@ func survey(request wire.Survey) (answer wire.Surveyed, err error) {
 			}
 		}
 		if digests := request.Digests[entry.Name()]; digests != nil && entry.Type().IsRegular() && !hide.Within(path, found.Hidden...) {
-			if digest, err := hide.Digest(path); err == nil && slices.Contains(digests, digest) {
+			if slices.Contains(digests, digest.File(path)) {
 				answer.Copies = append(answer.Copies, path)
 			}
 		}

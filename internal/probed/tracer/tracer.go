@@ -47,18 +47,36 @@ type Result struct {
 
 // Main is the tracer's process.
 func Main() error {
-	runtime.LockOSThread() // only the thread that started a tracee may steer it
 	unix.CloseOnExec(3)
 	unix.CloseOnExec(4)
-	t := &tracer{sockets: map[string]*connection{}, tasks: map[int]bool{}, pending: map[int]int{}}
-	if err := json.NewDecoder(os.NewFile(3, "job")).Decode(&t.job); err != nil {
+	var job Job
+	if err := json.NewDecoder(os.NewFile(3, "job")).Decode(&job); err != nil {
 		return err
 	}
+	return json.NewEncoder(os.NewFile(4, "result")).Encode(job.trace())
+}
+
+// StandIn runs the job in this process's place: it ends as the command does, and returns only with an error.
+func (j Job) StandIn() error {
+	result := j.trace()
+	switch {
+	case result.Error != "":
+		return errors.New(result.Error)
+	case result.Killed:
+		return unix.Kill(unix.Getpid(), unix.SIGKILL)
+	}
+	os.Exit(result.Exit)
+	return nil
+}
+
+func (j Job) trace() Result {
+	runtime.LockOSThread() // only the thread that started a tracee may steer it
+	t := &tracer{job: j, sockets: map[string]*connection{}, tasks: map[int]bool{}, pending: map[int]int{}}
 	if err := t.run(); err != nil {
 		t.result.Error = err.Error()
 	}
 	t.result.CPU = cost.OwnCPU()
-	return json.NewEncoder(os.NewFile(4, "result")).Encode(t.result)
+	return t.result
 }
 
 type tracer struct {

@@ -49,7 +49,7 @@ type Survey struct {
 	Root      string
 	Landmarks []Landmark
 	Hide      []string
-	// Digests maps the base name of each file that the checkout hides to the SHA-256 digests that it has there.
+	// Digests maps the base name of each file that the checkout hides to the digests that it has there.
 	Digests map[string][]string
 	// Stale is output whose copies are to be looked for.
 	Stale []Stale

@@ -25,6 +25,7 @@ func ReadFile[T any](path string) (value T, err error) {
 }
 
 // Boot is the file that a probe is started with. The probe deletes it, since it holds the token.
+// An address to listen on may be a descriptor's number: a probe in a cut network inherits its listeners from outside it.
 type Boot struct {
 	Token string
 	// Listen is the address of the control API.
@@ -33,9 +34,6 @@ type Boot struct {
 	Dir string
 	// Forwards maps addresses to listen on to the addresses that their connections are passed to.
 	Forwards map[string]string
-	// Inherited are the ports of the listeners that a probe in a cut network gets from outside it, as its descriptors from 3 up.
-	// The first takes the place of Listen. Each other is passed on to the same port inside.
-	Inherited []int
 }
 
 // Setup says how a probe runs programs.
@@ -62,7 +60,6 @@ type Database struct {
 
 // Target is what a probe that has been set up needs in order to run a target.
 type Target struct {
-	Data string
 	// Confine lists the folders that the probe may write to. It is empty in an isolated stack, where all is the stack's own.
 	Confine []string
 	// InContainer has the probe remove the files that Hide names. Hidden are paths that must be gone on either driver.
@@ -112,16 +109,6 @@ type Service struct {
 	Timeout time.Duration
 	// Hasty gives up before Timeout on one that listens on another port, or refuses its ready path.
 	Hasty bool
-}
-
-// Entry is the file from which "probe exec" runs a command in a kept stack.
-type Entry struct {
-	Dir      string
-	Env      map[string]string
-	UID, GID int
-	Groups   []int
-	// Switch is set when the command must change to that user.
-	Switch bool
 }
 
 // Names of the services that the probe treats specially.
