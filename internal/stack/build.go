@@ -77,7 +77,7 @@ func (l local) build(ctx context.Context, note func(string)) error {
 		probe.Output
 		Read []string
 	}
-	err := st.nodes[0].conn.Call(limited, "build", &built, argv, st.stale)
+	err := st.nodes[0].conn.Call(limited, "build", &built, argv, st.target.Stale)
 	switch {
 	case ctx.Err() == nil && limited.Err() != nil:
 		err = fmt.Errorf("stack.build did not end within %s", buildTime)

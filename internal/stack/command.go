@@ -1,11 +1,7 @@
 package stack
 
 import (
-	"archive/tar"
-	"bytes"
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -14,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/moby/moby/api/types/mount"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/internal/platform/engine"
@@ -86,7 +84,10 @@ func (s *Site) Run(ctx context.Context, c Command) (probe.Output, error) {
 
 // runAmong runs a command in a container that has the plan's folders of this machine, for one that denies namespaces.
 func (d docker) runAmong(ctx context.Context, plan wire.Sandbox, dir string, argv []string) (probe.Output, error) {
-	job := engine.Job{Dir: dir, User: fmt.Sprint(os.Getuid(), ":", os.Getgid())}
+	job := engine.Container{Name: d.name("command", rundir.NewID()), Image: d.facts.Postgres.ID, Argv: argv, Labels: d.labels()}
+	bind := func(from, to string, readOnly bool) {
+		job.Mounts = append(job.Mounts, mount.Mount{Type: mount.TypeBind, Source: from, Target: to, ReadOnly: readOnly})
+	}
 	var mounted []string
 	for _, m := range plan.Mounts {
 		if m.Target == "/etc" { // The engine keeps files of its own there.
@@ -96,7 +97,7 @@ func (d docker) runAmong(ctx context.Context, plan wire.Sandbox, dir string, arg
 			plan.Masks = append(plan.Masks, m.Target)
 		} else if exists(m.Target) {
 			mounted = append(mounted, m.Target)
-			job.Binds = append(job.Binds, engine.Bind{From: m.Target, To: m.Target, ReadOnly: m.Source == ""})
+			bind(m.Target, m.Target, m.Source == "")
 		}
 	}
 	empty, err := os.MkdirTemp(d.facts.Dir, "empty")
@@ -105,24 +106,17 @@ func (d docker) runAmong(ctx context.Context, plan wire.Sandbox, dir string, arg
 	}
 	for _, path := range plan.Masks {
 		if info, err := os.Lstat(path); err == nil && info.IsDir() {
-			job.Binds = append(job.Binds, engine.Bind{From: empty, To: path, ReadOnly: true})
+			bind(empty, path, true)
 		} else if err == nil && info.Mode()&os.ModeSymlink == 0 {
-			job.Binds = append(job.Binds, engine.Bind{From: os.DevNull, To: path, ReadOnly: true})
+			bind(os.DevNull, path, true)
 		}
 	}
-	var links bytes.Buffer
-	archive := tar.NewWriter(&links)
 	for name, target := range plan.Links {
 		if !hide.Within(name, append(mounted, "/var/run")...) {
-			err = errors.Join(err, archive.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: name[1:], Linkname: target}))
+			job.Files = append(job.Files, engine.File{Name: name, Link: target})
 		}
 	}
-	job.Container = engine.Container{Name: d.name("command", rundir.NewID()), Image: d.facts.Postgres.ID, Argv: argv,
-		Files: &links, Labels: d.labels()}
-	if err := cmp.Or(err, archive.Close()); err != nil {
-		return probe.Output{}, err
-	}
-	ended, err := d.engine.Run(ctx, job)
+	ended, err := d.engine.Run(ctx, fmt.Sprint(os.Getuid(), ":", os.Getgid()), dir, job)
 	if err != nil {
 		err = fmt.Errorf("this machine denies namespaces, and a container cannot take their place (see --unisolated): %w", err)
 	}

@@ -10,64 +10,69 @@ import (
 	"path/filepath"
 
 	"github.com/thothcheck/thothcheck/internal/platform/hide"
-	"github.com/thothcheck/thothcheck/internal/probed/wire"
 )
 
-// copyTree copies a mount's target, or what the build made of it, to its source, but for the omitted paths.
-// With relink the copy is to be used where it lies, and not at the target's path.
-func copyTree(ctx context.Context, m wire.Mount, omit map[string]bool, relink bool) error {
-	from, readLink := cmp.Or(m.Built, m.Target), os.Readlink
-	if relink {
-		readLink = relinker(from, m.Source)
-	}
-	return filepath.Walk(from, func(path string, info fs.FileInfo, err error) error {
-		omitted := omit[moved(path, from, m.Target)]
-		switch {
-		case info == nil || ctx.Err() != nil:
-			return errors.Join(err, ctx.Err())
-		case omitted && info.IsDir():
-			return fs.SkipDir
-		case omitted:
-			return nil
-		case err != nil:
-			return err
-		}
-		return copyEntry(path, moved(path, from, m.Source), info, readLink)
-	})
+// treeCopy describes the copy of a folder.
+type treeCopy struct {
+	from, to string
+	// omit names what is left out, with all that lies in it.
+	omit func(path string) bool
+	// only, if set, picks the entries to copy. The folders above them are made as needed.
+	only func(path string, entry fs.DirEntry) bool
+	// relink is for a copy that is to be used where it lies. A link into the folder then leads into the copy, and any other where it did.
+	relink bool
+	// lenient leaves out what this user cannot read, and what goes meanwhile.
+	lenient bool
 }
 
-// CopyCheckout copies a folder, to be used where it lies. It leaves out git's own files, and what this user cannot read.
-func CopyCheckout(ctx context.Context, from, to string) error {
-	return filepath.Walk(from, func(path string, info fs.FileInfo, err error) error {
-		switch omitted := filepath.Base(path) == ".git" || path == to; {
+func (c treeCopy) run(ctx context.Context) error {
+	return filepath.WalkDir(c.from, func(path string, entry fs.DirEntry, err error) error {
+		switch omitted := c.omit(path); {
 		case err != nil || ctx.Err() != nil:
-		case !omitted:
-			err = copyEntry(path, moved(path, from, to), info, relinker(from, to))
-		case info.IsDir():
+		case omitted && entry.IsDir():
 			return fs.SkipDir
+		case !omitted && (c.only == nil || c.only(path, entry)):
+			err = c.copyEntry(path, moved(path, c.from, c.to))
 		}
-		if errors.Is(err, fs.ErrPermission) {
+		if c.lenient && (errors.Is(err, fs.ErrPermission) || entry != nil && errors.Is(err, fs.ErrNotExist)) {
 			return nil
 		}
 		return cmp.Or(err, ctx.Err())
 	})
 }
 
+// CopyCheckout copies a folder, to be used where it lies. It leaves out git's own files, and what this user cannot read.
+func CopyCheckout(ctx context.Context, from, to string) error {
+	omit := func(path string) bool { return filepath.Base(path) == ".git" || path == to }
+	return treeCopy{from: from, to: to, omit: omit, relink: true, lenient: true}.run(ctx)
+}
+
 // copyEntry copies a file, a link, or a folder without its content.
-func copyEntry(from, to string, info fs.FileInfo, readLink func(string) (string, error)) error {
+func (c treeCopy) copyEntry(from, to string) error {
+	info, err := os.Lstat(from)
+	if err == nil && c.only != nil {
+		err = os.MkdirAll(filepath.Dir(to), 0o755)
+	}
 	switch {
+	case err != nil:
+		return err
 	case info.IsDir():
 		return os.MkdirAll(to, info.Mode().Perm()|0o700)
 	case info.Mode().IsRegular():
 		return copyFile(from, to, info)
-	case info.Mode()&fs.ModeSymlink != 0:
-		link, err := readLink(from)
-		if err != nil {
-			return err
-		}
-		return os.Symlink(link, to)
+	case info.Mode()&fs.ModeSymlink == 0:
+		return nil
 	}
-	return nil
+	link, err := os.Readlink(from)
+	if err != nil {
+		return err
+	}
+	if c.relink && filepath.IsAbs(link) {
+		link = moved(link, c.from, c.to)
+	} else if target := filepath.Join(filepath.Dir(from), link); c.relink && !hide.Within(target, c.from) {
+		link = target
+	}
+	return os.Symlink(link, to)
 }
 
 // moved is where a path is after the folder from has moved to another place.
@@ -76,20 +81,6 @@ func moved(path, from, to string) string {
 		return path
 	}
 	return filepath.Join(to, path[len(from):])
-}
-
-// relinker reads links for a copy of a folder. A link into the folder leads into the copy, and any other where it did.
-func relinker(from, to string) func(string) (string, error) {
-	return func(path string) (string, error) {
-		link, err := os.Readlink(path)
-		if !filepath.IsAbs(link) {
-			if hide.Within(filepath.Join(filepath.Dir(path), link), from) {
-				return link, err
-			}
-			link = filepath.Join(filepath.Dir(path), link)
-		}
-		return moved(link, from, to), err
-	}
 }
 
 // copyFile keeps the time too, which Python's compiled files depend on.

@@ -3,6 +3,7 @@ package stack
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/moby/moby/api/types/mount"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/thothcheck/thothcheck/internal/platform/deps"
@@ -24,6 +26,8 @@ const (
 	probeDir = "/thothcheck"
 	// compileCache is a volume that all the stacks of a run share.
 	compileCache = probeDir + "/compiled"
+	// probeVolume is where the containers of a run share one copy of the probe, and so its memory.
+	probeVolume = probeDir + "/shared"
 
 	controlPort = 29000
 	modelPort   = 29001
@@ -112,10 +116,12 @@ func (d docker) startPostgres(ctx context.Context, stackID string) (postgres, []
 }
 
 func (d docker) launch(ctx context.Context, st *Stack) (err error) {
-	image := d.facts.Images[backend]
-	st.layout = layout{root: d.root(), hidden: d.facts.HiddenCopies, stale: d.facts.Stale, data: probeDir + "/data", arch: image.Arch,
-		listen: "0.0.0.0", modelAddr: loopback(modelPort), compileCache: compileCache,
-		user: image.User, env: image.Env, services: map[string]*service{}}
+	image, main := d.facts.Images[backend], d.name(st.id, backend)
+	st.layout = layout{root: d.root(), data: probeDir + "/data", arch: image.Arch, listen: "0.0.0.0", services: map[string]*service{},
+		enter: []string{"docker", "exec", "-i", main}, printLog: []string{"docker", "logs", main},
+		setup: wire.Setup{User: image.User, Env: image.Env},
+		target: wire.Target{InContainer: true, Hidden: d.facts.HiddenCopies, Stale: d.facts.Stale,
+			Model: scripted(modelPort), CompileCache: compileCache}}
 	newContainer := func(name string, image engine.Image) *container {
 		return &container{name: d.name(st.id, name), image: image, node: &node{}, forwards: map[string]string{}, reach: map[int]*string{}}
 	}
@@ -138,7 +144,8 @@ func (d docker) launch(ctx context.Context, st *Stack) (err error) {
 	}
 	labels := d.labels()
 	labels[labelStack] = st.id
-	st.nodes, err = d.startContainers(ctx, d.name(st.id, "relay"), labels, containers)
+	nodes, err := d.startContainers(ctx, d.name(st.id, "relay"), labels, containers)
+	st.nodes = append(nodes, st.nodes...)
 	return err
 }
 
@@ -180,26 +187,29 @@ func (d docker) startContainers(ctx context.Context, relayName string, labels ma
 
 func (d docker) startContainer(ctx context.Context, c *container, labels map[string]string, isRelay bool) error {
 	// Postgres's container fills the volume. Its relay starts beside it, and so brings a probe of its own.
-	var volumes []engine.Volume
+	var volumes []mount.Mount
+	attach := func(name, dir string, readOnly bool) {
+		volumes = append(volumes, mount.Mount{Type: mount.TypeVolume, Source: d.name(name), Target: dir, ReadOnly: readOnly,
+			VolumeOptions: &mount.VolumeOptions{Labels: d.labels()}})
+	}
 	folder, arch, fills := probeDir, c.image.Arch, c.name == d.name("postgres")
 	if joins := labels[labelStack] != "" && arch == d.facts.Postgres.Arch; fills || joins {
-		folder, volumes = probeVolume, []engine.Volume{{Name: d.name("probe"), Dir: probeVolume, ReadOnly: joins}}
+		folder = probeVolume
+		attach("probe", probeVolume, joins)
 		if joins {
 			arch = ""
 		}
 	}
 	if !isRelay { // Postgres's container is the first, so the stacks do not race to make the volume.
-		volumes = append(volumes, engine.Volume{Name: d.name("compiled"), Dir: compileCache})
+		attach("compiled", compileCache, false)
 	}
-	files, err := probeArchive(folder, arch, wire.Boot{Token: d.facts.Token, Listen: fmt.Sprint(":", controlPort),
+	files, err := probeFiles(folder, arch, wire.Boot{Token: d.facts.Token, Listen: fmt.Sprint(":", controlPort),
 		Dir: probeDir, Forwards: c.forwards})
 	if err != nil {
 		return err
 	}
-	defer func() { _ = files.Close() }()
 	request := engine.Container{Name: c.name, Image: c.image.ID, Argv: []string{probeDir + "/probe", "serve", probeDir + "/boot.json"},
-		Files: files, Labels: labels, Networks: []string{d.name("closed")}, Ports: []int{controlPort},
-		Volumes: volumes, VolumeLabels: d.labels()}
+		Files: files, Labels: labels, Networks: []string{d.name("closed")}, Ports: []int{controlPort}, Mounts: volumes}
 	if isRelay {
 		request.Networks, request.Ports = []string{d.name("relay"), d.name("closed")}, slices.Collect(maps.Keys(c.reach))
 	}
@@ -211,6 +221,24 @@ func (d docker) startContainer(ctx context.Context, c *container, labels map[str
 		*c.reach[port] = addr
 	}
 	return nil
+}
+
+// probeFiles are a container's boot file, which only root can read, and its probe: a link to the
+// executable in that folder, and with an arch the executable too.
+func probeFiles(folder, arch string, boot any) ([]engine.File, error) {
+	text, _ := json.Marshal(boot)
+	actual := folder + "/thothcheck-probe"
+	files := []engine.File{{Name: probeDir + "/", Mode: 0o755}, {Name: probeDir + "/boot.json", Mode: 0o600, Content: text},
+		{Name: probeDir + "/probe", Link: actual}}
+	if arch == "" {
+		return files, nil
+	}
+	installed, err := probePath(arch)
+	if err != nil {
+		return nil, err
+	}
+	executable, err := os.ReadFile(installed)
+	return append(files, engine.File{Name: actual, Mode: 0o755, Content: executable}), err
 }
 
 func (d docker) remove(ctx context.Context, stackID string) error {
@@ -233,12 +261,4 @@ func (d docker) isolation(ctx context.Context, st *Stack) (bool, string, error) 
 		}
 	}
 	return true, "the target's containers are only on network " + d.name("closed") + ", which the engine marks as internal", nil
-}
-
-func (d docker) enter(st *Stack) []string {
-	return []string{"docker", "exec", "-i", d.name(st.id, backend)}
-}
-
-func (d docker) log(st *Stack) (string, []string) {
-	return "", []string{"docker", "logs", d.name(st.id, backend)}
 }

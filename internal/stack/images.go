@@ -11,23 +11,14 @@ import (
 	"github.com/thothcheck/thothcheck/internal/platform/engine"
 )
 
-// imageSources maps the backend, and each service with a container of its own, to the keys that give its image.
-func imageSources(p *profile.Profile) map[string]profile.Origin {
-	sources := map[string]profile.Origin{backend: p.Stack.Origin}
-	for name, service := range p.Services {
-		if service.HasImage() {
-			sources[name] = service.Origin
-		}
-	}
-	return sources
-}
-
 func (d docker) obtainImages(ctx context.Context, note func(string)) error {
-	images, sources := map[string]engine.Image{}, imageSources(d.profile)
+	images, sources := map[string]engine.Image{}, described(d.profile)
 	for _, name := range slices.Sorted(maps.Keys(sources)) {
 		var err error
 		key := ".image"
-		if source := sources[name]; source.Image != "" {
+		if source := sources[name].Origin; !source.HasImage() {
+			continue
+		} else if source.Image != "" {
 			images[name], err = d.obtain(ctx, source)
 		} else {
 			key = ".dockerfile"
@@ -72,4 +63,16 @@ func (d docker) build(ctx context.Context, source profile.Origin, note func(stri
 		build.Building, build.Step = func() { note("Building the reference's image.") }, func(string) {}
 	}
 	return d.engine.Build(ctx, build)
+}
+
+// NamedImages maps "backend" and each service to the id of the image that the profile names for it.
+// An image that was built is left out, since its id differs on each machine.
+func (s *Site) NamedImages() map[string]string {
+	ids := map[string]string{}
+	for name, image := range s.facts.Images {
+		if described(s.profile)[name].Image != "" {
+			ids[name] = image.ID
+		}
+	}
+	return ids
 }

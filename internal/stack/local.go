@@ -126,26 +126,25 @@ func postgresUser() string {
 
 func (l local) launch(ctx context.Context, st *Stack) (err error) {
 	n := &node{}
-	st.nodes = []*node{n}
+	st.nodes = append([]*node{n}, st.nodes...)
 	dir := filepath.Join(l.facts.Dir, st.id)
 	modelPort, err := n.reserve(0)
 	if err != nil {
 		return err
 	}
+	env := map[string]string{"PATH": cmp.Or(os.Getenv("PATH"), "/usr/bin:/bin"), "LANG": "C.UTF-8",
+		"HOME": filepath.Join(dir, "home"), "TMPDIR": filepath.Join(dir, "tmp"),
+		// Python would write beside its packages, which a stack that is not isolated shares with the user.
+		"PYTHONDONTWRITEBYTECODE": "1"}
+	logFile := filepath.Join(dir, "output.log")
 	st.layout = layout{root: l.facts.Checkout, data: filepath.Join(dir, "data"), arch: runtime.GOARCH, listen: "127.0.0.1",
-		modelAddr: loopback(modelPort), compileCache: l.compiled(), stale: l.facts.Stale,
-		programHome: home.Expand("~"), services: map[string]*service{},
-		env: map[string]string{"PATH": cmp.Or(os.Getenv("PATH"), "/usr/bin:/bin"), "LANG": "C.UTF-8",
-			"HOME": filepath.Join(dir, "home"), "TMPDIR": filepath.Join(dir, "tmp"),
-			// Python would write beside its packages, which a stack that is not isolated shares with the user.
-			"PYTHONDONTWRITEBYTECODE": "1"}}
+		services: map[string]*service{}, logFile: logFile, printLog: []string{"cat", logFile},
+		setup:  wire.Setup{Env: env, ProgramHome: home.Expand("~")},
+		target: wire.Target{Model: scripted(modelPort), CompileCache: l.compiled(), Stale: l.facts.Stale}}
 	if l.facts.Confinement == unisolated {
 		st.root = filesOf(l.facts.Checkout, dir)
-		st.writable = []string{st.root, st.data, st.env["HOME"]}
-		st.env["PATH"] = l.pathInCopy(st.env["PATH"], st.root)
-	}
-	if l.facts.NetworkCut {
-		st.dbSocket = filepath.Join(st.db.Sockets, fmt.Sprint(".s.PGSQL.", st.db.Port))
+		st.target.Confine = []string{st.root, st.data, env["HOME"]}
+		env["PATH"] = l.pathInCopy(env["PATH"], st.root)
 	}
 	var ports []int
 	for name, description := range described(l.profile) {
@@ -155,7 +154,7 @@ func (l local) launch(ctx context.Context, st *Stack) (err error) {
 		}
 		st.services[name], ports = &service{node: n, port: port, addr: loopback(port)}, append(ports, port)
 	}
-	for _, folder := range []string{st.env["HOME"], st.env["TMPDIR"], st.compileCache} {
+	for _, folder := range []string{env["HOME"], env["TMPDIR"], l.compiled()} {
 		if err := os.MkdirAll(folder, 0o700); err != nil {
 			return err
 		}
@@ -164,7 +163,15 @@ func (l local) launch(ctx context.Context, st *Stack) (err error) {
 	if err != nil {
 		return err
 	}
-	return l.startProbe(ctx, n, dir, plan, ports)
+	if err := l.startProbe(ctx, n, dir, plan, ports); err != nil || plan == nil {
+		return err
+	}
+	// It takes util-linux's nsenter, since a Go program has threads from its start, and so cannot join a user namespace.
+	st.enter = []string{"nsenter", "--target", strconv.Itoa(n.pid), "--preserve-credentials", "--user", "--mount", "--pid", "--ipc"}
+	if l.facts.NetworkCut {
+		st.enter = append(st.enter, "--net")
+	}
+	return nil
 }
 
 // prepareFiles gives a stack its own files in dir, and plans what else it sees. The plan is nil where there are no namespaces.
@@ -187,7 +194,7 @@ func (l local) prepareFiles(ctx context.Context, st *Stack, dir string) (*wire.S
 	}
 	for _, file := range found.Hidden {
 		if hide.Within(file, folders...) {
-			st.hidden = append(st.hidden, moved(file, l.facts.Checkout, st.root))
+			st.target.Hidden = append(st.target.Hidden, moved(file, l.facts.Checkout, st.root))
 		}
 	}
 	if l.facts.Confinement == unisolated {
@@ -201,7 +208,7 @@ func (l local) prepareFiles(ctx context.Context, st *Stack, dir string) (*wire.S
 	}
 	st.showPrograms(v)
 	sockets := wire.Mount{Target: st.db.Sockets, Source: st.db.Sockets, ReadOnly: true}
-	mounts = append(mounts, ownFolder(dir), ownFolder(st.compileCache), sockets)
+	mounts = append(mounts, ownFolder(dir), ownFolder(l.compiled()), sockets)
 	return new(newPlan(v, mounts, found.Hidden, l.facts.NetworkCut)), err
 }
 
@@ -233,21 +240,4 @@ func (l local) isolation(_ context.Context, st *Stack) (bool, string, error) {
 		return false, "the stack is in this machine's own network namespace", err
 	}
 	return true, "the stack has a network namespace of its own, with nothing but loopback", nil
-}
-
-// enter uses util-linux's nsenter, since a Go program has threads from its start, and so cannot join a user namespace.
-func (l local) enter(st *Stack) []string {
-	if l.facts.Confinement == unisolated {
-		return nil
-	}
-	argv := []string{"nsenter", "--target", strconv.Itoa(st.nodes[0].pid), "--preserve-credentials", "--user", "--mount", "--pid", "--ipc"}
-	if l.facts.NetworkCut {
-		argv = append(argv, "--net")
-	}
-	return argv
-}
-
-func (l local) log(st *Stack) (string, []string) {
-	path := filepath.Join(l.facts.Dir, st.id, "output.log")
-	return path, []string{"cat", path}
 }

@@ -20,15 +20,11 @@ type driver interface {
 	startPostgres(ctx context.Context, stackID string) (postgres, []*node, error)
 	// reload takes in the checkout as it is now, for the stacks to come.
 	reload(ctx context.Context, edited []string, note func(string)) error
-	// launch starts the probes of a stack, and fills in its layout.
+	// launch starts the probes of a stack, puts them first among its nodes, and fills in its layout.
 	launch(ctx context.Context, st *Stack) error
 	// remove ends one stack, or with an empty id the whole run.
 	remove(ctx context.Context, stackID string) error
 	isolation(ctx context.Context, st *Stack) (cutOff bool, how string, err error)
-	// enter is what goes before a command of the stack's probe, to run it from this machine.
-	enter(st *Stack) []string
-	// log is where the probe is to write a kept stack's output, if not to its own, and the command that prints it.
-	log(st *Stack) (path string, argv []string)
 }
 
 // node is a running probe. Everything that a run starts is under one, so nothing outlives its lifeline.
@@ -60,11 +56,13 @@ func (n *node) connect(ctx context.Context, ended func() error) error {
 	}
 }
 
-func (n *node) release() {
-	for _, release := range n.held {
-		release()
+func release(nodes []*node) {
+	for _, n := range nodes {
+		for _, drop := range n.held {
+			drop()
+		}
+		n.held = nil
 	}
-	n.held = nil
 }
 
 // detach lets nodes outlive this process, and returns the command that enters the first.
@@ -95,13 +93,10 @@ func probePath(arch string) (string, error) {
 	return path, nil
 }
 
-// asError gives every failure the type *Error, with the profile key that the probe blamed, if any.
+// asError gives a failure the profile key that the probe blamed, if any.
 func asError(err error) error {
-	if err == nil || errors.As(err, new(*Error)) {
-		return err
-	}
-	if failure := new(wire.Failure); errors.As(err, &failure) {
+	if failure, ok := errors.AsType[*wire.Failure](err); ok && !errors.As(err, new(*Error)) {
 		return &Error{Key: failure.Key, Err: err}
 	}
-	return &Error{Err: err}
+	return err
 }

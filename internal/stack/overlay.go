@@ -3,7 +3,6 @@ package stack
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -32,43 +31,20 @@ func fillUpperLayer(ctx context.Context, m wire.Mount, omit map[string]bool) err
 	if os.Getuid() == 0 || m.Built != "" { // The build's layer has those copies already.
 		return nil
 	}
-	return copyUnwritable(ctx, m, omit)
+	return treeCopy{from: m.Target, to: m.Source, lenient: true, omit: func(path string) bool { return omit[path] },
+		only: func(path string, entry fs.DirEntry) bool { return needsCopy(path[len(m.Target):], entry) }}.run(ctx)
 }
 
-// copyUnwritable copies up the read-only folders, and what belongs to another user or group: the overlay could not,
+// needsCopy picks the read-only folders, and what belongs to another user or group: the overlay could not copy that up,
 // since the namespace has no id for them. Installed packages stay as they are, being most of the files and never edited.
-func copyUnwritable(ctx context.Context, m wire.Mount, omit map[string]bool) error {
-	uid, gid := os.Getuid(), os.Getgid()
-	return filepath.WalkDir(m.Target, func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case err != nil: // The stack cannot read it either.
-			return nil
-		case omit[path] && entry.IsDir():
-			return fs.SkipDir
-		case omit[path] || entry.Type().IsRegular() && isInstalled(path[len(m.Target):]):
-			return nil
-		}
-		info, err := entry.Info()
-		if err != nil {
-			return nil
-		}
-		owner := info.Sys().(*syscall.Stat_t)
-		if int(owner.Uid) == uid && int(owner.Gid) == gid && (!info.IsDir() || info.Mode()&0o700 == 0o700) {
-			return nil
-		}
-		upper := moved(path, m.Target, m.Source)
-		if err := os.MkdirAll(filepath.Dir(upper), 0o755); err != nil {
-			return err
-		}
-		if err := copyEntry(path, upper, info, os.Readlink); !errors.Is(err, fs.ErrPermission) {
-			return err
-		}
-		return nil
-	})
-}
-
-func isInstalled(name string) bool {
-	return strings.Contains(name, "/node_modules/") || strings.Contains(name, "/site-packages/")
+func needsCopy(name string, entry fs.DirEntry) bool {
+	if entry.Type().IsRegular() && (strings.Contains(name, "/node_modules/") || strings.Contains(name, "/site-packages/")) {
+		return false
+	}
+	info, err := entry.Info()
+	if err != nil {
+		return false
+	}
+	owner := info.Sys().(*syscall.Stat_t)
+	return int(owner.Uid) != os.Getuid() || int(owner.Gid) != os.Getgid() || info.IsDir() && info.Mode()&0o700 != 0o700
 }

@@ -15,7 +15,7 @@ import (
 // hidePatterns maps each entry of stack.hide to what it reads as on either storage, before there is a stack.
 // One that cannot be rendered is left for NewStack to report.
 func (s *Site) hidePatterns(place layout) map[string][]string {
-	place.services = map[string]*service{}
+	place.services, place.target.Model = map[string]*service{}, scripted(0)
 	for name := range described(s.profile) {
 		place.services[name] = &service{}
 	}

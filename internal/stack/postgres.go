@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
@@ -60,9 +61,13 @@ func (p postgres) url(user, password, database string) string {
 }
 
 func (st *Stack) database() wire.Database {
-	return wire.Database{Port: st.db.Port,
+	db := wire.Database{Port: st.db.Port,
 		URL:      st.db.url(dbUser, st.site.facts.Password, st.databaseName()) + "?sslmode=disable",
 		AdminURL: st.db.url(dbAdmin, st.site.facts.Token, st.databaseName()) + "?sslmode=disable"}
+	if st.site.facts.NetworkCut {
+		db.Socket = filepath.Join(st.db.Sockets, fmt.Sprint(".s.PGSQL.", st.db.Port))
+	}
+	return db
 }
 
 // fromInside is the server as its own probe sees it. That works in the template of every stack's database.

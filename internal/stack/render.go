@@ -14,21 +14,21 @@ import (
 	"github.com/thothcheck/thothcheck/internal/probed/wire"
 )
 
-const (
-	modelProvider = "thothcheck"
-	modelID       = "scripted"
-)
+// scripted is the model that a probe is to serve on a port.
+func scripted(port int) wire.Model {
+	return wire.Model{Provider: "thothcheck", ID: "scripted", Addr: loopback(port)}
+}
 
 // described returns the profile's services, with the backend as one of them.
 func described(p *profile.Profile) map[string]profile.Service {
-	all := map[string]profile.Service{backend: {Command: p.Stack.Command, Port: p.Stack.Port, Ready: p.Stack.Ready}}
+	all := map[string]profile.Service{backend: {Origin: p.Stack.Origin, Command: p.Stack.Command, Port: p.Stack.Port, Ready: p.Stack.Ready}}
 	maps.Copy(all, p.Services)
 	return all
 }
 
 // values are the template values as one service sees them.
 func (st *Stack) values(viewer *service) profile.Values {
-	f := st.site.facts
+	f, model := st.site.facts, st.target.Model
 	services := map[string]any{}
 	for name, v := range st.services {
 		host, port := v.host, v.open
@@ -42,7 +42,7 @@ func (st *Stack) values(viewer *service) profile.Values {
 		"storage": st.storage, "arch": st.arch, "services": services,
 		"db": map[string]any{"url": st.db.url(dbUser, f.Password, st.databaseName()),
 			"host": st.db.Host, "port": st.db.Port, "name": st.databaseName(), "user": dbUser, "password": f.Password},
-		"model": map[string]any{"provider": modelProvider, "id": modelID, "url": "http://" + st.modelAddr + "/v1"},
+		"model": map[string]any{"provider": model.Provider, "id": model.ID, "url": "http://" + model.Addr + "/v1"},
 	}
 }
 
@@ -97,7 +97,6 @@ func (r *renderer) stackEnv(p *profile.Profile, storage string) map[string]strin
 
 // prepare renders the profile for this stack, and hands it to the probes.
 func (st *Stack) prepare(ctx context.Context) error {
-	p, storage := st.site.profile, st.storage
 	for name := range st.services {
 		if err := st.prepareService(ctx, name); err != nil {
 			return err
@@ -105,27 +104,23 @@ func (st *Stack) prepare(ctx context.Context) error {
 	}
 	r := st.renderer(st.services[backend])
 	st.Values = r.values
-	target := r.target(p, storage)
+	target := r.target(st.target, st.site.profile, st.storage)
 	if err := st.setUp(ctx, r); err != nil {
 		return err
 	}
-	target.InContainer, target.Stale = st.site.facts.Driver == driverDocker, st.stale
-	target.Confine, target.Hidden, target.CompileCache = st.writable, st.hidden, st.compileCache
-	target.Model = wire.Model{Provider: modelProvider, ID: modelID, Addr: st.modelAddr}
 	return st.nodes[0].conn.Call(ctx, "prepare", nil, target)
 }
 
 // setUp tells the backend's probe how to run programs, unless the renderer has met an error.
 func (st *Stack) setUp(ctx context.Context, r *renderer) error {
 	env := map[string]string{"PGSSLMODE": "disable"} // the tracer reads what is sent to Postgres
-	maps.Copy(env, st.env)
+	maps.Copy(env, st.setup.Env)
 	maps.Copy(env, r.stackEnv(st.site.profile, st.storage))
 	if r.err != nil {
 		return r.err
 	}
-	setup := wire.Setup{User: st.user, Root: st.root, Env: env, Owned: []string{st.data, st.compileCache},
-		ProgramHome: st.programHome, DB: st.database()}
-	setup.DB.Socket = st.dbSocket
+	setup := st.setup
+	setup.Root, setup.Env, setup.Owned, setup.DB = st.root, env, []string{st.data, st.target.CompileCache}, st.database()
 	return st.nodes[0].conn.Call(ctx, "setup", nil, setup)
 }
 
@@ -135,10 +130,11 @@ func (r *renderer) hidden(p *profile.Profile) []string {
 	return patterns
 }
 
-func (r *renderer) target(p *profile.Profile, storage string) wire.Target {
-	files := r.add(map[string]string{}, "stack.files", p.Stack.Files)
-	target := wire.Target{Hide: r.hidden(p), State: r.list("stack.state", p.Stack.State), Shims: map[string]wire.Shim{},
-		Files: r.add(files, "stack.storage."+storage+".files", p.Stack.Storage[storage].Files)}
+// target adds the profile's part to the driver's.
+func (r *renderer) target(target wire.Target, p *profile.Profile, storage string) wire.Target {
+	target.Files = r.add(map[string]string{}, "stack.files", p.Stack.Files)
+	target.Hide, target.State, target.Shims = r.hidden(p), r.list("stack.state", p.Stack.State), map[string]wire.Shim{}
+	r.add(target.Files, "stack.storage."+storage+".files", p.Stack.Storage[storage].Files)
 	if len(target.State) == 0 {
 		target.State = []string{r.text("stack.state", "{{data}}")}
 	}

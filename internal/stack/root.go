@@ -40,15 +40,17 @@ func (d docker) proveRoot(ctx context.Context, note func(string)) error {
 	if err != nil {
 		return err
 	}
-	if err := d.findStale(ctx, stale.Find(ctx, d.profile.Checkout, inCheckout.Hidden)); err != nil {
+	outputs, err := d.findStale(ctx, inCheckout.Hidden)
+	if err != nil {
 		return err
 	}
 	patterns := slices.Concat(slices.Collect(maps.Values(rendered))...)
 	inImage, err := d.survey(ctx, image, wire.Survey{Root: d.root(), Hide: patterns, Skip: probeDir, Digests: digests(inCheckout.Hidden),
-		Landmarks: append(landmarks(d.profile.Checkout, "", landmarkDepth), patternLandmarks(patterns)...)})
+		Landmarks: append(landmarks(d.profile.Checkout, "", landmarkDepth), patternLandmarks(patterns)...), Stale: outputs})
 	if err != nil {
 		return fmt.Errorf("cannot look through the image (can this engine run linux/%s?): %w", image.Arch, err)
 	}
+	d.facts.Stale = inImage.Stale // The backend's probe watches whether these copies are read.
 	root, best := inImage.Root, inImage.Best
 	// An image may keep a fuller copy apart from the one that it runs, as /src beside /app.
 	apart := root.Nested > 0 && !hide.Within(root.Dir, best.Dir) && !hide.Within(best.Dir, root.Dir)
@@ -76,13 +78,12 @@ func (d docker) proveRoot(ctx context.Context, note func(string)) error {
 }
 
 func (d docker) survey(ctx context.Context, image engine.Image, request wire.Survey) (answer wire.Surveyed, err error) {
-	files, err := probeArchive(probeDir, image.Arch, request)
+	files, err := probeFiles(probeDir, image.Arch, request)
 	if err != nil {
 		return answer, err
 	}
-	defer func() { _ = files.Close() }()
-	ended, err := d.engine.Run(ctx, engine.Job{User: "0:0", Dir: "/", Container: engine.Container{Name: d.name("survey", rundir.NewID()),
-		Image: image.ID, Files: files, Labels: d.labels(), Argv: []string{probeDir + "/probe", "survey", probeDir + "/boot.json"}}})
+	ended, err := d.engine.Run(ctx, "0:0", "/", engine.Container{Name: d.name("survey", rundir.NewID()),
+		Image: image.ID, Files: files, Labels: d.labels(), Argv: []string{probeDir + "/probe", "survey", probeDir + "/boot.json"}})
 	if err != nil {
 		return answer, err
 	}
@@ -92,28 +93,27 @@ func (d docker) survey(ctx context.Context, image engine.Image, request wire.Sur
 	return answer, json.Unmarshal([]byte(ended.Stdout), &answer)
 }
 
-// findStale looks through the images for copies of output that is older than its sources. The backend's probe watches
-// whether its copies are read. An image of a service has the one job of serving its own, and so is refused at once.
-func (d docker) findStale(ctx context.Context, outputs []wire.Stale) error {
-	if len(outputs) == 0 {
-		return nil
-	}
+// findStale returns the checkout's output that is older than its sources. An image of a service has the one job of
+// serving its own output, and so is refused at once if it has a copy.
+func (d docker) findStale(ctx context.Context, hidden []string) ([]wire.Stale, error) {
+	outputs := stale.Find(ctx, d.profile.Checkout, hidden)
 	for i, output := range outputs {
 		outputs[i].Advice = fmt.Sprintf("the build is stale: the image has a copy of %s, which is older than %s. Build it again, "+
 			"or have the Dockerfile build it and add this line to .dockerignore: %s", output.Newest, output.Source, output.Output)
 	}
 	for name, image := range d.facts.Images {
+		if name == backend || len(outputs) == 0 {
+			continue
+		}
 		found, err := d.survey(ctx, image, wire.Survey{Root: probeDir, Skip: probeDir, Stale: outputs})
-		switch {
-		case err != nil:
-			return err
-		case name == backend:
-			d.facts.Stale = found.Stale
-		case len(found.Stale) > 0:
-			return &Error{Key: keyOf(name) + ".dockerfile", Err: errors.New(found.Stale[0].Advice)}
+		if err != nil {
+			return nil, err
+		}
+		if len(found.Stale) > 0 {
+			return nil, &Error{Key: keyOf(name) + ".dockerfile", Err: errors.New(found.Stale[0].Advice)}
 		}
 	}
-	return nil
+	return outputs, nil
 }
 
 // landmarks samples the checkout. A name at its top, such as README.md, is common, so there only a file of the same size counts.

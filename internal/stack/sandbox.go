@@ -57,12 +57,12 @@ func (l local) chooseConfinement(ctx context.Context, folders []string, note fun
 		l.facts.Confinement = byMountedCopy
 		note(fmt.Sprintf("An overlay does not work here (%v), so each stack gets a copy of the checkout, which is slower.", noOverlay))
 	case l.profile.Copy().Of != "":
-		return &Error{Err: fmt.Errorf("this machine denies namespaces (%w), so the copy could run the checkout's own code", denied)}
+		return fmt.Errorf("this machine denies namespaces (%w), so the copy could run the checkout's own code", denied)
 	case l.facts.Unisolated:
 		l.facts.Confinement = unisolated
 		note(fmt.Sprintf("This machine denies namespaces (%v), so the target is not isolated.", denied))
 	default:
-		return &Error{Err: refusal{fmt.Errorf(cannotIsolate, denied)}}
+		return refusal{fmt.Errorf(cannotIsolate, denied)}
 	}
 	l.facts.NetworkCut = l.profile.Stack.CutNetwork && l.facts.Confinement != unisolated
 	if !l.facts.NetworkCut {
@@ -205,7 +205,9 @@ func (l local) ownFiles(ctx context.Context, dir string, folders, hidden []strin
 		if l.facts.Confinement == byOverlay {
 			err = fillUpperLayer(ctx, m, omit)
 		} else {
-			err = copyTree(ctx, m, omit, l.facts.Confinement == unisolated)
+			from := cmp.Or(m.Built, folder)
+			omitted := func(path string) bool { return omit[moved(path, from, folder)] }
+			err = treeCopy{from: from, to: m.Source, omit: omitted, relink: l.facts.Confinement == unisolated}.run(ctx)
 		}
 		if err != nil {
 			return nil, err

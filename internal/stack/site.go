@@ -38,7 +38,7 @@ const (
 // ErrUnsuited is wrapped by Open when the profile cannot run on the chosen driver at all.
 var ErrUnsuited = errors.New("the profile does not suit the driver")
 
-// Error is a failure to bring something up.
+// Error is a failure to bring something up, for which the profile may be to blame.
 type Error struct {
 	// Key is the profile key to look at. It may be empty.
 	Key string
@@ -119,10 +119,10 @@ func Open(ctx context.Context, p *profile.Profile, options Options) (*Site, erro
 	s := &Site{profile: p, facts: facts{ID: rundir.NewID(), Driver: name, Token: rand.Text(), Password: rand.Text(),
 		Keep: options.Keep, Hasty: options.Hasty, Unisolated: options.Unisolated}}
 	if err := s.bindDriver(); err != nil {
-		return nil, &Error{Err: err}
+		return nil, err
 	}
 	if s.facts.Dir, s.lock, err = rundir.Claim(s.facts.ID); err != nil {
-		return nil, &Error{Err: err}
+		return nil, err
 	}
 	// Another run's leftovers are no reason to stop this one.
 	_ = sweep(ctx, sweepOptions{docker: name == driverDocker, note: func(string) {}})
@@ -217,10 +217,7 @@ func Attach(handle string, p *profile.Profile) (*Site, error) {
 	if err != nil || json.Unmarshal(text, &s.facts) != nil || s.facts.ID == "" {
 		return nil, errors.New("that is not the handle of a site")
 	}
-	if err := s.bindDriver(); err != nil {
-		return nil, &Error{Err: err}
-	}
-	return s, nil
+	return s, s.bindDriver()
 }
 
 // ID names the run to CleanRun.
@@ -266,9 +263,7 @@ func (s *Site) Keep() error {
 }
 
 func (s *Site) release() {
-	for _, n := range s.nodes {
-		n.release()
-	}
+	release(s.nodes)
 	_ = s.lock.Close()
 	s.lock, s.nodes = nil, nil
 }

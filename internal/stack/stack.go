@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -33,25 +34,18 @@ type Stack struct {
 
 // layout is where a driver has put a stack.
 type layout struct {
-	root, data, arch, modelAddr string
+	root, data, arch string
 	// listen is the address that a service should bind: every interface in a container, else loopback.
-	listen string
-	// compileCache may be shared with other stacks.
-	compileCache string
-	user         string
-	// env comes before the profile's.
-	env map[string]string
-	// writable are the only folders that the probe may change, in a stack that is not isolated.
-	writable []string
-	// hidden are paths that must be gone before the target starts.
-	hidden []string
-	// stale is the output that the target must not run.
-	stale []wire.Stale
-	// programHome is what ~ stands for in a program's path, if that is not the stack's HOME.
-	programHome string
-	// dbSocket is how a stack with a cut network reaches Postgres.
-	dbSocket string
+	listen   string
 	services map[string]*service
+	// setup and target are the driver's part of what the backend's probe is told. The profile's part comes on top.
+	setup  wire.Setup
+	target wire.Target
+	// enter is what goes before a command of the stack's probe, to run it from this machine.
+	enter []string
+	// logFile is where the probe is to write a kept stack's output, if not to its own. printLog prints that output.
+	logFile  string
+	printLog []string
 }
 
 // service is the backend, or one of the profile's services.
@@ -69,35 +63,20 @@ type service struct {
 // NewStack readies a copy of the target on "files" or "postgres" storage. Its sidecars are up; its backend,
 // frontend and replay server wait for Start.
 func (s *Site) NewStack(ctx context.Context, storage string) (*Stack, error) {
-	return s.newStack(ctx, &Stack{site: s, id: rundir.NewID(), storage: storage, db: s.facts.DB}, nil)
+	return s.newStack(ctx, storage, false)
 }
 
 // NewStackApart is NewStack with a database server of its own, for a target that creates roles.
-func (s *Site) NewStackApart(ctx context.Context, storage string) (_ *Stack, err error) {
-	st := &Stack{site: s, id: rundir.NewID(), storage: storage}
-	if st.db, st.nodes, err = s.driver.startPostgres(ctx, st.id); err != nil {
-		_ = st.Close() // the Site's Close tries again, and reports
-		return nil, asError(err)
-	}
-	return s.newStack(ctx, st, st.nodes)
+func (s *Site) NewStackApart(ctx context.Context, storage string) (*Stack, error) {
+	return s.newStack(ctx, storage, true)
 }
 
-func (s *Site) newStack(ctx context.Context, st *Stack, server []*node) (*Stack, error) {
-	if st.storage != "files" && st.storage != "postgres" {
-		return nil, &Error{Err: fmt.Errorf("there is no storage %q, only files and postgres", st.storage)}
+func (s *Site) newStack(ctx context.Context, storage string, apart bool) (*Stack, error) {
+	if storage != "files" && storage != "postgres" {
+		return nil, fmt.Errorf("there is no storage %q, only files and postgres", storage)
 	}
-	var group errgroup.Group
-	group.Go(func() error { return st.db.admin(ctx, "create database "+st.databaseName()+" owner "+dbUser) })
-	group.Go(func() error { return s.driver.launch(ctx, st) })
-	err := group.Wait()
-	st.nodes = append(st.nodes, server...)
-	if err == nil {
-		err = st.prepare(ctx)
-	}
-	if err == nil {
-		err = st.startSidecars(ctx)
-	}
-	if err != nil {
+	st := &Stack{site: s, id: rundir.NewID(), storage: storage, db: s.facts.DB}
+	if err := st.bringUp(ctx, apart); err != nil {
 		_ = st.Close() // the Site's Close tries again, and reports
 		return nil, asError(err)
 	}
@@ -105,17 +84,31 @@ func (s *Site) newStack(ctx context.Context, st *Stack, server []*node) (*Stack,
 	return st, nil
 }
 
-func (st *Stack) databaseName() string { return "stack_" + st.id }
-
-func (st *Stack) startSidecars(ctx context.Context) error {
-	group, ctx := errgroup.WithContext(ctx)
-	for name := range st.site.profile.Services {
-		if name != wire.Frontend && name != wire.Replay {
-			group.Go(func() error { return st.Start(ctx, name) })
+func (st *Stack) bringUp(ctx context.Context, apart bool) (err error) {
+	if apart {
+		if st.db, st.nodes, err = st.site.driver.startPostgres(ctx, st.id); err != nil {
+			return err
 		}
 	}
-	return group.Wait()
+	var group errgroup.Group
+	group.Go(func() error { return st.db.admin(ctx, "create database "+st.databaseName()+" owner "+dbUser) })
+	group.Go(func() error { return st.site.driver.launch(ctx, st) })
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if err := st.prepare(ctx); err != nil {
+		return err
+	}
+	sidecars, ctx := errgroup.WithContext(ctx)
+	for name := range st.site.profile.Services {
+		if name != wire.Frontend && name != wire.Replay {
+			sidecars.Go(func() error { return st.Start(ctx, name) })
+		}
+	}
+	return sidecars.Wait()
 }
+
+func (st *Stack) databaseName() string { return "stack_" + st.id }
 
 // Start starts "backend", "frontend" or "replay" unless it is running, and waits until it is ready.
 // The error holds the service's last output.
@@ -169,17 +162,16 @@ func (st *Stack) Keep() (execPrefix []string, err error) {
 		return nil, err
 	}
 	st.over = true
-	return append(st.site.driver.enter(st), enter...), nil
+	return slices.Concat(st.enter, enter), nil
 }
 
 // KeepLog has the services' output, since the check began, stay readable in a stack that is kept. It returns the command that prints it.
 func (st *Stack) KeepLog(ctx context.Context) (argv []string, err error) {
-	path, argv := st.site.driver.log(st)
-	return argv, st.nodes[0].conn.Call(ctx, "keep-log", nil, path, append(st.site.Secrets(), st.site.profile.Secrets()...))
+	return st.printLog, st.nodes[0].conn.Call(ctx, "keep-log", nil, st.logFile, append(st.site.Secrets(), st.site.profile.Secrets()...))
 }
 
 // Enter is what goes before a command, to run it among the backend's files and processes, and on its network.
-func (st *Stack) Enter() []string { return st.site.driver.enter(st) }
+func (st *Stack) Enter() []string { return slices.Clone(st.enter) }
 
 // end counts the stack's cost, and reports false if it was over already.
 func (st *Stack) end() bool {
@@ -196,9 +188,7 @@ func (st *Stack) end() bool {
 // Leave is a Close that does not wait: the stack ends by itself, and the Site's Close removes what remains.
 func (st *Stack) Leave() {
 	if st.end() {
-		for _, n := range st.nodes {
-			n.release()
-		}
+		release(st.nodes)
 	}
 }
 
@@ -210,9 +200,7 @@ func (st *Stack) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), cleanupTime)
 	defer cancel()
 	err := st.site.driver.remove(ctx, st.id)
-	for _, n := range st.nodes {
-		n.release()
-	}
+	release(st.nodes)
 	// If Postgres has gone already, so has the database.
 	_ = st.db.admin(ctx, "drop database if exists "+st.databaseName()+" with (force)")
 	return err

@@ -1,12 +1,10 @@
 package deps
 
 import (
-	"archive/tar"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -153,41 +151,30 @@ func referenceBase(ctx context.Context, note func(string)) (string, error) {
 		return tag, nil
 	}
 	note("Building " + tag + ", the Node image with Pi.")
-	reader, writer := io.Pipe()
-	defer func() { _ = reader.Close() }()
-	go func() {
-		writer.CloseWithError(writeContext(writer, dockerfile, filepath.Join(project, "node_modules")))
-	}()
-	return tag, e.BuildStream(ctx, tag, reader)
+	files, err := loadedFiles(filepath.Join(project, "node_modules"))
+	if err != nil {
+		return "", err
+	}
+	return tag, e.BuildFiles(ctx, tag, append(files, engine.File{Name: "Dockerfile", Mode: 0o644, Content: []byte(dockerfile)}))
 }
 
-// writeContext leaves out source maps and type declarations, which are half of the files and never loaded.
-func writeContext(out io.Writer, dockerfile, modules string) error {
-	archive := tar.NewWriter(out)
-	add := func(header *tar.Header, content []byte) error {
-		header.Size = int64(len(content))
-		if err := archive.WriteHeader(header); err != nil {
-			return err
-		}
-		_, err := archive.Write(content)
-		return err
-	}
-	err := filepath.Walk(modules, func(path string, info fs.FileInfo, err error) error {
+// loadedFiles leaves out source maps and type declarations, which are half of the files and never loaded.
+func loadedFiles(modules string) (files []engine.File, err error) {
+	err = filepath.Walk(modules, func(path string, info fs.FileInfo, err error) error {
 		if err != nil || path == modules || strings.HasSuffix(path, ".map") || strings.HasSuffix(path, ".d.ts") {
 			return err
 		}
-		header := &tar.Header{Name: path[len(modules)+1:], Mode: int64(info.Mode().Perm() | 0o444), ModTime: info.ModTime()}
-		var content []byte
+		file := engine.File{Name: path[len(modules)+1:], Mode: info.Mode().Perm() | 0o444}
 		switch {
 		case info.IsDir():
-			header.Typeflag, header.Mode = tar.TypeDir, 0o755
+			file.Name, file.Mode = file.Name+"/", 0o755
 		case info.Mode().IsRegular():
-			content, err = os.ReadFile(path)
+			file.Content, err = os.ReadFile(path)
 		default:
-			header.Typeflag = tar.TypeSymlink
-			header.Linkname, err = os.Readlink(path)
+			file.Link, err = os.Readlink(path)
 		}
-		return errors.Join(err, add(header, content))
+		files = append(files, file)
+		return err
 	})
-	return errors.Join(err, add(&tar.Header{Name: "Dockerfile", Mode: 0o644}, []byte(dockerfile)), archive.Close())
+	return files, err
 }

@@ -45,9 +45,11 @@ func (e *Engine) buildClassic(ctx context.Context, b Build, predefined map[strin
 	return e.sendBuild(ctx, files, options, b.Step)
 }
 
-// BuildStream builds from a tar stream with a Dockerfile in it, whose base the engine must already have.
+// BuildFiles builds from files that include a Dockerfile, whose base the engine must already have.
 // Its steps get no network.
-func (e *Engine) BuildStream(ctx context.Context, tag string, files io.Reader) error {
+func (e *Engine) BuildFiles(ctx context.Context, tag string, content []File) error {
+	files := packed(content)
+	defer func() { _ = files.Close() }()
 	if err := e.sendBuild(ctx, files, client.ImageBuildOptions{Tags: []string{tag}, NetworkMode: "none"}, func(string) {}); err != nil {
 		return fmt.Errorf("building %s: %w", tag, err)
 	}

@@ -1,13 +1,17 @@
 package engine
 
 import (
+	"archive/tar"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"net"
 	"net/netip"
+	"strings"
 	"time"
 
 	"github.com/moby/moby/api/types/container"
@@ -23,25 +27,53 @@ const (
 	publishTime = 30 * time.Second
 )
 
-// Container describes a container that runs as root, and removes itself when its process ends.
+// Container describes a container that removes itself when its process ends.
 type Container struct {
 	// Image is the id of an image that the engine has.
 	Name, Image string
 	Argv        []string
-	// Files is a tar stream, unpacked at / before the start.
-	Files    io.Reader
+	// Files are put in it before the start.
+	Files    []File
 	Labels   map[string]string
 	Networks []string
 	// Ports, of which there is at least one, are published on 127.0.0.1. An internal network publishes none.
-	Ports        []int
-	Volumes      []Volume
-	VolumeLabels map[string]string
+	Ports []int
+	// Mounts may name a volume that is not there yet.
+	Mounts []mount.Mount
 }
 
-// Volume is a named volume, which is made on first use, and the folder that it is mounted on.
-type Volume struct {
-	Name, Dir string
-	ReadOnly  bool
+// File is a file, a link, or with a slash at the end of its name a folder.
+type File struct {
+	Name, Link string
+	Mode       fs.FileMode
+	Content    []byte
+}
+
+// packed streams files as a tar archive. Close it to end its writer.
+func packed(files []File) io.ReadCloser {
+	reader, writer := io.Pipe()
+	go func() {
+		archive := tar.NewWriter(writer)
+		var err error
+		for _, file := range files {
+			header := tar.Header{Name: strings.TrimPrefix(file.Name, "/"), Linkname: file.Link, Mode: int64(file.Mode), Size: int64(len(file.Content))}
+			if file.Link != "" {
+				header.Typeflag = tar.TypeSymlink
+			}
+			if err = cmp.Or(err, archive.WriteHeader(&header)); err == nil {
+				_, err = archive.Write(file.Content)
+			}
+		}
+		writer.CloseWithError(cmp.Or(err, archive.Close()))
+	}()
+	return reader
+}
+
+func (e *Engine) putFiles(ctx context.Context, c Container) error {
+	files := packed(c.Files)
+	defer func() { _ = files.Close() }()
+	_, err := e.api.CopyToContainer(ctx, c.Name, client.CopyToContainerOptions{DestinationPath: "/", Content: files})
+	return err
 }
 
 func tcp(port int) string { return fmt.Sprint(port, "/tcp") }
@@ -61,15 +93,12 @@ func (c Container) request() testcontainers.ContainerRequest {
 		host.AutoRemove, host.PortBindings, host.NetworkMode = true, bindings, container.NetworkMode(c.Networks[0])
 		// An older engine would ask the host's name servers for the names that it does not know.
 		host.DNS = []netip.Addr{netip.MustParseAddr("127.0.0.1")}
-		for _, volume := range c.Volumes {
-			host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeVolume, Source: volume.Name, Target: volume.Dir, ReadOnly: volume.ReadOnly,
-				VolumeOptions: &mount.VolumeOptions{Labels: c.VolumeLabels}})
-		}
+		host.Mounts = c.Mounts
 	}
 	return request
 }
 
-// Start starts a container. With publish, it returns this machine's address for each of its ports.
+// Start starts a container, as root. With publish, it returns this machine's address for each of its ports.
 // It goes on when ctx is cancelled, or a container could appear after the clean-up had looked.
 func (e *Engine) Start(ctx context.Context, c Container, publish bool) (map[int]string, error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), startTime)
@@ -81,7 +110,7 @@ func (e *Engine) Start(ctx context.Context, c Container, publish bool) (map[int]
 	if err != nil {
 		return nil, err
 	}
-	if _, err := e.api.CopyToContainer(ctx, c.Name, client.CopyToContainerOptions{DestinationPath: "/", Content: c.Files}); err != nil {
+	if err := e.putFiles(ctx, c); err != nil {
 		return nil, err
 	}
 	if err := started.Start(ctx); err != nil || !publish {

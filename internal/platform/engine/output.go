@@ -7,22 +7,8 @@ import (
 
 	"github.com/moby/moby/api/pkg/stdcopy"
 	"github.com/moby/moby/api/types/container"
-	"github.com/moby/moby/api/types/mount"
 	"github.com/moby/moby/client"
 )
-
-// Job is a container that runs to its end, with no network.
-type Job struct {
-	Container
-	User, Dir string
-	Binds     []Bind
-}
-
-// Bind puts a file or folder of the engine's machine in a container.
-type Bind struct {
-	From, To string
-	ReadOnly bool
-}
 
 // Ended is what a job printed, and its exit code.
 type Ended struct {
@@ -30,22 +16,19 @@ type Ended struct {
 	Exit           int
 }
 
-// Run runs a job, and removes its container.
-func (e *Engine) Run(ctx context.Context, job Job) (Ended, error) {
-	host := &container.HostConfig{NetworkMode: "none", AutoRemove: true}
-	for _, bind := range job.Binds {
-		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: bind.From, Target: bind.To, ReadOnly: bind.ReadOnly})
-	}
+// Run runs a container to its end, as that user, in that folder, and with no network.
+func (e *Engine) Run(ctx context.Context, user, dir string, job Container) (Ended, error) {
+	host := &container.HostConfig{NetworkMode: "none", AutoRemove: true, Mounts: job.Mounts}
 	// As in Start, the container must not appear after the clean-up has looked.
 	steady, cancel := context.WithTimeout(context.WithoutCancel(ctx), startTime)
 	defer cancel()
 	created, err := e.api.ContainerCreate(steady, client.ContainerCreateOptions{Name: job.Name, HostConfig: host,
-		Config: &container.Config{Image: job.Image, Entrypoint: job.Argv, User: job.User, WorkingDir: job.Dir, Labels: job.Labels,
+		Config: &container.Config{Image: job.Image, Entrypoint: job.Argv, User: user, WorkingDir: dir, Labels: job.Labels,
 			Healthcheck: &container.HealthConfig{Test: []string{"NONE"}}}})
 	if err != nil {
 		return Ended{}, err
 	}
-	if _, err := e.api.CopyToContainer(ctx, created.ID, client.CopyToContainerOptions{DestinationPath: "/", Content: job.Files}); err != nil {
+	if err := e.putFiles(ctx, job); err != nil {
 		return Ended{}, err
 	}
 	attached, err := e.api.ContainerAttach(ctx, created.ID, client.ContainerAttachOptions{Stream: true, Stdout: true, Stderr: true})
