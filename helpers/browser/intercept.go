@@ -16,7 +16,6 @@ import (
 
 // rules say what happens to requests, by path.
 type rules struct {
-	mu      sync.Mutex
 	blocked map[string]bool
 	held    map[string]chan struct{}
 	// origins, when there are any, are the only ones that the page may reach.
@@ -29,8 +28,8 @@ type rules struct {
 
 // Requests lists the page's requests for urlPath, with their headers, since it was first confined, blocked or held.
 func (p *Page) Requests(urlPath string) []*http.Request {
-	p.rules.mu.Lock()
-	defer p.rules.mu.Unlock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(p.rules.seen), func(request *http.Request) bool { return request.URL.Path != urlPath })
 }
 
@@ -43,8 +42,8 @@ func (p *Page) Confine(ctx context.Context, origins []string) error {
 // PassCallsTo has one of the confined page's origins answer the calls that its script makes to any other, as a page does
 // that was built with a fixed address for its API.
 func (p *Page) PassCallsTo(origin string) {
-	p.rules.mu.Lock()
-	defer p.rules.mu.Unlock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	p.rules.api = origin
 }
 
@@ -62,16 +61,16 @@ func (p *Page) Hold(ctx context.Context, urlPath string) (release func(), err er
 
 // intercept changes the rules, and has them applied to every request from now on.
 func (p *Page) intercept(ctx context.Context, change func(*rules)) error {
-	p.rules.mu.Lock()
+	p.mu.Lock()
 	change(&p.rules)
-	p.rules.mu.Unlock()
+	p.mu.Unlock()
 	return call(ctx, p, fetch.Enable, fetch.EnableParams{Patterns: []*fetch.RequestPattern{{URLPattern: "*"}}})
 }
 
 // apply ignores errors: they mean that the page gave up on the request, or has closed.
 func (p *Page) apply(paused *fetch.EventRequestPaused) {
 	path := pathOf(paused.Request.URL)
-	p.rules.mu.Lock()
+	p.mu.Lock()
 	if request, err := http.NewRequest(paused.Request.Method, paused.Request.URL, nil); err == nil && len(p.rules.seen) < maxRequests {
 		for name, value := range paused.Request.Headers {
 			request.Header.Set(name, fmt.Sprint(value))
@@ -88,7 +87,7 @@ func (p *Page) apply(paused *fetch.EventRequestPaused) {
 	if foreign && err == nil && p.rules.api != "" && slices.Contains(calls, paused.ResourceType) {
 		foreign, onward.URL = false, p.rules.api+address.RequestURI()
 	}
-	p.rules.mu.Unlock()
+	p.mu.Unlock()
 
 	if foreign {
 		refusal := fetch.FailRequestParams{RequestID: paused.RequestID, ErrorReason: network.ErrorReasonAddressUnreachable}

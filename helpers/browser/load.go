@@ -13,8 +13,8 @@ const maxLoads = 5
 // interface gains or loses an address, as when any container starts, Chromium drops each request that has no connection
 // yet, even to 127.0.0.1. No switch turns that off.
 func (p *Page) Dropped() error {
-	p.traffic.mu.Lock()
-	defer p.traffic.mu.Unlock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if p.traffic.dropped == nil {
 		return nil
 	}
@@ -36,16 +36,8 @@ func (p *Page) Load(ctx context.Context, url string, quiet time.Duration) error 
 		if loads == maxLoads || p.Open(ctx, "about:blank") != nil {
 			return dropped
 		}
-		p.forget()
+		p.mu.Lock()
+		p.traffic, p.rules.seen = traffic{}, nil
+		p.mu.Unlock()
 	}
-}
-
-func (p *Page) forget() {
-	p.rules.mu.Lock()
-	p.rules.seen = nil
-	p.rules.mu.Unlock()
-	t := &p.traffic
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.requests, t.byID, t.problems, t.dropped = nil, nil, nil, nil
 }

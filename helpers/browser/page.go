@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -19,9 +20,11 @@ const pollEvery = 20 * time.Millisecond
 type Page struct {
 	ctx     context.Context
 	stop    func()
+	crashed atomic.Bool
+
+	mu      sync.Mutex
 	traffic traffic
 	rules   rules
-	crashed atomic.Bool
 }
 
 // NewPage opens an empty tab that sends headers with each request.

@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/chromedp/cdproto/fetch"
@@ -63,7 +62,6 @@ func pathOf(address string) string {
 }
 
 type traffic struct {
-	mu       sync.Mutex
 	requests []*request
 	byID     map[network.RequestID]*request
 	lastSeen time.Time
@@ -85,8 +83,8 @@ func (p *Page) hear(event any) {
 			_, _ = chromedp.Call(p.ctx, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{})
 		}()
 	default:
-		p.traffic.mu.Lock()
-		defer p.traffic.mu.Unlock()
+		p.mu.Lock()
+		defer p.mu.Unlock()
 		p.traffic.hearNetwork(event)
 		p.traffic.hearConsole(event)
 	}
@@ -185,15 +183,15 @@ func describe(object *runtime.RemoteObject) string {
 
 // Problems lists the console errors, uncaught exceptions and rejections, and failed loads so far.
 func (p *Page) Problems() []string {
-	p.traffic.mu.Lock()
-	defer p.traffic.mu.Unlock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	return slices.Clone(p.traffic.problems)
 }
 
 // Streamed reports whether a request for urlPath has been answered with an event stream.
 func (p *Page) Streamed(urlPath string) bool {
-	p.traffic.mu.Lock()
-	defer p.traffic.mu.Unlock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	return slices.ContainsFunc(p.traffic.requests, func(r *request) bool {
 		return r.isStream() && r.Status == http.StatusOK && pathOf(r.URL) == urlPath
 	})
@@ -203,13 +201,13 @@ func (p *Page) Streamed(urlPath string) bool {
 func (p *Page) Idle(ctx context.Context, quiet time.Duration) error {
 	began := time.Now()
 	for {
-		waiting, lastSeen := p.traffic.inFlight()
+		waiting, lastSeen := p.inFlight()
 		if len(waiting) == 0 && time.Since(lastSeen) >= quiet && time.Since(began) >= quiet {
 			// A round trip shows that the page's script is not still busy, and flushes its events.
 			if err := p.Eval(ctx, "0", nil); err != nil {
 				return fmt.Errorf("the page does not answer: %w", err)
 			}
-			if _, now := p.traffic.inFlight(); now.Equal(lastSeen) {
+			if _, now := p.inFlight(); now.Equal(lastSeen) {
 				return nil
 			}
 		}
@@ -219,30 +217,30 @@ func (p *Page) Idle(ctx context.Context, quiet time.Duration) error {
 	}
 }
 
-func (t *traffic) inFlight() (urls []string, lastSeen time.Time) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, r := range t.requests {
+func (p *Page) inFlight() (urls []string, lastSeen time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, r := range p.traffic.requests {
 		// Chromium reports no end for an answer whose body the page never reads.
 		unread := r.kind == network.ResourceTypeFetch && r.Status != 0
 		if !r.over && !r.isStream() && !unread {
 			urls = append(urls, r.URL)
 		}
 	}
-	return urls, t.lastSeen
+	return urls, p.traffic.lastSeen
 }
 
 // Calls lists the page's fetch and XHR calls in order. ContentType has no parameters. Body is empty
 // for an event stream, and where the browser no longer has it.
 func (p *Page) Calls(ctx context.Context) ([]Call, error) {
 	var found []request
-	p.traffic.mu.Lock()
+	p.mu.Lock()
 	for _, r := range p.traffic.requests {
 		if r.kind == network.ResourceTypeFetch || r.kind == network.ResourceTypeXHR {
 			found = append(found, *r)
 		}
 	}
-	p.traffic.mu.Unlock()
+	p.mu.Unlock()
 
 	calls := make([]Call, len(found))
 	err := p.within(ctx, func(ctx context.Context) error {

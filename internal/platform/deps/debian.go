@@ -39,10 +39,8 @@ func installPackages(ctx context.Context, note func(string), packages ...string)
 	}
 	defer allow()
 	// An unrelated source that is out of reach fails the update. If ours did too, the install says so.
-	_ = run(command(ctx, "apt-get", "update"))
-	cmd := command(ctx, aptInstall(packages)...)
-	cmd.Env = append(os.Environ(), "DEBIAN_FRONTEND=noninteractive")
-	return run(cmd)
+	_ = run(ctx, "", "apt-get", "update")
+	return run(ctx, "", append([]string{"env", "DEBIAN_FRONTEND=noninteractive"}, aptInstall(packages)...)...)
 }
 
 // forbidDaemons keeps a package from starting its service, unless the machine has a policy of its own.

@@ -103,8 +103,8 @@ func fromConda(ctx context.Context, note func(string), tool, prefix, spec string
 	note("Installing " + spec + " from conda-forge into " + prefix + ".")
 	err := os.RemoveAll(prefix)
 	if err == nil {
-		err = run(command(ctx, "micromamba", "create", "--yes", "--quiet", "--prefix", prefix,
-			"--override-channels", "--channel", "conda-forge", spec))
+		err = run(ctx, "", "micromamba", "create", "--yes", "--quiet", "--prefix", prefix,
+			"--override-channels", "--channel", "conda-forge", spec)
 	}
 	if err != nil {
 		return errors.Join(err, os.RemoveAll(prefix))
@@ -112,16 +112,11 @@ func fromConda(ctx context.Context, note func(string), tool, prefix, spec string
 	return nil
 }
 
-// command prepares a program that gets the chance to tidy up when ctx ends.
-func command(ctx context.Context, argv ...string) *exec.Cmd {
+// run runs a program in dir, and is silent unless it fails. The program gets the chance to tidy up when ctx ends.
+func run(ctx context.Context, dir string, argv ...string) error {
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-	cmd.WaitDelay = 30 * time.Second
-	return cmd
-}
-
-// run is silent unless the program fails.
-func run(cmd *exec.Cmd) error {
+	cmd.Dir, cmd.WaitDelay = dir, 30*time.Second
 	output, err := cmd.CombinedOutput()
 	if err != nil {
 		lines := bytes.Split(bytes.TrimSpace(output), []byte("\n"))

@@ -87,7 +87,7 @@ func StandIns(ctx context.Context, note func(string)) error {
 		return err
 	}
 	note("Building stand-ins for the Node and Postgres images from Debian's packages. This takes a minute or two.")
-	return run(command(ctx, "sh", filepath.Join(libexec, "docker", "stand-ins.sh"), node, nodeSource.standIn, postgresSource.standIn))
+	return run(ctx, "", "sh", filepath.Join(libexec, "docker", "stand-ins.sh"), node, nodeSource.standIn, postgresSource.standIn)
 }
 
 func installNodeAndPi(ctx context.Context, note func(string)) error {

@@ -49,15 +49,13 @@ func installPi(ctx context.Context, note func(string)) error {
 	}
 	// env finds npm on the new PATH, where the one beside Node comes first.
 	npm := []string{"env", "PATH=" + filepath.Dir(node) + ":" + os.Getenv("PATH"), "npm", "--ignore-scripts", "--no-audit", "--no-fund"}
-	cmd := command(ctx, append(npm, args...)...)
-	cmd.Dir = partial
-	if err := run(cmd); err != nil {
+	if err := run(ctx, partial, append(npm, args...)...); err != nil {
 		return err
 	}
 	if err := os.Rename(partial, cache.Pi()); err != nil {
 		return err
 	}
 	// Node saves compiled code only when it exits by itself, which a Pi under test seldom gets to do.
-	return run(command(ctx, "env", "NODE_COMPILE_CACHE="+cache.Compiled(), "PI_OFFLINE=1", "PI_SKIP_VERSION_CHECK=1", "PI_TELEMETRY=0",
-		"PI_CODING_AGENT_DIR="+filepath.Join(cache.Pi(), "agent"), node, cache.PiCommand(), "--version"))
+	return run(ctx, "", "env", "NODE_COMPILE_CACHE="+cache.Compiled(), "PI_OFFLINE=1", "PI_SKIP_VERSION_CHECK=1", "PI_TELEMETRY=0",
+		"PI_CODING_AGENT_DIR="+filepath.Join(cache.Pi(), "agent"), node, cache.PiCommand(), "--version")
 }

@@ -1,10 +1,15 @@
 package engine
 
 import (
+	"archive/tar"
+	"errors"
+	"fmt"
+	"io"
 	"os"
 	"testing"
 
 	"github.com/moby/moby/api/types/container"
+	. "github.com/onsi/gomega"
 )
 
 func TestHostOverride(t *testing.T) {
@@ -41,4 +46,21 @@ func TestAnImageOfAnotherPlatformIsRefused(t *testing.T) {
 			t.Errorf("%q gave %v", platform, err)
 		}
 	}
+}
+
+func TestFilesArePackedWithTheirKindsAndModes(t *testing.T) {
+	g := NewWithT(t)
+	stream := packed([]File{{Name: "/d/", Mode: 0o755}, {Name: "/d/secret", Mode: 0o600, Content: []byte("x")}, {Name: "l", Link: "/d/secret"}})
+	defer stream.Close()
+	var seen []string
+	for archive := tar.NewReader(stream); ; {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		g.Expect(err).NotTo(HaveOccurred())
+		content, _ := io.ReadAll(archive)
+		seen = append(seen, fmt.Sprint(header.FileInfo().Mode(), " ", header.Name, " ", header.Linkname, string(content)))
+	}
+	g.Expect(seen).To(Equal([]string{"drwxr-xr-x d/ ", "-rw------- d/secret x", "L--------- l /d/secret"}))
 }

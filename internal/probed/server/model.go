@@ -65,12 +65,10 @@ func (s *server) serveModel(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the scripted model serves only chat completions, to a Pi that was started through its shim", http.StatusBadRequest)
 		return
 	}
-	record := probe.Record{Kind: probe.KindModel, PID: pid, Parameters: map[string][]string{}}
-	if !c.asked.Swap(true) {
-		record.Schemas = map[string]json.RawMessage{}
-	}
+	record := probe.Record{Kind: probe.KindModel, PID: pid, Parameters: map[string][]string{}, Schemas: map[string]json.RawMessage{}}
+	first := !c.asked.Swap(true)
 	for _, tool := range request.Tools {
-		if record.Schemas != nil {
+		if first {
 			record.Schemas[tool.Function.Name], _ = json.Marshal(tool.Function.Parameters)
 		}
 		record.Tools = append(record.Tools, tool.Function.Name)

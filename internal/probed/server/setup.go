@@ -8,6 +8,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"net"
 	"net/http"
@@ -21,6 +22,7 @@ import (
 	"github.com/moby/sys/user"
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
+	"github.com/thothcheck/thothcheck/internal/platform/hide"
 	"github.com/thothcheck/thothcheck/internal/platform/home"
 	"github.com/thothcheck/thothcheck/internal/probed/shim"
 	"github.com/thothcheck/thothcheck/internal/probed/wire"
@@ -184,4 +186,27 @@ func (s *server) env(own map[string]string, allShims bool) map[string]string {
 		env["PATH"] = s.shimDir(allShims) + ":" + env["PATH"]
 	}
 	return env
+}
+
+// removeHidden deletes the hidden files from a container's own layer, and proves on either driver that they are gone.
+func (s *server) removeHidden(ctx context.Context) error {
+	hidden := s.target.Hidden
+	if s.target.InContainer {
+		found, err := hide.Find(ctx, s.setup.Root, s.target.Hide, s.boot.Dir)
+		if err != nil {
+			return err
+		}
+		hidden = slices.Concat(hidden, found.Hidden)
+		for _, path := range hidden {
+			if err := os.RemoveAll(path); err != nil {
+				return err
+			}
+		}
+	}
+	for _, path := range hidden {
+		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("%s should be hidden, but is in the stack", path)
+		}
+	}
+	return nil
 }
