@@ -39,8 +39,9 @@ type (
 	Turn struct {
 		Pi      int
 		Session string
-		// Said is its text, if that has a marker.
-		Said Text
+		// Said is its text, if that has a marker. Fails is set if it is an error.
+		Said  Text
+		Fails bool
 	}
 	// Connected is a client being answered with a stream.
 	Connected struct{ Client, Session string }

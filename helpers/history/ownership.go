@@ -8,12 +8,8 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/op"
 )
 
-var (
-	// crashLine matches the line in which Go, Node or Python names what has ended a program.
-	crashLine = regexp.MustCompile(`^(panic: |fatal error: |[\w.]*(Error|Exception)( \[\w+\])?: )`)
-	// particulars matches the words of an error that may differ from one crash to the next: those with a digit or a slash.
-	particulars = regexp.MustCompile(`\S*[\d/]\S*`)
-)
+// crashLine matches the line in which Go, Node or Python names what has ended a program.
+var crashLine = regexp.MustCompile(`^(panic: |fatal error: |[\w.]*(Error|Exception)( \[\w+\])?: )`)
 
 // StaysUp is exercised by each start of the backend.
 var StaysUp = Rule{"ownership/stays-up", "the backend exits only when it is told to", func(log Log) (cases []Case) {
@@ -48,7 +44,7 @@ func crashed(said string) Case {
 	if said == "" {
 		return Case{Violation: violation}
 	}
-	return Case{Violation: fmt.Sprintf("%s; it printed %.200q", violation, said), Spot: particulars.ReplaceAllString(said, "")}
+	return Case{Violation: fmt.Sprintf("%s; it printed %.200q", violation, said), Spot: Masked(said)}
 }
 
 // ExitsWhenTold is exercised by SIGTERM.

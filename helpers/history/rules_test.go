@@ -95,6 +95,17 @@ func twin(mayFail bool, answer, phase, resumes string) Log {
 		Answers: []Answer{{Key: "call", MayFail: mayFail}}}}
 }
 
+func failsAgain(phase string) Log {
+	again := twin(true, "refused", phase, "yes")[0].(Twin)
+	again.FailedAgain = &again.Answers[0]
+	return Log{again}
+}
+
+func modelFails(end string) Log {
+	ends := func(data string) Received { return Received{Client: "tab", Event: Events{{Data: data}}[0], Ends: true} }
+	return Log{Connected{"tab", "a"}, ends(`{"failed":false,"at":1700000001}`), Turn{Session: "a", Fails: true}, ends(end), Twin{}}
+}
+
 func recovered(state State) Recovery { return Recovery{atF7, state, state} }
 
 // histories holds, for each rule, some that exercise it and keep it, some that break it, and some that say nothing of it.
@@ -246,14 +257,18 @@ var histories = map[string]struct{ kept, broken, idle []Log }{
 		idle: []Log{story(Canary{"hunter2"}, answered(op.LoadSession, Reply{Body: "a command of ours printed hunter2"}))},
 	},
 	LevelsOff.ID: {
-		kept:   []Log{{Usage{20, 1}, Usage{21, 2}, Usage{22, 3}, Usage{22, 3}}},
-		broken: []Log{{Usage{20, 1}, Usage{21, 1}, Usage{22, 1}, Usage{23, 1}}, {Usage{20, 1}, Usage{20, 2}, Usage{20, 3}, Usage{20, 4}}},
-		idle:   []Log{{Usage{20, 1}, Usage{21, 2}}},
+		kept: []Log{{Usage{20, 1, 50}, Usage{21, 2, 60}, Usage{22, 3, 70}, Usage{22, 3, 80}}},
+		broken: []Log{
+			{Usage{20, 1, 50}, Usage{21, 1, 50}, Usage{22, 1, 50}, Usage{23, 1, 50}},
+			{Usage{20, 1, 50}, Usage{20, 2, 50}, Usage{20, 3, 50}, Usage{20, 4, 50}},
+			{Usage{20, 1, 50}, Usage{20, 1, 100}, Usage{20, 1, 150}, Usage{20, 1, 200}}},
+		idle: []Log{{Usage{20, 1, 50}, Usage{21, 2, 50}}},
 	},
 	SameOutcome.ID: {
-		kept: []Log{twin(false, Served, "F2", "yes"), twin(true, "refused", "F1", "yes"), twin(true, Served+": it failed", "F1", "yes")},
+		kept: []Log{twin(false, Served, "F2", "yes"), twin(true, "refused", "F1", "yes"), twin(true, Served+": it failed", "F1", "yes"),
+			failsAgain("F2"), modelFails(`{"failed":true,"at":1700000002}`)},
 		broken: []Log{twin(false, "refused", "F2", "yes"), twin(true, Served, "F1", "yes"), twin(true, "refused", "F1", "no"),
-			twin(false, Served+": other words", "F1", "yes")},
+			twin(false, Served+": other words", "F1", "yes"), failsAgain("F1"), modelFails(`{"failed":false,"at":1700000002}`)},
 	},
 	FailedStartEndsPi.ID: {
 		kept:   []Log{story(failedStart, Reply{}, Exit{1}, PiStart{Pi: 2}, due(FailedStartEndsPi))},

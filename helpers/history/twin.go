@@ -3,6 +3,7 @@ package history
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -29,12 +30,20 @@ type Answer struct {
 type Twin struct {
 	Plain, Got Account
 	Answers    []Answer
+	// FailedAgain is an action that failed under a fault, and again once that was lifted.
+	FailedAgain *Answer
 }
 
+// particulars matches the words that may differ from one play or crash to the next: those with a digit or a slash.
+var particulars = regexp.MustCompile(`([\w.:+-]*[\d/][\w./:+-]* ?)+`)
+
+// Masked is the text without its ids, times and paths.
+func Masked(text string) string { return particulars.ReplaceAllString(text, "_") }
+
 // SameOutcome is exercised by a play that has a plain twin. Once the target has openly answered in another way, all that
-// it still owes is that its sessions can be resumed.
+// it still owes is that its sessions can be resumed, and that the action works when it is tried again.
 var SameOutcome = Rule{"twin/same-outcome", "a circumstance changes nothing, but for what the target openly refuses or reports as failed",
-	each(func(_ Log, t Twin) []Case {
+	each(func(log Log, t Twin) []Case {
 		open, keys := false, slices.Sorted(maps.Keys(t.Plain))
 		for _, answer := range t.Answers {
 			plain, got := t.Plain[answer.Key], t.Got[answer.Key]
@@ -45,44 +54,33 @@ var SameOutcome = Rule{"twin/same-outcome", "a circumstance changes nothing, but
 			open = open || answer.MayFail && plain != got
 		}
 		for _, key := range keys {
-			if got, known := t.Got[key]; known && got != t.Plain[key] && (!open || strings.HasSuffix(key, Resumes)) {
-				return differs(key, "at the end, %s is %q in a plain play, but %q here", key, t.Plain[key], got)
+			switch got, known := t.Got[key]; {
+			case !known || got == t.Plain[key]:
+			case !open || strings.HasSuffix(key, Resumes):
+				return differs(key, "%s is %q in a plain play, but %q here", key, t.Plain[key], got)
+			case t.FailedAgain != nil:
+				return differs(key, "step %d still fails once its fault is lifted, so %s stays %q, where a plain play has %q: %s",
+					t.FailedAgain.Step, key, got, t.Plain[key], t.FailedAgain.Told)
 			}
 		}
-		return []Case{{}}
+		return log.failureShown()
 	})}
 
 func differs(key, format string, args ...any) []Case {
 	return []Case{{Violation: fmt.Sprintf(format, args...), Spot: key}}
 }
 
-// Placed lists the configurations under which tht ran for a step that named a workspace.
-type Placed struct {
-	Step      int
-	Workspace string
-	// Own are those of the call that the request is for, and Agent those of the calls of the agent that it started.
-	Own, Agent []string
-}
-
-// Uses reports whether one of the configurations is that workspace's file, or in its folder.
-func Uses(configs []string, workspace string) bool {
-	return slices.ContainsFunc(configs, func(config string) bool {
-		return strings.Contains(config[strings.LastIndex(config, "/")+1:], workspace) || strings.Contains(config, "/"+workspace+"/")
-	})
-}
-
-// RequestInPlace is exercised by a request that names a workspace, and gets as far as its own tht call.
-var RequestInPlace = Rule{"workspace/request", "a request runs in the workspace that it names, or not at all", each(func(_ Log, p Placed) []Case {
-	if len(p.Own) == 0 {
-		return nil
+// failureShown needs no wording: a client that has seen a run succeed must get some event that it has not had before.
+func (l Log) failureShown() []Case {
+	turn, at := Last(l, func(t Turn) bool { return t.Fails })
+	for _, client := range l[:max(at, 0)].Listeners(turn.Session) {
+		earlier := Select(l[:at], func(r Received) bool { return r.Client == client })
+		isNew := func(r Received) bool {
+			return !slices.ContainsFunc(earlier, func(old Received) bool { return old.Name == r.Name && Masked(old.Data) == Masked(r.Data) })
+		}
+		if slices.ContainsFunc(earlier, func(r Received) bool { return r.Ends }) && !l[at:].tells(client, isNew) {
+			return differs("", "%sthe model failed, and client %s got only what a run that succeeds gives it", l.stepAt(at), client)
+		}
 	}
-	return brokenIf(!Uses(p.Own, p.Workspace), "step %d named the workspace %s, but tht ran under %s", p.Step, p.Workspace, p.Own[0])
-})}
-
-// AgentInPlace is exercised by the tht calls of an agent whose session was stored in a named workspace.
-var AgentInPlace = Rule{"workspace/agent", "a session's agent works in that session's workspace", each(func(_ Log, p Placed) []Case {
-	if len(p.Agent) == 0 || !Uses(p.Own, p.Workspace) {
-		return nil
-	}
-	return brokenIf(!Uses(p.Agent, p.Workspace), "step %d started a session in %s, but its agent ran tht under %s", p.Step, p.Workspace, p.Agent[0])
-})}
+	return []Case{{}}
+}

@@ -26,28 +26,33 @@ var SecretsStay = Rule{"secrets/reach-no-client", "a password in the configurati
 }}
 
 // Usage is what the backend holds at the end of a cycle.
-type Usage struct{ Descriptors, Processes int }
+type Usage struct{ Descriptors, Processes, MiB int }
+
+// leakMiB is more than a runtime's heap grows by in one cycle, before its collector has run.
+const leakMiB = 32
 
 // Cycles is how many in a row must each end with more, for that to be a leak and no pool or cache that fills.
 const Cycles = 4
 
 // LevelsOff is exercised by that many cycles.
-var LevelsOff = Rule{"resources/level-off", "the backend's descriptors, connections and processes level off", func(log Log) []Case {
+var LevelsOff = Rule{"resources/level-off", "the backend's descriptors, connections, processes and memory level off", func(log Log) []Case {
 	cycles := Select[Usage](log, nil)
 	if len(cycles) < Cycles {
 		return nil
 	}
-	var descriptors, processes []int
-	for _, usage := range cycles[len(cycles)-Cycles:] {
-		descriptors, processes = append(descriptors, usage.Descriptors), append(processes, usage.Processes)
+	leak := func(what string, least int, count func(Usage) int) []Case {
+		var counts []int
+		grows := true
+		for i, usage := range cycles[len(cycles)-Cycles:] {
+			counts = append(counts, count(usage))
+			grows = grows && (i == 0 || counts[i]-counts[i-1] >= least)
+		}
+		return brokenIf(grows, "each cycle left %s: %v", what, counts)
 	}
-	grows := func(counts []int) bool {
-		return slices.IsSorted(counts) && len(slices.Compact(slices.Clone(counts))) == len(counts)
-	}
-	if grows(processes) {
-		return brokenIf(true, "each cycle left more processes: %v", processes)
-	}
-	return brokenIf(grows(descriptors), "each cycle left the backend with more open descriptors: %v", descriptors)
+	return slices.Concat(
+		leak("more processes", 1, func(u Usage) int { return u.Processes }),
+		leak("the backend with more open descriptors", 1, func(u Usage) int { return u.Descriptors }),
+		leak("the backend with more MiB of memory", leakMiB, func(u Usage) int { return u.MiB }))
 }}
 
 // StepBegan is the start of a scenario's step. They count from 1.

@@ -97,6 +97,8 @@ type Rule struct {
 	AtWrite int `json:"at_write,omitempty"`
 	// Noise is how many bytes each tht and each Pi prints on stderr as it starts. Such a rule does nothing else.
 	Noise int `json:"noise,omitempty"`
+	// OnStdout sends that noise to stdout instead.
+	OnStdout bool `json:"on_stdout,omitempty"`
 	// Harness lets the rule catch the harness's own calls too.
 	Harness bool `json:"harness,omitempty"`
 	// TapInput, with Tap, also records the call's standard input.

@@ -6,6 +6,8 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 	"sync/atomic"
 	"syscall"
 
@@ -175,12 +177,17 @@ func behindShells(processes []probe.Process, pid int) []int {
 	return pids
 }
 
-// Usage counts the stack's processes, and the descriptors of the backend and of those behind it that are neither Pi nor tht.
+// Usage counts the stack's processes, and what the backend holds with those behind it that are neither Pi nor tht.
 func (a *App) Usage(ctx context.Context) history.Usage {
 	processes := must(a.probe().Processes(ctx))
-	argv := []string{"ls", "-1"}
+	argv, residentKiB := []string{"ls", "-1"}, 0
 	for own := []int{a.Backend(ctx)}; len(own) > 0; own = own[1:] {
 		argv = append(argv, fmt.Sprintf("/proc/%d/fd", own[0]))
+		status, _ := a.probe().ReadFile(ctx, fmt.Sprintf("/proc/%d/status", own[0])) // It may have gone since.
+		if _, rest, found := strings.Cut(string(status), "RssAnon:"); found {
+			size, _ := strconv.Atoi(strings.Fields(rest)[0])
+			residentKiB += size
+		}
 		for _, child := range processes {
 			if child.PPID == own[0] && child.Program == "" {
 				own = append(own, child.PID)
@@ -190,5 +197,5 @@ func (a *App) Usage(ctx context.Context) history.Usage {
 	listed := must(a.probe().Run(ctx, probe.Command{Argv: argv}))
 	count := len(regexp.MustCompile(`(?m)^\d+$`).FindAllString(listed.Stdout, -1))
 	ProveOfTarget(count > 0, "the backend's descriptors cannot be listed: %s", listed.Stderr)
-	return history.Usage{Descriptors: count, Processes: len(processes)}
+	return history.Usage{Descriptors: count, Processes: len(processes), MiB: residentKiB >> 10}
 }

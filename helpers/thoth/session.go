@@ -107,6 +107,12 @@ func (s *Session) Identify(created Reply) *Session {
 	return s
 }
 
+// Called has the session's operations send an id that the target never gave out.
+func (s *Session) Called(id string) *Session {
+	s.id = id
+	return s
+}
+
 // NewSession stores a session at the first phase, and starts no Pi.
 func (a *App) NewSession(ctx context.Context) *Session {
 	session := a.Session("", history.Text{})

@@ -69,7 +69,7 @@ func (s *Session) give(ctx context.Context, reply probe.Turn, said history.Text,
 			s.review = turn
 		}
 	}
-	app.Record(history.Turn{Pi: agent.Pi, Session: s.Name, Said: said})
+	app.Record(history.Turn{Pi: agent.Pi, Session: s.Name, Said: said, Fails: reply.Error != ""})
 	if err := app.probe().Say(ctx, agent.Pi, reply); err != nil && app.Alive(ctx, agent.Pi) {
 		raise(err)
 	}

@@ -14,9 +14,11 @@ import (
 // session is one of the scenario's.
 type session struct {
 	*thoth.Session
-	// awkward is its question, if that is to be looked for at the close.
-	awkward history.Text
-	review  *review
+	question history.Text
+	// calm is set if it was created with no fault in force, and status is its status as the close read it.
+	calm   bool
+	status thoth.Reply
+	review *review
 	// beforeCall is its ledger before the last call of a tool, if that could be read.
 	beforeCall *history.Ledger
 }
@@ -173,11 +175,8 @@ func (p *player) landing(m *move, limit time.Duration, landed func() bool) *move
 
 func (p *player) create(step Step, calm bool) *move {
 	question := newText(step.Args)
-	s := &session{Session: p.app.Session(step.Session, question)}
+	s := &session{Session: p.app.Session(step.Session, question), question: question, calm: calm}
 	p.sessions = append(p.sessions, s)
-	if calm && step.Awkward != "" {
-		s.awkward = question
-	}
 	m := p.send(s.Op(op.CreateSession))
 	if step.Verb == "start" {
 		m = p.starting(s, p.inWorkspace(s.Op(op.StartSession), step))

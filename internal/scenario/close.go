@@ -16,6 +16,7 @@ func (p *player) close() {
 		return
 	}
 	p.lift()
+	failedAgain := p.retry()
 	for _, s := range p.sessions {
 		p.windUp(s)
 	}
@@ -35,9 +36,9 @@ func (p *player) close() {
 		p.allow(s, history.NoOrphan, p.settle)
 	}
 	p.readLedgers()
-	p.readBack()
+	listing := p.readBack()
 	if p.recordPlaces(); p.Learn || p.twin != nil {
-		p.account()
+		p.account(listing, failedAgain)
 	}
 	p.crashed()
 }
@@ -131,38 +132,40 @@ func (p *player) advance(s *session, newcomer *client) bool {
 	return true
 }
 
-// readBack reads what the rules on stored state judge. A reading that fails is in the history, for a control to look into.
-func (p *player) readBack() {
-	read := func(operation thoth.Operation) (reply thoth.Reply) {
-		if operation.Bound() {
-			_ = thoth.Catch(func() { reply = operation.AnyStepMayFail().Try(p.ctx) })
-		}
-		return reply
+// read runs a reading if it is bound. One that fails is in the history, for a control to look into.
+func (p *player) read(operation thoth.Operation) (reply thoth.Reply) {
+	if operation.Bound() {
+		_ = thoth.Catch(func() { reply = operation.AnyStepMayFail().Try(p.ctx) })
 	}
+	return reply
+}
+
+// readBack reads what the rules on stored state judge, and returns the list of sessions.
+func (p *player) readBack() (listing thoth.Reply) {
 	// This comes first, since the profile's other operations may save settings of their own.
 	if len(p.history().Exchanges(op.SaveSetting)) > 0 {
-		read(p.app.Op(op.ReadSetting))
+		p.read(p.app.Op(op.ReadSetting))
 	}
-	var listing thoth.Reply
 	if len(p.sessions) > 0 {
-		listing = read(p.app.Op(op.ListSessions))
+		listing = p.read(p.app.Op(op.ListSessions))
 	}
 	for _, s := range p.sessions {
 		found := []string{listing.Body}
-		if s.ID != "" && p.quiet(s) {
+		if s.status = (thoth.Reply{}); s.ID != "" && p.quiet(s) {
 			if listing.OK && s.IsIn(listing.Body) {
 				p.app.Record(history.Listed{Session: s.Name})
 			}
-			read(s.Op(op.Status))
+			s.status = p.read(s.Op(op.Status))
 		}
-		if s.awkward.Marker == "" {
+		if s.question.Awkward == "" || !s.calm {
 			continue
 		}
 		if s.ID != "" {
-			found = append(found, read(s.Op(op.LoadSession)).Body)
+			found = append(found, p.read(s.Op(op.LoadSession)).Body)
 		}
 		// An answer that is meant for people may quote or wrap a text as it likes.
 		found = slices.DeleteFunc(found, func(body string) bool { return !json.Valid([]byte(body)) })
-		p.app.Record(history.Copy{Text: s.awkward, Place: "the stored sessions", Found: found, Refused: s.ID == ""})
+		p.app.Record(history.Copy{Text: s.question, Place: "the stored sessions", Found: found, Refused: s.ID == ""})
 	}
+	return listing
 }

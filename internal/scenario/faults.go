@@ -2,9 +2,11 @@ package scenario
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/thothcheck/thothcheck/helpers/history"
+	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 )
@@ -31,6 +33,8 @@ func (p *player) trap(step Step) *thoth.Fault {
 		rule.Reply = &probe.Output{Exit: 1, Stderr: "storage is unavailable\n"}
 	case "noisy_stderr":
 		rule = probe.Rule{Noise: noise}
+	case "noisy_stdout":
+		rule = probe.Rule{Noise: 1, OnStdout: true}
 	case "refuse_command":
 		rule = probe.Rule{RPC: cmp.Or(step.Command, configure.Model), Silence: configure.Fault == "silence"}
 	}
@@ -51,6 +55,8 @@ func (p *player) inject(step Step) {
 	app, index := p.app, p.now()
 	switch c := p.clients[step.Client]; {
 	case p.crashed() || p.inForce(step.Verb) && step.Session+step.Client == "":
+	case step.Verb == "stray":
+		p.stray(step.Text)
 	case step.Verb == "damage" && app.Storage != "files":
 		p.leaveOut(index, true, "this storage keeps no manifest in a file")
 	case step.Verb == "damage" && (p.session(step.Session).ID == "" || p.history().Standing(step.Session).Deleted):
@@ -83,6 +89,20 @@ func (p *player) inject(step Step) {
 	default:
 		p.faults[index] = c.Stall(p.ctx)
 	}
+}
+
+// stray sends the requests of a session that does not exist.
+func (p *player) stray(id string) {
+	nobody := &session{Session: p.app.Session(fmt.Sprint("stray-", p.now()+1), history.Text{}).Called(id)}
+	if nobody.Op(op.Events).Bound() {
+		p.connect(nobody, "stray")
+	}
+	for _, name := range []op.Name{op.Resume, op.Prompt, op.Archive, op.Delete} {
+		if request := nobody.Op(name); request.Bound() && !p.GaveUp {
+			p.run(p.send(request))
+		}
+	}
+	p.endMoves()
 }
 
 func (p *player) hitPi(s *session, verb string) {

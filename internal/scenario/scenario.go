@@ -148,7 +148,9 @@ var Verbs = []Verb{
 	{"refuse_connections", Fault, "", "has Postgres, which is also the warehouse, refuse the target until lift"},
 	{"damage", Fault, "session*", "cuts the session's manifest short until lift; for file storage"},
 	{"stall", Fault, "client*", "has the client stop reading until lift"},
+	{"stray", Fault, "text*", "subscribes, resumes, prompts, archives and deletes with the text in place of a session's id"},
 	{"noisy_stderr", Trap, "", "has each Pi and tht that the next step starts print 384 KiB on stderr"},
+	{"noisy_stdout", Trap, "", "has each Pi and tht that the next step starts print a line on stdout that is no JSON"},
 	{"fail_tht", Trap, "words skip after", "fails a tht call of the next step, and its retries"},
 	{"kill_tht", Trap, "words skip write*", "kills a tht call of the next step just before a write"},
 	{"hold_tht", Trap, "words skip write", "holds a tht call of the next step until lift, at its start or just before a write"},
@@ -158,7 +160,7 @@ var Verbs = []Verb{
 	{"approve", Control, "session* phase*", "has the reviewer close the phase with reviewer_confirm, unless a tool has closed it"},
 	{"lift", Control, "", "ends every fault, and waits for the steps that they held up"},
 	{"together", Control, "", "begins a list of two to four actions or turns at once"},
-	{"measure", Control, "", "ends a cycle, and counts the backend's descriptors and processes; four must not each find more"},
+	{"measure", Control, "", "ends a cycle, and counts what the backend holds; four must not each find more"},
 	{"compare", Control, "with*", "has the close compare the play with its plain twin, whose account is given"},
 	{"expect", Control, "ok status contains session phase decisions entries decided artifact holds pis client closed received not_received " +
 		"widget selector shows not_shows tht workspace", "states what must be true now, or within the profile's timeouts.settle"},

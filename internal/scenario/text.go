@@ -9,9 +9,15 @@ import (
 	"github.com/thothcheck/thothcheck/internal/binding"
 )
 
+// awkwardMarker starts the marker of each awkward text.
+const awkwardMarker = "awkward"
+
 // newText makes a step's text. One that the scenario spells out has no marker.
 func newText(args Args) history.Text {
 	marker := thoth.Marker("text")
+	if args.Awkward != "" {
+		marker = thoth.Marker(awkwardMarker)
+	}
 	text := history.Text{Marker: marker, Awkward: args.Awkward, Whole: "What about " + marker + "?"}
 	switch args.Awkward {
 	case "separators":

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"regexp"
+	"path"
 	"slices"
 	"strings"
 
@@ -15,51 +15,57 @@ import (
 	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
 )
 
-// particulars matches the words of a tool's result that may differ from play to play: those with a digit or a slash.
-var particulars = regexp.MustCompile(`\S*[\d/]\S*`)
+// Detail is in the key of each entry of an account that a crash or a failure may rightly change, such as a session's status.
+const Detail = "'s "
+
+// retried lists the verbs that are tried again at the close if a fault has failed them.
+var retried = []string{"call", "reopen", "finalize", "archive", "unarchive", "delete", "save_setting"}
 
 func (s *session) key(what string) string { return "session " + s.Name + " " + what }
 
-// account adds each answer and the stored state to the play's account, and records the twin if there is one.
-func (p *player) account() {
-	twin := history.Twin{Plain: history.Account{}, Got: p.Account}
+// note adds an entry to the account, unless an awkward text is what it differs by.
+func (p *player) note(key string, value any) {
+	if text := jsonread.Text(value); !strings.Contains(text, awkwardMarker) {
+		p.Account[key] = text
+	}
+}
+
+func (p *player) masked(text string) string { return p.app.Trail.Stable(history.Masked(text)) }
+
+// compareAnswers adds each answer to the account. They count from the end, since a twin may lack an early look.
+func (p *player) compareAnswers() (twin history.Twin) {
+	twin = history.Twin{Plain: history.Account{}, Got: p.Account}
 	for key, value := range p.twin {
 		twin.Plain[key] = jsonread.Text(value)
 	}
-	disturbed := slices.ContainsFunc(p.steps, func(step Step) bool { return step.disturbs(twin.Plain) })
-	taken := map[string]int{}
-	for _, index := range slices.Sorted(maps.Keys(p.answers)) {
+	disturbed, taken := p.disturbed(), map[string]int{}
+	for _, index := range slices.Backward(slices.Sorted(maps.Keys(p.answers))) {
 		step, reply := p.steps[index], p.answers[index].answer()
 		if step.Kind() > Turn {
 			continue
 		}
-		name := step.Verb
+		answer := history.Answer{Step: index + 1, Key: step.Verb, Told: "it got no answer"}
 		if step.Session != "" {
-			name = p.session(step.Session).key(name)
+			answer.Key = p.session(step.Session).key(step.Verb)
 		}
-		taken[name]++
-		answer := history.Answer{Step: index + 1, Key: fmt.Sprint(name, " ", taken[name]), Told: "it got no answer"}
+		if taken[answer.Key]++; taken[answer.Key] > 1 {
+			answer.Key += fmt.Sprintf(", %d from the end", taken[answer.Key])
+		}
 		p.Account[answer.Key] = "not answered"
 		if reply != nil {
 			answer.Told, p.Account[answer.Key] = reply.String(), p.tell(*reply)
+			p.accountForStep(answer.Key, step, *reply)
 		}
 		// A text may be refused, but only its size excuses a server error.
 		breaks := reply != nil && reply.Status >= http.StatusInternalServerError && (step.Awkward == "syntax" || step.Awkward == "separators")
 		answer.MayFail = disturbed || step.Awkward != "" && !breaks
 		if _, inTwin := twin.Plain[answer.Key]; inTwin && step.More == 0 {
-			twin.Answers = append(twin.Answers, answer)
+			twin.Answers = slices.Insert(twin.Answers, 0, answer)
 		} else {
 			delete(twin.Plain, answer.Key)
 		}
 	}
-	for _, s := range p.sessions {
-		p.accountFor(s)
-	}
-	// The way to a tool's phase is no step, and its failure would pass for a difference.
-	failed := func(x history.Exchange) bool { return !x.OK && disturbed }
-	if p.twin != nil && !slices.ContainsFunc(p.history().Exchanges(op.CompletePhase), failed) {
-		p.app.Record(twin)
-	}
+	return twin
 }
 
 // tell is an answer as an account has it. A tool may report a failure in its result's words alone.
@@ -68,91 +74,149 @@ func (p *player) tell(reply thoth.Reply) string {
 	case !reply.OK:
 		return "refused"
 	case reply.Tool.Args != "":
-		return fmt.Sprintf("%s: %.80s", history.Served, particulars.ReplaceAllString(p.app.Trail.Stable(reply.Body), "_"))
+		return fmt.Sprintf("%s: %.80s", history.Served, p.masked(reply.Body))
 	}
 	return history.Served
 }
 
-func (p *player) accountFor(s *session) {
-	if standing := p.history().Standing(s.Name); s.ID == "" || standing.Deleted || standing.Doubtful {
+// accountForStep tells a request that was served from one that only seemed to be.
+func (p *player) accountForStep(key string, step Step, reply thoth.Reply) {
+	switch {
+	case !reply.OK:
+	case step.Verb == "list":
+		for _, s := range p.sessions {
+			p.note(s.key("shows in "+key), s.IsIn(reply.Body))
+		}
+	case step.Verb == "prompt" && step.Text != "":
+		p.note(key+" reaches Pi", slices.ContainsFunc(p.history().Agents(), func(agent history.Agent) bool {
+			return agent.Session == step.Session && strings.Contains(strings.Join(agent.Prompts, ""), step.Text)
+		}))
+	}
+}
+
+// retry takes the last action again if a fault has failed it, and returns its answer if it still fails.
+func (p *player) retry() *history.Answer {
+	twin := p.compareAnswers()
+	if len(twin.Answers) == 0 || !p.disturbed() || p.GaveUp {
+		return nil
+	}
+	last := twin.Answers[len(twin.Answers)-1]
+	step, plain := p.steps[last.Step-1], twin.Plain[last.Key]
+	s := p.session(step.Session)
+	canAct := s == nil || s.ID != "" && (step.Verb != "call" || s.Agent().Waiting)
+	if !canAct || !slices.Contains(retried, step.Verb) || !strings.HasPrefix(plain, history.Served) || twin.Got[last.Key] == plain {
+		return nil
+	}
+	p.app.AwaitIdle(p.ctx)
+	p.app.Trail.Saw("step %d is tried again", last.Step)
+	again := p.action(s, step, false)
+	p.run(again)
+	if p.endMoves(); again.answer() == nil || p.tell(*again.answer()) == plain {
+		return nil
+	}
+	last.Told = again.answer().String()
+	return &last
+}
+
+// account completes the play's account, and records the twin if there is one.
+func (p *player) account(listing thoth.Reply, failedAgain *history.Answer) {
+	twin := p.compareAnswers()
+	twin.FailedAgain = failedAgain
+	for _, s := range p.sessions {
+		if s.ID != "" {
+			p.accountForState(s, listing)
+			p.accountForAgent(s)
+		}
+	}
+	// The way to a tool's phase is no step, and its failure would pass for a difference.
+	failed := func(x history.Exchange) bool { return !x.OK && p.disturbed() }
+	if p.twin != nil && !slices.ContainsFunc(p.history().Exchanges(op.CompletePhase), failed) {
+		p.app.Record(twin)
+	}
+}
+
+func (p *player) accountForState(s *session, listing thoth.Reply) {
+	if listing.OK {
+		p.note(s.key("is listed"), s.IsIn(listing.Body))
+		p.accountForFields(s, "listed", listing)
+	}
+	standing := p.history().Standing(s.Name)
+	if standing.Deleted {
+		return
+	}
+	if s.status.OK {
+		p.note(s.key("is finalized"), s.status.Says("finalized"))
+		p.note(s.key("is archived"), s.status.Says("archived"))
+	}
+	if standing.Doubtful {
 		return
 	}
 	p.Account[s.key("state")] = "readable"
 	err := thoth.Catch(func() {
 		state := s.State(p.ctx)
-		p.Account[s.key("phase")] = state.Phase.String()
-		p.Account[s.key("decisions")] = fmt.Sprint(state.Ledger.Decisions)
-		p.Account[s.key("artifacts")] = fmt.Sprint(len(state.Artifacts))
+		p.note(s.key("phase"), state.Phase.String())
+		p.note(s.key("decisions"), state.Ledger.Decisions)
+		p.note(s.key("artifacts"), len(state.Artifacts))
+		for name, content := range state.Artifacts {
+			if !strings.Contains(content, awkwardMarker) {
+				p.note("session "+s.Name+Detail+"artifact "+p.app.Trail.Stable(name), p.masked(content))
+			}
+		}
 	})
 	if err != nil {
 		p.Account[s.key("state")] = "unreadable"
 	}
+	loaded := p.read(s.Op(op.LoadSession))
+	p.note(s.key("loads"), loaded.OK)
+	p.accountForFields(s, "loaded", loaded)
 }
 
-// disturbs reports whether the step is a fault that may rightly fail the actions of the plain play.
-func (s Step) disturbs(plain history.Account) bool {
-	ours := func(key string) bool { return strings.HasPrefix(key, "session "+s.Session+" ") }
-	isNeighbours := s.Session != "" && !slices.ContainsFunc(slices.Collect(maps.Keys(plain)), ours)
-	return (s.Kind() == Fault || s.Kind() == Trap) && s.Verb != "noisy_stderr" && !isNeighbours
-}
-
-// inWorkspace has the operation name the profile's named workspace if the step says so.
-func (p *player) inWorkspace(operation thoth.Operation, step Step) thoth.Operation {
-	settings := p.app.Profile.Workspaces
-	if !step.Named {
-		return operation
-	}
-	thoth.Prove(settings.Named != "", "workspaces.named", "the profile names no workspace")
-	if settings.BySetting {
-		p.app.SaveWorkspace(p.ctx, settings.Named).Must()
-	}
-	p.placed = append(p.placed, placed{p.now(), operation.ThtWords(), len(p.history())})
-	return operation.With("workspace", settings.Named)
-}
-
-// placed is a step that named a workspace, the words of its own tht call, and its place in the history.
-type placed struct {
-	step  int
-	words []string
-	at    int
-}
-
-// recordPlaces tells under which configurations those steps ran. An agent's calls count while it is the only one.
-func (p *player) recordPlaces() {
-	log := p.history()
-	for _, named := range p.placed {
-		fact := history.Placed{Step: named.step + 1, Workspace: p.app.Profile.Workspaces.Named}
-		during, pis := true, len(history.Select[history.PiStart](log[:named.at], nil))
-		for _, next := range log[named.at:] {
-			switch next := next.(type) {
-			case history.StepBegan:
-				during = false
-			case history.PiStart:
-				pis++
-			case history.ThtCall:
-				call := thoth.Call{Args: next.Args}
-				switch _, config := call.Flag(p.app.Profile.CLI.ConfigFlags...); {
-				case config == "":
-				case during && next.Caller == probe.ByBackend && call.End(named.words) >= 0:
-					fact.Own = append(fact.Own, config)
-				case pis == 1 && next.Caller == probe.ByPi && p.steps[named.step].Verb == "start":
-					fact.Agent = append(fact.Agent, config)
-				}
+// accountForFields adds the texts and flags of the object in an answer that has the session's id.
+func (p *player) accountForFields(s *session, how string, reply thoth.Reply) {
+	objects, _ := jsonread.Read("$..[?@[?@ == "+jsonread.JSON(s.ID)+"]]", []any{jsonread.Loose(reply.Body)})
+	found, _ := objects.([]any)
+	for _, object := range found[:min(len(found), 1)] {
+		fields, _ := object.(map[string]any)
+		for name, value := range fields {
+			key := "session " + s.Name + Detail + how + " " + name
+			text, isText := value.(string)
+			if _, isFlag := value.(bool); isFlag || value != nil && name == "phase" {
+				p.note(key, value)
+			} else if isText && s.question.Awkward == "" {
+				p.note(key, p.masked(text))
 			}
 		}
-		p.app.Record(fact)
+		p.note(s.key("is "+how+" with its own question"), strings.Contains(jsonread.JSON(object), s.question.Marker))
 	}
 }
 
-// measure records what the backend holds, once that has had its time to fall to what it was.
-func (p *player) measure() {
-	before, at := history.Last[history.Usage](p.history(), nil)
-	p.app.AwaitIdle(p.ctx)
-	var now history.Usage
-	p.within(p.settle, func() bool {
-		now = p.app.Usage(p.ctx)
-		return at < 0 || now.Descriptors <= before.Descriptors && now.Processes <= before.Processes
+// accountForAgent adds how the session's last Pi was configured, and the configuration of its tht calls.
+func (p *player) accountForAgent(s *session) {
+	log, pi := p.history(), 0
+	for _, agent := range log.Agents() {
+		if agent.Session == s.Name && agent.Ran() {
+			pi = agent.Pi
+		}
+	}
+	settings := p.app.Profile.Configure
+	for _, command := range history.Select(log, func(c history.Command) bool { return c.Pi == pi }) {
+		if fields, ok := jsonread.Loose(command.Line).(map[string]any); ok && (command.Type == settings.Model || command.Type == settings.Thinking) {
+			delete(fields, "id")
+			p.note(s.key("agent "+command.Type), fields)
+		}
+	}
+	for _, call := range history.Select(log, func(c history.ThtCall) bool { return c.Caller == probe.ByPi && slices.Contains(c.Args, s.ID) }) {
+		if _, config := (thoth.Call{Args: call.Args}).Flag(p.app.Profile.CLI.ConfigFlags...); config != "" {
+			p.note(s.key("agent configuration"), p.masked(path.Base(config)))
+		}
+	}
+}
+
+// disturbed reports whether some step is a fault that may rightly fail the actions of the plain play.
+func (p *player) disturbed() bool {
+	return slices.ContainsFunc(p.steps, func(step Step) bool {
+		ours := func(key string) bool { return strings.HasPrefix(key, "session "+step.Session+" ") }
+		isNeighbours := step.Session != "" && !slices.ContainsFunc(slices.Collect(maps.Keys(p.twin)), ours)
+		return (step.Kind() == Fault || step.Kind() == Trap) && step.Verb != "noisy_stderr" && step.Verb != "stray" && !isNeighbours
 	})
-	p.app.Trail.Saw("the backend has %d descriptors open, and the stack has %d processes", now.Descriptors, now.Processes)
-	p.app.Record(now)
 }

@@ -55,6 +55,11 @@ func boundActions(p *profile.Profile, storage string) (actions []action, leftOut
 			}
 		}
 	}
+	home := func(a action) string {
+		operation, _ := p.Operation(a.name, storage)
+		return operation.Phase
+	}
+	slices.SortStableFunc(tools, func(a, b action) int { return cmp.Compare(home(a), home(b)) })
 	// Naming a workspace where a route takes one shows which failures lose it.
 	named := func(s step, route string) step {
 		s.Named = p.Workspaces.Named != "" && slices.Contains(p.Workspaces.Routes, route) && len(p.Calls[route]) > 0

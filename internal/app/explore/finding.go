@@ -187,7 +187,7 @@ func cuts(all steps) (simpler []steps) {
 		simpler = append(simpler, all[:len(all)/2+1], slices.Concat(all[:2], all[len(all)/2+1:]))
 	}
 	without(func(s step) bool { return s.Kind() == scenario.Fault || s.Kind() == scenario.Trap || s.Verb == "lift" })
-	without(func(s step) bool { return s.Session == "b" || s.Client == "other" })
+	without(isNeighbours)
 	without(func(s step) bool { return s.Client != "" })
 	for at, s := range slices.Backward(all) {
 		if replace(at); at > 0 && all[at-1].Kind() == scenario.Trap {
@@ -215,7 +215,7 @@ func (s *search) scenario(f *finding) scenario.Scenario {
 	}
 	all := f.steps
 	if f.Check == history.SameOutcome.ID && f.trial.compare.Verb != "" {
-		all = append(slices.Clone(all), f.trial.compare)
+		all = append(slices.Clone(all), essence(f.trial.compare, f.Spot))
 	}
 	return scenario.Scenario{
 		ID: strings.Join(append([]string{f.Check}, causes(f.steps)...), "-"), Title: f.Expected, Severity: "high", Steps: all,

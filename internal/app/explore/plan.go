@@ -61,6 +61,8 @@ func fault(verb string) step {
 		return on(verb)
 	case "stall":
 		return by(verb)
+	case "stray":
+		return step{Verb: verb, Args: scenario.Args{Text: strayIDs[0]}}
 	case "kill_tht":
 		return step{Verb: verb, Args: scenario.Args{Write: 1}}
 	}
@@ -114,17 +116,19 @@ func opening(actions []action) []candidate {
 	}
 	for _, verb := range faultVerbs {
 		if f := fault(verb); f.Kind() == scenario.Fault {
-			p.add(broad, watched, steps{f, on("say"), {Verb: "lift"}})
+			p.add(broad, watched, steps{f, on("say"), lift})
 			// A client is away while the fault strikes, and while the session goes on after it.
 			p.add(map[bool]int{true: broad, false: sweep}[verb == "restart_backend" || verb == "restart_pi"],
-				watched, steps{on("say"), by("disconnect"), f, {Verb: "lift"}, on("resume"), on("say"), on("say")})
-		} else if verb == "noisy_stderr" || verb == "refuse_command" {
+				watched, steps{on("say"), by("disconnect"), f, lift, on("resume"), on("say"), on("say")})
+		} else if verb == "noisy_stderr" || verb == "noisy_stdout" || verb == "refuse_command" {
 			p.add(broad, steps{f, on("start")})
 			p.add(broad, stored, steps{f, on("resume")})
 		}
 	}
 	p.races()
-	p.twins()
+	p.pasts()
+	p.company()
+	p.lives()
 	p.cycles()
 	// The backend makes calls of its own when Pi dies.
 	death := action{before: started, step: fault("kill_pi")}
@@ -133,10 +137,6 @@ func opening(actions []action) []candidate {
 	}
 	p.add(broad, watched, steps{by("stall"), awkward(on("say"), "large"), on("say")})
 	p.add(broad, watched, steps{on("say"), by("disconnect"), on("say")})
-	second := with(subscribe, func(a *scenario.Args) { a.Client = "other" })
-	p.add(broad, watched, steps{neighbour(on("start")), neighbour(second), on("say"), neighbour(on("say")), both(on("say"), neighbour(on("say")))})
-	p.add(broad, watched, steps{second, on("say"), by("disconnect"), on("say")})
-	p.add(broad, steps{both(on("start"), neighbour(on("start"))), subscribe, neighbour(second), on("say")})
 	return p.candidates
 }
 
@@ -163,9 +163,7 @@ func (p *planner) races() {
 		}
 		if a.name == "answer" {
 			p.add(survey, a.before)
-			for _, f := range []step{fault("restart_pi"), fault("restart_backend"), by("reconnect"), fault("sigterm")} {
-				p.add(broad, a.before, steps{f})
-			}
+			p.add(broad, a.before, steps{by("reconnect")})
 			for _, rival := range rivals {
 				p.add(sweep, a.before, steps{both(a.step, rival)})
 			}
@@ -248,10 +246,20 @@ func sweeps(a action, calls [][]string) []candidate {
 			}
 		}
 		p.add(random, a.before, steps{with(hold, func(a *scenario.Args) { a.Write = 2 }), a.step, a.step})
+		// While the call is held, a neighbour does the same with a text of its own.
+		if other := neighbours(a.step)[0]; a.step.Session != "" && a.step.Kind() <= scenario.Turn {
+			if other.Verb == "call" {
+				other = awkward(other, "separators")
+			}
+			p.add(max(tier, sweep), a.before, neighbours(a.before...), steps{hold, a.step, other})
+		}
 	}
 	p.add(sweep, a.before, steps{fault("refuse_writes"), a.step})
 	p.add(map[bool]int{true: broad, false: sweep}[a.step.Verb == "do" || a.name == "list"], a.before, steps{fault("refuse_connections"), a.step})
-	p.add(random, a.before, steps{fault("noisy_stderr"), a.step})
+	if len(calls) > 0 {
+		p.add(map[bool]int{true: broad, false: sweep}[a.name == "list"], a.before, steps{fault("noisy_stderr"), a.step})
+		p.add(random, a.before, steps{fault("noisy_stdout"), a.step})
+	}
 	return p.candidates
 }
 

@@ -160,20 +160,27 @@ func (s *search) next() (c candidate, more bool) {
 		drawn := s.swarm()
 		c = drawn[s.best(drawn)]
 	}
-	if c.tier == survey {
-		c.storage = s.Storages[0]
-	} else if c.storage == "" {
-		c.storage = pick(s.random, s.Storages)
-		if slices.Contains(s.Storages, "postgres") && slices.ContainsFunc(c.steps, func(step scenario.Step) bool {
-			return step.Verb == "drop_connections" || step.Verb == "refuse_writes" && c.tier != random
-		}) {
-			c.storage = "postgres"
-		}
+	if c.storage == "" {
+		c.storage = s.storageFor(c)
 	}
 	for _, tag := range c.tags() {
 		s.tried[tag]++
 	}
 	return c, true
+}
+
+// storageFor keeps to the first storage, whose plain twins are known, unless the storage bears on the candidate.
+func (s *search) storageFor(c candidate) string {
+	has := func(names ...string) bool {
+		return slices.ContainsFunc(causes(c.steps), func(cause string) bool { return slices.Contains(names, cause) })
+	}
+	switch {
+	case slices.Contains(s.Storages, "postgres") && (has("drop_connections") || has("refuse_writes") && c.tier != random):
+		return "postgres"
+	case c.tier == random || has("kill_tht", "race", "refuse_connections") || has(scenario.AwkwardKinds...):
+		return pick(s.random, s.Storages)
+	}
+	return s.Storages[0]
 }
 
 // pointless reports whether a candidate would only show a known fault again, or uses an action that was left out.

@@ -3,6 +3,8 @@ package explore
 import (
 	"context"
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,50 +12,64 @@ import (
 	"github.com/thothcheck/thothcheck/internal/scenario"
 )
 
-// neighbour is the session that stands beside the one which a scenario is about.
-func neighbour(s step) step { return with(s, func(a *scenario.Args) { a.Session = "b" }) }
+// gentle lists the causes after which every detail of a session must be as in a plain play.
+var gentle = append([]string{"race", "stray", "stall", "pause_pi", "pause_backend", "noisy_stderr", "noisy_stdout"}, scenario.AwkwardKinds...)
 
-// plainly returns the steps without their circumstances: faults, awkward or much data, and neighbours.
+// standing matches the details that say how a session stands.
+var standing = regexp.MustCompile(` (status|phase|archived|finalized)$`)
+
+func isNeighbours(s step) bool { return s.Session == "b" || s.Client == "other" }
+
+func isLook(s step) bool { return s.Verb == "list" || s.Verb == "read" }
+
+// plainly returns the steps without their circumstances: faults, awkward or much data, neighbours, and looks that come
+// before the last change.
 func plainly(all steps) (plain steps) {
-	for _, s := range all {
-		if s.Kind() <= scenario.Turn && s.Session != "b" && s.Client != "other" {
-			s.Awkward, s.More = "", 0
+	for _, whole := range all {
+		for _, s := range whole.Parts() {
+			if s.Kind() > scenario.Turn || isNeighbours(s) {
+				continue
+			}
+			if s.Awkward, s.More = "", 0; s.Verb == "model_error" {
+				s.Verb = "end_run"
+			}
+			if !isLook(s) {
+				plain = slices.DeleteFunc(plain, isLook)
+			}
 			plain = append(plain, s)
 		}
 	}
 	return plain
 }
 
-// playTwins plays the steps, and has them compared with what this target does when they are played plainly on the
-// first storage. A race has no one plain order, and so no twin.
+// racesItself reports whether two steps on one session may overlap. They then have no one plain order, and so no twin.
+func racesItself(all steps) bool {
+	own := func(some steps) int { return len(plainly(some)) }
+	for at, s := range all {
+		if s.Verb == together && own(s.Steps) > 1 || (s.Verb == "hold_tht" || s.Verb == "hold_pi") &&
+			len(slices.DeleteFunc(slices.Clone(all[at+1:]), isNeighbours)) > 1 {
+			return true
+		}
+	}
+	return false
+}
+
+// playTwins plays the steps, and has them compared with what this target does when they are played plainly. For steps
+// that are plain already, the circumstance is the other storage.
 func (s *search) playTwins(ctx context.Context, play stage, all steps, how manner) trial {
-	plain, first := plainly(all), s.Storages[0]
+	plain, twin := plainly(all), manner{storage: how.storage, haste: how.haste, learn: true}
 	hasOwn := slices.ContainsFunc(all, func(s step) bool { return s.Verb == "compare" || s.Verb == "measure" })
-	if hasOwn || len(plain) == 0 || slices.Contains(causes(all), "race") || scenario.Validate(plain) != nil {
+	if hasOwn || len(plain) == 0 || racesItself(all) || scenario.Validate(plain) != nil {
 		return play(ctx, all, how)
 	}
-	key := fmt.Sprint(plain)
-	learn := func() trial {
-		t := play(ctx, plain, manner{storage: first, haste: how.haste, learn: true})
-		if t.err != nil || t.GaveUp || t.Broken != nil || t.Gaps != nil {
-			t.Account = nil
+	if fmt.Sprint(plain) == fmt.Sprint(all) {
+		if twin.storage = s.Storages[0]; how.storage == twin.storage {
+			return s.learnPlain(ctx, play, plain, twin)
 		}
-		s.accounts.Store(key, t.Account)
-		return t
 	}
-	if key == fmt.Sprint(all) && how.storage == first {
-		return learn()
-	}
-	// A confirmation takes nothing on trust from a hasty play.
-	if _, known := s.accounts.Load(key); !known || how.haste == 0 {
-		learn()
-	}
-	account, _ := s.accounts.Load(key)
 	values := map[string]any{}
-	wide := slices.ContainsFunc(all, func(s step) bool { return s.More > 0 })
-	for name, value := range account.(history.Account) {
-		// Storages keep different things beside the artifacts.
-		if (how.storage == first || !strings.HasSuffix(name, "artifacts")) && (!wide || !strings.HasSuffix(name, "decisions")) {
+	for name, value := range s.accountOf(ctx, play, plain, twin) {
+		if mustHold(name, all, twin.storage == how.storage) {
 			values[name] = value
 		}
 	}
@@ -66,53 +82,46 @@ func (s *search) playTwins(ctx context.Context, play stage, all steps, how manne
 	return t
 }
 
-// twins plans the circumstances that must change nothing: a neighbour, however it fares, and much data.
-func (p *planner) twins() {
-	goesOn := steps{on("say"), {Verb: "list"}}
-	for _, a := range p.actions {
-		switch {
-		case a.name == "answer":
-			for _, fate := range []step{a.before[len(a.before)-1], on("delete"), on("archive"), on("kill_pi")} {
-				p.add(map[bool]int{true: broad, false: sweep}[fate.Verb == "call"], a.before, steps{neighbour(on("start")), neighbour(fate), a.step}, goesOn)
-			}
-			// What is undone leaves a dialog as it was.
-			p.add(broad, a.before, steps{on("archive"), on("unarchive"), on("resume")})
-		case a.name == "list":
-			p.add(broad, stored, steps{neighbour(on("create")), neighbour(on("damage")), a.step, on("read")}).storage = "files"
-		case a.name == "start":
-			for _, tool := range p.actions {
-				if tool.step.Answer {
-					p.add(broad, steps{a.step, tool.step})
-					break
-				}
-			}
-		case a.step.Answer:
-			wide := with(a.step, func(a *scenario.Args) { a.More = 120 })
-			end := with(on("reach"), func(a *scenario.Args) { a.Phase = "F8" })
-			for _, storage := range []string{"files", "postgres"} {
-				p.add(map[bool]int{true: broad, false: random}[a.name == "reviewer_schema_linking"], a.before, steps{wide, end}).storage = storage
-			}
-		}
+func (s *search) learnPlain(ctx context.Context, play stage, plain steps, how manner) trial {
+	t := play(ctx, plain, how)
+	if t.err != nil || t.GaveUp || t.Broken != nil || t.Gaps != nil {
+		t.Account = nil
 	}
+	s.accounts.Store(fmt.Sprint(how.storage, plain), t.Account)
+	return t
 }
 
-// cycles plans to repeat what takes something and gives it back.
-func (p *planner) cycles() {
-	repeat := func(tier int, before steps, cycle func(name string) steps) {
-		all := slices.Clone(before)
-		for i := range history.Cycles {
-			all = append(append(all, cycle(fmt.Sprint("n", i+1))...), step{Verb: "measure"})
-		}
-		p.add(tier, all)
+// accountOf returns what the target does in a plain play. A confirmation plays that once more, and keeps only what came
+// out the same both times, so that nothing which differs by itself is held against the target.
+func (s *search) accountOf(ctx context.Context, play stage, plain steps, how manner) history.Account {
+	earlier, known := s.accounts.Load(fmt.Sprint(how.storage, plain))
+	if !known {
+		earlier = s.learnPlain(ctx, play, plain, how).Account
 	}
-	repeat(broad, nil, func(name string) steps {
-		session := scenario.Args{Session: name}
-		return steps{{Verb: "start", Args: session}, {Verb: "delete", Args: session}}
-	})
-	repeat(broad, started, func(name string) steps {
-		return steps{{Verb: "subscribe", Args: scenario.Args{Session: "a", Client: name}}, {Verb: "disconnect", Args: scenario.Args{Client: name}}}
-	})
-	repeat(broad, nil, func(string) steps { return steps{fault("fail_tht"), {Verb: "list"}, {Verb: "list"}} })
-	repeat(sweep, started, func(string) steps { return steps{on("restart_pi")} })
-	repeat(sweep, stored, func(string) steps { return steps{fault("refuse_command"), on("resume")} })
+	if how.haste != 0 {
+		return earlier.(history.Account)
+	}
+	account := maps.Clone(s.learnPlain(ctx, play, plain, how).Account)
+	maps.DeleteFunc(account, func(name, value string) bool { return earlier.(history.Account)[name] != value })
+	return account
+}
+
+// mustHold reports whether an entry of the plain account must hold under the steps' circumstances.
+func mustHold(name string, all steps, sameStorage bool) bool {
+	own := causes(slices.DeleteFunc(slices.Clone(all), isNeighbours))
+	switch {
+	case !sameStorage:
+		// Each storage has a configuration of its own, and keeps its own things beside the artifacts.
+		return !strings.Contains(name, scenario.Detail) && !strings.HasSuffix(name, "artifacts") || standing.MatchString(name)
+	case strings.HasSuffix(name, "decisions"):
+		return !slices.Contains(own, "more")
+	}
+	return !strings.Contains(name, scenario.Detail) || subset(own, gentle)
+}
+
+// essence leaves out of a compare step the details that have no bearing on the violation, for a file that people read.
+func essence(compare step, spot string) step {
+	compare.With = maps.Clone(compare.With)
+	maps.DeleteFunc(compare.With, func(name string, _ any) bool { return name != spot && strings.Contains(name, scenario.Detail) })
+	return compare
 }

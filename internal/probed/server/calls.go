@@ -81,7 +81,7 @@ func (s *server) answerShim(conn *net.UnixConn) {
 		}
 	}
 	if caller == probe.ByBackend || caller == probe.ByPi {
-		order.Rule.Noise = s.rules.noise()
+		order.Rule.Noise, order.Rule.OnStdout = s.rules.noise()
 	}
 	s.spend(spent)
 	c.taps.Add(1)

@@ -80,14 +80,14 @@ func (b *rulebook) fire(args []string, matches func(probe.Rule) bool) *rule {
 	return nil
 }
 
-// noise is how much a program that starts now is to print on stderr.
-func (b *rulebook) noise() (size int) {
+// noise is how much a program that starts now is to print, and where.
+func (b *rulebook) noise() (size int, onStdout bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, r := range b.rules {
-		size = max(size, r.Noise)
+		size, onStdout = max(size, r.Noise), onStdout || r.OnStdout
 	}
-	return size
+	return size, onStdout
 }
 
 // containsInOrder reports whether args holds the words, in that order, with anything between them.

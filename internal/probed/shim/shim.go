@@ -15,6 +15,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -66,9 +67,7 @@ func Run(path string, args []string) error {
 	}
 	argv, rule := slices.Concat([]string{stub.Name}, stub.Before, args), order.Rule
 	time.Sleep(rule.Delay)
-	for line := append(bytes.Repeat([]byte("warning "), 1023), "warning\n"...); rule.Noise > 0; rule.Noise -= len(line) {
-		_, _ = os.Stderr.Write(line)
-	}
+	makeNoise(rule)
 	if order.Trace != nil && rule.Reply == nil {
 		order.Trace.Path, order.Trace.Argv = stub.Real, argv
 		return order.Trace.StandIn()
@@ -93,6 +92,17 @@ func Run(path string, args []string) error {
 		python.Run(order.ForkServer, args, func(pid int) { _ = json.NewEncoder(conn).Encode(pid) })
 	}
 	return fmt.Errorf("cannot run %s: %w", stub.Real, syscall.Exec(stub.Real, argv, os.Environ()))
+}
+
+func makeNoise(rule probe.Rule) {
+	stream := os.Stderr
+	if rule.OnStdout {
+		stream = os.Stdout
+	}
+	const line = "warning: this line is no part of any answer\n"
+	if rule.Noise > 0 {
+		_, _ = stream.WriteString(strings.Repeat(line, 1+rule.Noise/len(line)))
+	}
 }
 
 // Hold does nothing, for ever, with its descriptors open.
