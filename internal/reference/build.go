@@ -1,14 +1,13 @@
 package reference
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -30,106 +29,63 @@ type Build struct {
 	Driver string
 }
 
-// AllEdits returns the edits that the build needs, in order.
-func (b Build) AllEdits() []Edit {
+// Edited returns the new text of each file under source that the build edits: of the Go files, or of all the others.
+func (b Build) Edited(source string, goFiles bool) (map[string]string, error) {
 	var edits []Edit
 	for _, defect := range b.Defects {
 		edits = append(edits, defect.Edits...)
 	}
-	other := "second"
+	otherDialect := "second"
 	if b.Second {
-		other = "first"
+		otherDialect = "first"
 	}
-	return slices.DeleteFunc(append(edits, b.Edits...), func(e Edit) bool { return e.Dialect == other })
+	texts := map[string]string{}
+	for _, edit := range append(edits, b.Edits...) {
+		if edit.Dialect == otherDialect || (filepath.Ext(edit.File) == ".go") != goFiles {
+			continue
+		}
+		text, err := os.ReadFile(filepath.Join(source, edit.File))
+		if err == nil {
+			texts[edit.File], err = edit.Apply(cmp.Or(texts[edit.File], string(text)))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return texts, nil
 }
 
 // Copy lays the build's files out in dir, from a reference at source. Edits of Go files are left to the caller.
 func (b Build) Copy(source, dir string) error {
-	if err := copyTree(source, dir); err != nil {
+	err := copyTree(source, dir)
+	if err == nil && b.Second {
+		err = copyTree(filepath.Join(source, "second"), dir)
+	}
+	if err != nil {
 		return err
 	}
-	if b.Second {
-		if err := copyTree(filepath.Join(source, "second"), dir); err != nil {
-			return err
-		}
+	texts, err := b.Edited(dir, false)
+	for name, text := range texts {
+		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
 	}
-	for _, edit := range b.AllEdits() {
-		if filepath.Ext(edit.File) == ".go" {
-			continue
-		}
-		path := filepath.Join(dir, edit.File)
-		text, err := os.ReadFile(path)
-		if err != nil {
-			return err
-		}
-		edited, err := edit.Apply(string(text))
-		if err != nil {
-			return err
-		}
-		if err := os.WriteFile(path, []byte(edited), 0o644); err != nil {
-			return err
-		}
-	}
-	return b.extendProfile(dir)
-}
-
-// extendProfile leaves the last of the build's profiles in profile.yaml.
-func (b Build) extendProfile(dir string) error {
-	path := filepath.Join(dir, "profile.yaml")
+	// The last of the build's profiles is left in profile.yaml.
+	top := filepath.Join(dir, "profile.yaml")
 	for i, keys := range b.Profiles {
 		base := fmt.Sprintf("profile-%d.yaml", i)
-		profile := map[string]any{"extends": base}
-		maps.Copy(profile, keys)
-		text, err := yaml.Marshal(profile)
-		if err != nil {
-			return err
-		}
-		if err := os.Rename(path, filepath.Join(dir, base)); err != nil {
-			return err
-		}
-		if err := os.WriteFile(path, text, 0o644); err != nil {
-			return err
-		}
+		err = cmp.Or(err, os.Rename(top, filepath.Join(dir, base)), writeProfile(top, base, keys))
 	}
-	return nil
+	return err
 }
 
-// writeProfile extends the reference's profile with the build's switches and what this machine needs.
-func (b Build) writeProfile(dir string, m machine) (string, error) {
-	env := map[string]any{}
-	stack := map[string]any{"env": env}
-	profile := map[string]any{"extends": "profile.yaml", "name": b.Name, "stack": stack}
-	var switches []string
-	for _, defect := range b.Defects {
-		if defect.Switch {
-			switches = append(switches, defect.Finding)
-		}
-	}
-	if switches != nil {
-		env["REFERENCE_DEFECTS"] = strings.Join(switches, ",")
-	}
-	if len(b.Habits) > 0 {
-		env["REFERENCE_HABITS"] = strings.Join(b.Habits, ",")
-	}
-	if m.path != "" {
-		env["PATH"] = m.path
-	}
-	if m.nodeImage != "" {
-		stack["build_args"] = map[string]string{"NODE_IMAGE": m.nodeImage}
-	}
-	if os.Getenv("REFERENCE_REAL_TIMEOUTS") == "1" {
-		// Null removes a shortened limit, which leaves the audit's: the default on both sides.
-		for _, variable := range []string{"THT_PING_TIMEOUT", "THT_TIMEOUT", "THT_SLOW_TIMEOUT"} {
-			env[variable] = nil
-		}
-		profile["timeouts"] = map[string]any{"ping": nil, "default": nil, "preview": nil, "search": nil}
-	}
+// writeProfile writes a profile that extends base with the keys.
+func writeProfile(path, base string, keys map[string]any) error {
+	profile := map[string]any{"extends": base}
+	maps.Copy(profile, keys)
 	text, err := yaml.Marshal(profile)
 	if err != nil {
-		return "", err
+		return err
 	}
-	path := filepath.Join(dir, "thothcheck.yaml")
-	return path, os.WriteFile(path, text, 0o644)
+	return os.WriteFile(path, text, 0o644)
 }
 
 // copyTree copies files over what dir has.

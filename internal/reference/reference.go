@@ -2,6 +2,7 @@
 package reference
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -83,12 +84,10 @@ func (b Build) Stage(ctx context.Context, dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	m, err := inspect(ctx, b.Driver)
+	keys, err := b.profileKeys(ctx)
 	if err != nil {
 		return "", err
 	}
-	if err := b.Copy(filepath.Join(libexec, "reference"), dir); err != nil {
-		return "", err
-	}
-	return b.writeProfile(dir, m)
+	path := filepath.Join(dir, "thothcheck.yaml")
+	return path, cmp.Or(b.Copy(filepath.Join(libexec, "reference"), dir), writeProfile(path, "profile.yaml", keys))
 }

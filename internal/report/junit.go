@@ -160,7 +160,7 @@ func (r *Report) junitRunSuite() junitSuite {
 // junitNotJudgedSuite has a skipped case for each omission, which is what a CI system's page shows.
 func (r *Report) junitNotJudgedSuite() junitSuite {
 	suite := junitSuite{Name: "Not judged"}
-	for _, omission := range r.omissions() {
+	for _, omission := range r.Omissions() {
 		name := oneLine(clip(omission.Text, lineRunes))
 		suite.add(junitCase{Name: name, Class: "thothcheck.not_judged", Skipped: &junitDetail{Message: omission.String()}})
 	}

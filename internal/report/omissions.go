@@ -47,8 +47,8 @@ func WithOmission(omissions []Omission, text string, checks ...string) []Omissio
 	return omissions
 }
 
-// omissions lists all that the run did not judge. Each sentence comes once, with its checks.
-func (r *Report) omissions() []Omission {
+// Omissions lists all that the run did not judge. Each sentence comes once, with its checks.
+func (r *Report) Omissions() []Omission {
 	all := []Omission{}
 	for _, it := range r.items() {
 		for _, run := range it.Runs {
@@ -103,7 +103,7 @@ func byReason(lead string, rows []verdict.Row) (texts []string) {
 
 // notJudged is the section of that name that people are shown.
 func (r *Report) notJudged() []Omission {
-	return slices.DeleteFunc(r.omissions(), func(o Omission) bool {
+	return slices.DeleteFunc(r.Omissions(), func(o Omission) bool {
 		return o.Text == toldElsewhere || strings.HasPrefix(o.Text, notApplicable)
 	})
 }

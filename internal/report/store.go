@@ -45,7 +45,7 @@ func (r *Report) JSON(w io.Writer) error {
 	return encoder.Encode(struct {
 		*Report
 		NotJudged []Omission `json:"not_judged"`
-	}{r, r.omissions()})
+	}{r, r.Omissions()})
 }
 
 // Read opens a report.json, or the one in a folder.

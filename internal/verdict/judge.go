@@ -96,6 +96,14 @@ type Judgement struct {
 	Findings []Finding `json:"findings"`
 }
 
+// Checks lists the checks of every finding.
+func (j Judgement) Checks() (checks []Check) {
+	for _, finding := range j.Findings {
+		checks = append(checks, finding.Checks...)
+	}
+	return checks
+}
+
 // Judge folds a run's results into statuses and a verdict. It leaves run as it was.
 func Judge(run Run) Judgement {
 	j := Judgement{Complete: !run.Interrupted, Findings: slices.Clone(run.Findings)}
