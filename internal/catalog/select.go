@@ -10,8 +10,7 @@ import (
 )
 
 // IDs lists the id of each finding, followed by those of its checks.
-func IDs(findings []Finding) []string {
-	var ids []string
+func IDs(findings []Finding) (ids []string) {
 	for _, finding := range findings {
 		ids = append(ids, finding.ID)
 		for _, check := range finding.Checks {

@@ -67,16 +67,14 @@ func (b *Baseline) With(other *Baseline) *Baseline {
 func (r *Report) Baseline() *Baseline {
 	earlier := cmp.Or(r.Against, r.Replaced, &Baseline{})
 	next := &Baseline{Target: r.Target.Name, Commit: r.Target.Commit, Started: r.Started, Shard: r.Shard, FailedOn: map[string][]string{}}
-	for _, finding := range r.Findings {
-		for _, check := range finding.Checks {
-			switch at := earlier.find(check.ID); {
-			case at >= 0 && r.keeps(earlier.Checks[at], earlier.FailedOn[check.ID], check):
-				next.take(earlier, check.ID)
-			case check.Status != verdict.NotRun:
-				next.Checks = append(next.Checks, verdict.Remember(check, r.Started))
-				if failedOn := storagesWith(check, verdict.Fail); failedOn != nil {
-					next.FailedOn[check.ID] = failedOn
-				}
+	for _, check := range r.Checks() {
+		switch at := earlier.find(check.ID); {
+		case at >= 0 && r.keeps(earlier.Checks[at], earlier.FailedOn[check.ID], check):
+			next.take(earlier, check.ID)
+		case check.Status != verdict.NotRun:
+			next.Checks = append(next.Checks, verdict.Remember(check, r.Started))
+			if failedOn := check.Storages(verdict.Fail); failedOn != nil {
+				next.FailedOn[check.ID] = failedOn
 			}
 		}
 	}
@@ -90,7 +88,7 @@ func (r *Report) keeps(earlier verdict.Earlier, failedOn []string, check verdict
 		return false
 	case check.Status == verdict.Pass:
 		// A pass on files says nothing of a failure on Postgres.
-		passedOn := storagesWith(check, verdict.Pass)
+		passedOn := check.Storages(verdict.Pass)
 		return slices.ContainsFunc(failedOn, func(storage string) bool {
 			return !slices.Contains(passedOn, storage) && !slices.Contains(r.Storages, storage)
 		})
@@ -99,15 +97,6 @@ func (r *Report) keeps(earlier verdict.Earlier, failedOn []string, check verdict
 		return earlier.BrokenIn(check) && (r.Interrupted || r.HoldRegressions)
 	}
 	return check.Status != verdict.Waived || check.Worst().Status != verdict.Fail
-}
-
-func storagesWith(check verdict.Check, status verdict.Status) (storages []string) {
-	for _, run := range check.Runs {
-		if run.Status == status && !slices.Contains(storages, run.Storage) {
-			storages = append(storages, run.Storage)
-		}
-	}
-	return storages
 }
 
 // Title heads the changes since the baseline.

@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -125,22 +124,17 @@ func (r *Report) details(it item) []field {
 
 // rate says how many runs passed on each storage.
 func rate(check verdict.Check) string {
-	passed, ran := map[string]int{}, map[string]int{}
-	for _, run := range check.Runs {
-		ran[run.Storage]++
-		if run.Status == verdict.Pass {
-			passed[run.Storage]++
-		}
-	}
 	var parts []string
-	for _, storage := range slices.Sorted(maps.Keys(ran)) {
-		parts = append(parts, fmt.Sprintf("%d of %d on %s", passed[storage], ran[storage], storage))
+	for _, storage := range check.Storages() {
+		ran := where(check.Runs, func(run verdict.Result) bool { return run.Storage == storage })
+		passed := where(ran, func(run verdict.Result) bool { return run.Status == verdict.Pass })
+		parts = append(parts, fmt.Sprintf("%d of %d on %s", len(passed), len(ran), storage))
 	}
 	return "passed " + strings.Join(parts, ", ")
 }
 
 func rowsWith(run verdict.Result, statuses ...verdict.Status) []verdict.Row {
-	return slices.DeleteFunc(slices.Clone(run.Rows), func(row verdict.Row) bool { return !slices.Contains(statuses, row.Status) })
+	return where(run.Rows, func(row verdict.Row) bool { return slices.Contains(statuses, row.Status) })
 }
 
 func rowTally(run verdict.Result) string {

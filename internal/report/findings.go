@@ -20,6 +20,8 @@ func shownStatus(check verdict.Check) verdict.Status {
 	return check.Status
 }
 
+func isShown(check verdict.Check) bool { return check.Status != verdict.NotRun || check.Planned > 0 }
+
 // standing is a finding in words that are true of this run.
 type standing struct {
 	verdict.Finding
@@ -31,7 +33,7 @@ type standing struct {
 // standings lists the findings that have anything to show, the gravest first.
 func (r *Report) standings() (all []standing) {
 	for _, finding := range r.bySeverity() {
-		if slices.ContainsFunc(finding.Checks, func(c verdict.Check) bool { return c.Status != verdict.NotRun || c.Planned > 0 }) {
+		if slices.ContainsFunc(finding.Checks, isShown) {
 			all = append(all, standingOf(finding))
 		}
 	}
@@ -40,7 +42,7 @@ func (r *Report) standings() (all []standing) {
 
 func standingOf(f verdict.Finding) standing {
 	s := standing{Finding: f, Label: string(f.Status), Says: f.Title, Tone: f.Status}
-	required := requiredChecks(f)
+	required := f.Required()
 	passes := func(c verdict.Check) bool { return c.Status == verdict.Pass }
 	unsettled := func(c verdict.Check) bool { return !passes(c) && c.Status != verdict.Skipped }
 	switch {
@@ -69,7 +71,7 @@ func standingOf(f verdict.Finding) standing {
 }
 
 // Tally counts the finding's checks.
-func (s standing) Tally() string { return checkTally(s.Finding) }
+func (s standing) Tally() string { return checkTally(s.Checks) }
 
 // SignOff gives a proof's two pieces of evidence: what the present tree did, and what the other one did.
 func (s standing) SignOff() []field {
@@ -126,15 +128,13 @@ func (r *Report) tallies() []field {
 	for _, finding := range r.Findings {
 		labels = append(labels, standingOf(finding).Label)
 	}
-	return []field{{"findings", tally(labels)}, {"checks", checkTally(r.Findings...)}}
+	return []field{{"findings", tally(labels)}, {"checks", checkTally(r.Checks())}}
 }
 
-func checkTally(findings ...verdict.Finding) string {
+func checkTally(checks []verdict.Check) string {
 	var statuses []string
-	for _, finding := range findings {
-		for _, check := range finding.Checks {
-			statuses = append(statuses, string(shownStatus(check)))
-		}
+	for _, check := range checks {
+		statuses = append(statuses, string(shownStatus(check)))
 	}
 	return tally(statuses)
 }
@@ -143,14 +143,10 @@ var tallyOrder = []string{"fail", string(verdict.StillFailing), "inconclusive", 
 	"fixed", "pass", "open", "waived", "skipped", "not-run"}
 
 func tally(words []string) string {
-	counts := map[string]int{}
-	for _, word := range words {
-		counts[word]++
-	}
 	var parts []string
 	for _, word := range tallyOrder {
-		if counts[word] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[word], word))
+		if n := len(where(words, func(other string) bool { return other == word })); n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, word))
 		}
 	}
 	return strings.Join(parts, ", ")

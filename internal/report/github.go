@@ -50,7 +50,7 @@ func (r *Report) Annotations(w io.Writer) error {
 		}
 		var parts []string
 		for _, f := range b.fields {
-			parts = append(parts, plainFields([]field{f}))
+			parts = append(parts, plainFields(f))
 		}
 		annotate("error", firstFew(b.checks)+": "+string(b.status), b.place, parts)
 	}

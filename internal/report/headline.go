@@ -28,13 +28,9 @@ var causeWording = []struct {
 
 // headline gives the reason for the verdict in one sentence.
 func (r *Report) headline() string {
-	counts := map[verdict.CauseKind]int{}
-	for _, cause := range r.Causes {
-		counts[cause.Kind]++
-	}
 	var parts []string
 	for _, wording := range causeWording {
-		if n := counts[wording.kind]; n == 1 {
+		if n := len(where(r.Causes, func(c verdict.Cause) bool { return c.Kind == wording.kind })); n == 1 {
 			parts = append(parts, wording.one)
 		} else if n > 1 {
 			parts = append(parts, fmt.Sprintf("%d %s", n, wording.many))
@@ -46,10 +42,9 @@ func (r *Report) headline() string {
 	switch proofs := r.proofs(); {
 	case r.Shard.Count > 1:
 		parts = append(parts, "this is only shard "+r.Shard.String())
-	case proofs != nil:
-		total := len(proofs)
-		proved := slices.DeleteFunc(proofs, func(s standing) bool { return s.Proof.Standing != verdict.Proved })
-		parts = append(parts, fmt.Sprintf("%d of %d fixed and proved", len(proved), total))
+	case len(proofs) > 0:
+		proved := where(proofs, func(s standing) bool { return s.Proof.Standing == verdict.Proved })
+		parts = append(parts, fmt.Sprintf("%d of %d fixed and proved", len(proved), len(proofs)))
 	case !r.Complete && r.Verdict == verdict.Accept:
 		parts = append(parts, "not every check was run")
 	}

@@ -2,7 +2,7 @@ package report
 
 import (
 	"bytes"
-	_ "embed"
+	"embed"
 	"encoding/base64"
 	"html/template"
 	"io"
@@ -14,12 +14,10 @@ import (
 )
 
 var (
-	//go:embed report.gohtml
-	pageSource string
+	//go:embed *.gohtml
+	pageSource embed.FS
 	//go:embed report.css
 	pageStyle string
-	//go:embed exploration.gohtml
-	explorationSource string
 )
 
 // lanes are the columns of a timeline. A step, or an entry of any other lane, spans them all.
@@ -43,7 +41,7 @@ type entryView struct {
 
 // HTML writes report.html: one file with no script, which loads nothing.
 func (r *Report) HTML(w io.Writer) error {
-	page, err := template.New("page").Funcs(template.FuncMap{
+	page, err := template.New("report.gohtml").Funcs(template.FuncMap{
 		"style":      func() template.CSS { return template.CSS(pageStyle) },
 		"headline":   r.headline,
 		"remarks":    r.remarks,
@@ -67,7 +65,7 @@ func (r *Report) HTML(w io.Writer) error {
 		"clip":       func(text string) string { return Defuse(clip(text, fieldRunes)) },
 		"anchor":     func(id string) string { return "id-" + strings.ReplaceAll(oneLine(id), "/", "-") },
 		"ordinal":    func(i int) int { return i + 1 },
-	}).Parse(pageSource + explorationSource)
+	}).ParseFS(pageSource, "*.gohtml")
 	if err != nil {
 		return err
 	}
@@ -76,15 +74,12 @@ func (r *Report) HTML(w io.Writer) error {
 
 // runViews gives the run behind the check's status, and one of each other outcome on each storage.
 // Further repeats are left to report.json, so that the page does not grow with --repeat.
-func runViews(check verdict.Check) []runView {
-	var views []runView
-	seen := map[[2]string]bool{}
+func runViews(check verdict.Check) (views []runView) {
 	for _, run := range append([]verdict.Result{check.Worst()}, check.Runs...) {
-		key := [2]string{run.Storage, string(run.Status)}
-		if seen[key] || run.Status == "" || run.Status == verdict.Skipped {
+		alike := func(view runView) bool { return view.Storage == run.Storage && view.Status == run.Status }
+		if run.Status == "" || run.Status == verdict.Skipped || slices.ContainsFunc(views, alike) {
 			continue
 		}
-		seen[key] = true
 		view := runView{Result: run, Open: len(views) == 0}
 		view.Table = rowsWith(run, verdict.Fail, verdict.Inconclusive, verdict.NotRun, verdict.Skipped)
 		for _, entry := range run.Timeline {
@@ -97,6 +92,41 @@ func runViews(check verdict.Check) []runView {
 		views = append(views, view)
 	}
 	return views
+}
+
+// grid holds the worst status of each of a finding's checks under each of its circumstances.
+type grid struct {
+	Circumstances []string
+	Statuses      map[string]map[string]verdict.Status
+}
+
+// gridOf is nil if no check that ran has any circumstance.
+func gridOf(checks []verdict.Check) *grid {
+	order := []verdict.Status{verdict.NotRun, verdict.Skipped, verdict.Pass, verdict.Inconclusive, verdict.Fail}
+	g := &grid{Statuses: map[string]map[string]verdict.Status{}}
+	for _, check := range checks {
+		if len(check.Circumstances) == 0 || len(check.Runs) == 0 {
+			continue
+		}
+		row := map[string]verdict.Status{}
+		for _, name := range check.Circumstances {
+			if row[name] = verdict.NotRun; !slices.Contains(g.Circumstances, name) {
+				g.Circumstances = append(g.Circumstances, name)
+			}
+		}
+		for _, run := range check.Runs {
+			for _, scene := range run.Scenes {
+				for _, name := range scene.Under {
+					row[name] = order[max(slices.Index(order, row[name]), slices.Index(order, scene.Status), 0)]
+				}
+			}
+		}
+		g.Statuses[check.ID[strings.Index(check.ID, "/")+1:]] = row
+	}
+	if len(g.Statuses) == 0 {
+		return nil
+	}
+	return g
 }
 
 // picture returns a data URL, or nothing when the bytes are not a PNG.

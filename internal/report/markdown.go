@@ -23,19 +23,14 @@ func (r *Report) Markdown(w io.Writer) error {
 	}
 	// section adds what a terminal would show, unless that is nothing.
 	section := func(heading string, show func(Terminal)) {
-		var text strings.Builder
-		if show(Terminal{Out: &text}); text.Len() > 0 {
-			parts = append(parts, "### "+heading, fence(clip(strings.Trim(text.String(), "\n"), summaryBytes/2)))
+		if text := plain(show); text != "" {
+			parts = append(parts, "### "+heading, fence(clip(text, summaryBytes/2)))
 		}
 	}
 	for _, remark := range r.remarks() {
 		parts = append(parts, "- "+code(remark))
 	}
-	section("What decides", func(t Terminal) {
-		for _, b := range r.blocks() {
-			t.block(b)
-		}
-	})
+	section("What decides", r.showBlocks)
 	parts = append(parts, r.markdownTable())
 	if lines := r.notJudgedLines(); lines != nil {
 		parts = append(parts, "### Not judged", fence("- "+strings.Join(lines, "\n- ")))
@@ -45,9 +40,7 @@ func (r *Report) Markdown(w io.Writer) error {
 			t.fields("", s.undeciding()...)
 		}
 	})
-	if r.Exploration != nil {
-		section("Exploration", func(t Terminal) { t.exploration(r.Exploration) })
-	}
+	section("Exploration", r.showExploration)
 	if r.Against != nil {
 		section("Changes", func(t Terminal) { t.Changes(r.Against, r.Changes) })
 	}
@@ -71,7 +64,7 @@ func (r *Report) Markdown(w io.Writer) error {
 // markdownTable lists the findings. With proofs it is the sign-off table.
 func (r *Report) markdownTable() string {
 	table := "| Status | Finding | Severity | Checks |\n| --- | --- | --- | --- |"
-	if r.proofs() != nil {
+	if len(r.proofs()) > 0 {
 		table = "| Status | Finding | Severity | Checks | Now | Without its fix |\n| --- | --- | --- | --- | --- | --- |"
 	}
 	for _, s := range r.standings() {
@@ -85,19 +78,15 @@ func (r *Report) markdownTable() string {
 }
 
 // ticks returns a run of backticks that is longer than any in text.
-func ticks(text string, least int) string {
-	run := 0
-	for _, r := range text {
-		if run++; r != '`' {
-			run = 0
-		}
-		least = max(least, run+1)
+func ticks(text, least string) string {
+	for strings.Contains(text, least) {
+		least += "`"
 	}
-	return strings.Repeat("`", least)
+	return least
 }
 
 func fence(text string) string {
-	bar := ticks(text, 3)
+	bar := ticks(text, "```")
 	return bar + "text\n" + text + "\n" + bar
 }
 
@@ -106,7 +95,7 @@ func code(text string) string {
 	if strings.Contains(text, "`") || text == "" {
 		text = " " + text + " "
 	}
-	bar := ticks(text, 1)
+	bar := ticks(text, "`")
 	return bar + text + bar
 }
 

@@ -126,17 +126,18 @@ func targetDifference(x, y Target) string {
 			return fmt.Sprintf("%s %q against %q", f.name, f.a, f.b)
 		}
 	}
-	var parts []string
-	for part := range union(x.Identity, y.Identity) {
-		mine, theirs := x.Identity[part], y.Identity[part]
-		if identified && mine != theirs && (started || mine != "" && theirs != "") {
-			parts = append(parts, part)
-		}
-	}
-	if slices.Sort(parts); len(parts) > 0 {
+	parts := where(differences(x.Identity, y.Identity), func(part string) bool {
+		return identified && (started || x.Identity[part] != "" && y.Identity[part] != "")
+	})
+	if len(parts) > 0 {
 		return "they differ in " + oneLine(firstFew(parts))
 	}
 	return ""
+}
+
+// differences lists the keys that have different values.
+func differences(a, b map[string]string) []string {
+	return where(slices.Sorted(maps.Keys(union(a, b))), func(key string) bool { return a[key] != b[key] })
 }
 
 func union(a, b map[string]string) map[string]string {
@@ -148,20 +149,9 @@ func union(a, b map[string]string) map[string]string {
 
 // optionDifference names an option in which two shards differ.
 func optionDifference(a, b *Report) string {
-	mine, theirs := a.options(), b.options()
 	// A shard that was compared with its own last report has a baseline of its own.
-	if a.Against != nil && a.Against.Shard.Count > 0 || b.Against != nil && b.Against.Shard.Count > 0 {
-		delete(mine, "--against")
-		delete(theirs, "--against")
-	}
-	var names []string
-	for name := range union(mine, theirs) {
-		if mine[name] != theirs[name] {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return strings.Join(names, ", ")
+	own := a.Against != nil && a.Against.Shard.Count > 0 || b.Against != nil && b.Against.Shard.Count > 0
+	return strings.Join(where(differences(a.options(), b.options()), func(name string) bool { return name != "--against" || !own }), ", ")
 }
 
 // options spells out all that the shards of one run have in common.

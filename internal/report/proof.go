@@ -3,7 +3,6 @@ package report
 import (
 	"slices"
 
-	"github.com/thothcheck/thothcheck/internal/catalog"
 	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
@@ -11,7 +10,7 @@ import (
 // It returns the checks to run there: those that pass now, in a finding that does not fail.
 func (r *Report) ToProve(findings []string, tree string) (checks []string) {
 	for i, finding := range r.Findings {
-		required := requiredChecks(finding)
+		required := finding.Required()
 		if !slices.Contains(findings, finding.ID) || slices.ContainsFunc(required, func(c verdict.Check) bool { return !c.Selected }) {
 			continue
 		}
@@ -33,23 +32,14 @@ func (r *Report) SetWithout(results []verdict.Result, findings []string) (proved
 			continue
 		}
 		for i, check := range finding.Checks {
-			finding.Checks[i].Without = slices.DeleteFunc(slices.Clone(results), func(run verdict.Result) bool { return run.Check != check.ID })
+			finding.Checks[i].Without = where(results, func(run verdict.Result) bool { return run.Check == check.ID })
 		}
 		proved = proved && slices.ContainsFunc(finding.Checks, verdict.Check.Proves)
 	}
 	return proved
 }
 
-func requiredChecks(finding verdict.Finding) []verdict.Check {
-	return slices.DeleteFunc(slices.Clone(finding.Checks), func(c verdict.Check) bool { return c.Tier != catalog.Required })
-}
-
 // proofs lists the findings that were to be proved.
-func (r *Report) proofs() (proofs []standing) {
-	for _, s := range r.standings() {
-		if s.Proof != nil {
-			proofs = append(proofs, s)
-		}
-	}
-	return proofs
+func (r *Report) proofs() []standing {
+	return where(r.standings(), func(s standing) bool { return s.Proof != nil })
 }

@@ -38,16 +38,9 @@ func (r *Report) reproCommand(check verdict.Check) string {
 
 // seedOf is the run's seed or, in a merged report, that of the check's shard. Shards take the selected checks in turn.
 func (r *Report) seedOf(check verdict.Check) int64 {
-	turn := 0
-	for _, finding := range r.Findings {
-		for _, other := range finding.Checks {
-			if other.ID == check.ID && len(r.ShardSeeds) > 0 {
-				return r.ShardSeeds[turn%len(r.ShardSeeds)]
-			}
-			if other.Selected {
-				turn++
-			}
-		}
+	selected := where(r.Checks(), func(c verdict.Check) bool { return c.Selected || c.ID == check.ID })
+	if turn := slices.IndexFunc(selected, func(c verdict.Check) bool { return c.ID == check.ID }); turn >= 0 && len(r.ShardSeeds) > 0 {
+		return r.ShardSeeds[turn%len(r.ShardSeeds)]
 	}
 	return r.Seed
 }

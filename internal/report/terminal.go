@@ -60,12 +60,8 @@ func (t Terminal) Summary(r *Report) {
 	for _, remark := range r.remarks() {
 		t.line("%s %s", t.Paint("inconclusive", "!"), oneLine(remark))
 	}
-	for _, b := range r.blocks() {
-		t.block(b)
-	}
-	if r.Exploration != nil {
-		t.exploration(r.Exploration)
-	}
+	r.showBlocks(t)
+	r.showExploration(t)
 	t.line("")
 	for _, s := range r.standings() {
 		t.line("%s %s", t.Paint(string(s.Tone), strings.ToUpper(s.Label)), oneLine(s.ID+" "+s.Says))
@@ -86,14 +82,22 @@ func (t Terminal) Summary(r *Report) {
 	}
 }
 
-func (t Terminal) block(b block) {
-	label := t.Paint(string(b.status), strings.ToUpper(string(b.status)))
-	t.line("\n%s", strings.TrimSpace(label+" "+t.Paint("bold", strings.ReplaceAll(b.title, "\n", " "))))
-	for _, f := range b.fields {
-		if f.Name == "observed" {
-			f.Value = shorten(f.Value)
+func (r *Report) showBlocks(t Terminal) {
+	for _, b := range r.blocks() {
+		label := t.Paint(string(b.status), strings.ToUpper(string(b.status)))
+		t.line("\n%s", strings.TrimSpace(label+" "+t.Paint("bold", strings.ReplaceAll(b.title, "\n", " "))))
+		for _, f := range b.fields {
+			if f.Name == "observed" {
+				f.Value = shorten(f.Value)
+			}
+			t.fields("  ", f)
 		}
-		t.fields("  ", f)
+	}
+}
+
+func (r *Report) showExploration(t Terminal) {
+	if r.Exploration != nil {
+		t.exploration(r.Exploration)
 	}
 }
 

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -18,12 +19,14 @@ const (
 
 type field struct{ Name, Value string }
 
-// plainFields is the fields as a terminal with no colour shows them.
-func plainFields(fields []field) string {
+// plain is what a terminal with no colour shows.
+func plain(show func(Terminal)) string {
 	var text strings.Builder
-	Terminal{Out: &text}.fields("", fields...)
-	return strings.TrimRight(text.String(), "\n")
+	show(Terminal{Out: &text})
+	return strings.Trim(text.String(), "\n")
 }
+
+func plainFields(fields ...field) string { return plain(func(t Terminal) { t.fields("", fields...) }) }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(Defuse(text)), " ") }
 
@@ -83,3 +86,8 @@ func Wrap(paragraph string, width int) string {
 func stamp(at time.Time) string { return at.UTC().Format("2006-01-02 15:04 UTC") }
 
 func short(hash string) string { return fmt.Sprintf("%.12s", strings.TrimPrefix(hash, "sha256:")) }
+
+// where returns the items that keep accepts, and leaves the list as it is.
+func where[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+}

@@ -102,31 +102,21 @@ type Change struct {
 // Compare lists how judged findings differ from an earlier run, worst first. It leaves out checks
 // that belong to another shard.
 func Compare(earlier []Earlier, findings []Finding) []Change {
-	before := map[string]Earlier{}
-	for _, check := range earlier {
-		before[check.Check] = check
+	checks, before := Judgement{Findings: findings}.Checks(), map[string]Earlier{}
+	for _, old := range earlier {
+		if before[old.Check] = old; !slices.ContainsFunc(checks, func(c Check) bool { return c.ID == old.Check }) {
+			checks = append(checks, Check{ID: old.Check, Status: NotRun})
+		}
 	}
 	var changes []Change
-	add := func(old Earlier, check Check) {
+	for _, check := range checks {
+		old := before[check.ID]
 		change := Change{Check: check.ID, Before: cmp.Or(old.Status, NotRun), After: check.Status, Was: old.Observed, Now: check.observed()}
 		if change.Kind = change.kind(); old.BrokenIn(check) {
 			change.Kind = NewlyBroken
 		}
-		if change.Kind != "" {
+		if change.Kind != "" && (check.inShard() || !check.Selected) {
 			changes = append(changes, change)
-		}
-	}
-	for _, finding := range findings {
-		for _, check := range finding.Checks {
-			if check.inShard() || !check.Selected {
-				add(before[check.ID], check)
-			}
-			delete(before, check.ID)
-		}
-	}
-	for _, old := range earlier {
-		if _, gone := before[old.Check]; gone {
-			add(old, Check{ID: old.Check, Status: NotRun})
 		}
 	}
 	slices.SortStableFunc(changes, func(a, b Change) int {

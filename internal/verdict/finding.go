@@ -65,6 +65,21 @@ func (c Check) Worst() Result {
 	return c.Runs[c.Shown]
 }
 
+// Storages lists those on which a run had one of the statuses, or with none those of all its runs.
+func (c Check) Storages(statuses ...Status) (storages []string) {
+	for _, run := range c.Runs {
+		if (statuses == nil || slices.Contains(statuses, run.Status)) && !slices.Contains(storages, run.Storage) {
+			storages = append(storages, run.Storage)
+		}
+	}
+	return storages
+}
+
+// Required lists the finding's required checks.
+func (f Finding) Required() []Check {
+	return slices.DeleteFunc(slices.Clone(f.Checks), func(c Check) bool { return c.Tier != catalog.Required })
+}
+
 // precedence lists the statuses, each overriding those before it. NotRun is here for work that was
 // planned and not done, which must not read as a pass.
 var precedence = []Status{Skipped, Pass, Waived, NotRun, Inconclusive, Fail}
@@ -87,8 +102,7 @@ func (r Result) message() string {
 
 // fold sets what follows from the check's runs and the live waivers.
 func (c *Check) fold(waivers []Waiver) {
-	c.Status, c.Message, c.NotWaived, c.Shown, c.Passed, c.Flaky = "", "", "", 0, 0, false
-	seen := map[string][]Status{}
+	c.Status, c.Message, c.NotWaived, c.Shown, c.Passed = "", "", "", 0, 0
 	for i, run := range c.Runs {
 		status, message, objection := afterWaivers(run, waivers)
 		if !run.Status.Known() || run.Status == Waived {
@@ -100,11 +114,8 @@ func (c *Check) fold(waivers []Waiver) {
 		if run.Status == Pass {
 			c.Passed++
 		}
-		seen[run.Storage] = append(seen[run.Storage], run.Status)
 	}
-	for _, statuses := range seen {
-		c.Flaky = c.Flaky || slices.Contains(statuses, Pass) && slices.Contains(statuses, Fail)
-	}
+	c.Flaky = slices.ContainsFunc(c.Storages(Fail), func(storage string) bool { return slices.Contains(c.Storages(Pass), storage) })
 
 	switch {
 	case len(c.Runs) < c.Planned && NotRun.overrides(c.Status):
@@ -117,8 +128,6 @@ func (c *Check) fold(waivers []Waiver) {
 		c.Message = ""
 	}
 }
-
-func (c Check) finished() bool { return len(c.Runs) > 0 && len(c.Runs) >= c.Planned }
 
 // inShard says whether the check is this run's to judge.
 func (c Check) inShard() bool {

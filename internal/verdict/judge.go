@@ -167,11 +167,11 @@ func (j *Judgement) judgeCheck(check *Check, earlier []Earlier) {
 func (j *Judgement) judgeWaivers(run Run) {
 	for _, waiver := range run.Policy.Waivers {
 		switch name := waiver.name(); {
-		case !run.Sampled && waiver.stale(j.Findings):
+		case !run.Sampled && waiver.stale(j.Checks()):
 			j.addCause(StaleWaiver, waiver.ID, name+" is stale: what it covers passes now, so remove it")
 		case waiver.Expires < run.Today:
 			j.addCause(ExpiredWaiver, waiver.ID, name+" expired on "+waiver.Expires)
-		case !run.Sampled && waiver.tooWide(j.Findings):
+		case !run.Sampled && slices.ContainsFunc(j.Findings, waiver.tooWide):
 			j.Warnings = append(j.Warnings, name+" covers a whole finding whose required checks pass now, and would hide "+
 				"their next regression: remove it, or name only the checks that need it")
 		}

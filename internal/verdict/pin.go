@@ -63,11 +63,7 @@ func isInLine(pin, line string) bool {
 // Pin returns the narrowest waivers for the runs of a check that did not pass: one for its failure, and one for each
 // case that was not judged. They have no reason or date yet. objection says why some part cannot be waived.
 func Pin(check Check) (waivers []Waiver, objection string) {
-	var storages []string
 	for _, run := range check.Runs {
-		if !slices.Contains(storages, run.Storage) {
-			storages = append(storages, run.Storage)
-		}
 		for _, w := range pinRun(run, &objection) {
 			at := slices.IndexFunc(waivers, func(other Waiver) bool { return other.Storage == w.Storage && other.sameScope(w) })
 			if at < 0 {
@@ -77,10 +73,11 @@ func Pin(check Check) (waivers []Waiver, objection string) {
 			}
 		}
 	}
-	if check.Stored && len(storages) == 1 { // Nothing was seen of the other storage.
+	storages := len(check.Storages())
+	if check.Stored && storages == 1 { // Nothing was seen of the other storage.
 		return waivers, objection
 	}
-	return joinStorages(waivers, len(storages)), objection
+	return joinStorages(waivers, storages), objection
 }
 
 func pinRun(run Result, objection *string) (waivers []Waiver) {

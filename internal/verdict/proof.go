@@ -1,10 +1,6 @@
 package verdict
 
-import (
-	"slices"
-
-	"github.com/thothcheck/thothcheck/internal/catalog"
-)
+import "slices"
 
 // Standing is what has been shown of a finding's fix.
 type Standing string
@@ -49,8 +45,8 @@ func (f Finding) prove() *Proof {
 	proof := &Proof{Tree: f.Proof.Tree, Standing: NotProved}
 	var shown Check
 	some := func(shows func(Check) bool) bool {
-		for _, shown = range f.Checks {
-			if shown.Tier == catalog.Required && shown.inShard() && shows(shown) {
+		for _, shown = range f.Required() {
+			if shown.inShard() && shows(shown) {
 				proof.Check = shown.ID
 				return true
 			}

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/thothcheck/thothcheck/internal/catalog"
 )
 
 // Waiver accepts, for a while, that a check or a whole finding does not pass.
@@ -197,51 +195,28 @@ func (w Waiver) passed(run Result) bool {
 	return run.Status == Pass || len(rows) > 0 && !slices.ContainsFunc(rows, func(row Row) bool { return row.Status != Pass })
 }
 
-// stale says whether every check that the waiver names ran to its end, and what the waiver covers passed.
-func (w Waiver) stale(findings []Finding) bool {
-	passes := 0
-	for _, finding := range findings {
-		for _, check := range finding.Checks {
-			if !names(w.ID, check.ID) {
-				continue
-			}
-			if !check.finished() {
-				return false
-			}
-			for _, run := range check.Runs {
-				if !w.concerns(run) {
-					continue
-				}
-				if !w.passed(run) {
-					return false
-				}
-				passes++
-			}
-		}
-	}
-	return passes > 0
-}
-
-// tooWide says whether the waiver names a whole finding whose required checks pass, leaving aside skipped ones.
-func (w Waiver) tooWide(findings []Finding) bool {
-	at := slices.IndexFunc(findings, func(f Finding) bool { return f.ID == w.ID })
-	if at < 0 {
-		return false
-	}
-	passed := false
-	for _, check := range findings[at].Checks {
-		if check.Tier != catalog.Required {
+// runs lists those that the waiver concerns among the checks, or none unless every check that it names ran to its end.
+func (w Waiver) runs(checks []Check) (runs []Result) {
+	for _, check := range checks {
+		if !names(w.ID, check.ID) {
 			continue
 		}
-		if !check.finished() {
-			return false
+		if len(check.Runs) < max(check.Planned, 1) {
+			return nil
 		}
-		for _, run := range check.Runs {
-			if w.concerns(run) && run.Status != Pass && run.Status != Skipped {
-				return false
-			}
-			passed = passed || w.concerns(run) && run.Status == Pass
-		}
+		runs = append(runs, check.Runs...)
 	}
-	return passed
+	return slices.DeleteFunc(runs, func(run Result) bool { return !w.concerns(run) })
+}
+
+// stale says whether all that the waiver covers has passed.
+func (w Waiver) stale(checks []Check) bool {
+	runs := w.runs(checks)
+	return len(runs) > 0 && !slices.ContainsFunc(runs, func(run Result) bool { return !w.passed(run) })
+}
+
+// tooWide says whether the waiver names that whole finding, and its required checks pass, leaving aside skipped ones.
+func (w Waiver) tooWide(finding Finding) bool {
+	runs := slices.DeleteFunc(w.runs(finding.Required()), func(run Result) bool { return run.Status == Skipped })
+	return w.ID == finding.ID && len(runs) > 0 && !slices.ContainsFunc(runs, func(run Result) bool { return run.Status != Pass })
 }
