@@ -28,11 +28,11 @@ func (a *App) listCommand() *cobra.Command {
 			if asJSON {
 				return a.printJSON(a.Findings)
 			}
-			var text strings.Builder
+			var blocks []string
 			for _, finding := range a.Findings {
-				fmt.Fprintf(&text, "%s\n%s\n", a.heading(finding), checkRows(finding, a.Findings))
+				blocks = append(blocks, a.heading(finding)+"\n"+checkRows(finding, a.Findings))
 			}
-			_, err := fmt.Fprint(a.Stdout, strings.TrimSuffix(text.String(), "\n"))
+			_, err := fmt.Fprint(a.Stdout, strings.Join(blocks, "\n"))
 			return err
 		},
 	}

@@ -44,9 +44,10 @@ type App struct {
 	ErrUnknownDefect error
 
 	cleaner report.Cleaner
-	// scenarios are the files that have been added to Suite, which was builtIn before.
-	builtIn   *builtIn
-	scenarios []scenario.Scenario
+	// scenarios are the files that have been added to the built-in suite and findings.
+	builtInSuite    spec.Suite
+	builtInFindings []catalog.Finding
+	scenarios       []scenario.Scenario
 	// exit is the code of a command that ran to its end.
 	exit int
 }
@@ -73,7 +74,7 @@ func (a *App) Main(ctx context.Context, args []string) (exit int) {
 		return a.fail(err, bisecting)
 	}
 	output := &watchedOutput{Writer: a.Stdout}
-	a.Stdout = output
+	a.Stdout, a.builtInSuite, a.builtInFindings = output, a.Suite, a.Findings
 	root := a.root()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
@@ -119,7 +120,7 @@ func (a *App) root() *cobra.Command {
 		Version:       a.Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		Args:          subcommandOnly,
+		Args:          cobra.ArbitraryArgs,
 		RunE:          needsSubcommand,
 	}
 	root.SetOut(a.Stdout)
@@ -132,26 +133,21 @@ func (a *App) root() *cobra.Command {
 	root.AddCommand(a.nightlyCommand(), a.proveCommand(), a.waiveCommand())
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
-		completion.Args, completion.RunE = subcommandOnly, needsSubcommand
+		completion.Args, completion.RunE = cobra.ArbitraryArgs, needsSubcommand
 	}
 	return root
 }
 
-// subcommandOnly and needsSubcommand keep a group of commands from printing help and exiting 0,
-// which a CI job would take for a pass.
-func subcommandOnly(cmd *cobra.Command, args []string) error {
+// needsSubcommand keeps a group of commands from printing help and exiting 0, which a CI job would take for a pass.
+func needsSubcommand(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
-		return nil
+		return errors.Join(cmd.Help(), fmt.Errorf("`%s` needs a command", cmd.CommandPath()))
 	}
 	cmd.SuggestionsMinimumDistance = 2
 	if similar := cmd.SuggestionsFor(args[0]); len(similar) > 0 {
 		return fmt.Errorf("unknown command %q; the nearest is %q", args[0], similar[0])
 	}
 	return fmt.Errorf("unknown command %q; see `%s --help`", args[0], cmd.CommandPath())
-}
-
-func needsSubcommand(cmd *cobra.Command, _ []string) error {
-	return errors.Join(cmd.Help(), fmt.Errorf("`%s` needs a command", cmd.CommandPath()))
 }
 
 // takes accepts exactly the named arguments.

@@ -25,6 +25,12 @@ func (a *App) rerun(cmd *cobra.Command, f runFlags, ids []string) error {
 	}
 	if !cmd.Flags().Changed("target") {
 		f.target.name, _ = peek(last.Target.Flags, "target")
+		if driver, given := peek(last.Target.Flags, "driver"); given && !cmd.Flags().Changed("driver") {
+			f.target.driver = driver
+		}
+	}
+	if !cmd.Flags().Changed("seed") {
+		f.seed = last.Seed
 	}
 	if ids, err = a.addScenarios(f.target.name, ids); err == nil && len(ids) == 0 {
 		_, err = a.addScenarios(f.target.name, slices.Sorted(maps.Values(last.ScenarioFiles)))
@@ -36,13 +42,9 @@ func (a *App) rerun(cmd *cobra.Command, f runFlags, ids []string) error {
 	if err != nil {
 		return err
 	}
-	open := notPassed(last)
-	var again []string
-	for _, check := range selected {
-		if slices.Contains(open, check.ID) {
-			again = append(again, check.ID)
-		}
-	}
+	again := slices.DeleteFunc(notPassed(last), func(id string) bool {
+		return !slices.ContainsFunc(selected, func(check catalog.Check) bool { return check.ID == id })
+	})
 	if len(again) == 0 {
 		if last.Verdict != verdict.Accept && len(ids) == 0 && f.chosenTier() == "" {
 			return fmt.Errorf("--failed: no check is left to rerun, though the last verdict was %s; run without --failed", last.Verdict)
@@ -51,14 +53,6 @@ func (a *App) rerun(cmd *cobra.Command, f runFlags, ids []string) error {
 		return nil
 	}
 
-	if !cmd.Flags().Changed("target") {
-		if driver, given := peek(last.Target.Flags, "driver"); given && !cmd.Flags().Changed("driver") {
-			f.target.driver = driver
-		}
-	}
-	if !cmd.Flags().Changed("seed") {
-		f.seed = last.Seed
-	}
 	_, err = a.run(cmd.Context(), f, again)
 	return err
 }
@@ -67,15 +61,13 @@ func (a *App) rerun(cmd *cobra.Command, f runFlags, ids []string) error {
 // and that had failed before it.
 func notPassed(r *report.Report) (ids []string) {
 	earlier := r.Baseline().Checks
-	for _, finding := range r.Findings {
-		for _, check := range finding.Checks {
-			status := check.Status
-			if at := slices.IndexFunc(earlier, func(e verdict.Earlier) bool { return e.Check == check.ID }); at >= 0 && !check.Selected {
-				status = earlier[at].Status
-			}
-			if status == verdict.Fail || status == verdict.Inconclusive || status == verdict.NotRun && check.Planned > 0 {
-				ids = append(ids, check.ID)
-			}
+	for _, check := range r.Checks() {
+		status := check.Status
+		if at := slices.IndexFunc(earlier, func(e verdict.Earlier) bool { return e.Check == check.ID }); at >= 0 && !check.Selected {
+			status = earlier[at].Status
+		}
+		if status == verdict.Fail || status == verdict.Inconclusive || status == verdict.NotRun && check.Planned > 0 {
+			ids = append(ids, check.ID)
 		}
 	}
 	return ids

@@ -18,7 +18,10 @@ func (a *App) judge(ctx context.Context, r *report.Report, t *target, selected [
 	plan.Profile, plan.Driver, plan.Storages, plan.Seed, plan.Repeat = t.profile, t.driver, r.Storages, r.Seed, r.Repeat
 	plan.Unisolated = t.mayRunUnisolated()
 	plan.Suite = a.Suite
-	plan.Scenarios, r.ScenarioFiles = a.scenarios, a.scenarioFiles()
+	plan.Scenarios, r.ScenarioFiles = a.scenarios, map[string]string{}
+	for _, s := range a.scenarios {
+		r.ScenarioFiles[s.ID] = s.File
+	}
 	planned, total := a.plannedRuns(plan, selected)
 	began := time.Now()
 	r.Schema, r.Version, r.Started, r.Target = report.Schema, a.Version, began.UTC().Truncate(time.Second), a.describe(ctx, t)
@@ -26,10 +29,8 @@ func (a *App) judge(ctx context.Context, r *report.Report, t *target, selected [
 
 	var outcome runner.Outcome
 	if len(plan.Checks) > 0 {
-		live := &progress{app: a, total: total, narrate: plan.Alone, width: terminalWidth(a.Stderr), undeciding: map[string]bool{}}
-		for _, check := range plan.Checks {
-			live.undeciding[check.ID] = !a.decides(r.Policy, check)
-		}
+		live := &progress{app: a, total: total, narrate: plan.Alone, width: terminalWidth(a.Stderr)}
+		live.decides = func(check string) bool { return a.decides(r.Policy, check) }
 		var err error
 		outcome, err = a.Run(ctx, plan, live.show)
 		live.erase()
@@ -37,7 +38,9 @@ func (a *App) judge(ctx context.Context, r *report.Report, t *target, selected [
 		if err != nil && ctx.Err() == nil {
 			return outcome, failure{err, verdict.ExitBadInput}
 		}
-		r.Notes = live.notes
+		for _, note := range live.notes {
+			r.Notes = append(r.Notes, a.cleaner.Text(note))
+		}
 	}
 
 	r.Seconds, r.Interrupted = time.Since(began).Round(time.Millisecond).Seconds(), ctx.Err() != nil
@@ -57,9 +60,6 @@ func (a *App) judge(ctx context.Context, r *report.Report, t *target, selected [
 		if r.Target.Identity, err = t.identify(context.WithoutCancel(ctx), outcome); err != nil {
 			return outcome, failure{fmt.Errorf("reading the checkout: %w", err), verdict.ExitInconclusive}
 		}
-	}
-	for i, note := range r.Notes {
-		r.Notes[i] = a.cleaner.Text(note)
 	}
 	a.settle(r, planned, outcome.Results)
 	return outcome, nil

@@ -25,8 +25,8 @@ type progress struct {
 	notes   []string
 	// left is the latest estimate of the time left, in words.
 	left string
-	// undeciding holds the checks whose failure does not reject the run.
-	undeciding map[string]bool
+	// decides says whether a check decides the verdict.
+	decides func(check string) bool
 }
 
 func (p *progress) show(event runner.Event) {
@@ -64,7 +64,7 @@ func (p *progress) result(result verdict.Result) {
 	p.erase()
 	p.done++
 	paint := terminal(p.app.Stderr).Paint
-	if result.Status == verdict.Fail && p.undeciding[result.Check] {
+	if result.Status == verdict.Fail && !p.decides(result.Check) {
 		result.Status = report.Open
 	}
 	_, _ = fmt.Fprintf(p.app.Stderr, "[%*d/%d] %s %s %s\n", len(fmt.Sprint(p.total)), p.done, p.total,

@@ -18,19 +18,10 @@ func (a *App) reportCommand() *cobra.Command {
 		Use:   "report",
 		Short: "Merge, compare and render stored reports",
 		Long:  "Merge, compare and render stored reports. A REPORT is a report.json, or the folder that holds one.",
-		Args:  subcommandOnly,
 		RunE:  needsSubcommand,
 	}
 	cmd.AddCommand(a.mergeCommand(), a.diffCommand(), a.renderCommand())
 	return cmd
-}
-
-func readAll(paths []string) ([]*report.Report, error) {
-	reports, faults := make([]*report.Report, len(paths)), make([]error, len(paths))
-	for i, path := range paths {
-		reports[i], faults[i] = report.Read(path)
-	}
-	return reports, errors.Join(faults...)
 }
 
 func (a *App) mergeCommand() *cobra.Command {
@@ -48,8 +39,11 @@ func (a *App) mergeCommand() *cobra.Command {
 
 // merge joins shards, and then the searches that followed them if they are those of a night.
 func (a *App) merge(paths []string, out string) error {
-	shards, err := readAll(paths)
-	if err != nil {
+	shards, faults := make([]*report.Report, len(paths)), make([]error, len(paths))
+	for i, path := range paths {
+		shards[i], faults[i] = report.Read(path)
+	}
+	if err := errors.Join(faults...); err != nil {
 		return err
 	}
 	whole, err := report.Merge(shards)

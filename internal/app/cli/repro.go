@@ -19,10 +19,8 @@ import (
 )
 
 type reproFlags struct {
-	target  targetFlags
-	storage string
-	seed    int64
-	under   []string
+	runFlags
+	under []string
 
 	keep, logs, pause, watch bool
 	// standing holds the site under --watch.
@@ -30,7 +28,7 @@ type reproFlags struct {
 }
 
 func (a *App) reproCommand() *cobra.Command {
-	var f reproFlags
+	f := reproFlags{runFlags: runFlags{jobs: 1, repeat: 1, tier: string(catalog.Required)}}
 	cmd := &cobra.Command{
 		Use:   "repro FINDING|CHECK|SCENARIO.yaml",
 		Short: "Watch one finding happen, step by step",
@@ -43,10 +41,6 @@ func (a *App) reproCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if f.watch {
 				return a.watch(cmd.Context(), f, args[0])
-			}
-			args, err := a.addScenarios(f.target.name, args)
-			if err != nil {
-				return err
 			}
 			return a.repro(cmd.Context(), f, args[0])
 		},
@@ -65,15 +59,17 @@ func (a *App) reproCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *App) repro(ctx context.Context, f reproFlags, id string) error {
-	finding, err := catalog.Lookup(a.Findings, id)
+func (a *App) repro(ctx context.Context, f reproFlags, arg string) error {
+	ids, err := a.addScenarios(f.target.name, []string{arg})
 	if err != nil {
 		return err
 	}
-	selected, err := catalog.Select(a.Findings, []string{id}, catalog.Required)
+	r := &report.Report{Seed: f.seed, Repeat: 1}
+	selected, err := a.configure(r, f.runFlags, ids)
 	if err != nil {
 		return err
 	}
+	finding, _ := catalog.Lookup(a.Findings, ids[0]) // The selection has found it.
 	if selected, err = catalog.Under(selected, f.under); err != nil {
 		return err
 	}
@@ -82,11 +78,7 @@ func (a *App) repro(ctx context.Context, f reproFlags, id string) error {
 		return err
 	}
 	defer t.release()
-	r := &report.Report{Seed: f.seed, Repeat: 1, Policy: verdict.Policy{Named: named(selected, []string{id})}}
-	if r.Storages, err = t.storages(f.storage); err != nil {
-		return err
-	}
-	if err := a.somethingDecides(r.Policy, selected, t); err != nil {
+	if err := a.fit(r, t, f.storage, selected); err != nil {
 		return err
 	}
 

@@ -129,10 +129,7 @@ func (a *App) run(ctx context.Context, f runFlags, ids []string) (*report.Report
 		return nil, err
 	}
 	defer t.release()
-	if r.Storages, err = t.storages(f.storage); err != nil {
-		return nil, err
-	}
-	if err := a.somethingDecides(r.Policy, selected, t); err != nil {
+	if err := a.fit(r, t, f.storage, selected); err != nil {
 		return nil, err
 	}
 	if err := writable(f.out); err != nil {
@@ -184,35 +181,36 @@ func (a *App) configure(r *report.Report, f runFlags, ids []string) (selected []
 	if selected, err = catalog.Select(a.Findings, ids, f.chosenTier()); err != nil {
 		return nil, err
 	}
-	r.Policy = verdict.Policy{Strict: f.strict, FailOn: catalog.Severity(f.failOn), Named: named(selected, ids)}
+	r.Policy = verdict.Policy{Strict: f.strict, FailOn: catalog.Severity(f.failOn)}
+	for _, check := range selected {
+		if slices.Contains(ids, check.ID) {
+			r.Policy.Named = append(r.Policy.Named, check.ID)
+		}
+	}
 	if f.waivers != "" {
 		r.Policy.Waivers, err = readWaivers(f.waivers, a.Findings)
 	}
 	return selected, err
 }
 
-// named lists the checks that were asked for by their own id.
-func named(selected []catalog.Check, ids []string) (names []string) {
-	for _, check := range selected {
-		if slices.Contains(ids, check.ID) {
-			names = append(names, check.ID)
-		}
+func (a *App) decides(policy verdict.Policy, id string) bool {
+	finding, _ := catalog.Lookup(a.Findings, id)
+	return slices.ContainsFunc(finding.Checks, func(c catalog.Check) bool {
+		return c.ID == id && policy.Decides(finding.Severity, id, c.Tier)
+	})
+}
+
+// fit puts in r the storages that the target is to run on, and refuses a run in which no check would decide.
+func (a *App) fit(r *report.Report, t *target, storage string, selected []catalog.Check) (err error) {
+	if r.Storages, err = t.storages(storage); err != nil {
+		return err
 	}
-	return names
-}
-
-func (a *App) decides(policy verdict.Policy, check catalog.Check) bool {
-	finding, err := catalog.Lookup(a.Findings, check.ID)
-	return err == nil && policy.Decides(finding.Severity, check.ID, check.Tier)
-}
-
-func (a *App) somethingDecides(policy verdict.Policy, selected []catalog.Check, t *target) error {
 	why := "no selected check decides the verdict; add --strict, lower --fail-on, or name a check by its id"
 	if len(selected) == 0 {
 		why = "no check is selected"
 	}
 	for _, check := range selected {
-		if !a.decides(policy, check) {
+		if !a.decides(r.Policy, check.ID) {
 			continue
 		}
 		if _, lacks := t.profile.Lacks[check.Part]; !lacks {

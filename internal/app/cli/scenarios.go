@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -8,16 +9,8 @@ import (
 	"strings"
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/helpers/spec"
-	"github.com/thothcheck/thothcheck/internal/catalog"
 	"github.com/thothcheck/thothcheck/internal/scenario"
 )
-
-// builtIn is a suite and its findings.
-type builtIn struct {
-	Suite    spec.Suite
-	Findings []catalog.Finding
-}
 
 func isScenarioFile(arg string) bool {
 	return slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(arg)))
@@ -26,10 +19,11 @@ func isScenarioFile(arg string) bool {
 // addScenarios adds the scenarios of the target's profile, and those among the arguments, to the suite. It returns
 // the arguments with each file's id in its place.
 func (a *App) addScenarios(target string, args []string) (ids []string, err error) {
-	if a.builtIn == nil {
-		a.builtIn = &builtIn{Suite: a.Suite, Findings: a.Findings}
+	var files []string
+	// A profile that does not load has none: whatever needs it says why.
+	if p, loadErr := profile.Load(cmp.Or(target, defaultProfile)); loadErr == nil && !a.IsReference(target) {
+		files, err = p.ScenarioFiles()
 	}
-	files, err := a.profileScenarios(target)
 	failures := []error{err}
 	for _, file := range files {
 		_, err := a.addScenario(file)
@@ -46,8 +40,8 @@ func (a *App) addScenarios(target string, args []string) (ids []string, err erro
 		return ids, err
 	}
 	added := scenario.Suite(a.scenarios)
-	a.Suite, err = a.builtIn.Suite.With(added)
-	a.Findings = slices.Concat(a.builtIn.Findings, added.Findings())
+	a.Suite, err = a.builtInSuite.With(added)
+	a.Findings = slices.Concat(a.builtInFindings, added.Findings())
 	return ids, err
 }
 
@@ -63,27 +57,13 @@ func (a *App) addListed(target string) error {
 	return err
 }
 
-// profileScenarios lists the files under the profile's key checks. A profile that does not load has none: whatever
-// needs it says why.
-func (a *App) profileScenarios(target string) ([]string, error) {
-	if target == "" {
-		target = defaultProfile
-	} else if a.IsReference(target) {
-		return nil, nil
-	}
-	if p, err := profile.Load(target); err == nil {
-		return p.ScenarioFiles()
-	}
-	return nil, nil
-}
-
 func (a *App) addScenario(file string) (id string, err error) {
 	s, err := scenario.Read(file)
 	if err != nil {
 		return "", err
 	}
 	group, _, _ := strings.Cut(s.ID, "/")
-	for _, finding := range a.builtIn.Findings {
+	for _, finding := range a.builtInFindings {
 		if finding.ID == group {
 			return "", fmt.Errorf("%s: the id %s starts with that of the finding %s; give it a group of your own", file, s.ID, group)
 		}
@@ -97,13 +77,4 @@ func (a *App) addScenario(file string) (id string, err error) {
 	}
 	a.scenarios = append(a.scenarios, s)
 	return s.ID, nil
-}
-
-// scenarioFiles maps each scenario's id to its file.
-func (a *App) scenarioFiles() map[string]string {
-	files := map[string]string{}
-	for _, s := range a.scenarios {
-		files[s.ID] = s.File
-	}
-	return files
 }

@@ -54,28 +54,26 @@ func (a *App) waive(path, reason, expires string) error {
 	judgeToday(r)
 
 	added := 0
-	for _, finding := range r.Findings {
-		for _, check := range finding.Checks {
-			if check.Status == verdict.NotRun && check.Planned > 0 {
-				a.say("%s was not finished, so there is nothing to pin.", check.ID)
-				a.exit = verdict.ExitInconclusive
-			}
-			if check.Status != verdict.Fail && check.Status != verdict.Inconclusive {
-				continue
-			}
-			pinned, objection := verdict.Pin(check)
-			if objection != "" {
-				a.say("%s cannot be waived: %s.", check.ID, objection)
-				a.exit = verdict.ExitInconclusive
-			}
-			if len(pinned) > 0 {
-				waivers = slices.DeleteFunc(waivers, func(old verdict.Waiver) bool { return old.ID == check.ID })
-			}
-			for _, waiver := range pinned {
-				waiver.Reason, waiver.Expires = reason, day.Format(time.DateOnly)
-				waivers = append(waivers, waiver)
-				added++
-			}
+	for _, check := range r.Checks() {
+		if check.Status == verdict.NotRun && check.Planned > 0 {
+			a.say("%s was not finished, so there is nothing to pin.", check.ID)
+			a.exit = verdict.ExitInconclusive
+		}
+		if check.Status != verdict.Fail && check.Status != verdict.Inconclusive {
+			continue
+		}
+		pinned, objection := verdict.Pin(check)
+		if objection != "" {
+			a.say("%s cannot be waived: %s.", check.ID, objection)
+			a.exit = verdict.ExitInconclusive
+		}
+		if len(pinned) > 0 {
+			waivers = slices.DeleteFunc(waivers, func(old verdict.Waiver) bool { return old.ID == check.ID })
+		}
+		for _, waiver := range pinned {
+			waiver.Reason, waiver.Expires = reason, day.Format(time.DateOnly)
+			waivers = append(waivers, waiver)
+			added++
 		}
 	}
 	a.say("%s, and %d kept from the run's own.", plural(added, "new waiver"), len(waivers)-added)
@@ -115,11 +113,10 @@ func (a *App) tryWaivers(r *report.Report, path string) (err error) {
 	// The report may come from a build with other checks than this one.
 	known := slices.Clone(a.Findings)
 	for _, finding := range r.Findings {
-		stored := catalog.Finding{ID: finding.ID}
-		for _, check := range finding.Checks {
-			stored.Checks = append(stored.Checks, catalog.Check{ID: check.ID})
-		}
-		known = append(known, stored)
+		known = append(known, catalog.Finding{ID: finding.ID})
+	}
+	for _, check := range r.Checks() {
+		known = append(known, catalog.Finding{ID: check.ID})
 	}
 	if r.Policy.Waivers, err = readWaivers(path, known); err != nil {
 		return err

@@ -14,20 +14,11 @@ import (
 
 const dayLayout = "2006-1-2"
 
-type waiverFile struct {
-	Version int           `yaml:"version"`
-	Waivers []waiverEntry `yaml:"waivers"`
-}
-
+// waiverEntry is a waiver as a file has it, where covers and observed may each be one text or a list.
 type waiverEntry struct {
-	ID       string    `yaml:"id"`
-	Reason   string    `yaml:"reason"`
-	Expires  string    `yaml:"expires"`
-	Covers   yaml.Node `yaml:"covers"`
-	Observed yaml.Node `yaml:"observed"`
-	Storage  string    `yaml:"storage"`
-	Case     string    `yaml:"case"`
-	Exact    bool      `yaml:"exact"`
+	ID, Reason, Expires, Storage, Case string
+	Covers, Observed                   yaml.Node
+	Exact                              bool
 }
 
 // readWaivers reads a waiver file. Each error names a file and a line.
@@ -42,7 +33,10 @@ func readWaivers(path string, findings []catalog.Finding) ([]verdict.Waiver, err
 	if version := yamlfile.Value(top, "version"); version != top && version.Value != "1" {
 		return nil, yamlfile.Errorf(version, "this thothcheck reads waiver files of version 1, not %q", version.Value)
 	}
-	var file waiverFile
+	var file struct {
+		Version int
+		Waivers []waiverEntry
+	}
 	if err := yamlfile.Decode(top, &file); err != nil {
 		return nil, err
 	}

@@ -46,11 +46,7 @@ func (a *App) watch(ctx context.Context, f reproFlags, arg string) (err error) {
 	}
 	for first, saved := true, readStamps(watched); ; first = false {
 		a.scenarios = nil // They may have been edited too.
-		ids, err := a.addScenarios(f.target.name, []string{arg})
-		if err == nil {
-			err = a.repro(ctx, f, ids[0])
-		}
-		switch {
+		switch err := a.repro(ctx, f, arg); {
 		case err != nil && first || ctx.Err() != nil:
 			return err
 		case err != nil:
