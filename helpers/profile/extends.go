@@ -2,7 +2,6 @@ package profile
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -131,34 +130,4 @@ func displaced(path []string, key string, parent, child *yaml.Node) bool {
 		return key == "image" && sets("dockerfile") || key == "dockerfile" && sets("image")
 	}
 	return false
-}
-
-// anchorPaths makes the checkout, each script and each patch absolute, since each is relative to its own file.
-func anchorPaths(node *yaml.Node, path []string) error {
-	name := strings.Join(path, ".")
-	isScript := len(path) > 3 && isBindings(path[:1], 1) && strings.HasSuffix(name, ".script.0") &&
-		(len(path) == 4 || len(path) == 6 && path[2] == "steps")
-	isPatch := len(path) == 3 && path[0] == "fixes" && path[2] == "patch"
-	if (name == "checkout" || isScript || isPatch) && node.Kind == yaml.ScalarNode && !yamlfile.IsNull(node) {
-		absolute, err := filepath.Abs(beside(node, node.Value))
-		node.Value, node.Tag = absolute, "!!str"
-		return err
-	}
-	return eachChild(node, path, anchorPaths)
-}
-
-func eachChild(node *yaml.Node, path []string, visit func(*yaml.Node, []string) error) error {
-	for i, child := range node.Content {
-		part := fmt.Sprint(i)
-		if node.Kind == yaml.MappingNode {
-			if i%2 == 0 {
-				continue
-			}
-			part = node.Content[i-1].Value
-		}
-		if err := visit(child, append(slices.Clip(path), part)); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -75,15 +75,14 @@ func FromTree(path string, own *yaml.Node) (*Profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Profile{Stack: Stack{CutNetwork: true}, source: source{path: path, tree: tree}}
+	p := &Profile{Stack: Stack{CutNetwork: true}, source: source{path: path, tree: tree, uses: usesIn(tree)}}
 	if p.source.hash, err = hash(tree); err != nil {
 		return nil, err
 	}
-	if err := p.source.expandVariables(tree, nil); err != nil {
-		return nil, err
-	}
-	if err := anchorPaths(tree, nil); err != nil {
-		return nil, err
+	for _, value := range scalarsIn(tree, "") {
+		if err := value.resolve(); err != nil {
+			return nil, err
+		}
 	}
 	if err := yamlfile.Decode(tree, p); err != nil {
 		return nil, err
@@ -191,7 +190,7 @@ func (p *Profile) fillDefaults() (err error) {
 	} {
 		limit.Duration = cmp.Or(limit.Duration, seconds*time.Second)
 	}
-	t.Ollama.Duration = cmp.Or(t.Ollama.Duration, max(t.Default.Duration, t.Preview.Duration, t.Search.Duration))
+	t.Ollama.Duration = cmp.Or(t.Ollama.Duration, t.Longest())
 	return nil
 }
 

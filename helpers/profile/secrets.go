@@ -20,10 +20,12 @@ type use struct {
 	fallback bool
 }
 
-func usesIn(key, text string) (uses []use) {
-	for _, match := range variable.FindAllStringSubmatch(text, -1) {
-		if value, err := environment(match[1], match[2]); match[1] != "" && err == nil {
-			uses = append(uses, use{key: key, name: match[1], value: value, fallback: os.Getenv(match[1]) == ""})
+func usesIn(tree *yaml.Node) (uses []use) {
+	for _, s := range scalarsIn(tree, "") {
+		for _, match := range variable.FindAllStringSubmatch(s.Value, -1) {
+			if value, err := environment(match[1], match[2]); match[1] != "" && err == nil {
+				uses = append(uses, use{key: s.key, name: match[1], value: value, fallback: os.Getenv(match[1]) == ""})
+			}
 		}
 	}
 	return uses
@@ -88,14 +90,7 @@ func SecretsIn(path string) []string {
 	if err != nil {
 		return nil // No variable has been read yet, but for the path in extends.
 	}
-	var uses []use
-	var visit func(*yaml.Node, []string) error
-	visit = func(node *yaml.Node, path []string) error {
-		uses = append(uses, usesIn(strings.Join(path, "."), node.Value)...)
-		return eachChild(node, path, visit)
-	}
-	_ = visit(tree, nil) // It returns no error.
-	return secretsOf(uses)
+	return secretsOf(usesIn(tree))
 }
 
 var (

@@ -1,7 +1,9 @@
 package profile
 
 import (
+	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -16,26 +18,47 @@ var templated = regexp.MustCompile(`^(operations|recipes|values|headers|batch|pr
 	`|^services\.[^.]+\.(command|env|ready)\b|^replies\.[^.]+\.(call|stdout|stderr)\b` +
 	`|^(page\.path|replay\.path|workspaces\.file|workflow\.(file|skill))$`)
 
-// expandVariables checks that every ${VAR} is set, notes where it is used, and replaces those
-// that no template will.
-func (s *source) expandVariables(node *yaml.Node, path []string) error {
-	if node.Kind != yaml.ScalarNode {
-		return eachChild(node, path, s.expandVariables)
+// anchored matches the paths that are relative to their own file: the checkout, each script and each patch.
+var anchored = regexp.MustCompile(`^(checkout|(operations|recipes)\.[^.]+(\.steps\.\d+)?\.script\.0|fixes\..+\.patch)$`)
+
+// scalar is a plain value of a profile, and its key.
+type scalar struct {
+	*yaml.Node
+	key string
+}
+
+func scalarsIn(node *yaml.Node, key string) (found []scalar) {
+	if node.Kind == yaml.ScalarNode {
+		return []scalar{{node, strings.TrimPrefix(key, ".")}}
 	}
-	key := strings.Join(path, ".")
-	expanded, err := substitute(node.Value)
-	if err != nil {
-		return yamlfile.Errorf(node, "%s: %v", key, err)
-	}
-	s.uses = append(s.uses, usesIn(key, node.Value)...)
-	if expanded != node.Value && !templated.MatchString(key) {
-		// With no tag or style the new text is read afresh, so a variable can stand for a port.
-		node.Value, node.Tag, node.Style = expanded, "", 0
-		if yamlfile.IsNull(node) {
-			node.Tag = "!!str"
+	for i, child := range node.Content {
+		if node.Kind == yaml.SequenceNode {
+			found = append(found, scalarsIn(child, key+"."+strconv.Itoa(i))...)
+		} else if i%2 == 1 {
+			found = append(found, scalarsIn(child, key+"."+node.Content[i-1].Value)...)
 		}
 	}
-	return nil
+	return found
+}
+
+// resolve checks that every ${VAR} is set, replaces those that no template will, and makes an anchored path absolute.
+func (s scalar) resolve() error {
+	expanded, err := substitute(s.Value)
+	if err != nil {
+		return yamlfile.Errorf(s.Node, "%s: %v", s.key, err)
+	}
+	if expanded != s.Value && !templated.MatchString(s.key) {
+		// With no tag or style the new text is read afresh, so a variable can stand for a port.
+		s.Value, s.Tag, s.Style = expanded, "", 0
+		if yamlfile.IsNull(s.Node) {
+			s.Tag = "!!str"
+		}
+	}
+	if anchored.MatchString(s.key) && !yamlfile.IsNull(s.Node) {
+		s.Tag = "!!str"
+		s.Value, err = filepath.Abs(beside(s.Node, s.Value))
+	}
+	return err
 }
 
 func substitute(text string) (expanded string, failure error) {
