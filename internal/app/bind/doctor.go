@@ -22,15 +22,9 @@ import (
 
 // examination is one run of the doctor.
 type examination struct {
-	suite   spec.Suite
+	Options
 	profile *profile.Profile
-	// scenarios are those under the profile's checks.
-	scenarios []scenario.Scenario
-	out       io.Writer
-	cleaner   report.Cleaner
-	partial   bool
-	// fixable is set while --fix has not been tried.
-	fixable bool
+	cleaner report.Cleaner
 	// told holds the keys explained so far.
 	told     []string
 	problems int
@@ -40,7 +34,8 @@ type examination struct {
 
 // Options are the choices of one examination.
 type Options struct {
-	Suite     spec.Suite
+	Suite spec.Suite
+	// Scenarios are those under the profile's checks.
 	Scenarios []scenario.Scenario
 	Driver    string
 	// Unisolated lets the target run on a machine that cannot isolate it.
@@ -54,7 +49,7 @@ type Options struct {
 
 // Doctor examines the target, and reports whether everything works.
 func Doctor(ctx context.Context, p *profile.Profile, options Options) (bool, error) {
-	onFiles, onPostgres, err := selectRows(options.Suite, options.Only)
+	trials, err := selectTrials(options.Suite, options.Only)
 	if err != nil {
 		return false, err
 	}
@@ -63,10 +58,9 @@ func Doctor(ctx context.Context, p *profile.Profile, options Options) (bool, err
 			return false, err
 		}
 	}
-	e := &examination{suite: options.Suite, profile: p, out: options.Out, partial: len(options.Only) > 0, fixable: !options.Fix}
-	e.scenarios = options.Scenarios
+	e := &examination{Options: options, profile: p}
 	e.cleaner.Hide(p.Secrets()...)
-	e.heading("This machine")
+	e.print("\nThis machine")
 	for _, tool := range []string{"chromium", "ruff"} {
 		// The lint trial looks for the target's own ruff, so this machine's is not a must.
 		if path, err := tools.Find(tool); err == nil {
@@ -90,10 +84,10 @@ func Doctor(ctx context.Context, p *profile.Profile, options Options) (bool, err
 		}
 	}
 	if _, lacks := p.Lacks[profile.Postgres]; lacks {
-		onPostgres = nil
+		trials = keep(trials, func(t *trial) bool { return t.storage != profile.Postgres })
 	}
-	err = errors.Join(e.round(ctx, site, append(trialsOf("files", onFiles), trialsOf("postgres", onPostgres)...)), site.Close())
-	if err == nil && !e.partial {
+	err = errors.Join(e.round(ctx, site, trials), site.Close())
+	if err == nil && len(e.Only) == 0 {
 		e.examineScenarios()
 	}
 	return err == nil && e.conclude(), err
@@ -101,7 +95,7 @@ func Doctor(ctx context.Context, p *profile.Profile, options Options) (bool, err
 
 func (e *examination) conclude() bool {
 	switch {
-	case e.problems == 0 && e.partial:
+	case e.problems == 0 && len(e.Only) > 0:
 		e.print("\nThese bindings work. `thothcheck doctor` alone tries them all.")
 	case e.problems == 0:
 		e.print("\nEvery binding works. `thothcheck run` gives the verdict.")
@@ -114,14 +108,10 @@ func (e *examination) conclude() bool {
 		e.print(fmt.Sprintf("Cases that a run would leave unjudged: %d. Bind or waive each one that is marked so above.", e.unjudged))
 	}
 	isGuess := func(key string) bool { return strings.HasPrefix(key, "operations.") && e.profile.Inherited(key) }
-	if e.fixable && slices.ContainsFunc(e.told, isGuess) {
+	if !e.Fix && slices.ContainsFunc(e.told, isGuess) {
 		e.print("`thothcheck doctor --fix` can learn most bindings from the target.")
 	}
 	return e.problems == 0
-}
-
-func (e *examination) heading(text string) {
-	e.print("\n" + text)
 }
 
 func (e *examination) line(status, name, text string) {
@@ -138,5 +128,5 @@ func (e *examination) indented(text string, columns int) string {
 }
 
 func (e *examination) print(text string) {
-	_, _ = fmt.Fprintln(e.out, text) // There is nowhere else to say that the output has gone.
+	_, _ = fmt.Fprintln(e.Out, text) // There is nowhere else to say that the output has gone.
 }

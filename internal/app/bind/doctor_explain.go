@@ -65,7 +65,7 @@ func (e *examination) blocked(key, trial string) (findings []string) {
 	if name := operationAt(key); name != "" {
 		key = "operations." + string(name)
 	}
-	for _, finding := range e.suite.Findings() {
+	for _, finding := range e.Suite.Findings() {
 		if trial == "stack" || slices.ContainsFunc(finding.Checks[0].Needs, func(need string) bool {
 			return need == "operations."+trial || strings.HasPrefix(key+".", need+".") || (strings.HasPrefix(need, key+".") && key != "stack")
 		}) {

@@ -5,21 +5,27 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/thothcheck/thothcheck/helpers/op"
+	"github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/internal/platform/yamlfile"
 	"github.com/thothcheck/thothcheck/internal/pool"
 	"github.com/thothcheck/thothcheck/internal/stack"
 	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
-// trial is a row on one storage. The fields below done are set once that is closed.
+// trial is a row on one storage. Its result is set once done is closed.
 type trial struct {
 	row
 	storage string
 	done    chan struct{}
+	result
+}
 
+type result struct {
 	// status is ok, warn, skip or wait, unless err says why the trial failed.
 	status, said string
 	err          error
@@ -29,11 +35,31 @@ type trial struct {
 	unjudged []verdict.Row
 }
 
-func trialsOf(storage string, rows []row) (trials []*trial) {
-	for _, r := range rows {
-		trials = append(trials, &trial{row: r, storage: storage, done: make(chan struct{})})
+// selectTrials picks the named rows and those that they need, on each storage. No name means all.
+func selectTrials(suite spec.Suite, only []string) ([]*trial, error) {
+	for _, name := range only {
+		if names := Names(suite); !slices.Contains(names, name) {
+			return nil, fmt.Errorf("doctor tries nothing called %q; the nearest name is %q", name, yamlfile.Nearest(name, names))
+		}
+	}
+	rows := doctorRows(suite)
+	stored := keep(rows, func(r row) bool { return r.lane == storedLane || r.scene.Stored })
+	return append(trialsOn("files", rows, only), trialsOn("postgres", stored, only)...), nil
+}
+
+func trialsOn(storage string, rows []row, only []string) (trials []*trial) {
+	for _, r := range slices.Backward(rows) {
+		isNeeded := slices.ContainsFunc(trials, func(later *trial) bool { return later.follows(r) })
+		if len(only) == 0 || isNeeded || slices.Contains(only, string(r.name)) {
+			trials = slices.Insert(trials, 0, &trial{row: r, storage: storage, done: make(chan struct{})})
+		}
 	}
 	return trials
+}
+
+// follows reports whether the row needs an earlier one to have worked.
+func (r row) follows(earlier row) bool {
+	return earlier.name == "stack" || slices.Contains(r.needs, earlier.name)
 }
 
 // round makes the trials, and prints them in their order. The lanes run side by side, and cannot wait for each other in a
@@ -47,22 +73,16 @@ func (e *examination) round(ctx context.Context, site *stack.Site, trials []*tri
 		}
 		lanes[lane] = append(lanes[lane], t)
 	}
-	failures := make(chan error, len(lanes))
-	var running sync.WaitGroup
+	var running errgroup.Group
 	for _, lane := range lanes {
-		running.Go(func() {
+		running.Go(func() error {
 			stacks := thoth.NewPool(site, e.profile)
 			e.tryLane(ctx, stacks, lane, trials)
-			failures <- stacks.Close()
+			return stacks.Close()
 		})
 	}
 	e.report(ctx, trials)
-	running.Wait()
-	err := ctx.Err()
-	for range lanes {
-		err = errors.Join(err, <-failures)
-	}
-	return err
+	return errors.Join(running.Wait(), ctx.Err())
 }
 
 func (e *examination) tryLane(ctx context.Context, stacks *thoth.Pool, lane, all []*trial) {
@@ -81,7 +101,7 @@ func (e *examination) tryLane(ctx context.Context, stacks *thoth.Pool, lane, all
 		}
 		if t.lane == sceneLane {
 			app := stacks.App(t.storage, 1)
-			t.rehearsed(e.suite.Rehearse(ctx, t.scene.ID, app))
+			t.rehearsed(e.Suite.Rehearse(ctx, t.scene.ID, app))
 			return app.Lease().Forked()
 		}
 		if v == nil {
@@ -114,7 +134,7 @@ func (e *examination) tryLane(ctx context.Context, stacks *thoth.Pool, lane, all
 					try(&earlier)
 				}
 			}
-			t.status, t.said, t.err, t.blocks, t.unjudged = "", "", nil, false, nil
+			t.result = result{}
 			try(t)
 		}
 		close(t.done)
@@ -124,7 +144,7 @@ func (e *examination) tryLane(ctx context.Context, stacks *thoth.Pool, lane, all
 // awaitNeeds returns the first trial that this one needs and that has not worked, if there is one.
 func (t *trial) awaitNeeds(all []*trial) op.Name {
 	for _, other := range all[:slices.Index(all, t)] {
-		if other.storage == t.storage && (other.name == "stack" || slices.Contains(t.needs, other.name)) {
+		if other.storage == t.storage && t.follows(other.row) {
 			if <-other.done; other.blocks {
 				return other.name
 			}
@@ -186,7 +206,7 @@ func (e *examination) report(ctx context.Context, trials []*trial) {
 			return
 		}
 		if t.name == "stack" {
-			e.heading("Bindings on " + map[string]string{"files": "file", "postgres": "Postgres"}[t.storage] + " storage")
+			e.print("\nBindings on " + map[string]string{"files": "file", "postgres": "Postgres"}[t.storage] + " storage")
 			noStack = t.blocks
 		} else if noStack {
 			continue

@@ -44,7 +44,7 @@ func operationsOf(s scenario.Scenario) (names []op.Name) {
 }
 
 func (e *examination) scenariosUsing(name op.Name) (ids []string) {
-	for _, s := range e.scenarios {
+	for _, s := range e.Scenarios {
 		if slices.Contains(operationsOf(s), name) {
 			ids = append(ids, s.ID)
 		}
@@ -60,10 +60,10 @@ func (e *examination) isBound(name op.Name) bool {
 
 // examineScenarios explains each operation that a scenario under checks calls, and the profile does not bind.
 func (e *examination) examineScenarios() {
-	if len(e.scenarios) > 0 {
-		e.heading("Scenarios")
+	if len(e.Scenarios) > 0 {
+		e.print("\nScenarios")
 	}
-	for _, s := range e.scenarios {
+	for _, s := range e.Scenarios {
 		unbound := keep(distinct(operationsOf(s)), func(name op.Name) bool { return !e.isBound(name) })
 		for _, name := range unbound {
 			problem := "it would go unjudged, since the profile does not bind " + string(name)

@@ -37,12 +37,12 @@ func TestAScenarioThatWouldGoUnjudgedIsShown(t *testing.T) {
 	p, err := profile.Load(filepath.Join(dir, "p.yaml"))
 	g.Expect(err).NotTo(HaveOccurred())
 	var out strings.Builder
-	e := &examination{suite: suites.Audit(), profile: p, out: &out, scenarios: []scenario.Scenario{
+	e := &examination{profile: p, Options: Options{Suite: suites.Audit(), Out: &out, Scenarios: []scenario.Scenario{
 		{ID: "team/settings", Steps: []scenario.Step{{Verb: "save_setting"},
 			{Verb: "together", Steps: []scenario.Step{{Verb: "read_setting"}}}}},
 		{ID: "team/own", Steps: []scenario.Step{{Verb: "list"}, {Verb: "do", Args: scenario.Args{Operation: "export"}}}},
 		{ID: "team/bound", Steps: []scenario.Step{{Verb: "start"}, {Verb: "do", Args: scenario.Args{Operation: "ledger"}}}},
-	}}
+	}}}
 	e.examineScenarios()
 	g.Expect(e.problems).To(Equal(3), out.String())
 	g.Expect(out.String()).To(And(
@@ -54,8 +54,8 @@ func TestAScenarioThatWouldGoUnjudgedIsShown(t *testing.T) {
 func TestEachCaseThatWouldGoUnjudgedIsShown(t *testing.T) {
 	g := NewWithT(t)
 	var out strings.Builder
-	e := &examination{suite: suites.Audit(), profile: &profile.Profile{}, out: &out}
-	scene := trialsOf("files", []row{{name: "page", scene: catalog.Check{ID: "2.1/labels"}}})[0]
+	e := &examination{profile: &profile.Profile{}, Options: Options{Suite: suites.Audit(), Out: &out}}
+	scene := trialsOn("files", []row{{name: "page", scene: catalog.Check{ID: "2.1/labels"}}}, nil)[0]
 	scene.rehearsed(verdict.Result{Status: verdict.Inconclusive, Rows: []verdict.Row{
 		{Name: "plain", Status: verdict.Pass},
 		{Name: "wide", Status: verdict.Inconclusive, Reason: "no table was sent", LookAt: "p.yaml:7"},
@@ -74,15 +74,15 @@ func TestEachCaseThatWouldGoUnjudgedIsShown(t *testing.T) {
 
 func TestSelectingATrialBringsWhatItNeeds(t *testing.T) {
 	g := NewWithT(t)
-	onFiles, onPostgres, err := selectRows(suites.Audit(), []string{"events"})
+	trials, err := selectTrials(suites.Audit(), []string{"events"})
 	g.Expect(err).NotTo(HaveOccurred())
 	var names []string
-	for _, next := range onFiles {
+	for _, next := range trials {
 		names = append(names, string(next.name))
 	}
 	g.Expect(names).To(Equal([]string{"stack", "create_session", "start_runtime", "events"}))
-	g.Expect(onPostgres).To(BeEmpty())
-	_, _, err = selectRows(suites.Audit(), []string{"resum"})
+	g.Expect(mapped(trials, func(t *trial) string { return t.storage })).To(HaveEach("files"))
+	_, err = selectTrials(suites.Audit(), []string{"resum"})
 	g.Expect(err).To(MatchError(ContainSubstring(`the nearest name is "resume"`)))
 }
 
@@ -95,7 +95,7 @@ func TestExplainShowsTheExchangeAndACorrection(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 
 	var out strings.Builder
-	e := &examination{suite: suites.Audit(), profile: p, out: &out}
+	e := &examination{profile: p, Options: Options{Suite: suites.Audit(), Out: &out}}
 	e.explain("resume", &thoth.BindingError{Key: "operations.resume", Problem: "no", Reply: &thoth.Reply{Status: 404, Sent: "POST /x", Got: "404 \x1b[2J"}})
 	e.explain("create_session", &thoth.BindingError{Key: "operations.create_session.read.session", Reply: &thoth.Reply{OK: true, Body: `{"data": "{\"id\": 1}"}`}})
 	g.Expect(out.String()).To(And(

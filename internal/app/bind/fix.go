@@ -22,7 +22,7 @@ func (e *examination) fix(ctx context.Context, site *stack.Site) error {
 	if err != nil {
 		return err
 	}
-	e.heading("Learning from the target")
+	e.print("\nLearning from the target")
 	pool := thoth.NewPool(site, draft)
 	pool.AllowForks(true)
 	lines, learnErr := learn(ctx, pool, e.line)

@@ -1,14 +1,10 @@
 package bind
 
 import (
-	"fmt"
-	"slices"
-
 	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/internal/catalog"
-	"github.com/thothcheck/thothcheck/internal/platform/yamlfile"
 )
 
 // row is all that is known of one binding. Its name is that of doctor's line, and mostly of an operation.
@@ -141,46 +137,16 @@ func doctorRows(suite spec.Suite) []row {
 	rows := keep(table(), func(r row) bool { return r.lane != "" })
 	for _, finding := range suite.Findings() {
 		for _, check := range finding.Checks {
-			trial := suite.Trial(check.ID)
-			if trial.Name == "" {
-				continue
+			if trial := suite.Trial(check.ID); trial.Name != "" {
+				rows = append(rows, row{name: op.Name(trial.Name), lane: sceneLane, scene: check, shows: trial.Shows, part: check.Part,
+					needs: mapped(trial.After, func(name string) op.Name { return op.Name(name) })})
 			}
-			r := row{name: op.Name(trial.Name), lane: sceneLane, scene: check, shows: trial.Shows, part: check.Part}
-			for _, name := range trial.After {
-				r.needs = append(r.needs, op.Name(name))
-			}
-			rows = append(rows, r)
 		}
 	}
 	return rows
 }
 
 // Names lists doctor's lines, in their order.
-func Names(suite spec.Suite) (names []string) {
-	for _, r := range doctorRows(suite) {
-		names = append(names, string(r.name))
-	}
-	return names
-}
-
-// selectRows picks the named rows and those that they need, for each storage. No name means all.
-func selectRows(suite spec.Suite, only []string) (onFiles, onPostgres []row, err error) {
-	for _, name := range only {
-		if names := Names(suite); !slices.Contains(names, name) {
-			return nil, nil, fmt.Errorf("doctor tries nothing called %q; the nearest name is %q", name, yamlfile.Nearest(name, names))
-		}
-	}
-	onFiles = doctorRows(suite)
-	onPostgres = keep(onFiles, func(r row) bool { return r.lane == storedLane || r.scene.Stored })
-	return needed(onFiles, only), needed(onPostgres, only), nil
-}
-
-func needed(rows []row, names []string) (kept []row) {
-	for i, r := range slices.Backward(rows) {
-		isNeeded := slices.ContainsFunc(kept, func(later row) bool { return i == 0 || slices.Contains(later.needs, r.name) })
-		if len(names) == 0 || isNeeded || slices.Contains(names, string(r.name)) {
-			kept = slices.Insert(kept, 0, r)
-		}
-	}
-	return kept
+func Names(suite spec.Suite) []string {
+	return mapped(doctorRows(suite), func(r row) string { return string(r.name) })
 }
