@@ -95,10 +95,12 @@ func (l *learner) works(verbs func()) bool {
 	return l.ctx.Err() == nil && thoth.Catch(verbs) == nil
 }
 
+var errNoEffect = thoth.Classify(errors.New("the experiment did not show what it was for"))
+
 // need ends an experiment unless the fact holds.
 func need(fact bool) {
 	if !fact {
-		panic(thoth.Classify(errors.New("the experiment did not show what it was for")))
+		panic(errNoEffect)
 	}
 }
 

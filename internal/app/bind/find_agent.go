@@ -19,20 +19,11 @@ const briefly = 3 * time.Second
 
 // agentRoutes are those that may act on a session's agent.
 func (l *learner) agentRoutes(pattern string) []exchange {
+	saysClosed := func(f leaf) bool { return f.value == true && matches(`archiv|finali`, f.name) }
 	return l.routes(pattern, func(e exchange) bool {
 		return !e.isGet() && onSession(e.step) && !matches(`^DELETE|archiv|final|abort|stop|cancel|close|preview|reopen`, e.route()) &&
-			!matches(`archiv|finali`, strings.Join(flagsIn(e.reply.Body), " "))
+			!slices.ContainsFunc(leavesOf(e.reply.Body, ""), saysClosed)
 	})
-}
-
-// flagsIn lists the names of an answer's fields that are true.
-func flagsIn(body string) (words []string) {
-	for _, f := range leavesOf(body, "") {
-		if f.value == true {
-			words = append(words, f.name)
-		}
-	}
-	return words
 }
 
 func (l *learner) isBound(e exchange, names ...op.Name) bool {
@@ -92,7 +83,7 @@ func (l *learner) startAgent() {
 }
 
 // sign is the condition that tells an event from all the others.
-func sign(event events.Event, others []events.Event, pattern string) (conditions []string) {
+func sign(event events.Event, others []events.Event, pattern string) []string {
 	var seen []leaf
 	for _, other := range others {
 		seen = append(seen, leaves(thoth.Document(other))...)
@@ -100,10 +91,7 @@ func sign(event events.Event, others []events.Event, pattern string) (conditions
 	own := keep(newLeaves(seen, leaves(thoth.Document(event))), func(f leaf) bool {
 		return isText(f.value) && matches(`^[a-z][a-z_./:-]+$`, f.text()) && f.name != "id"
 	})
-	for _, f := range ranked(own, leaf.text, pattern) {
-		conditions = append(conditions, f.holds())
-	}
-	return conditions
+	return mapped(ranked(own, leaf.text, pattern), leaf.holds)
 }
 
 func (l *learner) findEvents() {
@@ -182,7 +170,7 @@ func (l *learner) endRuns(since thoth.Mark) {
 }
 
 // openDialog has the model call a tool that asks the reviewer, and leaves the dialog open. It returns Pi's request.
-func (l *learner) openDialog() (request history.UIRequest) {
+func (l *learner) openDialog() history.UIRequest {
 	for _, name := range []op.Name{op.ReviewerConfirm, op.ReviewerDecide, op.ReviewerSelect} {
 		tool := string(name)
 		for _, args := range l.arguments(tool, l.decisionTypes()[0]) {
@@ -195,8 +183,7 @@ func (l *learner) openDialog() (request history.UIRequest) {
 			}
 		}
 	}
-	need(false)
-	return request
+	panic(errNoEffect)
 }
 
 // findDialog finds the event that shows a dialog, and the request that answers it.

@@ -149,11 +149,8 @@ func (l *learner) imitate(c call) {
 	}
 }
 
-func operations(steps ...profile.Step) (list []profile.Operation) {
-	for _, step := range steps {
-		list = append(list, profile.Operation{Step: step})
-	}
-	return list
+func operations(steps ...profile.Step) []profile.Operation {
+	return mapped(steps, func(step profile.Step) profile.Operation { return profile.Operation{Step: step} })
 }
 
 func inTurn(steps ...profile.Step) profile.Operation {

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -180,10 +181,8 @@ func (c command) assign(roles []role, taken map[int]string) (ways []map[int]stri
 		named = unknown
 	}
 	for _, i := range named {
-		with := map[int]string{i: roles[0].template}
-		for at, value := range taken {
-			with[at] = value
-		}
+		with := maps.Clone(taken)
+		with[i] = roles[0].template
 		ways = append(ways, c.assign(roles[1:], with)...)
 	}
 	return ways
@@ -191,10 +190,5 @@ func (c command) assign(roles []role, taken map[int]string) (ways []map[int]stri
 
 // about is what tht's help says of the call.
 func (l *learner) about(c call) string {
-	for _, known := range l.commands() {
-		if c.has(known.words) {
-			return known.about
-		}
-	}
-	return ""
+	return first(keep(l.commands(), func(known command) bool { return c.has(known.words) })).about
 }

@@ -126,10 +126,7 @@ func (t sqlTable) columns() []string { return sortedKeys(t.rows[0]) }
 // distinctColumns finds those whose values all fit, and differ from each other.
 func (t sqlTable) distinctColumns(fits func(any) bool) []string {
 	return keep(t.columns(), func(column string) bool {
-		var values []any
-		for _, row := range t.rows {
-			values = append(values, row[column])
-		}
+		values := mapped(t.rows, func(row map[string]any) any { return row[column] })
 		return column != t.sessionColumn && len(distinct(keep(values, fits))) == len(t.rows)
 	})
 }

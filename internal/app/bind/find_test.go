@@ -115,3 +115,15 @@ func TestALedgerInAJSONColumnGivesTheFieldsThatEndTheWorkflow(t *testing.T) {
 	g.Expect(nested.lifted("$.phase")).To(BeEmpty())
 	g.Expect(sqlTable{rows: []map[string]any{entry}}.lifted(finished)).To(BeEmpty())
 }
+
+func TestAnAnswerIsLaidOutInEachKnownWay(t *testing.T) {
+	bodies := mapped(answerShapes([]string{"id", "reply"}, true), func(s answerShape) string {
+		return jsonread.JSON(s.body([]string{"id", "ticket"}))
+	})
+	NewWithT(t).Expect(distinct(bodies)).To(HaveExactElements(
+		`{"...":"{{answer}}","id":"{{gate_id}}"}`,
+		`{"id":"{{gate_id}}","reply":"{{answer}}","ticket":"{{gate_id}}"}`,
+		`{"reply":{"...":"{{answer}}","id":"{{gate_id}}"}}`,
+		`{"id":"{{gate_id}}","reply":"{{answer|json}}","ticket":"{{gate_id}}"}`,
+		`{"id":"{{gate_id}}","reply":"{{answer}}"}`))
+}

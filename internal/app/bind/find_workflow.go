@@ -173,14 +173,12 @@ func (w *walk) complete(phase thoth.Phase, written, reviewed []profile.Step) {
 	need(false)
 }
 
-func (w *walk) otherApprovals() (approvals [][]profile.Step) {
+// otherApprovals are the single commands that may close a phase.
+func (w *walk) otherApprovals() [][]profile.Step {
 	const pattern = `approve|advance|close|confirm`
 	steps := slices.Concat(w.seen, w.invocations(pattern, theSession, thePhase),
 		w.invocations(pattern, theSession, theNumber), w.invocations(pattern, theSession))
-	for _, step := range distinct(ranked(steps, stepText, pattern)) {
-		approvals = append(approvals, []profile.Step{step})
-	}
-	return approvals
+	return slices.Collect(slices.Chunk(distinct(ranked(steps, stepText, pattern)), 1))
 }
 
 func (w *walk) bindCompletion(phase thoth.Phase, work, approval []profile.Step) {
