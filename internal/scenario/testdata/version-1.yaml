@@ -80,3 +80,6 @@ steps:
   - expect: {session: e, decided: true}
   - call: {session: e, tool: rewrite_question, text: Which year exactly}
   - expect: {session: e, artifact: question.md, holds: year}
+  - stray: {text: no-such-session}
+  - noisy_stdout
+  - lift
