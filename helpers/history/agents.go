@@ -21,7 +21,8 @@ type Agent struct {
 	// Prompts holds the commands that gave it a message.
 	Prompts []string
 
-	told []string
+	told       []string
+	lastDialog string
 }
 
 // Alive reports whether the process is there.
@@ -77,7 +78,7 @@ func (l Log) Agents() (agents []Agent) {
 			live(fact.Pi).Waiting = false
 		case UIRequest:
 			if a := live(fact.Pi); fact.Dialog {
-				a.Dialogs, a.Answers[fact.ID] = append(a.Dialogs, fact.ID), 0
+				a.Dialogs, a.Answers[fact.ID], a.lastDialog = append(a.Dialogs, fact.ID), 0, fact.ID
 			}
 		case RunEnd:
 			// Only the first of Pi's two words counts, since the second may come after the next run has begun.
@@ -106,6 +107,8 @@ func (a *Agent) hear(at int, command Command) {
 	case command.Type == uiResponse && toDialog:
 		a.Answers[command.ID]++
 		a.Dialogs = slices.DeleteFunc(a.Dialogs, func(id string) bool { return id == command.ID })
+	case command.Type == uiResponse && (command.ID == "" || command.ID == "null") && a.Answers[a.lastDialog] > 0:
+		a.Answers[a.lastDialog]++ // The backend had forgotten the dialog, and answered it once more.
 	case command.Type == uiResponse || strings.HasPrefix(command.Type, "get_"):
 		// Acknowledging its status, or reading its state, gives it no task.
 	case slices.Contains([]string{"prompt", "steer", "follow_up"}, command.Type):

@@ -174,9 +174,10 @@ var histories = map[string]struct{ kept, broken, idle []Log }{
 	},
 	AllOrNothing.ID: {kept: []Log{{Review{Size: 3}}, {Review{Size: 3, Recorded: 3}}}, broken: []Log{{Review{Size: 123, Recorded: 100}}}},
 	RecordedOnce.ID: {
-		kept:   []Log{story(asking, answer), {Review{Size: 3, Recorded: 3, Retried: true}}},
-		broken: []Log{story(asking, answer, answer), {Review{Size: 1, Recorded: 2}}, {Review{Size: 1, Retried: true}}},
-		idle:   []Log{asking},
+		kept: []Log{story(asking, answer), {Review{Size: 3, Recorded: 3, Retried: true}}},
+		broken: []Log{story(asking, answer, answer), story(asking, answer, Command{Pi: 1, ID: "null", Type: uiResponse}),
+			{Review{Size: 1, Recorded: 2}}, {Review{Size: 1, Retried: true}}},
+		idle: []Log{asking},
 	},
 	ReopenIsAtomic.ID: {
 		kept:   []Log{{recovered(State{Phase: 7, Artifacts: plan})}, {recovered(State{Phase: 4, Ledger: Ledger{Reopenings: 1}})}},

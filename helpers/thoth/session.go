@@ -100,7 +100,12 @@ func (a *App) newest() *Session {
 
 // Identify takes the session's id from the answer to its creation.
 func (s *Session) Identify(created Reply) *Session {
-	s.ID, s.id = created.Text("session"), created.value("session")
+	return s.IdentifyAs(created.Text("session"), created.value("session"))
+}
+
+// IdentifyAs gives the session its id, as a text and as the value that a JSON body takes.
+func (s *Session) IdentifyAs(text string, value any) *Session {
+	s.ID, s.id = text, value
 	if len(s.ID) >= shortestID {
 		s.app.Record(history.Named{Session: s.Name, Text: s.ID})
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/op"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
 )
 
 // session is one of the scenario's.
@@ -66,6 +67,9 @@ func (p *player) session(name string) *session {
 // prepare does what comes before an action or a turn. A calm one runs alone, and with no fault.
 func (p *player) prepare(step Step, calm bool) *move {
 	s := p.session(step.Session)
+	if s != nil && s.ID == "" && step.Kind() == Action && p.pending(s) {
+		p.findInList(s)
+	}
 	var m *move
 	switch {
 	case step.Session != "" && s == nil:
@@ -119,6 +123,15 @@ func (p *player) action(s *session, step Step, calm bool) *move {
 		return p.call(s, step, calm)
 	}
 	return p.send(s.Op(op.Name(step.Verb)))
+}
+
+// findInList learns the id of a session whose start is still unanswered, as another tab would.
+func (p *player) findInList(s *session) {
+	listing := jsonread.Loose(p.read(p.app.Op(op.ListSessions)).Body)
+	found, _ := jsonread.Read("$..[?@[?@ == "+jsonread.JSON(s.question.Whole)+"]]['id','session_id','sessionId']", []any{listing})
+	if ids, _ := found.([]any); len(ids) > 0 {
+		s.IdentifyAs(jsonread.Text(ids[0]), ids[0])
+	}
 }
 
 // unsent records that the present step had nothing to act on. That cannot be helped if the target has ended the session,

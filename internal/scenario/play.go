@@ -108,7 +108,7 @@ func Play(ctx context.Context, app *thoth.App, steps []Step, options Options) Ou
 	app.Record(history.Canary{Text: app.Render("stack", "{{db.password}}", nil)})
 	for i, step := range steps {
 		if !p.GaveUp && !p.halted {
-			p.Step(step.String(), func() { p.play(step, i == len(steps)-1) })
+			p.Step(step.String(), func() { p.play(step, i == len(steps)-1 || steps[i+1].Verb == "compare") })
 		}
 	}
 	app.Record(history.StepBegan{})

@@ -51,7 +51,7 @@ type Args struct {
 	Tools     []string       `yaml:"tools,omitempty" is:"several of those, called in one message"`
 	Phase     string         `yaml:"phase,omitempty" is:"F1 to F8, or end"`
 	Text      string         `yaml:"text,omitempty" is:"the text; in a prompt or a call it replaces the longest text in the binding"`
-	Awkward   string         `yaml:"awkward,omitempty" is:"or a kind: separators, syntax, multibyte (100 KB), long (800 KB), large (2 MiB)"`
+	Awkward   string         `yaml:"awkward,omitempty" is:"or a kind: separators, syntax, multibyte (100 KB, or 300 from the model), long (800 KB), large (2 MiB)"`
 	Answer    bool           `yaml:"answer,omitempty" is:"also answer the tool's dialogs, and wait for its end"`
 	Refuse    bool           `yaml:"refuse,omitempty" is:"send the profile's refusal"`
 	Words     []string       `yaml:"words,omitempty" is:"words that the call's arguments contain, in this order; the default is any call"`

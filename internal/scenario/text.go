@@ -9,8 +9,11 @@ import (
 	"github.com/thothcheck/thothcheck/internal/binding"
 )
 
-// awkwardMarker starts the marker of each awkward text.
-const awkwardMarker = "awkward"
+const (
+	// awkwardMarker starts the marker of each awkward text.
+	awkwardMarker = "awkward"
+	multibyte     = "語🙂€𝄞界"
+)
 
 // newText makes a step's text. One that the scenario spells out has no marker.
 func newText(args Args) history.Text {
@@ -25,8 +28,8 @@ func newText(args Args) history.Text {
 	case "syntax":
 		text.Whole = `--flag=-x ` + marker + ` 'a' "b" \c \\d \n $(echo e) ` + "`echo f`" + ` $g ${h} %s %20 {{i}} $& <j> & | ; # end`
 	case "multibyte":
-		// It is longer than a pipe's buffer and shorter than an argument's limit. Its odd period puts some read's end inside a character.
-		text.Whole = marker + strings.Repeat("語🙂€𝄞界", 6000) + "end"
+		// It is longer than a pipe's buffer and shorter than an argument's limit.
+		text.Whole = marker + strings.Repeat(multibyte, 6000) + "end"
 	case "long":
 		// It is more than a socket holds, and less than the usual limit on a request.
 		text.Whole = marker + strings.Repeat(" and so on, and so forth, again.", 25_000) + " end"
@@ -42,6 +45,10 @@ func newText(args Args) history.Text {
 // newSpeech is newText for the model, which adds a marker to a text that has none.
 func newSpeech(args Args) history.Text {
 	text := newText(args)
+	if args.Awkward == "multibyte" {
+		// Over several reads, its odd period puts the end of one inside a character.
+		text.Whole += strings.Repeat(multibyte, 12000)
+	}
 	if text.Marker == "" {
 		text.Marker = thoth.Marker("text")
 		text.Whole += " " + text.Marker

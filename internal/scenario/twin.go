@@ -192,10 +192,10 @@ func (p *player) accountForFields(s *session, how string, reply thoth.Reply) {
 
 // accountForAgent adds how the session's last Pi was configured, and the configuration of its tht calls.
 func (p *player) accountForAgent(s *session) {
-	log, pi := p.history(), 0
+	log, pi, pis := p.history(), 0, 0
 	for _, agent := range log.Agents() {
 		if agent.Session == s.Name && agent.Ran() {
-			pi = agent.Pi
+			pi, pis = agent.Pi, pis+1
 		}
 	}
 	settings := p.app.Profile.Configure
@@ -205,8 +205,14 @@ func (p *player) accountForAgent(s *session) {
 			p.note(s.key("agent "+command.Type), fields)
 		}
 	}
-	for _, call := range history.Select(log, func(c history.ThtCall) bool { return c.Caller == probe.ByPi && slices.Contains(c.Args, s.ID) }) {
-		if _, config := (thoth.Call{Args: call.Args}).Flag(p.app.Profile.CLI.ConfigFlags...); config != "" {
+	// A resume need not name a workspace, so a later agent may work wherever the backend last looked the session up.
+	var backends string
+	for _, call := range history.Select(log, func(c history.ThtCall) bool { return slices.Contains(c.Args, s.ID) }) {
+		switch _, config := (thoth.Call{Args: call.Args}).Flag(p.app.Profile.CLI.ConfigFlags...); {
+		case config == "":
+		case call.Caller == probe.ByBackend:
+			backends = path.Base(config)
+		case call.Caller == probe.ByPi && (pis == 1 || path.Base(config) != backends):
 			p.note(s.key("agent configuration"), p.masked(path.Base(config)))
 		}
 	}

@@ -54,9 +54,10 @@ func (p *planner) everywhere(tier int, parts ...steps) {
 
 // review returns a call that leaves its dialog waiting, and one that has it answered. A profile may have neither.
 func (p *planner) review() (ask, review steps) {
-	if at := slices.IndexFunc(p.actions, func(a action) bool { return a.step.Answer }); at >= 0 {
-		call := p.actions[at].step
-		return steps{with(call, func(a *scenario.Args) { a.Answer = false })}, steps{call}
+	for _, call := range p.step("reviewer_decide", "reviewer_select") {
+		if call.Answer {
+			return steps{with(call, func(a *scenario.Args) { a.Answer = false })}, steps{call}
+		}
 	}
 	return nil, nil
 }

@@ -231,6 +231,18 @@ func TestFaultsOfOneRuleAreToldApartByTheirSpot(t *testing.T) {
 	}
 }
 
+func TestAViolationWithNoFaultDoesNotHideOneByOtherActions(t *testing.T) {
+	m := &model{t: t}
+	m.change = func(t *trial, _ bool) {
+		if text := m.played[len(m.played)-1]; strings.Contains(text, "unarchive") || strings.Contains(text, "model_error") {
+			t.Broken = []history.Violation{{Check: history.EndSeen.ID, Expected: "it holds", Observed: "it broke"}}
+		}
+	}
+	if found := m.search(t.Context(), newPlan(t, 100, "")).Exploration.Violations; len(found) != 2 {
+		t.Errorf("%+v", found)
+	}
+}
+
 func TestAnActionIsLeftOutOnlyWhenRefusedTwice(t *testing.T) {
 	for refusals, want := range map[int]bool{1: false, 2: true} {
 		m := &model{t: t}

@@ -47,7 +47,9 @@ func (f *finding) explains(v history.Violation, all steps) bool {
 	if f.question {
 		return check == f.Check && subset(features(f.steps[len(f.steps)-1:]), features(all))
 	}
-	if f.settled && f.reproduced == 0 && !subset(features(f.steps), features(all)) || !subset(families(f.steps), families(all)) {
+	// One that needs no fault is known by its actions alone.
+	byActions := f.settled && f.reproduced == 0 || len(causes(f.steps)) == 0
+	if byActions && !subset(features(f.steps), features(all)) || !subset(families(f.steps), families(all)) {
 		return false
 	}
 	// Whatever stops a run shows in a different way for each thing that then waits for it.

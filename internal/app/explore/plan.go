@@ -15,7 +15,8 @@ const (
 	survey
 	// broad tries each fault, each kind of text and each state once.
 	broad
-	// sweep fails, holds and kills each call that the survey saw.
+	// likely holds and kills the calls that the survey saw, where that is cheap or often shows a fault. sweep does the others.
+	likely
 	sweep
 	random
 )
@@ -98,21 +99,17 @@ func (p *planner) add(tier int, parts ...steps) *candidate {
 // opening plans all that needs no knowledge of the target's calls.
 func opening(actions []action) []candidate {
 	p := planner{actions: slices.Clone(actions)}
-	var asking []string
 	for _, a := range actions {
 		c := p.add(survey, a.before, steps{a.step})
 		c.surveys, c.follow = a.name, func(played []scenario.Played) []candidate { return sweeps(a, played[len(played)-1].Calls) }
 		if a.step.Kind() == scenario.Action && a.step.Client == "" {
 			p.add(broad, a.before, steps{both(a.step, a.step)})
 		}
-		if a.step.Answer {
-			asking = append(asking, a.name)
-		}
 		p.texts(a)
 		p.states(a)
 	}
-	if len(asking) > 1 {
-		p.add(broad, started, steps{with(on("call"), func(a *scenario.Args) { a.Tools = asking[:2] })})
+	if ask, _ := p.review(); ask != nil {
+		p.add(broad, watched, steps{with(ask[0], func(a *scenario.Args) { a.Tool, a.Tools = "", []string{a.Tool, a.Tool} })})
 	}
 	for _, verb := range faultVerbs {
 		if f := fault(verb); f.Kind() == scenario.Fault {
@@ -221,10 +218,10 @@ func sweeps(a action, calls [][]string) []candidate {
 		}
 		// With no Pi to start, a scenario costs little.
 		if !slices.ContainsFunc(append(steps{a.step}, a.before...), func(s step) bool { return s.Verb == "start" || s.Verb == "resume" }) {
-			tier = broad
+			tier = likely
 		}
-		// A call that is made again suggests a loop, which a failure can leave half done.
-		p.add(map[bool]int{true: broad, false: tier}[call.Skip == 1], a.before, steps{fail, a.step})
+		// Every call of a route is failed early. So is a tool's that is made again, since a loop can be left half done.
+		p.add(map[bool]int{true: broad, false: tier}[a.step.Verb != "call" && call.Skip == 0 || call.Skip == 1], a.before, steps{fail, a.step})
 		p.add(max(tier, sweep), a.before, steps{with(fail, func(a *scenario.Args) { a.After = true }), a.step})
 		p.killAt(tier, a, call, 1)
 		for i, rival := range []step{a.step, on("resume"), on("delete"), on("archive"), fault("kill_pi"), fault("restart_backend")} {
@@ -233,15 +230,18 @@ func sweeps(a action, calls [][]string) []candidate {
 			}
 			// Two actions of the backend on one session are where it needs a lock, above all if both start or end a Pi.
 			tier := random
-			if owns := []string{"resume", "archive", "delete"}; slices.Contains(owns, a.name) && slices.Contains(owns, rival.Verb) {
-				tier = broad
+			owns := []string{"resume", "archive", "delete"}
+			// After its first call, a session that is being started may be in the list.
+			listed := a.name == "start" && len(seen) > 1 && rival.Verb == "delete"
+			if listed || slices.Contains(owns, a.name) && slices.Contains(owns, rival.Verb) {
+				tier = likely
 			} else if a.step.Kind() == scenario.Action && rival.Kind() == scenario.Action {
 				tier = sweep
 			}
 			p.add(tier, a.before, steps{hold, a.step, rival})
 			// Held between its read and its write, a call may undo what a rival has done meanwhile.
 			if rival.Verb == "archive" {
-				p.add(map[bool]int{true: broad, false: sweep}[a.step.Kind() == scenario.Fault], a.before,
+				p.add(map[bool]int{true: likely, false: sweep}[a.step.Kind() == scenario.Fault], a.before,
 					steps{with(hold, func(a *scenario.Args) { a.Write = 1 }), a.step, rival})
 			}
 		}
@@ -269,7 +269,7 @@ func (p *planner) killAt(tier int, a action, call scenario.Args, write int) {
 	p.add(tier, a.before, steps{{Verb: "kill_tht", Args: call}, a.step}).follow = func(played []scenario.Played) []candidate {
 		var next planner
 		if killed := played[len(played)-1].Refusal != ""; killed && write < maxWrites {
-			next.killAt(broad, a, call, write+1)
+			next.killAt(map[bool]int{true: likely, false: sweep}[write < blindWrites], a, call, write+1)
 		} else if (a.step.Verb == "call" || a.name == "answer") && write < blindWrites {
 			next.killAt(random, a, call, write+1)
 		}

@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	// randomEvery is how often a random scenario comes between the planned ones, once the broad ones are done.
+	// randomEvery is how often a random scenario comes between the planned ones, once the likely ones are done.
 	// Before that it would find what they do, and take far longer to shrink.
 	randomEvery = 5
 	// maxFailures is how many scenarios in a row may be unplayable before a worker stops.
@@ -152,7 +152,7 @@ func (s *search) next() (c candidate, more bool) {
 	s.begun++
 	s.planned = slices.DeleteFunc(s.planned, s.pointless)
 	switch {
-	case len(s.planned) > 0 && s.begun%randomEvery != 0 || slices.ContainsFunc(s.planned, func(c candidate) bool { return c.tier <= broad }):
+	case len(s.planned) > 0 && s.begun%randomEvery != 0 || slices.ContainsFunc(s.planned, func(c candidate) bool { return c.tier <= likely }):
 		at := s.best(s.planned)
 		c = s.planned[at]
 		s.planned = slices.Delete(s.planned, at, at+1)

@@ -20,7 +20,7 @@ const maxRPCLine = 16 << 20
 func (s *server) tap(c *call, fds []int) {
 	filters := []filter{s.tapWhole(probe.KindStdin, c), s.tapWhole(probe.KindStdout, c)}
 	if c.program == probe.Pi {
-		filters[0] = byLine(maxRPCLine, func(line []byte) []byte { return s.recordLine(probe.KindToPi, c, line) })
+		filters[0] = unheld(byLine(maxRPCLine, func(line []byte) []byte { return s.recordLine(probe.KindToPi, c, line) }))
 		filters[1] = byLine(maxRPCLine, func(line []byte) []byte { return s.recordLine(probe.KindFromPi, c, s.disturb(c, line)) })
 	}
 	for i, pass := range filters[len(filters)-len(fds)/2:] {
@@ -63,6 +63,14 @@ func byLine(limit int, pass func(line []byte) []byte) filter {
 			out, held = pass(held), nil
 		}
 		return out
+	}
+}
+
+// unheld shows each chunk to the filter, and passes it on as it is. So a reader that has stopped holds up the writer.
+func unheld(see filter) filter {
+	return func(chunk []byte) []byte {
+		see(chunk)
+		return chunk
 	}
 }
 

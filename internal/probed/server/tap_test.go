@@ -12,6 +12,17 @@ import (
 	"github.com/thothcheck/thothcheck/internal/dev/fuzzseed"
 )
 
+func TestAnUnfinishedLineToPiIsNotHeldBack(t *testing.T) {
+	var seen []string
+	pass := unheld(byLine(maxRPCLine, func(line []byte) []byte {
+		seen = append(seen, string(line))
+		return line
+	}))
+	if first, second := pass([]byte("ab")), pass([]byte("c\n")); string(first) != "ab" || string(second) != "c\n" || !slices.Equal(seen, []string{"abc\n"}) {
+		t.Errorf("passed %q and %q, and saw %q", first, second, seen)
+	}
+}
+
 // FuzzRPCTap cuts a stream anywhere. Only a response that a rule names may come out changed.
 func FuzzRPCTap(f *testing.F) {
 	f.Add([]byte("{\"type\":\"response\",\"command\":\"set_model\",\"success\":true}\r\n\nnot json \"response\"\n\xff"), uint8(3))
