@@ -36,6 +36,19 @@ func (l Ledger) Extends(earlier Ledger) bool {
 	return len(now) >= len(then) && slices.Equal(now[:len(then)], then)
 }
 
+// repeatedSeq returns a sequence number that two entries have, if the target numbers them.
+func (l Ledger) repeatedSeq() json.Number {
+	taken := map[json.Number]bool{}
+	for _, text := range l.Entries {
+		var entry struct{ Seq json.Number }
+		if json.Unmarshal([]byte(text), &entry) == nil && entry.Seq != "" && taken[entry.Seq] {
+			return entry.Seq
+		}
+		taken[entry.Seq] = true
+	}
+	return ""
+}
+
 func (l Ledger) whole() []string {
 	return slices.DeleteFunc(slices.Clone(l.Entries), func(entry string) bool { return strings.HasPrefix(entry, "{") && !json.Valid([]byte(entry)) })
 }
@@ -106,7 +119,10 @@ var LedgerOnlyGrows = Rule{"ledger/only-grows", "a ledger keeps its entries as t
 		return brokenIf(!after.Extends(before) || len(after.Entries) == len(before.Entries),
 			"%s did not append to the ledger: it had %d entries, and has %d", m, len(before.Entries), len(after.Entries))
 	}),
-	eachPair(func(earlier, later LedgerRead, _, _ Log) []Case {
+	eachPair(func(earlier, later LedgerRead, _, log Log) []Case {
+		if seq := later.repeatedSeq(); seq != "" && Has[Disturbance](log, nil) {
+			return brokenIf(true, "two entries in the ledger of session %s have the seq %s", later.Session, seq)
+		}
 		return brokenIf(!later.Extends(earlier.Ledger), "the ledger of session %s no longer starts with the entries that it had", later.Session)
 	}))}
 

@@ -184,9 +184,10 @@ var histories = map[string]struct{ kept, broken, idle []Log }{
 		broken: []Log{{recovered(State{Phase: 7})}, {recovered(State{Phase: 4, Ledger: Ledger{Reopenings: 2}})}},
 	},
 	LedgerOnlyGrows.ID: {
-		kept:   []Log{{ledger("a"), ledger("a", "b")}, {ledger("a", `{"torn`), ledger("a", "b")}},
-		broken: []Log{{ledger("a"), ledger("b", "c")}, {Move{Before: State{Phase: 1}, After: State{Phase: 2}}}},
-		idle:   []Log{{ledger("a")}, {ledger("a"), Rewritten{All: true}, ledger()}},
+		kept: []Log{{ledger("a"), ledger("a", "b")}, {ledger("a", `{"torn`), ledger("a", "b")}},
+		broken: []Log{{ledger("a"), ledger("b", "c")}, {ledger(), Disturbance{}, ledger(`{"seq": 1}`, `{"seq": 1}`)},
+			{Move{Before: State{Phase: 1}, After: State{Phase: 2}}}},
+		idle: []Log{{ledger("a")}, {ledger("a"), Rewritten{All: true}, ledger()}},
 	},
 	PhaseFollowsMoves.ID: {
 		kept:   []Log{{Move{Reopened: 2, After: State{Phase: 2, Ledger: ledger("a").Ledger}}}},

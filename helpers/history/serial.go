@@ -5,6 +5,8 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
+	"unicode/utf8"
 
 	"github.com/anishathalye/porcupine"
 
@@ -163,6 +165,14 @@ func (l Log) serial(exchanges []Exchange, reading op.Name) []Case {
 	return []Case{broken}
 }
 
+// opening quotes a text's start. The size of a longer one tells it from another that starts alike.
+func opening(text string) string {
+	if utf8.RuneCountInString(text) <= 40 {
+		return strconv.Quote(text)
+	}
+	return fmt.Sprintf("%.40q… (%d bytes)", text, len(text))
+}
+
 func (x Exchange) outcome() string {
 	switch {
 	case x.Op == listed:
@@ -172,9 +182,9 @@ func (x Exchange) outcome() string {
 	case x.Op == op.Status:
 		return fmt.Sprintf("session %s cannot be read", x.Session)
 	case x.Op == op.ReadSetting:
-		return fmt.Sprintf("the setting reads as %.40q", jsonread.Text(x.Read["text"]))
+		return "the setting reads as " + opening(jsonread.Text(x.Read["text"]))
 	case x.OK && x.Op == op.SaveSetting:
-		return fmt.Sprintf("%.40q was saved", x.Text)
+		return opening(x.Text) + " was saved"
 	case x.OK:
 		return fmt.Sprint(x.Op, " was acknowledged")
 	}

@@ -3,7 +3,6 @@ package thoth
 import (
 	"context"
 	"fmt"
-	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -147,7 +146,7 @@ func (a *App) Terminate(ctx context.Context) *Fault {
 	return a.stopBackend(ctx, func() {
 		pid := a.Backend(ctx)
 		ProveOfTarget(pid != 0, "the backend had gone before it could be sent SIGTERM")
-		told := behindShells(must(a.probe().Processes(ctx)), pid)
+		told := behindLaunchers(must(a.probe().Processes(ctx)), pid)
 		for _, pid := range told {
 			a.signal(ctx, pid, syscall.SIGTERM)
 		}
@@ -162,19 +161,27 @@ func (a *App) Terminate(ctx context.Context) *Fault {
 	})
 }
 
-// behindShells returns the process and, if that is a shell, what it runs. A shell passes no signal on, which is a
-// matter of the profile's command and no fault of the backend.
-func behindShells(processes []probe.Process, pid int) []int {
-	pids := []int{pid}
-	isShell := slices.ContainsFunc(processes, func(p probe.Process) bool {
-		return p.PID == pid && slices.Contains([]string{"sh", "bash", "dash", "ash", "zsh"}, path.Base(p.Argv[0]))
-	})
+// A shell passes no signal on, and a package manager runs its scripts in one. That is a matter of the profile's command,
+// and no fault of the backend.
+var (
+	shell          = regexp.MustCompile(`^(\S*/)?(sh|bash|dash|ash|zsh)( |$)`)
+	packageManager = regexp.MustCompile(`^(\S*node )?(\S*/)?(npm|npx|pnpm|yarn)(-cli)?(\.c?js)?( |$)`)
+)
+
+// behindLaunchers returns the processes to signal in place of one that may only have launched the backend.
+func behindLaunchers(processes []probe.Process, pid int) (pids []int) {
+	is := func(kind *regexp.Regexp) bool {
+		return slices.ContainsFunc(processes, func(p probe.Process) bool { return p.PID == pid && kind.MatchString(strings.Join(p.Argv, " ")) })
+	}
 	for _, child := range processes {
-		if isShell && child.PPID == pid && child.Program == "" {
-			pids = append(pids, behindShells(processes, child.PID)...)
+		if child.PPID == pid && child.Program == "" && (is(shell) || is(packageManager)) {
+			pids = append(pids, behindLaunchers(processes, child.PID)...)
 		}
 	}
-	return pids
+	if is(packageManager) && pids != nil {
+		return pids // It would pass on a second signal.
+	}
+	return append([]int{pid}, pids...)
 }
 
 // Usage counts the stack's processes, and what the backend holds with those behind it that are neither Pi nor tht.

@@ -44,6 +44,8 @@ type move struct {
 	session *session
 	// expected is set once its very status has been.
 	done, expected bool
+	// busy is set if it comes while the agent waits at a dialog, or is a prompt in the middle of a run.
+	busy bool
 }
 
 // answer is what an expectation sees, or nil. A call's is kept, since a later death of its Pi would read as its own failure.
@@ -84,7 +86,9 @@ func (p *player) prepare(step Step, calm bool) *move {
 	case step.Kind() == Turn && step.Verb != "call":
 		return p.speak(s, step)
 	default:
+		busy := s != nil && (s.Agent().Asks() && step.Verb != "answer" || s.Agent().Waiting && step.Verb == "prompt")
 		m = p.action(s, step, calm)
+		m.busy = busy
 	}
 	m.step, p.last, p.answers[p.now()] = p.now(), m, m
 	return m

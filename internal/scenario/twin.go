@@ -18,6 +18,9 @@ import (
 // Detail is in the key of each entry of an account that a crash or a failure may rightly change, such as a session's status.
 const Detail = "'s "
 
+// KeepsModel ends the key of an entry that only a session with a model of its own has.
+const KeepsModel = "runs on the model that it was stored with"
+
 // retried lists the verbs that are tried again at the close if a fault has failed them.
 var retried = []string{"call", "reopen", "finalize", "archive", "unarchive", "delete", "save_setting"}
 
@@ -56,9 +59,9 @@ func (p *player) compareAnswers() (twin history.Twin) {
 			answer.Told, p.Account[answer.Key] = reply.String(), p.tell(*reply)
 			p.accountForStep(answer.Key, step, *reply)
 		}
-		// A text may be refused, but only its size excuses a server error.
-		breaks := reply != nil && reply.Status >= http.StatusInternalServerError && (step.Awkward == "syntax" || step.Awkward == "separators")
-		answer.MayFail = disturbed || step.Awkward != "" && !breaks
+		// A text may be refused, and so may a request to a busy agent, but only a text's size excuses a server error.
+		breaks := reply != nil && reply.Status >= http.StatusInternalServerError && slices.Contains([]string{"", "syntax", "separators"}, step.Awkward)
+		answer.MayFail = disturbed || (step.Awkward != "" || p.answers[index].busy) && !breaks
 		if _, inTwin := twin.Plain[answer.Key]; inTwin && step.More == 0 {
 			twin.Answers = slices.Insert(twin.Answers, 0, answer)
 		} else {
@@ -169,6 +172,13 @@ func (p *player) accountForState(s *session, listing thoth.Reply) {
 	loaded := p.read(s.Op(op.LoadSession))
 	p.note(s.key("loads"), loaded.OK)
 	p.accountForFields(s, "loaded", loaded)
+	if model := jsonread.JSON(p.app.Render("stack", "{{model.id}}", nil)); strings.Contains(loaded.Body, model) {
+		p.note(s.key(KeepsModel), !slices.ContainsFunc(p.history().Agents(), func(agent history.Agent) bool {
+			return agent.Session == s.Name && history.Has(p.history(), func(c history.Command) bool {
+				return c.Pi == agent.Pi && c.Type == p.app.Profile.Configure.Model && !strings.Contains(c.Line, model)
+			})
+		}))
+	}
 }
 
 // accountForFields adds the texts and flags of the object in an answer that has the session's id.

@@ -14,9 +14,12 @@ import (
 	"github.com/thothcheck/thothcheck/internal/probed/wire"
 )
 
+// ModelID names the scripted model.
+const ModelID = "scripted"
+
 // scripted is the model that a probe is to serve on a port.
 func scripted(port int) wire.Model {
-	return wire.Model{Provider: "thothcheck", ID: "scripted", Addr: loopback(port)}
+	return wire.Model{Provider: "thothcheck", ID: ModelID, Addr: loopback(port)}
 }
 
 // described returns the profile's services, with the backend as one of them.

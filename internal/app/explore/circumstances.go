@@ -6,6 +6,7 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/internal/scenario"
+	"github.com/thothcheck/thothcheck/internal/stack"
 )
 
 // This file plans the circumstances that must change nothing, an axis at a time.
@@ -18,6 +19,10 @@ var (
 )
 
 func saying(s step, text string) step { return with(s, func(a *scenario.Args) { a.Text = text }) }
+
+func compare(account map[string]any) steps {
+	return steps{{Verb: "compare", Args: scenario.Args{With: account}}}
+}
 
 func reach(phase string) step { return with(on("reach"), func(a *scenario.Args) { a.Phase = phase }) }
 
@@ -87,6 +92,22 @@ func (p *planner) pasts() {
 		}
 	}
 	p.everywhere(broad, p.step("save_setting", "read_setting", "save_setting", "read_setting"), steps{fault("restart_backend")})
+}
+
+// moments takes the actions that suit an idle agent while it is busy, and those that end a session while it is idle.
+func (p *planner) moments() {
+	ask, _ := p.review()
+	served := compare(map[string]any{"session a read": history.Served, "session a prompt": history.Served, "list": history.Served})
+	p.add(broad, watched, p.step("read", "list", "prompt"), served)
+	p.add(broad, watched, ask, p.step("read", "list", "prompt"), served)
+	for _, end := range p.step("delete", "archive") {
+		p.add(broad, watched, steps{on("end_run"), end})
+		p.add(broad, watched, ask, steps{end})
+	}
+	// The setting is put back, since a session with no model of its own needs it.
+	if save := p.step("save_setting"); save != nil {
+		p.add(broad, started, save, steps{on("restart_pi"), saying(save[0], stack.ModelID)}, compare(map[string]any{"session a " + scenario.KeepsModel: true}))
+	}
 }
 
 // company puts a neighbour beside the session, however that fares, and a client that looks before each change.

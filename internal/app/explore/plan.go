@@ -124,6 +124,7 @@ func opening(actions []action) []candidate {
 	}
 	p.races()
 	p.pasts()
+	p.moments()
 	p.company()
 	p.lives()
 	p.cycles()
@@ -246,6 +247,10 @@ func sweeps(a action, calls [][]string) []candidate {
 			}
 		}
 		p.add(random, a.before, steps{with(hold, func(a *scenario.Args) { a.Write = 2 }), a.step, a.step})
+		// A second writer comes between a review's read of the ledger and its write.
+		if a.name == "reviewer_decide" {
+			p.add(likely, a.before, steps{with(hold, func(a *scenario.Args) { a.Write = 1 }), a.step, reach("F2")})
+		}
 		// While the call is held, a neighbour does the same with a text of its own.
 		if other := neighbours(a.step)[0]; a.step.Session != "" && a.step.Kind() <= scenario.Turn {
 			if other.Verb == "call" {

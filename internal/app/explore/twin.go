@@ -76,9 +76,8 @@ func (s *search) playTwins(ctx context.Context, play stage, all steps, how manne
 	if len(values) == 0 {
 		return play(ctx, all, how)
 	}
-	compare := step{Verb: "compare", Args: scenario.Args{With: values}}
-	t := play(ctx, append(slices.Clone(all), compare), how)
-	t.Steps, t.compare = t.Steps[:min(len(t.Steps), len(all))], compare
+	t := play(ctx, slices.Concat(all, compare(values)), how)
+	t.Steps, t.compare = t.Steps[:min(len(t.Steps), len(all))], compare(values)[0]
 	return t
 }
 
