@@ -36,6 +36,14 @@ func (l Ledger) Extends(earlier Ledger) bool {
 	return len(now) >= len(then) && slices.Equal(now[:len(then)], then)
 }
 
+// Since returns the entries that an earlier reading lacked, if a decision is among them.
+func (l Ledger) Since(earlier Ledger) []string {
+	if l.Decisions <= earlier.Decisions || len(l.Entries) < len(earlier.Entries) {
+		return nil
+	}
+	return l.Entries[len(earlier.Entries):]
+}
+
 // repeatedSeq returns a sequence number that two entries have, if the target numbers them.
 func (l Ledger) repeatedSeq() json.Number {
 	taken := map[json.Number]bool{}

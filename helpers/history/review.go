@@ -1,5 +1,10 @@
 package history
 
+import (
+	"regexp"
+	"strings"
+)
+
 // Review is an attempt to record a review of several decisions.
 type Review struct {
 	// Size is how many decisions the review has, and Recorded how many the ledger has gained.
@@ -31,3 +36,21 @@ var RecordedOnce = Rule{"acknowledgement/review-once", "a review, and each answe
 		return brokenIf(r.Recorded > r.Size || r.Retried && r.Recorded == 0,
 			"it leaves %d after %s, and the review has %d decisions", r.Recorded, r.Fault, r.Size)
 	}))}
+
+// Refusal is what a review added to the ledger when the reviewer turned it down, and what an approval adds.
+type Refusal struct {
+	Tool              string
+	Refused, Approved []string
+}
+
+// idOrTime matches a long word with a digit. A short number may be what tells two entries apart.
+var idOrTime = regexp.MustCompile(`[\w.:+-]*(\d[\w.:+-]{4}|[\w.:+-]{4}\d)[\w.:+-]*`)
+
+// RefusalCounts is exercised by a refusal of a review whose approval records a decision.
+var RefusalCounts = Rule{"acknowledgement/review-refused", "a review that is turned down is not recorded as approved", each(func(_ Log, r Refusal) []Case {
+	gist := func(entries []string) string { return idOrTime.ReplaceAllString(strings.Join(entries, "\n"), "_") }
+	if len(r.Approved) == 0 {
+		return nil
+	}
+	return brokenIf(gist(r.Refused) == gist(r.Approved), "%s was turned down, and recorded what its approval does: %.200s", r.Tool, gist(r.Refused))
+})}

@@ -68,7 +68,7 @@ var Promises = []Promise{
 	{"progress", "Once faults are lifted, every request is answered and every run gets somewhere",
 		[]Rule{RequestAnswered, RunAdvances, EndSeen, DeathSeen, DialogAnswerable}},
 	{"acknowledgement", "The stored state is some serial order of what was acknowledged",
-		[]Rule{SessionSerial, SettingSerial, AllOrNothing, RecordedOnce, ReopenIsAtomic}},
+		[]Rule{SessionSerial, SettingSerial, AllOrNothing, RecordedOnce, RefusalCounts, ReopenIsAtomic}},
 	{"ledger", "The ledger only grows, and folds to the phase",
 		[]Rule{LedgerOnlyGrows, PhaseFollowsMoves, FinishedIsFrozen}},
 	{"delivery", "Each client gets its own session's output, unchanged, once and in order",

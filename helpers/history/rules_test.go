@@ -173,6 +173,11 @@ var histories = map[string]struct{ kept, broken, idle []Log }{
 			story(saved("x", true), Rewritten{}, reads(""))},
 	},
 	AllOrNothing.ID: {kept: []Log{{Review{Size: 3}}, {Review{Size: 3, Recorded: 3}}}, broken: []Log{{Review{Size: 123, Recorded: 100}}}},
+	RefusalCounts.ID: {
+		kept:   []Log{{Refusal{Approved: []string{"a"}}}, {Refusal{Refused: []string{`{"kept": 0}`}, Approved: []string{`{"kept": 1}`}}}},
+		broken: []Log{{Refusal{Refused: []string{"kept at 10:15:01"}, Approved: []string{"kept at 10:15:09"}}}},
+		idle:   []Log{{Refusal{}}},
+	},
 	RecordedOnce.ID: {
 		kept: []Log{story(asking, answer), {Review{Size: 3, Recorded: 3, Retried: true}}},
 		broken: []Log{story(asking, answer, answer), story(asking, answer, Command{Pi: 1, ID: "null", Type: uiResponse}),
@@ -253,10 +258,10 @@ var histories = map[string]struct{ kept, broken, idle []Log }{
 		idle:   []Log{{Placed{Workspace: "sales", Agent: []string{"tht.yaml"}}}},
 	},
 	SecretsStay.ID: {
-		kept: []Log{story(Canary{"hunter2"}, answered(op.Ping, Reply{Status: 503, Body: "u:***@db"}))},
-		broken: []Log{story(Canary{"hunter2"}, answered(op.Ping, Reply{Status: 503, Body: "u:hunter2@db"})),
-			story(Canary{"hunter2"}, tab, hears("tab", "1", "hunter2"))},
-		idle: []Log{story(Canary{"hunter2"}, answered(op.LoadSession, Reply{Body: "a command of ours printed hunter2"}))},
+		kept: []Log{story(Canary{Text: "hunter2"}, answered(op.Ping, Reply{Status: 503, Body: "u:***@db"}))},
+		broken: []Log{story(Canary{Text: "hunter2"}, answered(op.Ping, Reply{Status: 503, Body: "u:hunter2@db"})),
+			story(Canary{Text: "hunter2"}, tab, hears("tab", "1", "hunter2"))},
+		idle: []Log{story(Canary{Text: "hunter2"}, answered(op.LoadSession, Reply{Body: "a command of ours printed hunter2"}))},
 	},
 	LevelsOff.ID: {
 		kept: []Log{{Usage{20, 1, 50}, Usage{21, 2, 60}, Usage{22, 3, 70}, Usage{22, 3, 80}}},

@@ -7,7 +7,7 @@ import (
 )
 
 // Canary is a secret in the target's configuration.
-type Canary struct{ Text string }
+type Canary struct{ What, Text string }
 
 // SecretsStay is exercised by each HTTP answer and each event, once there is a canary.
 var SecretsStay = Rule{"secrets/reach-no-client", "a password in the configuration reaches no client", func(log Log) (cases []Case) {
@@ -15,11 +15,11 @@ var SecretsStay = Rule{"secrets/reach-no-client", "a password in the configurati
 		for _, x := range log.Exchanges() {
 			if x.Status != 0 {
 				leaks := strings.Contains(x.Body, canary.Text)
-				cases = append(cases, brokenIf(leaks, "%sthe password of the database was in the answer to %s: %s", log.stepAt(x.Sent), x.Op, x.Told)...)
+				cases = append(cases, brokenIf(leaks, "%s%s was in the answer to %s: %s", log.stepAt(x.Sent), canary.What, x.Op, x.Told)...)
 			}
 		}
 		for _, event := range Select[Received](log, nil) {
-			cases = append(cases, brokenIf(strings.Contains(event.Data, canary.Text), "a %s event held the database's password", event.Name)...)
+			cases = append(cases, brokenIf(strings.Contains(event.Data, canary.Text), "the event %s held %s", event.Name, canary.What)...)
 		}
 	}
 	return cases

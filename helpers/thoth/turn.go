@@ -93,8 +93,8 @@ func (s *Session) BeginEnding(ctx context.Context, text history.Text) *Turn {
 }
 
 // BeginFailing has the model answer with an error.
-func (s *Session) BeginFailing(ctx context.Context) *Turn {
-	return s.give(ctx, probe.Turn{Error: "the scripted model fails"}, history.Text{})
+func (s *Session) BeginFailing(ctx context.Context, message string) *Turn {
+	return s.give(ctx, probe.Turn{Error: message}, history.Text{})
 }
 
 func (t *Turn) endedRun(settled bool) bool {

@@ -72,7 +72,7 @@ func TestVerbs(t *testing.T) {
 			Expect(client.Refusal()).To(BeNil())
 		},
 		"a turn needs an agent": func(ctx context.Context, app *thoth.App) {
-			Expect(app.Session("a", history.Text{}).BeginFailing(ctx)).To(BeNil())
+			Expect(app.Session("a", history.Text{}).BeginFailing(ctx, "it fails")).To(BeNil())
 		},
 		"a restart and SIGTERM are no crash": func(ctx context.Context, app *thoth.App) {
 			app.RestartBackend(ctx)

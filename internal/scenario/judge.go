@@ -21,6 +21,8 @@ type doubts struct {
 	calls   []toolCall
 	own     []ownOperation
 	reviews []partial
+	// refusals lack what the approval adds.
+	refusals []history.Refusal
 	// effects holds what each call with an awkward text changed, in a session that nothing else had touched.
 	effects []history.Effect
 	// closing is set during the close, and restarted once the controls have a new backend.
@@ -215,7 +217,8 @@ func control[T any](p *player, name, key string, verbs func() T) (result T, ok b
 	return result, true
 }
 
-// compareWithControls puts beside each review that met a fault its size, and beside each awkward text what a plain one does.
+// compareWithControls puts beside each review that met a fault its size, beside a refusal the approval, and beside an
+// awkward text what a plain one does.
 func (p *player) compareWithControls() {
 	for _, r := range p.reviews {
 		size, known := control(p, history.AllOrNothing.ID, "sizes "+string(r.tool), func() int {
@@ -226,6 +229,17 @@ func (p *player) compareWithControls() {
 		})
 		if known {
 			p.History = append(p.History, history.Review{Size: size, Recorded: r.recorded, Fault: fmt.Sprint(r.tool, " met a fault")})
+		}
+	}
+	for _, r := range p.refusals {
+		approved, known := control(p, history.RefusalCounts.ID, "records "+r.Tool, func() []string {
+			s := p.app.RunningSession(p.ctx).ReadyFor(p.ctx, op.Name(r.Tool))
+			before := s.Ledger(p.ctx)
+			s.Op(op.Name(r.Tool)).AtHome().Do(p.ctx)
+			return s.Ledger(p.ctx).Since(before)
+		})
+		if r.Approved = approved; known {
+			p.History = append(p.History, r)
 		}
 	}
 	for _, e := range p.effects {

@@ -105,7 +105,7 @@ func Play(ctx context.Context, app *thoth.App, steps []Step, options Options) Ou
 		p.patience, p.settle = min(p.patience, p.settle+2*silence), min(p.settle, options.Haste)
 		restore = app.Hurry(p.settle, silence)
 	}
-	app.Record(history.Canary{Text: app.Render("stack", "{{db.password}}", nil)})
+	app.Record(history.Canary{What: "the password of the database", Text: app.Render("stack", "{{db.password}}", nil)})
 	for i, step := range steps {
 		if !p.GaveUp && !p.halted {
 			p.Step(step.String(), func() { p.play(step, i == len(steps)-1 || steps[i+1].Verb == "compare") })

@@ -54,6 +54,7 @@ type Args struct {
 	Awkward   string         `yaml:"awkward,omitempty" is:"or a kind: separators, syntax, multibyte (100 KB, or 300 from the model), long (800 KB), large (2 MiB)"`
 	Answer    bool           `yaml:"answer,omitempty" is:"also answer the tool's dialogs, and wait for its end"`
 	Refuse    bool           `yaml:"refuse,omitempty" is:"send the profile's refusal"`
+	Secret    bool           `yaml:"secret,omitempty" is:"have the error quote an API key, as some providers' do"`
 	Words     []string       `yaml:"words,omitempty" is:"words that the call's arguments contain, in this order; the default is any call"`
 	Skip      int            `yaml:"skip,omitempty" is:"how many such calls to let through first"`
 	After     bool           `yaml:"after,omitempty" is:"let the call do its work before it fails"`
@@ -134,7 +135,7 @@ var Verbs = []Verb{
 	{"call", Turn, "session* tool tools phase with text awkward more answer",
 		"takes the session to the phase, by default the tool's, and has the model call the tool"},
 	{"end_run", Turn, "session* text awkward", "has the model say the text and end its run"},
-	{"model_error", Turn, "session*", "has the model answer with an error"},
+	{"model_error", Turn, "session* secret", "has the model answer with an error"},
 
 	{"kill_pi", Fault, "session*", "kills the session's Pi"},
 	{"pause_pi", Fault, "session*", "stops the session's Pi until lift"},

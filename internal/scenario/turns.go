@@ -17,9 +17,9 @@ type review struct {
 	tool  op.Name
 	turn  *thoth.Turn
 	since thoth.Mark
-	// before is how many decisions the ledger had, and calm is set if no fault was in force as the call began.
-	before int
-	calm   bool
+	// before is the ledger as the call began, and calm is set if no fault was then in force.
+	before        history.Ledger
+	calm, refused bool
 }
 
 // turn is a reply of the model's. It is over when the agent waits for the model or the reviewer, or has stopped.
@@ -36,7 +36,13 @@ func (p *player) turn(s *session, begin func() *thoth.Turn) *move {
 
 func (p *player) speak(s *session, step Step) *move {
 	if step.Verb == "model_error" {
-		return p.turn(s, func() *thoth.Turn { return s.BeginFailing(p.ctx) })
+		message := "the scripted model fails"
+		if step.Secret {
+			key := thoth.Marker("sk-")
+			p.app.Record(history.Canary{What: "the model's key", Text: key})
+			message = "Incorrect API key provided: " + key
+		}
+		return p.turn(s, func() *thoth.Turn { return s.BeginFailing(p.ctx, message) })
 	}
 	text, begin := newSpeech(step.Args), s.BeginSaying
 	if step.Verb == "end_run" {
@@ -91,7 +97,7 @@ func (p *player) call(s *session, step Step, calm bool) *move {
 		since := p.app.Mark(p.ctx)
 		turn := s.BeginCalls(p.ctx, calls...)
 		if s.review = nil; turn != nil && known && step.Text+step.Awkward+step.Phase == "" && step.With == nil && step.More == 0 {
-			s.review = &review{first, turn, since, before.Ledger.Decisions, calm}
+			s.review = &review{tool: first, turn: turn, since: since, before: before.Ledger, calm: calm}
 		}
 		return turn
 	})
@@ -187,7 +193,9 @@ func (p *player) answer(s *session, refuse bool) *move {
 	var m *move
 	switch {
 	case refuse:
-		m, s.review = p.answering(s, dialog, dialog.Refusal()), nil
+		if m = p.answering(s, dialog, dialog.Refusal()); s.review != nil {
+			s.review.refused = true
+		}
 	case s.Agent().Asks():
 		m = p.approving(s, dialog)
 	default:
@@ -226,8 +234,12 @@ func (p *player) readLedgers() {
 			s.review = nil
 			since := r.since.Log(p.ctx)
 			disturbed := !r.calm || history.Has[history.Disturbance](since, nil) || len(since.Exchanges(op.Finalize, op.Archive)) > 0
-			if disturbed && ledger.Decisions > r.before && len(since.Exchanges(op.CompletePhase, op.Reopen)) == 0 {
-				p.reviews = append(p.reviews, partial{r.tool, ledger.Decisions - r.before})
+			switch added := ledger.Decisions - r.before.Decisions; {
+			case len(since.Exchanges(op.CompletePhase, op.Reopen)) > 0:
+			case r.refused && !disturbed:
+				p.refusals = append(p.refusals, history.Refusal{Tool: string(r.tool), Refused: ledger.Since(r.before)})
+			case !r.refused && disturbed && added > 0:
+				p.reviews = append(p.reviews, partial{r.tool, added})
 			}
 		}
 	}

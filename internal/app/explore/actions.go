@@ -42,13 +42,17 @@ var (
 
 // boundActions lists the actions that the profile allows, and says why it does not allow the others.
 func boundActions(p *profile.Profile, storage string) (actions []action, leftOut []string) {
-	var tools []action
+	var tools, refusal []action
 	var asks step
 	for _, verb := range profile.Verbs() {
 		if operation, _ := p.Operation(verb.Name, storage); operation.Tool != "" {
 			call := with(on("call"), func(a *scenario.Args) { a.Tool, a.Answer = verb.Name, len(operation.Answers) > 0 })
 			if tools = append(tools, action{verb.Name, started, call, ""}); call.Answer {
 				tools[len(tools)-1].needs = "answer events"
+			}
+			if call.Answer && operation.Refusal != nil && verb.Name == "reviewer_decide" {
+				refusal = []action{{"refuse", append(watched, with(call, func(a *scenario.Args) { a.Answer = false })),
+					with(on("answer"), func(a *scenario.Args) { a.Refuse = true }), "answer events"}}
 			}
 			if call.Answer && asks.Verb == "" {
 				asks = with(call, func(a *scenario.Args) { a.Answer = false })
@@ -95,7 +99,7 @@ func boundActions(p *profile.Profile, storage string) (actions []action, leftOut
 	if asks.Verb != "" {
 		all = append(all, action{"answer", append(watched, asks), on("answer"), "answer events"})
 	}
-	for _, a := range all {
+	for _, a := range append(all, refusal...) {
 		if missing := slices.DeleteFunc(strings.Fields(a.needs), func(name string) bool {
 			_, key := p.Operation(name, storage)
 			_, lacks := p.Lacks[name]
@@ -133,6 +137,9 @@ func rows(s step) []string {
 	}
 	if s.Verb == "reach" {
 		return nil
+	}
+	if s.Refuse {
+		return []string{"refuse"}
 	}
 	return []string{cmp.Or(s.Operation, s.Verb)}
 }

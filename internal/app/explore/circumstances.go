@@ -94,7 +94,7 @@ func (p *planner) pasts() {
 	p.everywhere(broad, p.step("save_setting", "read_setting", "save_setting", "read_setting"), steps{fault("restart_backend")})
 }
 
-// moments takes the actions that suit an idle agent while it is busy, and those that end a session while it is idle.
+// moments takes actions off their usual course: at another moment of a run, or under another setting.
 func (p *planner) moments() {
 	ask, _ := p.review()
 	served := compare(map[string]any{"session a read": history.Served, "session a prompt": history.Served, "list": history.Served})
@@ -104,6 +104,7 @@ func (p *planner) moments() {
 		p.add(broad, watched, steps{on("end_run"), end})
 		p.add(broad, watched, ask, steps{end})
 	}
+	p.add(broad, watched, steps{with(on("model_error"), func(a *scenario.Args) { a.Secret = true })})
 	// The setting is put back, since a session with no model of its own needs it.
 	if save := p.step("save_setting"); save != nil {
 		p.add(broad, started, save, steps{on("restart_pi"), saying(save[0], stack.ModelID)}, compare(map[string]any{"session a " + scenario.KeepsModel: true}))

@@ -66,7 +66,7 @@ func Run(ctx context.Context, plan Plan) (Outcome, error) {
 		return s.outcome(), nil
 	}
 	plan.Hide(site.Secrets()...)
-	spares := 2 * plan.Jobs
+	spares := 4 * plan.Jobs
 	if pool.OneStackAtATime(site, plan.Profile) {
 		plan.Jobs, spares = 1, 0
 	}

@@ -47,8 +47,8 @@ func (f *finding) explains(v history.Violation, all steps) bool {
 	if f.question {
 		return check == f.Check && subset(features(f.steps[len(f.steps)-1:]), features(all))
 	}
-	// One that needs no fault is known by its actions alone.
-	byActions := f.settled && f.reproduced == 0 || len(causes(f.steps)) == 0
+	// One that needs no fault, and has no spot, is known by its actions alone.
+	byActions := f.settled && f.reproduced == 0 || len(causes(f.steps)) == 0 && f.Spot == ""
 	if byActions && !subset(features(f.steps), features(all)) || !subset(families(f.steps), families(all)) {
 		return false
 	}

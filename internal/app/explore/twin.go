@@ -30,7 +30,7 @@ func plainly(all steps) (plain steps) {
 			if s.Kind() > scenario.Turn || isNeighbours(s) {
 				continue
 			}
-			if s.Awkward, s.More = "", 0; s.Verb == "model_error" {
+			if s.Awkward, s.More, s.Secret = "", 0, false; s.Verb == "model_error" {
 				s.Verb = "end_run"
 			}
 			if !isLook(s) {

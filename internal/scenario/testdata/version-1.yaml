@@ -82,4 +82,5 @@ steps:
   - expect: {session: e, artifact: question.md, holds: year}
   - stray: {text: no-such-session}
   - noisy_stdout
-  - lift
+  - list
+  - model_error: {session: e, secret: true}
