@@ -33,7 +33,7 @@ func (p *player) note(key string, value any) {
 	}
 }
 
-func (p *player) masked(text string) string { return p.app.Trail.Stable(history.Masked(text)) }
+func (p *player) masked(text string) string { return history.Masked(p.app.Trail.Stable(text)) }
 
 // compareAnswers adds each answer to the account. They count from the end, since a twin may lack an early look.
 func (p *player) compareAnswers() (twin history.Twin) {

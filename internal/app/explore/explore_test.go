@@ -84,9 +84,9 @@ var twoFaults = map[string][]string{"progress/death-seen": {"subscribe", "kill_p
 
 func TestEachFaultIsShrunkSavedAndReportedOnce(t *testing.T) {
 	// The race needs a held call, and must not wait for the whole sweep.
-	plan := newPlan(t, 170, "")
+	plan := newPlan(t, 300, "")
 	r := (&model{t: t, faults: twoFaults}).search(t.Context(), plan)
-	if r.ExitCode() != verdict.ExitReject || len(r.Exploration.Violations) != 2 || r.Exploration.Scenarios != 170 {
+	if r.ExitCode() != verdict.ExitReject || len(r.Exploration.Violations) != 2 || r.Exploration.Scenarios != 300 {
 		t.Fatalf("exit %d, with %+v", r.ExitCode(), r.Exploration.Violations)
 	}
 	for _, v := range r.Exploration.Violations {
