@@ -74,6 +74,10 @@ func awkward(s step, kind string) step { return with(s, func(a *scenario.Args) {
 
 func both(first, second step) step { return step{Verb: together, Steps: steps{first, second}} }
 
+func startsPi(all steps) bool {
+	return slices.ContainsFunc(all, func(s step) bool { return s.Verb == "start" || s.Verb == "resume" || startsPi(s.Steps) })
+}
+
 // planner collects the candidates that are valid, and whose actions the profile allows.
 type planner struct {
 	actions    []action
@@ -218,7 +222,7 @@ func sweeps(a action, calls [][]string) []candidate {
 			tier = random
 		}
 		// With no Pi to start, a scenario costs little.
-		if !slices.ContainsFunc(append(steps{a.step}, a.before...), func(s step) bool { return s.Verb == "start" || s.Verb == "resume" }) {
+		if !startsPi(append(steps{a.step}, a.before...)) {
 			tier = likely
 		}
 		// Every call of a route is failed early. So is a tool's that is made again, since a loop can be left half done.

@@ -27,6 +27,8 @@ const (
 	maxFailures = 12
 	// draws is how many random scenarios are drawn for the one that covers most that is new.
 	draws = 8
+	// cheapness is what a scenario gains by starting no Pi, which makes it several times quicker.
+	cheapness = 0.3
 )
 
 // search is the state that the workers share. Its size does not grow with the number of scenarios.
@@ -200,7 +202,7 @@ func (s *search) pointless(c candidate) bool {
 		})
 }
 
-// best picks, among the candidates of the earliest tier, the one whose tags have been tried least.
+// best picks, among the candidates of the earliest tier, the one whose tags have been tried least for its cost.
 func (s *search) best(candidates []candidate) (at int) {
 	most := 0.0
 	for i, c := range candidates {
@@ -208,7 +210,9 @@ func (s *search) best(candidates []candidate) (at int) {
 		for _, tag := range tags {
 			score += 1 / float64(1+s.tried[tag])
 		}
-		score /= float64(len(tags) + 1)
+		if score /= float64(len(tags) + 1); c.tier == broad && !startsPi(c.steps) {
+			score += cheapness
+		}
 		if score += s.random.Float64()/10 - 2*float64(c.tier); i == 0 || score > most {
 			at, most = i, score
 		}
