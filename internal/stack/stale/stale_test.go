@@ -8,7 +8,10 @@ import (
 )
 
 // Each script starts with a correct build that is an hour old, in the folder app.
-const start = `mkdir -p app/src app/dist; cd app; echo 1 >src/a.ts; echo 1 >src/b.ts; echo 1 >dist/a.js; echo 1 >dist/b.js
+// Files made within one tick of the file system's clock get the same time, so tick waits for the next.
+const start = `clock=$PWD/clock
+tick() { touch "$clock"; until touch "$clock.now"; [ -n "$(find "$clock.now" -newer "$clock")" ]; do :; done; }
+mkdir -p app/src; cd app; echo 1 >src/a.ts; echo 1 >src/b.ts; tick; mkdir dist; echo 1 >dist/a.js; echo 1 >dist/b.js
 touch -t 202001010000 src/*; touch -t 202001010100 dist/b.js; touch -t 202001010101 dist/a.js
 commit() { git init -q; git add .; git -c user.name=x -c user.email=x@localhost commit -qm x; }
 later() { touch -r "$1" -d '+1 second' "$2"; }
@@ -33,11 +36,11 @@ func TestFind(t *testing.T) {
 		"no src":                             {"mv src routes; touch routes/b.ts", "dist/a.js routes/b.ts"},
 		"a dependency":                       {"mkdir -p node_modules/x; mv src dist node_modules/x; touch node_modules/x/src/a.ts", ""},
 		"a fresh clone":                      {"commit; cd ..; mv app old; git clone -q old app; cd app; later dist/b.js src/b.ts", ""},
-		"an edit in a fresh clone":           {"commit; cd ..; mv app old; git clone -q old app; cd app; sleep 0.02; echo 2 >src/b.ts", "src/b.ts"},
+		"an edit in a fresh clone":           {"commit; cd ..; mv app old; git clone -q old app; cd app; tick; echo 2 >src/b.ts", "src/b.ts"},
 		"a pull":                             {"commit; touch dist/a.js; later dist/a.js src/b.ts", ""},
-		"a copy, the output first":           {"cd ..; mv app old; mkdir app; cp -r old/dist app; sleep 0.02; cp -r old/src app", ""},
-		"an edit in a copy that keeps times": {"touch dist/*; sleep 0.02; cd ..; mv app old; cp -a old app; echo 2 >app/src/b.ts", "src/b.ts"},
-		"a new folder of sources":            {"touch dist/*; sleep 0.02; mkdir src/new; touch src/new/c.ts", "src/new/c.ts"},
+		"a copy, the output first":           {"cd ..; mv app old; mkdir app; cp -r old/dist app; tick; cp -r old/src app", ""},
+		"an edit in a copy that keeps times": {"touch dist/*; tick; cd ..; mv app old; cp -a old app; echo 2 >app/src/b.ts", "src/b.ts"},
+		"a new folder of sources":            {"touch dist/*; tick; mkdir src/new; touch src/new/c.ts", "src/new/c.ts"},
 		"an installed package":               {install + "touch tht/cli.py", ""},
 		"an edit after an install":           {install + "echo 2 >tht/cli.py", "site-packages/tht/cli.py tht/cli.py"},
 	} {
