@@ -49,7 +49,7 @@ var SameOutcome = Rule{"twin/same-outcome", "a circumstance changes nothing, but
 			plain, got := t.Plain[answer.Key], t.Got[answer.Key]
 			keys = slices.DeleteFunc(keys, func(key string) bool { return key == answer.Key })
 			if !open && !answer.MayFail && strings.HasPrefix(plain, Served) && !strings.HasPrefix(got, Served) {
-				return differs(answer.Key, "step %d is served in a plain play, but here: %s", answer.Step, answer.Told)
+				return differs(answer.Key, "step %d should be served, but: %s", answer.Step, answer.Told)
 			}
 			open = open || answer.MayFail && plain != got
 		}
@@ -57,9 +57,9 @@ var SameOutcome = Rule{"twin/same-outcome", "a circumstance changes nothing, but
 			switch got, known := t.Got[key]; {
 			case !known || got == t.Plain[key]:
 			case !open || strings.HasSuffix(key, Resumes):
-				return differs(key, "%s is %q in a plain play, but %q here", key, t.Plain[key], got)
+				return differs(key, "%s should be %q, but is %q", key, t.Plain[key], got)
 			case t.FailedAgain != nil:
-				return differs(key, "step %d still fails once its fault is lifted, so %s stays %q, where a plain play has %q: %s",
+				return differs(key, "step %d still fails once its fault is lifted, so %s stays %q, and should be %q: %s",
 					t.FailedAgain.Step, key, got, t.Plain[key], t.FailedAgain.Told)
 			}
 		}

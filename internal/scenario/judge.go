@@ -221,24 +221,13 @@ func control[T any](p *player, name, key string, verbs func() T) (result T, ok b
 // awkward text what a plain one does.
 func (p *player) compareWithControls() {
 	for _, r := range p.reviews {
-		size, known := control(p, history.AllOrNothing.ID, "sizes "+string(r.tool), func() int {
-			s := p.app.RunningSession(p.ctx).ReadyFor(p.ctx, r.tool)
-			before := s.Ledger(p.ctx).Decisions
-			s.Op(r.tool).AtHome().Do(p.ctx)
-			return s.Ledger(p.ctx).Decisions - before
-		})
-		if known {
-			p.History = append(p.History, history.Review{Size: size, Recorded: r.recorded, Fault: fmt.Sprint(r.tool, " met a fault")})
+		if plain, known := p.approval(history.AllOrNothing, r.tool); known {
+			p.History = append(p.History, history.Review{Size: plain.decisions, Recorded: r.recorded, Fault: fmt.Sprint(r.tool, " met a fault")})
 		}
 	}
 	for _, r := range p.refusals {
-		approved, known := control(p, history.RefusalCounts.ID, "records "+r.Tool, func() []string {
-			s := p.app.RunningSession(p.ctx).ReadyFor(p.ctx, op.Name(r.Tool))
-			before := s.Ledger(p.ctx)
-			s.Op(op.Name(r.Tool)).AtHome().Do(p.ctx)
-			return s.Ledger(p.ctx).Since(before)
-		})
-		if r.Approved = approved; known {
+		if plain, known := p.approval(history.RefusalCounts, op.Name(r.Tool)); known {
+			r.Approved = plain.entries
 			p.History = append(p.History, r)
 		}
 	}
@@ -257,6 +246,22 @@ func (p *player) compareWithControls() {
 			p.History = append(p.History, e)
 		}
 	}
+}
+
+// approved is what a review adds to the ledger when it is approved, with no fault.
+type approved struct {
+	decisions int
+	entries   []string
+}
+
+func (p *player) approval(rule history.Rule, tool op.Name) (approved, bool) {
+	return control(p, rule.ID, "approves "+string(tool), func() approved {
+		s := p.app.RunningSession(p.ctx).ReadyFor(p.ctx, tool)
+		before := s.Ledger(p.ctx)
+		s.Op(tool).AtHome().Do(p.ctx)
+		after := s.Ledger(p.ctx)
+		return approved{after.Decisions - before.Decisions, after.Since(before)}
+	})
 }
 
 func changeOf(reply thoth.Reply, before, after history.State) history.Change {

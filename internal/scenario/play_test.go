@@ -67,7 +67,7 @@ func TestAPassNeedsItsSceneToHaveHappened(t *testing.T) {
 		play{"a cycle", strings.Repeat("list, measure, ", 4), verdict.Pass, "resources/level-off"},
 		play{"a named workspace", "list: {named: true}", verdict.Pass, "workspace/request"},
 		play{"a warehouse that refuses", "refuse_connections, list, lift, list, expect: {ok: true}", verdict.Pass, "secrets/reach-no-client"},
-		play{"a twin that differs", "create" + a + "compare: {with: {session a phase: F2}}", verdict.Fail, `phase is "F2" in a plain play, but "F1" here`},
+		play{"a twin that differs", "create" + a + "compare: {with: {session a phase: F2}}", verdict.Fail, `phase should be "F2", but is "F1"`},
 		play{"a field that differs", "create" + a + `compare: {with: {"session a's listed status": closed}}`, verdict.Fail, `but "open" here`},
 		play{"a list that lacks a session", "create" + a + "delete" + a + "list, compare: {with: {list: served, session a shows in list: true}}",
 			verdict.Fail, `but "false" here`},

@@ -173,12 +173,18 @@ func (p *player) accountForState(s *session, listing thoth.Reply) {
 	p.note(s.key("loads"), loaded.OK)
 	p.accountForFields(s, "loaded", loaded)
 	if model := jsonread.JSON(p.app.Render("stack", "{{model.id}}", nil)); strings.Contains(loaded.Body, model) {
-		p.note(s.key(KeepsModel), !slices.ContainsFunc(p.history().Agents(), func(agent history.Agent) bool {
-			return agent.Session == s.Name && history.Has(p.history(), func(c history.Command) bool {
-				return c.Pi == agent.Pi && c.Type == p.app.Profile.Configure.Model && !strings.Contains(c.Line, model)
-			})
-		}))
+		p.note(s.key(KeepsModel), p.keepsModel(s, model))
 	}
+}
+
+// keepsModel reports whether no Pi of the session was set to another model.
+func (p *player) keepsModel(s *session, model string) bool {
+	log := p.history()
+	agents := log.Agents()
+	return !history.Has(log, func(c history.Command) bool {
+		return c.Type == p.app.Profile.Configure.Model && !strings.Contains(c.Line, model) &&
+			slices.ContainsFunc(agents, func(agent history.Agent) bool { return agent.Pi == c.Pi && agent.Session == s.Name })
+	})
 }
 
 // accountForFields adds the texts and flags of the object in an answer that has the session's id.

@@ -33,6 +33,9 @@ func with(s step, edit func(*scenario.Args)) step {
 	return s
 }
 
+// unanswered is a call that leaves its dialog waiting.
+func unanswered(call step) step { return with(call, func(a *scenario.Args) { a.Answer = false }) }
+
 var (
 	subscribe = step{Verb: "subscribe", Args: scenario.Args{Session: "a", Client: "tab"}}
 	stored    = steps{on("create")}
@@ -51,11 +54,11 @@ func boundActions(p *profile.Profile, storage string) (actions []action, leftOut
 				tools[len(tools)-1].needs = "answer events"
 			}
 			if call.Answer && operation.Refusal != nil && verb.Name == "reviewer_decide" {
-				refusal = []action{{"refuse", append(watched, with(call, func(a *scenario.Args) { a.Answer = false })),
+				refusal = []action{{"refuse", append(watched, unanswered(call)),
 					with(on("answer"), func(a *scenario.Args) { a.Refuse = true }), "answer events"}}
 			}
 			if call.Answer && asks.Verb == "" {
-				asks = with(call, func(a *scenario.Args) { a.Answer = false })
+				asks = unanswered(call)
 			}
 		}
 	}

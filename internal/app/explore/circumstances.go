@@ -61,7 +61,7 @@ func (p *planner) everywhere(tier int, parts ...steps) {
 func (p *planner) review() (ask, review steps) {
 	for _, call := range p.step("reviewer_decide", "reviewer_select") {
 		if call.Answer {
-			return steps{with(call, func(a *scenario.Args) { a.Answer = false })}, steps{call}
+			return steps{unanswered(call)}, steps{call}
 		}
 	}
 	return nil, nil
