@@ -30,6 +30,7 @@ var reopenCrash = Define(About{
 					scene.rewind(ctx)
 					When("the reopen gets SIGKILL", func() { scene.sweep.KillBefore(ctx, i) })
 					scene.expectWhole(ctx, point)
+					Prove(scene.sawOld, "stack.state", "no kill came before the ledger append, so the tracer missed that write")
 				})
 			}
 			Row("not killed", func() {
@@ -37,10 +38,10 @@ var reopenCrash = Define(About{
 				scene.reopen.Do(ctx)
 				scene.expectWhole(ctx, "the end (not killed)")
 			})
-			Prove(scene.sawOld, "stack.state", "no kill came before the ledger append, so the tracer missed that write")
 			s.Trail.Note("%s fell between the ledger append and teardown", cmp.Or(scene.window, "no kill"))
-		})).Under(vary.Axis{vary.Stored, vary.Reopened}).OnEachStorage().TriedByDoctor(Trial{Name: "tracing", After: []string{"reopen", "ledger", "artifacts", "load_session"},
-		Shows: "ptrace works, and a reopen was killed before each of its writes"}),
+		})).Under(vary.Axis{vary.Stored, vary.Reopened}).OnEachStorage().
+		TriedByDoctor(Trial{Name: "tracing", After: []string{"reopen", "ledger", "artifacts", "load_session"}, Rows: []string{"not killed"},
+			Shows: "ptrace works, and it saw a reopen's writes"}),
 
 	Hardening("crash-during-repair", "the load that repairs an interrupted reopen can itself be killed",
 		Story(func(ctx context.Context, s *vary.Scene) {
