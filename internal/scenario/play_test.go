@@ -68,9 +68,9 @@ func TestAPassNeedsItsSceneToHaveHappened(t *testing.T) {
 		play{"a named workspace", "list: {named: true}", verdict.Pass, "workspace/request"},
 		play{"a warehouse that refuses", "refuse_connections, list, lift, list, expect: {ok: true}", verdict.Pass, "secrets/reach-no-client"},
 		play{"a twin that differs", "create" + a + "compare: {with: {session a phase: F2}}", verdict.Fail, `phase should be "F2", but is "F1"`},
-		play{"a field that differs", "create" + a + `compare: {with: {"session a's listed status": closed}}`, verdict.Fail, `but "open" here`},
+		play{"a field that differs", "create" + a + `compare: {with: {"session a's listed status": closed}}`, verdict.Fail, `but is "open"`},
 		play{"a list that lacks a session", "create" + a + "delete" + a + "list, compare: {with: {list: served, session a shows in list: true}}",
-			verdict.Fail, `but "false" here`},
+			verdict.Fail, `but is "false"`},
 		play{"a failure that a retry mends", "create" + a + "fail_tht, archive" + a +
 			"compare: {with: {session a archive: served, session a is archived: true}}", verdict.Pass, "twin/same-outcome"},
 		play{"a stray id", "create" + a + "stray: {text: no-such}, compare: {with: {session a is listed: true}}", verdict.Pass, "twin/same-outcome"},
