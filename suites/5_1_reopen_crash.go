@@ -30,9 +30,11 @@ var reopenCrash = Define(About{
 					scene.rewind(ctx)
 					When("the reopen gets SIGKILL", func() { scene.sweep.KillBefore(ctx, i) })
 					scene.expectWhole(ctx, point)
-					Prove(scene.sawOld, "stack.state", "no kill came before the ledger append, so the tracer missed that write")
 				})
 			}
+			Row("the sweep of kills", func() {
+				Prove(scene.sawOld, "stack.state", "no kill came before the ledger append, so the tracer missed that write")
+			})
 			Row("not killed", func() {
 				scene.rewind(ctx)
 				scene.reopen.Do(ctx)
