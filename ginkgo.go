@@ -14,6 +14,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/internal/catalog"
+	"github.com/thothcheck/thothcheck/internal/pool"
 	"github.com/thothcheck/thothcheck/internal/reference"
 	"github.com/thothcheck/thothcheck/internal/stack"
 )
@@ -38,7 +39,7 @@ func Test(t ginkgo.GinkgoTestingT, suites ...spec.Suite) {
 
 // testHost is one of Ginkgo's processes. The first opens the site, and each has a pool of stacks on it.
 type testHost struct {
-	pool     *thoth.Pool
+	pool     *pool.Pool
 	cleanups []func()
 }
 
@@ -70,7 +71,7 @@ func (h *testHost) attach(shared []byte) {
 	var from handover
 	gomega.Expect(json.Unmarshal(shared, &from)).To(gomega.Succeed())
 	p := must(profile.Load(from.Profile))
-	h.pool = thoth.NewPool(must(stack.Attach(from.Site, p)), p)
+	h.pool = pool.New(must(stack.Attach(from.Site, p)), p)
 }
 
 func (h *testHost) closePool() {
@@ -86,7 +87,7 @@ func (h *testHost) closeSite() {
 }
 
 func (h *testHost) Claim(c spec.Case) *thoth.App {
-	return h.pool.App(c.Storage, ginkgo.GinkgoRandomSeed())
+	return thoth.NewApp(h.pool.Lease(c.Storage), ginkgo.GinkgoRandomSeed())
 }
 
 func (h *testHost) Narrate(spec.Case, string) {}

@@ -118,14 +118,14 @@ func expectWorkspaceKept(ctx context.Context, routes []workspaceRoute, requested
 		var tried []string
 		for _, call := range mark.Calls(ctx, probe.ByBackend) {
 			words := strings.Join(call.Words(), " ")
-			if call.End(route.ThtWords()) >= 0 {
+			if call.Has(route.ThtWords()) {
 				break
 			} else if slices.Contains(tried, words) {
 				continue
 			}
 			tried = append(tried, words)
 			Row(fmt.Sprintf("%s, with `tht %s` failing", route.Name, words), func() {
-				fault := route.app.Inject(ctx, probe.Rule{Caller: probe.ByBackend, Args: call.Words(), Reply: &outage})
+				fault := route.app.Inject(ctx, probe.Rule{Caller: probe.ByBackend, Args: call.Words(), Reply: &probe.Outage})
 				defer fault.Lift(ctx)
 				route.Operation = route.AnyStepMayFail()
 				reply, configs := route.request(ctx, requested)

@@ -47,7 +47,7 @@ var ollamaEnsure = Define(About{
 	Required("failure-is-not-ok", "exit 1 is not ok, whatever was printed",
 		func(ctx context.Context, app *thoth.App) {
 			valid, _ := proveEnsure(ctx, app)
-			expectNotOK(ctx, app, probe.Output{Exit: 1, Stdout: valid, Stderr: outage.Stderr})
+			expectNotOK(ctx, app, probe.Output{Exit: 1, Stdout: valid, Stderr: probe.Outage.Stderr})
 		}).Using(profile.Ollama),
 
 	Hardening("wrong-json-is-not-ok", "JSON that does not say ok is not ok",
@@ -68,7 +68,7 @@ func ensure(ctx context.Context, app *thoth.App, answer probe.Output) (reply tho
 func proveEnsure(ctx context.Context, app *thoth.App) (valid, answers string) {
 	Given("the route is ok for the profile's standing reply", func() {
 		valid = strings.TrimSpace(app.Op(op.Ollama).StandingReply())
-		failed, healthy := ensure(ctx, app, outage), ensure(ctx, app, probe.Output{Stdout: valid}).Must()
+		failed, healthy := ensure(ctx, app, probe.Outage), ensure(ctx, app, probe.Output{Stdout: valid}).Must()
 		switch {
 		case failed.OK && failed.Body != healthy.Body:
 			failed.Blame("the profile takes this for a success though tht failed; say under ok what success is")

@@ -60,7 +60,7 @@ func (c routeCall) making(call thoth.Call) routeCall {
 	c.kind, c.words, c.limit = "", call.Words(), limits.Longest()
 	for kind, limit := range map[op.Name]time.Duration{op.Preview: limits.Preview.Duration, op.Search: limits.Search.Duration,
 		op.ListSessions: limits.Default.Duration, op.Ping: limits.Ping.Duration, op.Ollama: limits.Ollama.Duration} {
-		if words := c.app.Profile.Calls[string(kind)]; len(words) > 0 && call.End(words) >= 0 && !c.own() {
+		if words := c.app.Profile.Calls[string(kind)]; call.Has(words) && !c.own() {
 			c.kind, c.words, c.limit = kind, words, limit
 		}
 	}
@@ -137,7 +137,7 @@ func proveAllMade(app *thoth.App, calls []routeCall, kinds ...op.Name) {
 // isOptional reports whether the route succeeds even when its own call fails, as one that only looks something up may.
 func (c routeCall) isOptional(ctx context.Context) bool {
 	mark := c.app.Mark(ctx)
-	reply := c.operation(ctx).Answered(ctx, outage)
+	reply := c.operation(ctx).Answered(ctx, probe.Outage)
 	if reply.OK && c.kind != op.Search && c.kind != op.Ollama && len(mark.StartedPis(ctx)) == 0 {
 		reply.Blame("the profile takes this for a success though tht failed; say under ok what success is")
 	}

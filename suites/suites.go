@@ -11,7 +11,6 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/op"
-	"github.com/thothcheck/thothcheck/helpers/probe"
 	. "github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/helpers/vary"
@@ -47,9 +46,6 @@ const (
 	cte           thoth.Phase = 6
 	finalSQL      thoth.Phase = 7
 )
-
-// outage is how tht fails when its storage is away.
-var outage = probe.Output{Exit: 1, Stderr: "storage is unavailable\n"}
 
 var digits = regexp.MustCompile(`\d+`)
 

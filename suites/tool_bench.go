@@ -92,7 +92,7 @@ func (b *toolBench) failing(ctx context.Context, rules ...probe.Rule) (result at
 	When(fmt.Sprintf("the model calls %s, and its tht call number %d fails", b.tool, rules[len(rules)-1].Skip+1), func() {
 		var fault *thoth.Fault
 		for _, rule := range rules {
-			rule.Caller, rule.Reply = probe.ByPi, &outage
+			rule.Caller, rule.Reply = probe.ByPi, &probe.Outage
 			if b.fault != nil {
 				rule = b.fault(rule)
 			}

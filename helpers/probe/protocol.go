@@ -113,6 +113,9 @@ type Rule struct {
 	Freeze bool `json:"freeze,omitempty"`
 }
 
+// Outage is how tht fails when its storage is away.
+var Outage = Output{Exit: 1, Stderr: "storage is unavailable\n"}
+
 // Command is a program to run in the stack, with the backend's environment and user.
 type Command struct {
 	// Argv[0] is looked up on the stack's PATH, where "tht" always finds the target's tht.

@@ -136,21 +136,6 @@ func (p *Profile) find(key string) (found *yaml.Node, exact bool) {
 	return found, true
 }
 
-// Operation returns the operation or recipe of that name, and its key. It prefers NAME@VARIANT for
-// each variant in turn. The key is empty when there is none.
-func (p *Profile) Operation(name string, variants ...string) (Operation, string) {
-	for _, suffix := range append(slices.Clone(variants), "") {
-		full := strings.TrimSuffix(name+"@"+suffix, "@")
-		if operation, ok := p.Operations[full]; ok {
-			return operation, "operations." + full
-		}
-		if recipe, ok := p.Recipes[full]; ok {
-			return recipe, "recipes." + full
-		}
-	}
-	return Operation{}, ""
-}
-
 func hash(tree *yaml.Node) (string, error) {
 	var content map[string]any
 	if err := tree.Decode(&content); err != nil {

@@ -1,5 +1,10 @@
 package profile
 
+import (
+	"slices"
+	"strings"
+)
+
 // Operation is one step written in place, or several under steps.
 type Operation struct {
 	Step `yaml:",inline"`
@@ -73,4 +78,45 @@ type Step struct {
 	Read map[string]string `yaml:"read,omitempty"`
 	// Subject marks the step that is judged or crashed. The default is the last one.
 	Subject bool `yaml:"subject,omitempty"`
+}
+
+// Sequence is the operation's steps, however it is written.
+func (o Operation) Sequence() []Step {
+	if len(o.Steps) == 0 {
+		return []Step{o.Step}
+	}
+	return o.Steps
+}
+
+// Operation returns the operation or recipe of that name, and its key. It prefers NAME@VARIANT for
+// each variant in turn. The key is empty when there is none.
+func (p *Profile) Operation(name string, variants ...string) (Operation, string) {
+	for _, suffix := range append(slices.Clone(variants), "") {
+		full := strings.TrimSuffix(name+"@"+suffix, "@")
+		if operation, ok := p.Operations[full]; ok {
+			return operation, "operations." + full
+		}
+		if recipe, ok := p.Recipes[full]; ok {
+			return recipe, "recipes." + full
+		}
+	}
+	return Operation{}, ""
+}
+
+// Binds reports whether the profile has the operation or recipe, if only for one storage or phase.
+func (p *Profile) Binds(name string) bool {
+	return slices.ContainsFunc(append(sorted(p.Operations), sorted(p.Recipes)...), func(full string) bool { return stem(full) == name })
+}
+
+// Steps yields every step of every operation and recipe, with that one's name.
+func (p *Profile) Steps(yield func(name string, step Step) bool) {
+	for _, bindings := range []map[string]Operation{p.Operations, p.Recipes} {
+		for full, operation := range bindings {
+			for _, step := range operation.Sequence() {
+				if !yield(stem(full), step) {
+					return
+				}
+			}
+		}
+	}
 }

@@ -105,12 +105,8 @@ func (v *validator) step(key string, step Step) {
 
 func (v *validator) use(key, name string) {
 	uses := map[string][]string{}
-	for _, bindings := range []map[string]Operation{v.Operations, v.Recipes} {
-		for full, operation := range bindings {
-			for _, step := range append([]Step{operation.Step}, operation.Steps...) {
-				uses[stem(full)] = append(uses[stem(full)], step.Use)
-			}
-		}
+	for user, step := range v.Steps {
+		uses[user] = append(uses[user], step.Use)
 	}
 	v.oneOf(key+".use", name, sorted(uses))
 	reached := []string{name}

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
+
+	"github.com/thothcheck/thothcheck/internal/platform/git"
 )
 
 var globCharacter = regexp.MustCompile(`[\\*?\[ ]`)
@@ -20,12 +20,7 @@ func (p *Project) copyIgnores(ctx context.Context, checkout string) error {
 	}
 	// This list covers the rules that the copy lacks: those of the folders above, of .git and of the user.
 	// Where git will not read the repository, the copied .gitignore files still hold.
-	// This git runs nothing of the target's, and must see the user's settings. GIT_ variables would aim it at another repository.
-	git := exec.CommandContext(ctx, "git", "-C", checkout, "-c", "core.fsmonitor=false",
-		"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-	git.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "GIT_") })
-	listed, _ := git.Output()
-	p.ignored = string(listed)
+	p.ignored, _ = git.Run(ctx, checkout, "", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 	var patterns strings.Builder
 	for name := range strings.SplitSeq(p.ignored, "\x00") {
 		if name != "" && name != "./" {

@@ -10,6 +10,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/internal/dev/stacktest"
+	"github.com/thothcheck/thothcheck/internal/pool"
 	"github.com/thothcheck/thothcheck/internal/stack"
 )
 
@@ -38,7 +39,7 @@ func TestLintJudgesByTheProjectsRulesOrTheAuditsDefaults(t *testing.T) {
 			p := baseProfile(t)
 			p.Checkout = checkout
 			site := stacktest.Open(t, p, stack.Options{Driver: "local"})
-			project := Copy(t.Context(), thoth.NewPool(site, p).App("files", 1))
+			project := Copy(t.Context(), thoth.NewApp(pool.New(site, p).Lease("files"), 1))
 			defer project.Remove()
 			var codes []string
 			for _, found := range project.Lint(t.Context()) {

@@ -65,8 +65,8 @@ func (o Operation) RunAgent(ctx context.Context) *Pending {
 	app, since := o.app, o.app.Mark(ctx)
 	request := o.Begin(ctx)
 	o.session.awaitAgent(ctx, since, o.Name, request)
-	if _, late := app.traits.answersLate.Load(o.Name); !late && !app.Settles(ctx, request.Done) {
-		app.traits.answersLate.Store(o.Name, true)
+	if _, late := app.lease.Traits.AnswersLate.Load(o.Name); !late && !app.Settles(ctx, request.Done) {
+		app.lease.Traits.AnswersLate.Store(o.Name, true)
 	}
 	if request.Done() {
 		request.Reply(ctx).Must()
@@ -81,7 +81,7 @@ func (s *Session) AwaitRun(ctx context.Context, since Mark, cause op.Name) {
 
 func (s *Session) awaitAgent(ctx context.Context, since Mark, cause op.Name, request *Pending) {
 	app, pi, died := s.app, 0, false
-	still := stillness(2*app.traits.stillTime, func() int { return len(since.arrived()) })
+	still := stillness(2*app.stillTime(), func() int { return len(since.arrived()) })
 	_, limit := app.withinStep(ctx, func() bool {
 		if still() && s.Running(since) == 0 && (request == nil || request.Done()) && !history.Has[history.PiStart](app.seen(), nil) {
 			return true // The request has been answered, and no Pi is on its way.

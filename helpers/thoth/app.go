@@ -27,8 +27,7 @@ type App struct {
 	Seed  int64
 	Trail *evidence.Trail
 
-	lease  *pool.Lease
-	traits *traits
+	lease *pool.Lease
 	// silence, if set, ends any wait once the history has not grown for that long.
 	silence           time.Duration
 	clients, requests atomic.Int64

@@ -16,6 +16,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/internal/dev/stacktest"
+	"github.com/thothcheck/thothcheck/internal/pool"
 	"github.com/thothcheck/thothcheck/internal/stack"
 	"github.com/thothcheck/thothcheck/internal/verdict"
 )
@@ -61,13 +62,13 @@ operations:
   events: {http: GET /events}
 `
 
-func newPool(t *testing.T, backend string) *thoth.Pool {
+func newPool(t *testing.T, backend string) *pool.Pool {
 	stacktest.NeedLinux(t)
 	dir := t.TempDir()
 	stacktest.Must(t, stacktest.Write(dir, map[string]string{"p.yaml": fmt.Sprintf(smallProfile, backend)}))
 	p, err := profile.Load(filepath.Join(dir, "p.yaml"))
 	stacktest.Must(t, err)
-	return thoth.NewPool(stacktest.Open(t, p, stack.Options{Driver: "local"}), p)
+	return pool.New(stacktest.Open(t, p, stack.Options{Driver: "local"}), p)
 }
 
 func self(t *testing.T) string {
@@ -77,8 +78,8 @@ func self(t *testing.T) string {
 }
 
 // judge runs a check's body on a live stack.
-func judge(t *testing.T, apps *thoth.Pool, body func(context.Context, *thoth.App)) verdict.Result {
-	suite, app := spec.NewSuite("test", spec.Define(spec.About{ID: "1"}, nil, spec.Required("check", "title", body))), apps.App("files", 1)
+func judge(t *testing.T, apps *pool.Pool, body func(context.Context, *thoth.App)) verdict.Result {
+	suite, app := spec.NewSuite("test", spec.Define(spec.About{ID: "1"}, nil, spec.Required("check", "title", body))), thoth.NewApp(apps.Lease("files"), 1)
 	result, _ := suite.Rehearse(t.Context(), "test.1/check", app)
 	result.Evidence = app.Trail.Evidence()
 	return result

@@ -146,7 +146,7 @@ func (o Operation) noteOverwrite() {
 
 func (o Operation) sends(request string) bool {
 	written, _ := o.binding()
-	return slices.ContainsFunc(append([]profile.Step{written.Step}, written.Steps...), func(step profile.Step) bool {
+	return slices.ContainsFunc(written.Sequence(), func(step profile.Step) bool {
 		return step.HTTP == request || step.Use != "" && o.app.Op(op.Name(step.Use)).sends(request)
 	})
 }

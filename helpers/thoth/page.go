@@ -134,7 +134,7 @@ func (p *Page) texts(ctx context.Context, key, selector, attribute string) (text
 func (p *Page) Click(ctx context.Context) {
 	for i, selector := range p.app.Profile.Page.Click {
 		key := fmt.Sprint("page.click.", i)
-		Prove(p.app.traits.stillTime == 0 || p.settles(ctx, func() bool { return len(p.texts(ctx, key, selector, "")) > 0 }), key, "nothing on the page matches %q", selector)
+		Prove(p.app.stillTime() == 0 || p.settles(ctx, func() bool { return len(p.texts(ctx, key, selector, "")) > 0 }), key, "nothing on the page matches %q", selector)
 		err := p.Press(ctx, selector, "")
 		Prove(err == nil, key, "cannot click %q: %v", selector, err)
 	}

@@ -55,7 +55,7 @@ func (f *Fault) awaitVictim(ctx context.Context, call Operation, request *Pendin
 func (o Operation) StandingReply() string {
 	call, replies := Call{Args: o.ThtWords()}, o.app.Profile.Replies
 	for _, name := range slices.Sorted(maps.Keys(replies)) {
-		if call.End(replies[name].Call) >= 0 {
+		if call.Has(replies[name].Call) {
 			return o.app.Render("replies."+name+".stdout", replies[name].Stdout, nil)
 		}
 	}

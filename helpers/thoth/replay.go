@@ -18,14 +18,14 @@ func (s *Session) chatOn(ctx context.Context, witness *Stream) events.Event {
 		return slices.IndexFunc(witness.Numbered(), func(e events.Event) bool { return strings.Contains(e.Data, word) })
 	}
 	app.Settles(ctx, func() bool {
-		return witness.Ended() || quoting() >= 0 || app.traits.hidesText.Load() && len(witness.Numbered()) > had
+		return witness.Ended() || quoting() >= 0 || app.lease.Traits.HidesText.Load() && len(witness.Numbered()) > had
 	})
 	got := witness.Numbered()
 	if at := quoting(); at >= 0 {
 		return got[at]
 	}
 	ProveOfTarget(len(got) > had && !witness.Ended(), "the agent took a turn, and the target sent no event with an id on the session's stream%s", witness.ending())
-	app.traits.hidesText.Store(!got.Mention(s.Said()...))
+	app.lease.Traits.HidesText.Store(!got.Mention(s.Said()...))
 	return got[len(got)-1]
 }
 

@@ -186,13 +186,9 @@ func unsentParameters(p *profile.Profile, tool string, args any, parameters []st
 	sent := map[string]bool{}
 	note := func(path string, _ any) { sent[path] = true }
 	walk("", args, note)
-	for _, bindings := range []map[string]profile.Operation{p.Operations, p.Recipes} {
-		for _, operation := range bindings {
-			for _, step := range append([]profile.Step{operation.Step}, operation.Steps...) {
-				if step.Tool == tool {
-					walk("", step.Args, note)
-				}
-			}
+	for _, step := range p.Steps {
+		if step.Tool == tool {
+			walk("", step.Args, note)
 		}
 	}
 	for _, path := range parameters {

@@ -18,8 +18,6 @@ const (
 	pollFactor = 20
 	// promptAnswer is the longest that a healthy stack takes to list its processes.
 	promptAnswer = time.Second
-	// stillTime is how long a page or a stream must stay as it is for a hasty wait to end.
-	stillTime = 2 * time.Second
 	// A quiet window is quietFactor times as long as its control took, and at least shortestQuiet.
 	quietFactor   = 4
 	shortestQuiet = 400 * time.Millisecond
@@ -83,9 +81,17 @@ func (a *App) allow(ctx context.Context, rule history.Rule, deadline history.Dea
 	return kept
 }
 
+// stillTime is how long a page or a stream must stay as it is for a wait on a hasty site to end. On any other it is 0.
+func (a *App) stillTime() time.Duration {
+	if a.lease.Site().Hasty() {
+		return 2 * time.Second
+	}
+	return 0
+}
+
 // settlesOrStills is Settles, which for a hasty site also ends when the sign of activity has not changed for stillTime.
 func (a *App) settlesOrStills(ctx context.Context, sign func() int, condition func() bool) (holds bool) {
-	still := stillness(a.traits.stillTime, sign)
+	still := stillness(a.stillTime(), sign)
 	a.Settles(ctx, func() bool {
 		holds = condition()
 		return holds || still()

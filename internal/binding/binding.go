@@ -109,10 +109,7 @@ func (r *Runner) Run(ctx context.Context, call Call) (Reply, error) {
 	if key == "" {
 		return Reply{}, Blame("operations."+call.Operation, "the profile does not bind %s", call.Operation)
 	}
-	steps := operation.Steps
-	if len(steps) == 0 {
-		steps = []profile.Step{operation.Step}
-	}
+	steps := operation.Sequence()
 	subject := slices.IndexFunc(steps, func(step profile.Step) bool { return step.Subject })
 	if subject < 0 {
 		subject = len(steps) - 1

@@ -25,6 +25,7 @@ const (
 type Lease struct {
 	binding.Runner
 	Journal *Journal
+	Traits  *Traits
 
 	pool *Pool
 	held *seeded

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/thothcheck/thothcheck/helpers/browser"
 	"github.com/thothcheck/thothcheck/helpers/evidence"
@@ -20,7 +22,7 @@ const maxLosses = 3
 type Pool struct {
 	// Echo, if set, gets each line that a service prints during a check.
 	Echo func(service, line string)
-	// Forks lets a fork server make the tht calls of the leases that boot from now on.
+	// Forks lets a fork server make the tht calls of the leases that boot from now on. What fails then must be confirmed cold.
 	Forks bool
 
 	site    *stack.Site
@@ -31,6 +33,15 @@ type Pool struct {
 	losses   map[string]int
 	browser  *browser.Browser
 	patience binding.Patience
+	traits   Traits
+}
+
+// Traits are what a pool's checks have learnt about the target, each at the cost of a long wait.
+type Traits struct {
+	// HidesText is set when what the agent says is in no event that has an id.
+	HidesText atomic.Bool
+	// AnswersLate holds the operations whose request is answered only when the agent's run ends.
+	AnswersLate sync.Map
 }
 
 // seeded is a stack, and what it takes to hand it to the next check.
@@ -60,7 +71,8 @@ func OneStackAtATime(site *stack.Site, p *profile.Profile) bool {
 // Lease returns one check's hold on a stack, which it has once Boot has succeeded.
 func (p *Pool) Lease(storage string) *Lease {
 	trail := evidence.NewTrail(slices.Concat(p.profile.Secrets(), p.site.Secrets()))
-	return &Lease{pool: p, Runner: binding.Runner{Profile: p.profile, Storage: storage, Trail: trail, Patience: &p.patience}}
+	return &Lease{pool: p, Traits: &p.traits,
+		Runner: binding.Runner{Profile: p.profile, Storage: storage, Trail: trail, Patience: &p.patience}}
 }
 
 // Broken returns why the pool has given up on the storage, or nil.

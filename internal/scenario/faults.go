@@ -30,7 +30,7 @@ func (p *player) trap(step Step) *thoth.Fault {
 		return p.app.HoldNextPi(p.ctx)
 	case "fail_tht":
 		rule.Times, rule.Lasting, rule.AfterReal = 0, true, step.After
-		rule.Reply = &probe.Output{Exit: 1, Stderr: "storage is unavailable\n"}
+		rule.Reply = &probe.Outage
 	case "noisy_stderr":
 		rule = probe.Rule{Noise: noise}
 	case "noisy_stdout":

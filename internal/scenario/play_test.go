@@ -9,6 +9,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/internal/dev/stacktest"
+	"github.com/thothcheck/thothcheck/internal/pool"
 	"github.com/thothcheck/thothcheck/internal/reference"
 	"github.com/thothcheck/thothcheck/internal/scenario"
 	"github.com/thothcheck/thothcheck/internal/stack"
@@ -35,11 +36,11 @@ func playOn(t *testing.T, build, overrides string, plays ...play) {
 	}
 	p, err := profile.Load(write("extends: " + base + "\n" + overrides))
 	stacktest.Must(t, err)
-	apps := thoth.NewPool(stacktest.Open(t, p, stack.Options{Driver: "local"}), p)
+	apps := pool.New(stacktest.Open(t, p, stack.Options{Driver: "local"}), p)
 	for _, c := range plays {
 		s, err := scenario.Read(write("version: 1\nid: t/t\ntitle: t\nsteps: [" + c.steps + "]"))
 		stacktest.Must(t, err)
-		got, _ := scenario.Suite([]scenario.Scenario{s}).Rehearse(t.Context(), s.ID, apps.App("files", 1))
+		got, _ := scenario.Suite([]scenario.Scenario{s}).Rehearse(t.Context(), s.ID, thoth.NewApp(apps.Lease("files"), 1))
 		text := got.Observed + got.LookAt
 		for _, row := range got.Rows {
 			text += "\n" + row.Name + ": " + row.Reason

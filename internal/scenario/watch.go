@@ -43,7 +43,7 @@ func (p *player) recordPlaces() {
 				call := thoth.Call{Args: next.Args}
 				switch _, config := call.Flag(p.app.Profile.CLI.ConfigFlags...); {
 				case config == "":
-				case during && next.Caller == probe.ByBackend && call.End(named.words) >= 0:
+				case during && next.Caller == probe.ByBackend && call.Has(named.words):
 					fact.Own = append(fact.Own, config)
 				case pis == 1 && next.Caller == probe.ByPi && p.steps[named.step].Verb == "start":
 					fact.Agent = append(fact.Agent, config)

@@ -2,12 +2,10 @@ package stack
 
 import (
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 
-	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/internal/platform/hide"
 	"github.com/thothcheck/thothcheck/internal/platform/home"
 	"github.com/thothcheck/thothcheck/internal/stack/view"
@@ -77,13 +75,9 @@ func (st *Stack) showPrograms(v *view.View) {
 	for _, shim := range p.Stack.Shims {
 		words = append(words, shim.Path, shim.Interpreter)
 	}
-	for _, operations := range []map[string]profile.Operation{p.Operations, p.Recipes} {
-		for operation := range maps.Values(operations) {
-			for _, step := range append([]profile.Step{operation.Step}, operation.Steps...) {
-				words = slices.Concat(words, step.Run, step.Script)
-				environments = append(environments, step.Env)
-			}
-		}
+	for _, step := range p.Steps {
+		words = slices.Concat(words, step.Run, step.Script)
+		environments = append(environments, step.Env)
 	}
 	render := func(template string) string {
 		if text, err := values.Text(template); err == nil {

@@ -76,7 +76,7 @@ func (e *examination) round(ctx context.Context, site *stack.Site, trials []*tri
 	var running errgroup.Group
 	for _, lane := range lanes {
 		running.Go(func() error {
-			stacks := thoth.NewPool(site, e.profile)
+			stacks := pool.New(site, e.profile)
 			e.tryLane(ctx, stacks, lane, trials)
 			return stacks.Close()
 		})
@@ -85,7 +85,7 @@ func (e *examination) round(ctx context.Context, site *stack.Site, trials []*tri
 	return errors.Join(running.Wait(), ctx.Err())
 }
 
-func (e *examination) tryLane(ctx context.Context, stacks *thoth.Pool, lane, all []*trial) {
+func (e *examination) tryLane(ctx context.Context, stacks *pool.Pool, lane, all []*trial) {
 	var v *visit
 	leave := func() {
 		if v != nil {
@@ -100,7 +100,7 @@ func (e *examination) tryLane(ctx context.Context, stacks *thoth.Pool, lane, all
 			leave()
 		}
 		if t.lane == sceneLane {
-			app := stacks.App(t.storage, 1)
+			app := thoth.NewApp(stacks.Lease(t.storage), 1)
 			t.rehearsed(e.Suite.Rehearse(ctx, t.scene.ID, app))
 			return app.Lease().Forked()
 		}
@@ -112,7 +112,7 @@ func (e *examination) tryLane(ctx context.Context, stacks *thoth.Pool, lane, all
 		e.prove(t, v)
 		return v != nil && v.Lease().Forked()
 	}
-	stacks.AllowForks(true)
+	stacks.Forks = true
 	for _, t := range lane {
 		blocker := t.awaitNeeds(all)
 		switch reason, lacks := e.profile.Lacks[t.part]; {
@@ -120,7 +120,7 @@ func (e *examination) tryLane(ctx context.Context, stacks *thoth.Pool, lane, all
 			t.status, t.said = "skip", "the target lacks it: "+reason
 		case blocker != "" || ctx.Err() != nil:
 			t.status, t.said, t.blocks = "wait", "needs "+string(blocker), true
-		case t.optional && !e.isBound(t.name):
+		case t.optional && !e.profile.Binds(string(t.name)):
 			t.status, t.said = "skip", "not bound"
 		default:
 			if !try(t) || t.err == nil && len(t.unjudged) == 0 {
@@ -128,7 +128,7 @@ func (e *examination) tryLane(ctx context.Context, stacks *thoth.Pool, lane, all
 			}
 			// A problem is confirmed cold, after the trials that led up to it on the same stack.
 			leave()
-			stacks.AllowForks(false)
+			stacks.Forks = false
 			if t.lane != sceneLane {
 				for _, earlier := range made[:len(made)-1] {
 					try(&earlier)
@@ -153,8 +153,8 @@ func (t *trial) awaitNeeds(all []*trial) op.Name {
 	return ""
 }
 
-func boot(ctx context.Context, stacks *thoth.Pool, storage string) (*visit, error) {
-	v := &visit{App: stacks.App(storage, 1), ctx: ctx}
+func boot(ctx context.Context, stacks *pool.Pool, storage string) (*visit, error) {
+	v := &visit{App: thoth.NewApp(stacks.Lease(storage), 1), ctx: ctx}
 	if err := thoth.Catch(func() { v.Boot(ctx) }); err != nil {
 		v.Close()
 		return nil, err

@@ -12,6 +12,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/internal/binding"
+	"github.com/thothcheck/thothcheck/internal/pool"
 )
 
 // Line is a key of the profile, and the value that was proved for it.
@@ -54,8 +55,8 @@ type learner struct {
 
 // learn returns the lines that the profile lacks, and tells of each as it is proved. It changes the pool's profile.
 // The error says why it could not begin.
-func learn(ctx context.Context, pool *thoth.Pool, tell func(status, key, proof string)) ([]Line, error) {
-	v, err := boot(ctx, pool, "files")
+func learn(ctx context.Context, stacks *pool.Pool, tell func(status, key, proof string)) ([]Line, error) {
+	v, err := boot(ctx, stacks, "files")
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +67,7 @@ func learn(ctx context.Context, pool *thoth.Pool, tell func(status, key, proof s
 	if _, lacks := p.Lacks[profile.Postgres]; lacks || l.session == nil {
 		return l.lines, ctx.Err()
 	}
-	if v, err = boot(ctx, pool, "postgres"); err == nil {
+	if v, err = boot(ctx, stacks, "postgres"); err == nil {
 		l.search(v, postgresRows())
 	}
 	return l.lines, ctx.Err()

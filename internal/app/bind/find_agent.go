@@ -40,7 +40,7 @@ func (l *learner) findResume() {
 		if !first.OK || !l.Within(l.ctx, briefly, func() bool { return len(mark.StartedPis(l.ctx)) > 0 || mark.AgentRan(l.ctx) }) {
 			continue
 		}
-		loads := keep(l.note(l.calls(mark, probe.ByBackend), l.session, 0), func(step profile.Step) bool {
+		loads := keep(l.note(mark.Calls(l.ctx, probe.ByBackend), l.session, 0), func(step profile.Step) bool {
 			return !matches(setting, stepText(step)) && l.onlyReads(step)
 		})
 		l.Settles(l.ctx, func() bool { return mark.AgentRan(l.ctx) })

@@ -13,56 +13,8 @@ import (
 	"github.com/thothcheck/thothcheck/internal/platform/jsonread"
 )
 
-// call is a tht call that the target made.
-type call struct {
-	history.ThtCall
-	input, output string
-	// answered is set if a dialog had been answered before it.
-	answered bool
-}
-
-func (c call) sent() string { return strings.Join(c.Args, " ") + " " + c.input }
-
-func (c call) has(words []string) bool {
-	return len(words) > 0 && thoth.Call{Args: c.Args}.End(words) >= 0
-}
-
-var subcommandWord = regexp.MustCompile(`^[a-z][a-z_-]*$`)
-
-// words are the call's subcommand.
-func (c call) words() (words []string) {
-	for i, arg := range c.Args {
-		if subcommandWord.MatchString(arg) && (i == 0 || len(words) > 0 || c.Args[i-1] == "--json" || !strings.HasPrefix(c.Args[i-1], "-")) {
-			words = append(words, arg)
-		} else if len(words) > 0 {
-			break
-		}
-	}
-	return atMost(2, words)
-}
-
-func (l *learner) calls(since thoth.Mark, caller string) (calls []call) {
-	log, answered := since.Log(l.ctx), false
-	for _, observed := range log {
-		switch observed := observed.(type) {
-		case history.Command:
-			answered = answered || log.AnswersDialog(observed)
-		case history.ThtCall:
-			if observed.Caller != caller {
-				continue
-			}
-			made := call{ThtCall: observed, answered: answered}
-			for _, input := range history.Select(log, func(i history.ThtInput) bool { return i.PID == made.PID }) {
-				made.input += input.Text
-			}
-			for _, output := range history.Select(log, func(o history.ThtOutput) bool { return o.PID == made.PID }) {
-				made.output += output.Text
-			}
-			calls = append(calls, made)
-		}
-	}
-	return calls
-}
+// sent is all that a call was given.
+func sent(c thoth.Call) string { return strings.Join(c.Args, " ") + " " + c.Stdin }
 
 // template puts templates in place of this stack's folders and database, and of the given values.
 func (l *learner) template(text string, values ...string) string {
@@ -82,8 +34,8 @@ func (l *learner) template(text string, values ...string) string {
 }
 
 // step makes the same call again, with templates in place of the values.
-func (l *learner) step(c call, values ...string) profile.Step {
-	step := profile.Step{Run: []string{probe.Tht}, Body: l.template(c.input, values...), Dir: l.dir}
+func (l *learner) step(c thoth.Call, values ...string) profile.Step {
+	step := profile.Step{Run: []string{probe.Tht}, Body: l.template(c.Stdin, values...), Dir: l.dir}
 	if c.Caller == probe.ByPi && l.Profile.Inherited("operations.create_session.dir") {
 		step.Dir = l.folder(c)
 	}
@@ -94,7 +46,7 @@ func (l *learner) step(c call, values ...string) profile.Step {
 }
 
 // stepOn is step for a call that was made on the session, in the phase unless that is 0.
-func (l *learner) stepOn(c call, s *thoth.Session, phase thoth.Phase) profile.Step {
+func (l *learner) stepOn(c thoth.Call, s *thoth.Session, phase thoth.Phase) profile.Step {
 	step := l.step(c, s.ID, "{{session}}")
 	if phase != 0 {
 		step = l.step(c, s.ID, "{{session}}", phase.String(), "{{phase}}")
@@ -123,7 +75,7 @@ func onSession(step profile.Step) bool { return strings.Contains(jsonread.JSON(s
 func stepText(step profile.Step) string { return strings.Join(step.Run, " ") + step.HTTP }
 
 // note remembers calls on the session, and returns them as steps.
-func (l *learner) note(calls []call, s *thoth.Session, phase thoth.Phase) (steps []profile.Step) {
+func (l *learner) note(calls []thoth.Call, s *thoth.Session, phase thoth.Phase) (steps []profile.Step) {
 	for _, c := range calls {
 		if step := l.stepOn(c, s, phase); onSession(step) {
 			steps = append(steps, step)
@@ -134,12 +86,12 @@ func (l *learner) note(calls []call, s *thoth.Session, phase thoth.Phase) (steps
 }
 
 // folder is where the call was made, as a step's dir.
-func (l *learner) folder(c call) string {
+func (l *learner) folder(c thoth.Call) string {
 	return strings.TrimPrefix(strings.TrimPrefix(l.template(c.Dir), "{{root}}/"), "{{root}}")
 }
 
 // imitate has later commands run where the backend runs its own, and under the same configuration.
-func (l *learner) imitate(c call) {
+func (l *learner) imitate(c thoth.Call) {
 	if l.Profile.Inherited("operations.create_session.dir") || l.dir == "" {
 		l.dir = l.folder(c)
 	}

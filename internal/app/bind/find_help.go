@@ -9,6 +9,7 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/probe"
 	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/helpers/thoth"
 )
 
 const (
@@ -189,6 +190,6 @@ func (c command) assign(roles []role, taken map[int]string) (ways []map[int]stri
 }
 
 // about is what tht's help says of the call.
-func (l *learner) about(c call) string {
-	return first(keep(l.commands(), func(known command) bool { return c.has(known.words) })).about
+func (l *learner) about(c thoth.Call) string {
+	return first(keep(l.commands(), func(known command) bool { return c.Has(known.words) })).about
 }

@@ -65,7 +65,7 @@ func (l *learner) judged(step profile.Step, body string) profile.Step {
 	if l.envelope == nil {
 		l.envelope = new(string)
 		for _, e := range atMost(maxReaders, l.routes(`\{\{`, func(e exchange) bool { return e.isGet() && len(e.calls) > 0 && e.reply.OK })) {
-			*l.envelope = cmp.Or(*l.envelope, success(e, l.failing(e.step, nil, outage)))
+			*l.envelope = cmp.Or(*l.envelope, success(e, l.failing(e.step, nil, probe.Outage)))
 		}
 	}
 	if subject, _, _ := strings.Cut(*l.envelope, " == "); subject != "" {
@@ -76,8 +76,8 @@ func (l *learner) judged(step profile.Step, body string) profile.Step {
 	return step
 }
 
-func saying(pattern string) func(exchange, call) bool {
-	return func(_ exchange, c call) bool { return matches(pattern, strings.Join(c.words(), " ")) }
+func saying(pattern string) func(exchange, thoth.Call) bool {
+	return func(_ exchange, c thoth.Call) bool { return matches(pattern, strings.Join(c.Words(), " ")) }
 }
 
 // findPreview tries a session at the last phase too, since a route may preview the session's own final SQL.
@@ -102,8 +102,8 @@ func (l *learner) findStartSuccess() {
 }
 
 func (l *learner) findList() {
-	l.findQuery(op.ListSessions, "", `sessions$`, "", func(e exchange, c call) bool {
-		return e.isGet() && !onSession(e.step) && strings.Contains(c.output, l.session.ID)
+	l.findQuery(op.ListSessions, "", `sessions$`, "", func(e exchange, c thoth.Call) bool {
+		return e.isGet() && !onSession(e.step) && strings.Contains(c.Stdout, l.session.ID)
 	})
 }
 
@@ -114,8 +114,8 @@ func (l *learner) findOllama() {
 }
 
 func (l *learner) findPing() {
-	l.findQuery(op.Ping, "", `ping|health`, "", func(e exchange, c call) bool {
-		return e.field == "" && matches(`\bping\b`, strings.Join(c.words(), " ")+" "+l.about(c))
+	l.findQuery(op.Ping, "", `ping|health`, "", func(e exchange, c thoth.Call) bool {
+		return e.field == "" && matches(`\bping\b`, strings.Join(c.Words(), " ")+" "+l.about(c))
 	})
 }
 
@@ -148,12 +148,12 @@ func (l *learner) findReadSetting() {
 func (l *learner) startsSession(e exchange) bool { return l.makes(op.StartSession, e.calls) }
 
 // makes reports whether one of the calls is the one that the profile names for the operation.
-func (l *learner) makes(name op.Name, calls []call) bool {
-	return slices.ContainsFunc(calls, func(c call) bool { return c.has(l.Profile.Calls[string(name)]) })
+func (l *learner) makes(name op.Name, calls []thoth.Call) bool {
+	return slices.ContainsFunc(calls, func(c thoth.Call) bool { return c.Has(l.Profile.Calls[string(name)]) })
 }
 
 // findQuery binds a route that passes one call on to tht. The phase is where it works, if that is not the first.
-func (l *learner) findQuery(name op.Name, phase, pattern, text string, fits func(exchange, call) bool) bool {
+func (l *learner) findQuery(name op.Name, phase, pattern, text string, fits func(exchange, thoth.Call) bool) bool {
 	defer l.reset()
 	if l.bind(name) {
 		return true
@@ -170,12 +170,12 @@ func (l *learner) findQuery(name op.Name, phase, pattern, text string, fits func
 	// Words that the backend has been seen to use are right, and no other call takes their place.
 	wordsAreRight := slices.ContainsFunc(l.exchanges, func(e exchange) bool { return l.makes(name, e.calls) })
 	for _, e := range exchanges {
-		at := slices.IndexFunc(e.calls, func(c call) bool { return fits(e, c) && (!wordsAreRight || c.has(words)) })
+		at := slices.IndexFunc(e.calls, func(c thoth.Call) bool { return fits(e, c) && (!wordsAreRight || c.Has(words)) })
 		if at < 0 {
 			continue
 		}
 		c, step := e.calls[at], e.giving(text)
-		failed := l.failing(step, c.words(), outage)
+		failed := l.failing(step, c.Words(), probe.Outage)
 		healthy := l.standIn(step, func(e exchange) bool { return e.reply.OK && (!failed.reply.OK || success(e, failed) != "") })
 		step.OK = cmp.Or(success(healthy, failed), l.judged(step, healthy.reply.Body).OK)
 		differing := newLeaves(leavesOf(healthy.reply.Body, ""), leavesOf(failed.reply.Body, ""))
@@ -183,8 +183,8 @@ func (l *learner) findQuery(name op.Name, phase, pattern, text string, fits func
 		if name == op.Ollama && len(details) > 0 {
 			step = reading(step, "detail", ranked(details, leafName, `^detail$`)[0].path)
 		}
-		if !c.has(words) {
-			l.Profile.Calls[string(name)] = c.words()
+		if !c.Has(words) {
+			l.Profile.Calls[string(name)] = c.Words()
 		}
 		bound := l.bind(name, profile.Operation{Step: step, Phase: phase})
 		if l.Profile.Calls[string(name)] = words; bound {
@@ -202,7 +202,7 @@ func (l *learner) standIn(step profile.Step, served func(exchange) bool) exchang
 	e := l.sendAndUndo(step)
 	for _, name := range sortedKeys(l.Profile.Replies) {
 		words := l.Profile.Replies[name].Call
-		if served(e) || !slices.ContainsFunc(e.calls, func(c call) bool { return c.has(words) }) {
+		if served(e) || !slices.ContainsFunc(e.calls, func(c thoth.Call) bool { return c.Has(words) }) {
 			continue
 		}
 		for _, wrap := range l.envelopes() {

@@ -44,20 +44,20 @@ func (l *learner) findCreation() {
 		}
 		l.exchanges = append(l.exchanges, e)
 		// A search may be given the question too, but only the call that stores it names the session.
-		calls := keep(e.calls, func(c call) bool { return strings.Contains(c.sent(), e.text) })
+		calls := keep(e.calls, func(c thoth.Call) bool { return strings.Contains(sent(c), e.text) })
 		named := ids(e.reply.Body, e.stored, e.text)
 		if e.field == "" || len(calls) == 0 || len(named) == 0 || !strings.HasPrefix(route, "POST") && !e.startedPi {
 			continue
 		}
 		id := named[0]
-		c := ranked(calls, func(c call) string { return c.output + c.sent() }, regexp.QuoteMeta(id.text()))[0]
+		c := ranked(calls, func(c thoth.Call) string { return c.Stdout + sent(c) }, regexp.QuoteMeta(id.text()))[0]
 		l.imitate(c)
 		start := reading(e.giving("{{question}}"), "session", id.path)
 		started := l.bind(op.StartSession, inTurn(start))
 		if started {
 			l.works(func() { l.findFailure(l.running) })
 		}
-		for _, f := range keep(leavesOf(c.output, ""), func(f leaf) bool { return f.text() == id.text() }) {
+		for _, f := range keep(leavesOf(c.Stdout, ""), func(f leaf) bool { return f.text() == id.text() }) {
 			creations = append(creations, reading(l.step(c, e.text, "{{question}}", id.text(), "{{unique}}"), "session", f.path))
 		}
 		if started && !l.startsSession(e) {
@@ -93,8 +93,8 @@ func (l *learner) creationsFromHelp() (found []profile.Operation) {
 }
 
 // setCall names the tht call behind an operation, unless the profile's words fit it.
-func (l *learner) setCall(name op.Name, c call, more ...string) {
-	if words := distinct(append(c.words(), more...)); !c.has(l.Profile.Calls[string(name)]) && len(words) > 0 {
+func (l *learner) setCall(name op.Name, c thoth.Call, more ...string) {
+	if words := distinct(append(c.Words(), more...)); !c.Has(l.Profile.Calls[string(name)]) && len(words) > 0 {
 		l.Profile.Calls[string(name)] = words
 		l.record("calls."+string(name), words, "the backend made this call")
 	}
@@ -237,7 +237,7 @@ func (l *learner) findFailure(s *thoth.Session) {
 	start := l.Checkpoint(l.ctx)
 	l.Kill(l.ctx, s.Pi)
 	l.Within(l.ctx, briefly, func() bool { return l.state().since(before) != "" })
-	calls := l.calls(mark, probe.ByBackend)
+	calls := mark.Calls(l.ctx, probe.ByBackend)
 	need(!l.makes("fail_session", calls))
 	for _, c := range calls {
 		start.Restore(l.ctx)

@@ -33,7 +33,7 @@ const (
 type exchange struct {
 	step  profile.Step
 	reply binding.Reply
-	calls []call
+	calls []thoth.Call
 	// stored is what it added to the state folders, and told is what the backend sent to a Pi.
 	stored, told string
 	startedPi    bool
@@ -49,7 +49,7 @@ func (e exchange) route() string { return e.step.HTTP }
 
 func (e exchange) traces() (text string) {
 	for _, c := range e.calls {
-		text += c.sent()
+		text += sent(c)
 	}
 	return text + e.stored + e.told
 }
@@ -107,7 +107,7 @@ func (l *learner) send(step profile.Step, s *thoth.Session) exchange {
 		_ = l.Lease().Stack.Probe.Say(ctx, asked.Pi, probe.Turn{Text: "That is all."}) // If that Pi has gone, so has the wait.
 	}
 	e.reply = <-done
-	e.calls, e.stored, e.startedPi = l.calls(mark, probe.ByBackend), l.state().since(before), len(mark.StartedPis(l.ctx)) > 0
+	e.calls, e.stored, e.startedPi = mark.Calls(l.ctx, probe.ByBackend), l.state().since(before), len(mark.StartedPis(l.ctx)) > 0
 	for _, command := range history.Select[history.Command](mark.Log(l.ctx), nil) {
 		e.told += command.Line
 	}

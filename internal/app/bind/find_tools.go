@@ -34,14 +34,14 @@ func alike(stored string) string { return varying.ReplaceAllString(stored, "") }
 // outcome is what came of one call of a tool.
 type outcome struct {
 	reply thoth.Reply
-	calls []call
+	calls []thoth.Call
 	// stored is what it added to the state folders, and request is Pi's request for its first dialog.
 	stored, request string
 }
 
 // actedOnAnswer reports whether the tool went on to tht after its dialog.
 func (o outcome) actedOnAnswer() bool {
-	return slices.ContainsFunc(o.calls, func(c call) bool { return c.answered })
+	return slices.ContainsFunc(o.calls, func(c thoth.Call) bool { return c.AfterAnswer })
 }
 
 // toolSearch calls one tool over and over, from the start of a phase.
@@ -78,7 +78,7 @@ func (t *toolSearch) call(step profile.Step, advance bool) (o outcome) {
 	defer t.assume(t.name, t.operation(step))()
 	mark, before := t.Mark(t.ctx), t.state()
 	t.works(func() { o.reply = t.session.Op(t.name).In(t.phase).With("advance", advance).Try(t.ctx) })
-	o.calls, o.stored = t.learner.calls(mark, probe.ByPi), t.state().since(before)
+	o.calls, o.stored = mark.Calls(t.ctx, probe.ByPi), t.state().since(before)
 	for _, request := range atMost(1, t.dialogs(mark)) {
 		o.request, t.request = request.Line, request.Line
 	}
@@ -272,7 +272,7 @@ func (l *learner) findEmptyClose() {
 
 // findBatch binds add_batch to the one call with which the gate extension recorded a review.
 func (l *learner) findBatch(review outcome, phase thoth.Phase) {
-	for _, c := range keep(review.calls, func(c call) bool { return c.answered && matches(`batch`, c.sent()) }) {
+	for _, c := range keep(review.calls, func(c thoth.Call) bool { return c.AfterAnswer && matches(`batch`, sent(c)) }) {
 		step := l.stepOn(c, l.session, 0) // add_batch is given no phase.
 		var document any
 		if json.Unmarshal([]byte(step.Body), &document) != nil {

@@ -43,7 +43,7 @@ func (l *learner) findWorkspaces() {
 		var flag string
 		// The call is made to fail, so that nothing comes of the request.
 		carries := func(step profile.Step) (effect, refused bool) {
-			defer l.Inject(l.ctx, probe.Rule{Caller: probe.ByBackend, Args: words, Reply: &outage}).Lift(l.ctx)
+			defer l.Inject(l.ctx, probe.Rule{Caller: probe.ByBackend, Args: words, Reply: &probe.Outage}).Lift(l.ctx)
 			mark := l.Mark(l.ctx)
 			l.run(step, l.session.Values(thoth.With{"workspace": named}))
 			calls := mark.Calls(l.ctx, probe.ByBackend, words...)

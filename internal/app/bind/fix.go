@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
-	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/internal/pool"
 	"github.com/thothcheck/thothcheck/internal/stack"
 )
 
@@ -23,10 +23,10 @@ func (e *examination) fix(ctx context.Context, site *stack.Site) error {
 		return err
 	}
 	e.print("\nLearning from the target")
-	pool := thoth.NewPool(site, draft)
-	pool.AllowForks(true)
-	lines, learnErr := learn(ctx, pool, e.line)
-	if err := errors.Join(pool.Close(), ctx.Err()); err != nil {
+	stacks := pool.New(site, draft)
+	stacks.Forks = true
+	lines, learnErr := learn(ctx, stacks, e.line)
+	if err := errors.Join(stacks.Close(), ctx.Err()); err != nil {
 		return err
 	}
 	if learnErr != nil {

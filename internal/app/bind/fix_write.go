@@ -67,7 +67,7 @@ func Private(secrets []string, sharesPaths bool) func(Line) bool {
 	known.Add(secrets...)
 	return func(line Line) bool {
 		operation, _ := line.Value.(profile.Operation)
-		namesPath := slices.ContainsFunc(append(slices.Clone(operation.Steps), operation.Step), func(step profile.Step) bool {
+		namesPath := slices.ContainsFunc(operation.Sequence(), func(step profile.Step) bool {
 			words := slices.Concat(step.Run, []string{step.Dir, step.File, step.Body})
 			return slices.ContainsFunc(without(`^/dev/`, words), func(word string) bool { return matches(`(^|[="])~?/\w`, word) })
 		})

@@ -14,9 +14,6 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 )
 
-// outage is what a tht call answers when it is made to fail.
-var outage = probe.Output{Exit: 1, Stderr: "storage is unavailable\n"}
-
 // visit is a booted stack, and the one session on it that proofs and searches share.
 type visit struct {
 	*thoth.App
@@ -113,7 +110,7 @@ func (v *visit) provesPhaseList(name op.Name) {
 func (v *visit) provesQuery(name op.Name) {
 	route := v.anew(v.Op(name).HomePhase()).Op(name)
 	v.said = fmt.Sprintf("the tht shim caught %q", route.ThtWords())
-	switch failed := route.Answered(v.ctx, outage); {
+	switch failed := route.Answered(v.ctx, probe.Outage); {
 	case failed.OK && name == op.Search:
 		v.said = "this succeeds even when tht fails; unless the route rightly does without its search, say under ok what success is"
 		v.warns = true

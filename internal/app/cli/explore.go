@@ -47,7 +47,7 @@ func (a *App) exploreCommand() *cobra.Command {
 	choiceFlag(cmd, &f.storage, "storage", "the session repositories to search", "both", "files", "postgres")
 	flags := cmd.Flags()
 	flags.DurationVar(&search.For, "for", 10*time.Minute, "how long to begin new scenarios, such as 90s or 2h")
-	flags.IntVar(&search.Scenarios, "scenarios", 0, "stop after this many scenarios, if the time is not up before")
+	flags.IntVar(&search.Most, "scenarios", 0, "stop after this many scenarios, if the time is not up before")
 	seedFlag(cmd, &f.seed, "fixes the search's random choices")
 	flags.IntVar(&f.jobs, "jobs", min(runtime.GOMAXPROCS(0), 4), "how many stacks are searched at once")
 	flags.StringVar(&f.shard, "shard", "", "search only part `I/N` of the scenarios")
@@ -62,7 +62,7 @@ func (a *App) explore(ctx context.Context, f runFlags, search explore.Plan) erro
 	if err := report.SetAside(out); err != nil {
 		return err
 	}
-	if search.For <= 0 || search.Scenarios < 0 {
+	if search.For <= 0 || search.Most < 0 {
 		return errors.New("--for must be above zero, such as 10m, and --scenarios cannot be below it")
 	}
 	a.Findings, a.scenarios = explore.Findings(), nil
@@ -86,16 +86,13 @@ func (a *App) explore(ctx context.Context, f runFlags, search explore.Plan) erro
 	// The search takes the runner's place, and each rule that of a check. Every shard judges them all.
 	a.Count = func(runner.Plan) int { return 1 }
 	a.Run = func(ctx context.Context, plan runner.Plan, _ func(runner.Event)) (runner.Outcome, error) {
-		search.Profile, search.Driver, search.Storages, search.Seed = plan.Profile, plan.Driver, plan.Storages, plan.Seed
-		search.Unisolated = plan.Unisolated
-		search.Jobs, search.Shard, search.Dir = f.jobs, r.Shard, filepath.Join(f.out, scenariosDir)
+		search.Plan, search.Shard, search.Dir = plan, r.Shard, filepath.Join(f.out, scenariosDir)
 		defer a.narrateSearch(&search)()
 		found, err := a.Explore(ctx, search)
 		r.Exploration = &found.Exploration
-		return runner.Outcome{Results: found.Results, Driver: found.Driver, Image: found.Image, PiVersion: found.PiVersion,
-			NamedImages: found.NamedImages, OpenNetwork: found.OpenNetwork, Cost: found.Cost}, err
+		return found.Outcome, err
 	}
-	if _, err := a.judge(ctx, r, t, rules, runner.Plan{Checks: rules}); err != nil {
+	if _, err := a.judge(ctx, r, t, rules, runner.Plan{Checks: rules, Jobs: f.jobs}); err != nil {
 		return err
 	}
 	r.LeftOut = nil // What the gate leaves out is of no concern here.

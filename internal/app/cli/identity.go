@@ -11,9 +11,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/moby/patternmatcher"
-	"github.com/moby/patternmatcher/ignorefile"
-
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/internal/app/explore"
 	"github.com/thothcheck/thothcheck/internal/app/runner"
@@ -122,27 +119,17 @@ func notPartOfBuild(ctx context.Context, p *profile.Profile, dockerignore bool) 
 	for _, file := range found.Hidden {
 		hidden[strings.TrimPrefix(file, root+"/")] = true
 	}
-	ignored, _ := patternmatcher.New(nil)
-	if file, err := os.Open(engine.IgnoreFile(p.Checkout, p.Stack.Dockerfile)); err == nil {
-		patterns, _ := ignorefile.ReadAll(file)
-		if matcher, err := patternmatcher.New(patterns); err == nil && dockerignore {
-			ignored = matcher
-		}
-		_ = file.Close()
+	ignoreFile := ""
+	if dockerignore {
+		ignoreFile = engine.IgnoreFile(p.Checkout, p.Stack.Dockerfile)
 	}
+	isIgnored, err := engine.Ignores(ignoreFile)
 	own, _ := filepath.Abs(p.Path())
 	own, _ = filepath.Rel(p.Checkout, own)
 	return func(name string, isDir bool) bool {
-		if name == own || byproduct.MatchString(path.Base(name)) || hidden[name] || name == baselinesDir || isFinding(p.Checkout, name) {
-			return true
-		}
-		// A pattern with ! may let a file back in from an ignored folder.
-		skip, _ := ignored.MatchesOrParentMatches(name)
-		if skip && (!isDir || !ignored.Exclusions()) {
-			return true
-		}
-		return isDir && isVirtualenv(filepath.Join(p.Checkout, name))
-	}, nil
+		return name == own || byproduct.MatchString(path.Base(name)) || hidden[name] || name == baselinesDir ||
+			isFinding(p.Checkout, name) || isIgnored(name, isDir) || isDir && isVirtualenv(filepath.Join(p.Checkout, name))
+	}, err
 }
 
 // isFinding reports whether a search has saved the file. Each shard saves others.

@@ -56,7 +56,7 @@ func (a *App) leftOut(p *profile.Profile, storages []string, selected []catalog.
 	var unbound []string
 	for _, verb := range profile.Verbs() {
 		_, lacks := p.Lacks[verb.Name]
-		if !lacks && !slices.Contains(unlisted, op.Name(verb.Name)) && !binds(p, verb.Name) && needed(verb.Name) {
+		if !lacks && !slices.Contains(unlisted, op.Name(verb.Name)) && !p.Binds(verb.Name) && needed(verb.Name) {
 			unbound = append(unbound, verb.Name)
 		}
 	}
@@ -64,14 +64,4 @@ func (a *App) leftOut(p *profile.Profile, storages []string, selected []catalog.
 		add(nil, "The profile does not bind these operations: %s.", strings.Join(unbound, ", "))
 	}
 	return omissions
-}
-
-// binds says whether the profile binds an operation, on any storage or in any phase.
-func binds(p *profile.Profile, operation string) bool {
-	for name := range p.Operations {
-		if name == operation || strings.HasPrefix(name, operation+"@") {
-			return true
-		}
-	}
-	return false
 }

@@ -20,8 +20,6 @@ type action struct {
 	name   string
 	before steps
 	step   step
-	// needs lists the operations that it takes, beside those that every scenario does.
-	needs string
 }
 
 func on(verb string) step { return step{Verb: verb, Args: scenario.Args{Session: "a"}} }
@@ -50,12 +48,10 @@ func boundActions(p *profile.Profile, storage string) (actions []action, leftOut
 	for _, verb := range profile.Verbs() {
 		if operation, _ := p.Operation(verb.Name, storage); operation.Tool != "" {
 			call := with(on("call"), func(a *scenario.Args) { a.Tool, a.Answer = verb.Name, len(operation.Answers) > 0 })
-			if tools = append(tools, action{verb.Name, started, call, ""}); call.Answer {
-				tools[len(tools)-1].needs = "answer events"
-			}
+			tools = append(tools, action{verb.Name, started, call})
 			if call.Answer && operation.Refusal != nil && verb.Name == "reviewer_decide" {
 				refusal = []action{{"refuse", append(watched, unanswered(call)),
-					with(on("answer"), func(a *scenario.Args) { a.Refuse = true }), "answer events"}}
+					with(on("answer"), func(a *scenario.Args) { a.Refuse = true })}}
 			}
 			if call.Answer && asks.Verb == "" {
 				asks = unanswered(call)
@@ -76,38 +72,40 @@ func boundActions(p *profile.Profile, storage string) (actions []action, leftOut
 	preview, _ := p.Operation("preview", storage)
 	toPreview := with(on("reach"), func(a *scenario.Args) { a.Phase = cmp.Or(preview.Phase, "F1") })
 	all := append([]action{
-		{"create", nil, on("create"), "create_session"},
-		{"start", nil, named(on("start"), "start_session"), "start_session"},
-		{"list", nil, named(step{Verb: "list"}, "list_sessions"), "list_sessions"},
-		{"ping", nil, do("ping"), "ping"},
-		{"search", nil, do("search"), "search"},
-		{"preview", append(stored, toPreview), with(do("preview"), func(a *scenario.Args) { a.Session = "a" }), "create_session preview"},
-		{"read", stored, on("read"), "create_session load_session"},
-		{"resume", stored, on("resume"), "create_session resume"},
-		{"reopen", stored, on("reopen"), "create_session current_phase complete_phase reopen"},
-		{"prompt", steps{on("start"), on("end_run")}, on("prompt"), "prompt"},
-		{"finalize", started, on("finalize"), "finalize"},
-		{"archive", started, on("archive"), "archive"},
-		{"unarchive", steps{on("create"), on("archive")}, on("unarchive"), "create_session archive unarchive"},
-		{"delete", started, on("delete"), "delete"},
-		{"save_setting", nil, step{Verb: "save_setting"}, "save_setting"},
-		{"read_setting", steps{{Verb: "save_setting"}}, step{Verb: "read_setting"}, "save_setting read_setting"},
-		{"subscribe", started, subscribe, "events"},
-		{"disconnect", watched, by("disconnect"), "events"},
-		{"reconnect", append(watched, on("say")), by("reconnect"), "events"},
-		{"say", watched, on("say"), "events"},
-		{"end_run", watched, on("end_run"), "events"},
-		{"model_error", watched, on("model_error"), "events"},
+		{"create", nil, on("create")},
+		{"start", nil, named(on("start"), "start_session")},
+		{"list", nil, named(step{Verb: "list"}, "list_sessions")},
+		{"ping", nil, do("ping")},
+		{"search", nil, do("search")},
+		{"preview", append(stored, toPreview), with(do("preview"), func(a *scenario.Args) { a.Session = "a" })},
+		{"read", stored, on("read")},
+		{"resume", stored, on("resume")},
+		{"reopen", stored, on("reopen")},
+		{"prompt", steps{on("start"), on("end_run")}, on("prompt")},
+		{"finalize", started, on("finalize")},
+		{"archive", started, on("archive")},
+		{"unarchive", steps{on("create"), on("archive")}, on("unarchive")},
+		{"delete", started, on("delete")},
+		{"save_setting", nil, step{Verb: "save_setting"}},
+		{"read_setting", steps{{Verb: "save_setting"}}, step{Verb: "read_setting"}},
+		{"subscribe", started, subscribe},
+		{"disconnect", watched, by("disconnect")},
+		{"reconnect", append(watched, on("say")), by("reconnect")},
+		{"say", watched, on("say")},
+		{"end_run", watched, on("end_run")},
+		{"model_error", watched, on("model_error")},
 	}, tools...)
 	if asks.Verb != "" {
-		all = append(all, action{"answer", append(watched, asks), on("answer"), "answer events"})
+		all = append(all, action{"answer", append(watched, asks), on("answer")})
 	}
 	for _, a := range append(all, refusal...) {
-		if missing := slices.DeleteFunc(strings.Fields(a.needs), func(name string) bool {
-			_, key := p.Operation(name, storage)
-			_, lacks := p.Lacks[name]
-			return key != "" && !lacks
-		}); len(missing) > 0 {
+		var missing []string
+		for _, name := range scenario.Operations(append(slices.Clone(a.before), a.step)) {
+			if _, lacks := p.Lacks[string(name)]; lacks || !p.Binds(string(name)) {
+				missing = append(missing, string(name))
+			}
+		}
+		if missing != nil {
 			leftOut = append(leftOut, fmt.Sprintf("%s was left out: the profile does not bind %s", a.name, strings.Join(missing, ", ")))
 		} else {
 			actions = append(actions, a)

@@ -9,33 +9,27 @@ import (
 	"sync"
 	"time"
 
-	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/internal/app/runner"
 	"github.com/thothcheck/thothcheck/internal/catalog"
 	"github.com/thothcheck/thothcheck/internal/cost"
 	"github.com/thothcheck/thothcheck/internal/pool"
 	"github.com/thothcheck/thothcheck/internal/report"
 	"github.com/thothcheck/thothcheck/internal/scenario"
 	"github.com/thothcheck/thothcheck/internal/stack"
-	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
 // Plan is what to search.
 type Plan struct {
-	Profile *profile.Profile
-	Driver  string
-	// Unisolated lets the target run on a machine that cannot isolate it.
-	Unisolated bool
-	Storages   []string
+	// Of a run's plan it takes the profile, the driver, the storages, the seed and the jobs.
+	runner.Plan
 	// For is how long new scenarios are begun. A suspicion that is then being confirmed takes longer.
 	For   time.Duration
-	Seed  int64
-	Jobs  int
 	Shard catalog.Shard
 	// Dir is where scenarios are saved. Those that it holds already are played first.
 	Dir string
-	// Scenarios, unless zero, ends the search after that many.
-	Scenarios int
+	// Most, unless zero, ends the search after that many scenarios.
+	Most int
 	// Hide hears the run's secrets before anything could show them, and Clean takes them out of a text.
 	Hide  func(secrets ...string)
 	Clean func(string) string
@@ -45,13 +39,9 @@ type Plan struct {
 
 // Outcome is what a search found.
 type Outcome struct {
+	// Its Results are for the checks of Findings.
+	runner.Outcome
 	Exploration report.Exploration
-	// Results are for the checks of Findings.
-	Results                  []verdict.Result
-	Driver, Image, PiVersion string
-	NamedImages              map[string]string
-	OpenNetwork              bool
-	Cost                     cost.Cost
 }
 
 // Run searches until the time is up or the context ends. A stack that does not come up is no error: the search is
@@ -74,7 +64,7 @@ func Run(ctx context.Context, plan Plan) (Outcome, error) {
 	var piVersion sync.Map
 	var stages []*liveStage
 	newStage := func() stage {
-		stages = append(stages, &liveStage{stacks: thoth.NewPool(site, plan.Profile), controls: &controls, piVersion: &piVersion})
+		stages = append(stages, &liveStage{stacks: pool.New(site, plan.Profile), controls: &controls, piVersion: &piVersion})
 		return stages[len(stages)-1].play
 	}
 	s.deadline, s.spares = time.Now().Add(plan.For), make(chan stage, spares)
@@ -90,7 +80,7 @@ func Run(ctx context.Context, plan Plan) (Outcome, error) {
 		stage.stacks.Leave()
 	}
 	outcome := s.outcome()
-	outcome.Driver, outcome.Image, outcome.NamedImages, outcome.OpenNetwork = site.Driver(), site.Image(), site.NamedImages(), site.OpenNetwork()
+	outcome.Describe(site)
 	outcome.Cost = site.Cost()
 	outcome.Cost.Add(cost.Cost{HarnessCPU: cost.OwnCPU() - spent})
 	if version, known := piVersion.Load("pi"); known {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/internal/app/runner"
 	"github.com/thothcheck/thothcheck/internal/catalog"
 	"github.com/thothcheck/thothcheck/internal/report"
 	"github.com/thothcheck/thothcheck/internal/scenario"
@@ -29,7 +30,8 @@ func newPlan(t *testing.T, scenarios int, overrides string) Plan {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Plan{Profile: p, Storages: []string{"files"}, For: time.Hour, Seed: 1, Scenarios: scenarios, Dir: filepath.Join(t.TempDir(), "saved"),
+	return Plan{Plan: runner.Plan{Profile: p, Storages: []string{"files"}, Seed: 1}, For: time.Hour, Most: scenarios,
+		Dir:   filepath.Join(t.TempDir(), "saved"),
 		Clean: func(text string) string { return text }, Tell: func(string) {}, Progress: func(string) {}}
 }
 
@@ -109,7 +111,7 @@ func TestEachFaultIsShrunkSavedAndReportedOnce(t *testing.T) {
 		}
 	}
 
-	plan.Scenarios = 2
+	plan.Most = 2
 	first := r.Exploration.Violations[0]
 	edited := "# my note\n" + first.Scenario
 	if err := os.WriteFile(first.File, []byte(edited), 0o644); err != nil {

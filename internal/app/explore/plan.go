@@ -1,9 +1,9 @@
 package explore
 
 import (
-	"regexp"
 	"slices"
 
+	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/internal/scenario"
 )
 
@@ -204,15 +204,12 @@ func (p *planner) states(a action) {
 	}
 }
 
-// subcommandWord is an argument that is the same each time, unlike an id or a path.
-var subcommandWord = regexp.MustCompile(`^[a-z][a-z_-]{1,24}$`)
-
 // sweeps plans to fail, hold and kill each of the calls that an action was seen to make.
 func sweeps(a action, calls [][]string) []candidate {
 	var p planner
 	var seen [][]string
 	for _, args := range calls[:min(len(calls), maxCalls)] {
-		words := slices.DeleteFunc(slices.Clone(args[:min(len(args), 2)]), func(arg string) bool { return !subcommandWord.MatchString(arg) })
+		words := thoth.Call{Args: args}.Words()
 		call := scenario.Args{Words: words, Skip: len(slices.DeleteFunc(slices.Clone(seen), func(other []string) bool { return !slices.Equal(other, words) }))}
 		seen = append(seen, words)
 		fail, hold := step{Verb: "fail_tht", Args: call}, step{Verb: "hold_tht", Args: call}

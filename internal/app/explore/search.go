@@ -148,7 +148,7 @@ func (s *search) haste() time.Duration {
 func (s *search) next() (c candidate, more bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if time.Now().After(s.deadline) || s.Scenarios > 0 && s.begun == s.Scenarios || len(s.actions) == 0 {
+	if time.Now().After(s.deadline) || s.Most > 0 && s.begun == s.Most || len(s.actions) == 0 {
 		return c, false
 	}
 	s.begun++

@@ -8,6 +8,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/evidence"
 	"github.com/thothcheck/thothcheck/helpers/history"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/internal/pool"
 	"github.com/thothcheck/thothcheck/internal/scenario"
 )
 
@@ -36,7 +37,7 @@ type trial struct {
 type stage func(ctx context.Context, all steps, how manner) trial
 
 type liveStage struct {
-	stacks    *thoth.Pool
+	stacks    *pool.Pool
 	controls  *scenario.Controls
 	piVersion *sync.Map
 }
@@ -47,8 +48,8 @@ func (l *liveStage) play(ctx context.Context, all steps, how manner) (t trial) {
 			return t
 		}
 	}
-	l.stacks.AllowForks(how.haste != 0)
-	app, began := l.stacks.App(how.storage, 0), time.Now()
+	l.stacks.Forks = how.haste != 0
+	app, began := thoth.NewApp(l.stacks.Lease(how.storage), 0), time.Now()
 	t.err = thoth.Catch(func() {
 		app.Boot(ctx)
 		if _, known := l.piVersion.Load("pi"); !known {

@@ -3,16 +3,14 @@
 package revert
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/thothcheck/thothcheck/internal/platform/git"
 	"github.com/thothcheck/thothcheck/internal/stack"
 )
 
@@ -24,8 +22,8 @@ type Repo struct {
 
 // Open finds a checkout's repository. A folder that merely lies inside some other repository has none.
 func Open(ctx context.Context, checkout string) Repo {
-	tracked, _ := git(ctx, checkout, "", "ls-tree", "--name-only", "HEAD")
-	said, err := git(ctx, checkout, "", "rev-parse", "HEAD", "--show-toplevel")
+	tracked, _ := git.Run(ctx, checkout, "", "ls-tree", "--name-only", "HEAD")
+	said, err := git.Run(ctx, checkout, "", "rev-parse", "HEAD", "--show-toplevel")
 	if head, top, _ := strings.Cut(said, "\n"); err == nil && tracked != "" {
 		return Repo{Top: strings.TrimSuffix(top, "\n"), Head: head}
 	}
@@ -35,7 +33,7 @@ func Open(ctx context.Context, checkout string) Repo {
 
 // Edits is a hash of the uncommitted edits to the checkout's tracked files, or empty if there are none.
 func Edits(ctx context.Context, checkout string) string {
-	if diff, _ := git(ctx, checkout, "", "diff-index", "--patch", "--binary", "HEAD", "--", "."); diff != "" {
+	if diff, _ := git.Run(ctx, checkout, "", "diff-index", "--patch", "--binary", "HEAD", "--", "."); diff != "" {
 		return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(diff)))
 	}
 	return ""
@@ -48,13 +46,13 @@ func (r Repo) Commits(ctx context.Context, revisions ...string) ([]string, error
 	}
 	var named []string
 	for _, revision := range revisions {
-		ids, err := git(ctx, r.Top, "", "rev-list", "--no-walk", "--end-of-options", revision, "--")
+		ids, err := git.Run(ctx, r.Top, "", "rev-list", "--no-walk", "--end-of-options", revision, "--")
 		if err != nil || ids == "" {
 			return nil, fmt.Errorf("%s has no commit %q; if it is a shallow clone, fetch its whole history", r.Top, revision)
 		}
 		named = append(named, strings.Fields(ids)...)
 	}
-	history, err := git(ctx, r.Top, "", append([]string{"rev-list", "--topo-order"}, named...)...)
+	history, err := git.Run(ctx, r.Top, "", append([]string{"rev-list", "--topo-order"}, named...)...)
 	return slices.DeleteFunc(strings.Fields(history), func(id string) bool { return !slices.Contains(named, id) }), err
 }
 
@@ -69,7 +67,7 @@ type Change struct {
 // Copy copies the repository's folder to dir, with its untracked files and uncommitted edits, and makes the change there.
 func (r Repo) Copy(ctx context.Context, dir string, change Change) error {
 	if r.Head != "" {
-		if _, err := git(ctx, r.Top, "", "clone", "--quiet", "--no-hardlinks", "--no-checkout", "--template=", ".", dir); err != nil {
+		if _, err := git.Run(ctx, r.Top, "", "clone", "--quiet", "--no-hardlinks", "--no-checkout", "--template=", ".", dir); err != nil {
 			return err
 		}
 	}
@@ -103,7 +101,7 @@ type copied struct {
 
 func (c *copied) git(input string, args ...string) (output string) {
 	if c.err == nil {
-		output, c.err = git(c.ctx, c.dir, input, args...)
+		output, c.err = git.Run(c.ctx, c.dir, input, args...)
 	}
 	return output
 }
@@ -118,7 +116,7 @@ func (c *copied) revert(id string) {
 	if c.err != nil {
 		return
 	}
-	if _, conflict := git(c.ctx, c.dir, "", "revert", "--no-edit", "--mainline", "1", id); conflict != nil {
+	if _, conflict := git.Run(c.ctx, c.dir, "", "revert", "--no-edit", "--mainline", "1", id); conflict != nil {
 		c.git("", "reset", "--hard")
 		c.unapply(fmt.Sprintf("commit %.7s", id), c.git("", "diff-tree", "--patch", "--binary", id+"^", id))
 	}
@@ -131,25 +129,4 @@ func (c *copied) unapply(what, patch string) {
 	if c.git(patch, "apply", "--reverse", "--ignore-whitespace", "-C1"); c.err != nil {
 		c.err = fmt.Errorf("%s does not come out of the present tree; give a patch that does: %w", what, c.err)
 	}
-}
-
-// git runs no hook, and heeds no variable that would lead it to another repository than dir's, as those of a hook or a bisect do.
-func git(ctx context.Context, dir, input string, args ...string) (string, error) {
-	settings := []string{"-C", dir, "-c", "core.fsmonitor=false", "-c", "core.hooksPath=" + os.DevNull, "-c", "gc.auto=0",
-		"-c", "maintenance.auto=false", "-c", "commit.gpgSign=false", "-c", "submodule.recurse=false",
-		"-c", "user.name=thothcheck", "-c", "user.email=thothcheck@localhost"}
-	cmd := exec.CommandContext(ctx, "git", append(settings, args...)...)
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return strings.HasPrefix(variable, "GIT_") && !strings.HasPrefix(variable, "GIT_CONFIG")
-	})
-	if args[0] == "apply" { // A copy that is no repository may lie in one.
-		cmd.Env = append(cmd.Env, "GIT_CEILING_DIRECTORIES="+filepath.Dir(dir))
-	}
-	var complaint bytes.Buffer
-	cmd.Stdin, cmd.Stderr = strings.NewReader(input), &complaint
-	output, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("git %s: %w: %s", args[0], err, bytes.TrimSpace(complaint.Bytes()))
-	}
-	return string(output), nil
 }

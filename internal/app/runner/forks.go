@@ -47,12 +47,12 @@ func (f *forking) hear(c spec.Case, said message) {
 
 // judge runs a job's case, and runs it again cold unless forked calls gave a pass. The cold result stands.
 func (w *worker) judge(suite spec.Suite, next job) (result verdict.Result, differed bool) {
-	w.pool.AllowForks(next.Fork)
+	w.pool.Forks = next.Fork
 	forked := w.run(suite, *next.Case)
 	if forked.Status == verdict.Pass || !w.app.Lease().Forked() {
 		return forked, false
 	}
-	w.pool.AllowForks(false)
+	w.pool.Forks = false
 	result = w.run(suite, *next.Case)
 	result.Seconds += forked.Seconds
 	if result.Status != forked.Status {

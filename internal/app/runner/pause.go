@@ -29,7 +29,7 @@ func (w *pausingWorker) Pause(ctx context.Context, c spec.Case, app *thoth.App) 
 	if w.released != nil && w.released.Index == c.Index {
 		return
 	}
-	if where := app.Locate(ctx); where != nil {
+	if where := app.Lease().Locate(ctx); where != nil {
 		w.send(message{Event: Event{Check: c.Check.ID, Paused: where}})
 		if answer := <-w.resumes; !answer.Again {
 			w.released = &c

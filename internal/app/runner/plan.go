@@ -10,6 +10,7 @@ import (
 	"github.com/thothcheck/thothcheck/internal/catalog"
 	"github.com/thothcheck/thothcheck/internal/cost"
 	"github.com/thothcheck/thothcheck/internal/scenario"
+	"github.com/thothcheck/thothcheck/internal/stack"
 	"github.com/thothcheck/thothcheck/internal/verdict"
 )
 
@@ -82,6 +83,12 @@ type Outcome struct {
 	Secrets []string
 	Kept    *Kept
 	Cost    cost.Cost
+}
+
+// Describe fills in what the site tells.
+func (o *Outcome) Describe(site *stack.Site) {
+	o.Driver, o.Image, o.NamedImages, o.OpenNetwork = site.Driver(), site.Image(), site.NamedImages(), site.OpenNetwork()
+	o.Secrets = append(o.Secrets, site.Secrets()...)
 }
 
 // Kept says how to look at a stack that was left up. Each command is ready to paste into a shell.

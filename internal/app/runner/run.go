@@ -108,8 +108,7 @@ func (r *run) onSite(ctx context.Context, cases []spec.Case) error {
 	if err != nil {
 		return err
 	}
-	r.outcome.Driver, r.outcome.Image, r.outcome.Secrets = site.Driver(), site.Image(), append(r.outcome.Secrets, site.Secrets()...)
-	r.outcome.OpenNetwork, r.outcome.NamedImages = site.OpenNetwork(), site.NamedImages()
+	r.outcome.Describe(site)
 	r.tell(Event{Secrets: site.Secrets()})
 	r.began = cmp.Or(r.began, time.Now()) // The time of a build says nothing of the checks' pace.
 	err = r.work(ctx, site, cases)

@@ -19,6 +19,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/internal/cost"
+	"github.com/thothcheck/thothcheck/internal/pool"
 	"github.com/thothcheck/thothcheck/internal/scenario"
 	"github.com/thothcheck/thothcheck/internal/stack"
 	"github.com/thothcheck/thothcheck/internal/verdict"
@@ -73,9 +74,9 @@ func work(suite spec.Suite) error {
 	if suite, err = suite.With(scenario.Suite(w.Scenarios)); err != nil {
 		return err
 	}
-	w.pool, w.siteID = thoth.NewPool(site, p), site.ID()
+	w.pool, w.siteID = pool.New(site, p), site.ID()
 	if w.Logs {
-		w.pool.Echo(func(service, line string) { w.send(message{Event: Event{Output: service + " | " + line}}) })
+		w.pool.Echo = func(service, line string) { w.send(message{Event: Event{Output: service + " | " + line}}) }
 	}
 	// Ginkgo's report is read as data, so its account on the console is not wanted.
 	if os.Stdout, err = os.OpenFile(os.DevNull, os.O_WRONLY, 0); err != nil {
@@ -101,7 +102,7 @@ func (ignoreFailure) Fail() {}
 
 type worker struct {
 	settings
-	pool    *thoth.Pool
+	pool    *pool.Pool
 	siteID  string
 	resumes chan resume
 	knowsPi bool
@@ -115,7 +116,7 @@ type worker struct {
 
 // run runs the case as a Ginkgo suite of its own, since Ginkgo must know a suite's specs before it begins.
 func (w *worker) run(suite spec.Suite, c spec.Case) (result verdict.Result) {
-	w.app = w.pool.App(c.Storage, w.Seed+int64(c.Repeat-1))
+	w.app = thoth.NewApp(w.pool.Lease(c.Storage), w.Seed+int64(c.Repeat-1))
 	var host spec.Host = w
 	if w.Pause {
 		host = &pausingWorker{worker: w}

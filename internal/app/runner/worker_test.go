@@ -13,6 +13,7 @@ import (
 	"github.com/thothcheck/thothcheck/helpers/profile"
 	"github.com/thothcheck/thothcheck/helpers/spec"
 	"github.com/thothcheck/thothcheck/helpers/thoth"
+	"github.com/thothcheck/thothcheck/internal/pool"
 	"github.com/thothcheck/thothcheck/internal/stack"
 	"github.com/thothcheck/thothcheck/internal/verdict"
 )
@@ -28,7 +29,7 @@ func TestAWorkersResultsComeFromGinkgosReport(t *testing.T) {
 		check("passes", true, func() {}), check("fails", false, func() {}), check("breaks", true, func() { panic("in the clean-up") })))
 	p := &profile.Profile{}
 	p.Timeouts.Step.Duration = time.Minute
-	w := &worker{pool: thoth.NewPool(&stack.Site{}, p), messages: json.NewEncoder(io.Discard)}
+	w := &worker{pool: pool.New(&stack.Site{}, p), messages: json.NewEncoder(io.Discard)}
 	var results []verdict.Result
 	for _, c := range suite.Cases(suite.Findings()[0].Checks, []string{"files"}, 1) {
 		results = append(results, w.run(suite, c))

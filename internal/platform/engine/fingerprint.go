@@ -19,16 +19,14 @@ import (
 // fingerprint hashes all that a build depends on: its Dockerfile, its arguments, other inputs such as the ids
 // of its base images, and the name, mode and content of each file of the context that the ignore file lets through.
 func fingerprint(ctx context.Context, dir, ignoreFile, dockerfile string, args map[string]string, inputs []string) (string, error) {
-	patterns, readErr := ignorePatterns(ignoreFile)
-	ignored, err := patternmatcher.New(patterns)
-	if err := errors.Join(readErr, err); err != nil {
-		return "", fmt.Errorf("%s: %w", ignoreFile, err)
+	isIgnored, err := Ignores(ignoreFile)
+	if err != nil {
+		return "", err
 	}
 	sum := sha256.New()
 	contents, err := digest.Tree(ctx, dir, func(name string, isDir bool) bool {
-		isReport := isDir && filepath.Base(name) == rundir.DefaultOut
-		if skip, _ := ignored.MatchesOrParentMatches(name); skip || isReport {
-			return isReport || !isDir || !ignored.Exclusions() // A pattern with ! may let a file back in from an ignored folder.
+		if isDir && filepath.Base(name) == rundir.DefaultOut || isIgnored(name, isDir) {
+			return true
 		}
 		link, _ := os.Readlink(filepath.Join(dir, name))
 		if info, err := os.Lstat(filepath.Join(dir, name)); err == nil {
@@ -46,6 +44,19 @@ func IgnoreFile(context, dockerfile string) string {
 		return own
 	}
 	return filepath.Join(context, ".dockerignore")
+}
+
+// Ignores returns the test of what an ignore file keeps out of a build. One that is not there keeps nothing out.
+func Ignores(path string) (digest.Skip, error) {
+	patterns, readErr := ignorePatterns(path)
+	ignored, err := patternmatcher.New(patterns)
+	if err := errors.Join(readErr, err); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return func(name string, isDir bool) bool {
+		matches, _ := ignored.MatchesOrParentMatches(name)
+		return matches && (!isDir || !ignored.Exclusions()) // A pattern with ! may let a file back in from an ignored folder.
+	}, nil
 }
 
 func ignorePatterns(path string) ([]string, error) {

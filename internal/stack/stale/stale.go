@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/djherbis/times"
 
+	"github.com/thothcheck/thothcheck/internal/platform/git"
 	"github.com/thothcheck/thothcheck/internal/probed/wire"
 )
 
@@ -188,14 +188,15 @@ func inOrder(span time.Duration, moments ...time.Time) bool {
 
 // cameTogether reports whether a copy or git wrote both files, in an order that says nothing of the build.
 func (c *checkout) cameTogether(ctx context.Context, project string, built, source file) bool {
-	git := func(args ...string) bool {
-		output, err := exec.CommandContext(ctx, "git", append([]string{"-C", c.root, "-c", "core.fsmonitor=false"}, args...)...).Output()
-		return err == nil && len(output) == 0
+	// holds reports whether a command succeeds, and prints nothing.
+	holds := func(args ...string) bool {
+		output, err := git.Run(ctx, c.root, "", args...)
+		return err == nil && output == ""
 	}
-	if !git("cat-file", "-e", "HEAD:./"+built.name) {
+	if !holds("cat-file", "-e", "HEAD:./"+built.name) {
 		return c.copiedTogether(project, built, source)
 	}
-	unedited := git("cat-file", "-e", "HEAD:./"+source.name) && git("diff-index", "--patch", "HEAD", "--", source.name)
+	unedited := holds("cat-file", "-e", "HEAD:./"+source.name) && holds("diff-index", "--patch", "HEAD", "--", source.name)
 	return unedited && (inOrder(checkoutTime, built.ModTime(), source.ModTime()) || c.copiedTogether(project, built, source))
 }
 
