@@ -219,7 +219,10 @@ func expectTearSurvived(ctx context.Context, batch *batch, torn string) {
 	})
 	reply := batch.good.Try(ctx)
 	Then("the batch is either recorded whole or refused whole", func() {
-		want, added := map[bool]int{true: batch.size}[reply.OK], batch.added(ctx)
+		want, added := 0, batch.added(ctx)
+		if reply.OK {
+			want = batch.size
+		}
 		Expect(added).To(Equal(want), Observed("%d of %d decisions can be read back after: %s", added, batch.size, reply.Got))
 	})
 	Then("the session still loads", func() { Expect(load.Try(ctx)).To(thoth.BeServed()) })

@@ -153,6 +153,9 @@ func (f *failingStarts) overlap(ctx context.Context) (successors func() []int) {
 		app.Trail.Note("the target starts no successor while the old Pi lives")
 		app.AwaitIdle(ctx)
 		start.Do(ctx)
+		if !app.Settles(ctx, func() bool { return len(successors())+len(mark.StartedPis(ctx)) > 0 }) {
+			NotApplicable("the session gets no other Pi after a failed start, which is for 4.1/model-refused to judge")
+		}
 	}
 	app.Await(ctx, start.Key(), "the next Pi to run or go", func() bool {
 		return f.session.Running(mark) != 0 || len(successors()) > 0 && len(app.Living(ctx, successors())) == 0

@@ -106,7 +106,12 @@ func routeCalls(ctx context.Context, app *thoth.App, routes ...op.Name) (calls [
 	// A backend may remember a healthy answer, and would then make no call to disturb.
 	start.Restore(ctx)
 	app.RestartBackend(ctx)
-	rank := func(c routeCall) time.Duration { return map[bool]time.Duration{true: -c.limit}[c.own()] }
+	rank := func(c routeCall) time.Duration {
+		if c.own() {
+			return -c.limit
+		}
+		return 0
+	}
 	slices.SortStableFunc(calls, func(a, b routeCall) int { return cmp.Compare(rank(a), rank(b)) })
 	return calls
 }

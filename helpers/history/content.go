@@ -70,7 +70,11 @@ var WholeEffect = Rule{"content/whole-effect", "a tool does with awkward text al
 })}
 
 func (c Change) String() string {
-	return fmt.Sprintf("%s (artifacts written: %d, ledger entries: %d)", map[bool]string{true: "failed", false: "ended"}[c.Failed], c.Artifacts, c.Entries)
+	ending := "ended"
+	if c.Failed {
+		ending = "failed"
+	}
+	return fmt.Sprintf("%s (artifacts written: %d, ledger entries: %d)", ending, c.Artifacts, c.Entries)
 }
 
 func (t Text) String() string {

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 
+	files "github.com/otiai10/copy"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -90,27 +90,11 @@ func writeProfile(path, base string, keys map[string]any) error {
 
 // copyTree copies files over what dir has.
 func copyTree(source, dir string) error {
-	return fs.WalkDir(os.DirFS(source), ".", func(name string, entry fs.DirEntry, err error) error {
-		from, to := filepath.Join(source, name), filepath.Join(dir, name)
-		switch {
-		case err != nil:
-			return err
-		case name == "second" || entry.Name() == "node_modules":
-			return fs.SkipDir
-		case entry.IsDir():
-			return os.MkdirAll(to, 0o755)
-		}
-		if err := os.Remove(to); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		info, err := entry.Info()
-		if err != nil {
-			return err
-		}
-		content, err := os.ReadFile(from)
-		if err != nil {
-			return err
-		}
-		return os.WriteFile(to, content, info.Mode().Perm()|0o200)
+	return files.Copy(source, dir, files.Options{
+		PermissionControl: files.AddPermission(0o200),
+		OnSymlink:         func(string) files.SymlinkAction { return files.Deep },
+		Skip: func(info os.FileInfo, _, to string) (bool, error) {
+			return to == filepath.Join(dir, "second") || info.Name() == "node_modules", nil
+		},
 	})
 }

@@ -1,14 +1,13 @@
 package reference
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/thothcheck/thothcheck/internal/platform/yamlfile"
 )
 
 // ErrUnknownDefect is wrapped when a target names a defect that the reference does not have.
@@ -76,14 +75,9 @@ func ReadHabits(dir string) (habits map[string]string, err error) {
 
 // ReadYAML reads a data file, and refuses a key that into does not have.
 func ReadYAML(path string, into any) error {
-	text, err := os.ReadFile(path)
+	top, err := yamlfile.Read(path)
 	if err != nil {
 		return err
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	decoder.KnownFields(true)
-	if err := decoder.Decode(into); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return nil
+	return yamlfile.Decode(top, into)
 }

@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	files "github.com/otiai10/copy"
 
 	"github.com/thothcheck/thothcheck/internal/platform/hide"
 )
@@ -59,7 +60,7 @@ func (c treeCopy) copyEntry(from, to string) error {
 	case info.IsDir():
 		return os.MkdirAll(to, info.Mode().Perm()|0o700)
 	case info.Mode().IsRegular():
-		return copyFile(from, to, info)
+		return files.Copy(from, to, files.Options{PreserveTimes: true}) // Python's compiled files depend on the times.
 	case info.Mode()&fs.ModeSymlink == 0:
 		return nil
 	}
@@ -81,21 +82,6 @@ func moved(path, from, to string) string {
 		return path
 	}
 	return filepath.Join(to, path[len(from):])
-}
-
-// copyFile keeps the time too, which Python's compiled files depend on.
-func copyFile(from, to string, info fs.FileInfo) error {
-	source, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = source.Close() }()
-	copied, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(copied, source)
-	return errors.Join(err, copied.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
 }
 
 // removeTree also removes folders that a target has made read-only.

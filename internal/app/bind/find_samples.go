@@ -100,8 +100,10 @@ func (s sampler) value(name string, of *schema, item int) any {
 		return "{{advance}}"
 	case matches(`^session(_?id)?$`, name):
 		return "{{session}}"
+	case matches(`(^|\.)phase$`, name) && kind == "string":
+		return "{{phase}}"
 	case matches(`(^|\.)phase$`, name):
-		return map[bool]string{true: "{{phase}}", false: "{{phase_number}}"}[kind == "string"]
+		return "{{phase_number}}"
 	case kind == "array":
 		return []any{s.item(name, of.Items, 0), s.item(name, of.Items, 1)}
 	case len(of.Properties) > 0 || name == "":

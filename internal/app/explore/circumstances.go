@@ -77,7 +77,7 @@ func (p *planner) pasts() {
 	}
 	for _, state := range states {
 		for _, verb := range []string{"kill_pi", "restart_backend", "sigterm", "drop_connections"} {
-			tier := map[bool]int{true: broad, false: sweep}[verb == "kill_pi" || verb == "restart_backend"]
+			tier := tierIf(verb == "kill_pi" || verb == "restart_backend", broad, sweep)
 			p.add(tier, p.step("start"), steps{subscribe}, state.before, steps{fault(verb), lift, on("resume")}, state.after, review, steps{on("say")})
 		}
 		// What is undone leaves a session as it was.
@@ -133,7 +133,7 @@ func (p *planner) company() {
 	p.add(broad, watched, steps{second, on("say"), by("disconnect"), on("say")})
 	p.add(broad, watched, steps{second}, neighbours(by("stall")), steps{awkward(on("say"), "large"), on("say")})
 	for i, fate := range []steps{slices.Concat(ask, p.step("answer")), ask, p.step("delete"), p.step("archive"), {on("kill_pi")}, {on("end_run")}} {
-		tier := map[bool]int{true: broad, false: sweep}[i < 3]
+		tier := tierIf(i < 3, broad, sweep)
 		p.add(tier, watched, ask, neighbours(on("start")), neighbours(fate...), p.step("answer"), review, steps{on("say"), list})
 	}
 }
@@ -147,7 +147,7 @@ func (p *planner) lives() {
 		}
 		if tools = append(tools, a.step); a.step.Answer {
 			wide := with(a.step, func(a *scenario.Args) { a.More = 120 })
-			p.everywhere(map[bool]int{true: broad, false: random}[a.name == "reviewer_schema_linking"], a.before, steps{wide, reach("F8")})
+			p.everywhere(tierIf(a.name == "reviewer_schema_linking", broad, random), a.before, steps{wide, reach("F8")})
 		}
 	}
 	p.everywhere(broad, p.step("start"), tools)
@@ -166,7 +166,7 @@ func (p *planner) cycles() {
 	}
 	same := func(cycle ...step) func(string) steps { return func(string) steps { return cycle } }
 	for _, end := range []string{"delete", "archive"} {
-		repeat(map[bool]int{true: broad, false: sweep}[end == "delete"], nil, func(name string) steps {
+		repeat(tierIf(end == "delete", broad, sweep), nil, func(name string) steps {
 			session := scenario.Args{Session: name}
 			return steps{{Verb: "start", Args: session}, {Verb: end, Args: session}}
 		})

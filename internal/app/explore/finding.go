@@ -103,8 +103,11 @@ func (s *search) pursue(ctx context.Context, play stage, f *finding) {
 		return ctx.Err() == nil && time.Now().Before(limit) && !s.duplicate(f) && !s.isClean(fewer) && try(fewer, s.haste())
 	})
 	for ctx.Err() == nil && f.reproduced == 0 && f.tries < confirmations && !s.duplicate(f) {
-		// A cut may have made a race rarer, so the last try is of the steps as they were found.
-		try(map[bool]steps{false: f.steps, true: original}[f.tries == confirmations-1], 0)
+		if f.tries < confirmations-1 {
+			try(f.steps, 0)
+		} else {
+			try(original, 0) // A cut may have made a race rarer.
+		}
 	}
 	duplicate := s.duplicate(f)
 	s.mu.Lock()
@@ -113,13 +116,17 @@ func (s *search) pursue(ctx context.Context, play stage, f *finding) {
 	// A search waits less than the gate does, so a wait that ran out only there says no more than that the machine is slow.
 	if duplicate || f.reproduced == 0 && hasty && f.tries == confirmations {
 		s.found = slices.DeleteFunc(s.found, func(other *finding) bool { return other == f })
+		why := "it is known already"
 		if !duplicate {
+			why = "the target was only slow"
 			s.leastHaste = min(2*s.leastHaste, s.Profile.Timeouts.Settle.Duration)
 		}
-		s.Tell(fmt.Sprintf("dropped    %s: %s", f.Check, map[bool]string{true: "it is known already", false: "the target was only slow"}[duplicate]))
+		s.Tell(fmt.Sprintf("dropped    %s: %s", f.Check, why))
 		return
 	}
+	standing := "unconfirmed"
 	if f.reproduced > 0 {
+		standing = "confirmed"
 		s.found = slices.DeleteFunc(s.found, func(other *finding) bool {
 			// It has come to fewer causes than an earlier one of the same fault.
 			superseded := other != f && other.settled && !other.question && f.explains(other.Violation, other.steps)
@@ -132,7 +139,7 @@ func (s *search) pursue(ctx context.Context, play stage, f *finding) {
 	if err := s.save(f); err != nil {
 		s.Tell(fmt.Sprintf("could not save the scenario, which is in report.json too: %v", err))
 	}
-	s.Tell(fmt.Sprintf("%s  %s: %s", map[bool]string{true: "confirmed", false: "unconfirmed"}[f.reproduced > 0], f.Check, f.file))
+	s.Tell(fmt.Sprintf("%s  %s: %s", standing, f.Check, f.file))
 }
 
 func (s *search) isClean(all steps) bool {

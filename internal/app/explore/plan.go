@@ -21,6 +21,14 @@ const (
 	random
 )
 
+// tierIf is the first tier if the condition holds, and else the second.
+func tierIf(condition bool, early, late int) int {
+	if condition {
+		return early
+	}
+	return late
+}
+
 const (
 	// maxCalls is how many of an action's calls are swept, and maxWrites how many of a call's writes.
 	maxCalls  = 6
@@ -119,7 +127,7 @@ func opening(actions []action) []candidate {
 		if f := fault(verb); f.Kind() == scenario.Fault {
 			p.add(broad, watched, steps{f, on("say"), lift})
 			// A client is away while the fault strikes, and while the session goes on after it.
-			p.add(map[bool]int{true: broad, false: sweep}[verb == "restart_backend" || verb == "restart_pi"],
+			p.add(tierIf(verb == "restart_backend" || verb == "restart_pi", broad, sweep),
 				watched, steps{on("say"), by("disconnect"), f, lift, on("resume"), on("say"), on("say")})
 		} else if verb == "noisy_stderr" || verb == "noisy_stdout" || verb == "refuse_command" {
 			p.add(broad, steps{f, on("start")})
@@ -150,7 +158,7 @@ func (p *planner) races() {
 	}
 	for i, first := range rivals {
 		for _, second := range rivals[i+1:] {
-			p.add(map[bool]int{true: broad, false: sweep}[i == 0], stored, steps{both(first, second)})
+			p.add(tierIf(i == 0, broad, sweep), stored, steps{both(first, second)})
 			p.add(sweep, watched, steps{both(first, second)})
 		}
 	}
@@ -223,7 +231,7 @@ func sweeps(a action, calls [][]string) []candidate {
 			tier = likely
 		}
 		// Every call of a route is failed early. So is a tool's that is made again, since a loop can be left half done.
-		p.add(map[bool]int{true: broad, false: tier}[a.step.Verb != "call" && call.Skip == 0 || call.Skip == 1], a.before, steps{fail, a.step})
+		p.add(tierIf(a.step.Verb != "call" && call.Skip == 0 || call.Skip == 1, broad, tier), a.before, steps{fail, a.step})
 		p.add(max(tier, sweep), a.before, steps{with(fail, func(a *scenario.Args) { a.After = true }), a.step})
 		p.killAt(tier, a, call, 1)
 		for i, rival := range []step{a.step, on("resume"), on("delete"), on("archive"), fault("kill_pi"), fault("restart_backend")} {
@@ -243,7 +251,7 @@ func sweeps(a action, calls [][]string) []candidate {
 			p.add(tier, a.before, steps{hold, a.step, rival})
 			// Held between its read and its write, a call may undo what a rival has done meanwhile.
 			if rival.Verb == "archive" {
-				p.add(map[bool]int{true: likely, false: sweep}[a.step.Kind() == scenario.Fault], a.before,
+				p.add(tierIf(a.step.Kind() == scenario.Fault, likely, sweep), a.before,
 					steps{with(hold, func(a *scenario.Args) { a.Write = 1 }), a.step, rival})
 			}
 		}
@@ -261,9 +269,9 @@ func sweeps(a action, calls [][]string) []candidate {
 		}
 	}
 	p.add(sweep, a.before, steps{fault("refuse_writes"), a.step})
-	p.add(map[bool]int{true: broad, false: sweep}[a.step.Verb == "do" || a.name == "list"], a.before, steps{fault("refuse_connections"), a.step})
+	p.add(tierIf(a.step.Verb == "do" || a.name == "list", broad, sweep), a.before, steps{fault("refuse_connections"), a.step})
 	if len(calls) > 0 {
-		p.add(map[bool]int{true: broad, false: sweep}[a.name == "list"], a.before, steps{fault("noisy_stderr"), a.step})
+		p.add(tierIf(a.name == "list", broad, sweep), a.before, steps{fault("noisy_stderr"), a.step})
 		p.add(random, a.before, steps{fault("noisy_stdout"), a.step})
 	}
 	return p.candidates
@@ -275,7 +283,7 @@ func (p *planner) killAt(tier int, a action, call scenario.Args, write int) {
 	p.add(tier, a.before, steps{{Verb: "kill_tht", Args: call}, a.step}).follow = func(played []scenario.Played) []candidate {
 		var next planner
 		if killed := played[len(played)-1].Refusal != ""; killed && write < maxWrites {
-			next.killAt(map[bool]int{true: likely, false: sweep}[write < blindWrites], a, call, write+1)
+			next.killAt(tierIf(write < blindWrites, likely, sweep), a, call, write+1)
 		} else if (a.step.Verb == "call" || a.name == "answer") && write < blindWrites {
 			next.killAt(random, a, call, write+1)
 		}

@@ -92,8 +92,11 @@ func must[T any](value T, err error) T {
 }
 
 func require(reached bool, format string, args ...any) {
-	missed = missed || !reached
-	fmt.Printf("  %s %s\n", map[bool]string{true: "ok    ", false: "MISSED"}[reached], fmt.Sprintf(format, args...))
+	word := "ok"
+	if !reached {
+		word, missed = "MISSED", true
+	}
+	fmt.Printf("  %-6s %s\n", word, fmt.Sprintf(format, args...))
 }
 
 // target is a build of the reference. With no name it is the correct one.
@@ -109,7 +112,10 @@ func (t target) run(out string, args ...string) *report.Report {
 }
 
 func (t target) search(length time.Duration, seed int64) []report.Violation {
-	name := fmt.Sprintf("%s%s-seed-%d", cmp.Or(t.name, "correct"), map[bool]string{true: "-second"}[t.second], seed)
+	name := fmt.Sprint(cmp.Or(t.name, "correct"), "-seed-", seed)
+	if t.second {
+		name += "-second"
+	}
 	r := t.run(filepath.Join(scratch, name), "explore", "--for", length.String(), "--seed", fmt.Sprint(seed))
 	found := r.Exploration
 	fmt.Printf("%s: %d scenarios in %.0f s, %.0f steps a minute, %d violations\n",
