@@ -54,7 +54,8 @@ func toolsReturnErrors(tools ...op.Name) func(context.Context, *thoth.App) {
 					return
 				}
 				expectOutagesSurvived(ctx, bench)
-				if bench.advance = true; tool == op.ReviewerDecide || tool == closers[bench.phase] {
+				bench.advance = true
+				if tool == op.ReviewerDecide || tool == closers[bench.phase] {
 					Row("with advance:true", func() { expectOutagesSurvived(ctx, bench) })
 				}
 			})

@@ -57,7 +57,8 @@ var forcedAdvance = Define(About{
 					if len(mark.Calls(ctx, probe.ByPi)) == 0 {
 						call.reply.Blame("the tool gave up before it called tht")
 					}
-					if call.reply.Must(); phase == memory && call.decided > 0 && call.now == phase {
+					call.reply.Must()
+					if phase == memory && call.decided > 0 && call.now == phase {
 						call.reply.Blame("the phase should stay empty, but a decision was recorded")
 					}
 					Then("a phase with nothing to review advances", func() { Expect(call).To(history.Uphold(closesPhase)) })

@@ -36,7 +36,8 @@ var staleCursor = Define(About{
 				client.Outrun(ctx)
 			})
 			When("the client reconnects with its cursor", func() {
-				if client.ComeBack(ctx); s.Has(vary.Upgraded) {
+				client.ComeBack(ctx)
+				if s.Has(vary.Upgraded) {
 					reconnectWithPlainNumber(ctx, s.Session, client.Witness)
 				}
 			})

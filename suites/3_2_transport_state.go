@@ -70,7 +70,8 @@ var transportState = Define(About{
 				session.Finalize(ctx)
 				session.EndRun(ctx)
 			})
-			if app.Settles(ctx, func() bool { return client.Ended() || app.RunEnds(client) > before }); app.RunEnds(client) == before {
+			app.Settles(ctx, func() bool { return client.Ended() || app.RunEnds(client) > before })
+			if app.RunEnds(client) == before {
 				app.ProveNoOtherEnd(client, earlier)
 			}
 			Then("the client gets the event that ends the run", func() {
@@ -103,12 +104,14 @@ func evictedAfter(finishing string, finish func(context.Context, *vary.Scene)) f
 		var witness *thoth.Stream
 		var replayTook time.Duration
 		Given("a running session's events are replayed to a new subscriber", func() {
-			if s.Begin(ctx); s.Has(vary.Again) {
+			s.Begin(ctx)
+			if s.Has(vary.Again) {
 				s.Session.EndRun(ctx)
 				s.AwaitIdle(ctx)
 			}
 			witness = s.Session.Publish(ctx, 1)
-			if old, replayTook = s.Session.Replay(ctx, witness); !s.Has(vary.Watched) {
+			old, replayTook = s.Session.Replay(ctx, witness)
+			if !s.Has(vary.Watched) {
 				witness.Close()
 				s.AwaitIdle(ctx)
 			}
@@ -144,7 +147,8 @@ func replayedNow(ctx context.Context, app *thoth.App, session *thoth.Session, cu
 	app.Quiet(ctx, replayTook)
 	for _, stream := range streams {
 		got = append(got, stream.Numbered()...)
-		if stream.ProveUnbroken(); stream.Refusal() != nil {
+		stream.ProveUnbroken()
+		if stream.Refusal() != nil {
 			thoth.ProveOfTarget(slices.Contains([]int{http.StatusNoContent, http.StatusNotFound, http.StatusConflict, http.StatusGone}, stream.Refusal().Status),
 				"for a finished session the route neither opened a stream nor said that there is none: %s", stream.Refusal())
 		}

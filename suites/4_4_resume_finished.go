@@ -67,7 +67,8 @@ func refusedWithRuntime(state finishing) func(context.Context, *thoth.App) {
 		Given("the session is "+string(state)+" from outside, while its Pi lives", func() {
 			s.Begin(ctx)
 			s.Session.Resume(ctx) // Whatever the backend remembers of the session now says that it is open.
-			if s.Rest(ctx); !s.Alive(ctx, s.Session.Agent().Pi) {
+			s.Rest(ctx)
+			if !s.Alive(ctx, s.Session.Agent().Pi) {
 				NotApplicable("the target keeps no Pi then")
 			}
 			state.apply(ctx, s.Session)

@@ -117,7 +117,8 @@ func apiCalls(ctx context.Context, page *thoth.Page) (calls []browser.Call) {
 		if err != nil || address.Hostname() != "127.0.0.1" {
 			continue
 		}
-		if call.URL = address.RequestURI(); call.ContentType != "text/event-stream" && !slices.Contains(calls, call) {
+		call.URL = address.RequestURI()
+		if call.ContentType != "text/event-stream" && !slices.Contains(calls, call) {
 			calls = append(calls, call)
 		}
 	}

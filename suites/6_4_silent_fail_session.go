@@ -73,7 +73,8 @@ func expectLogged(ctx context.Context, s *vary.Scene, since thoth.Mark, marker s
 	var healthy []string
 	if !marked() && len(printed) > 0 {
 		control, _ := crashPi(ctx, s, probe.Rule{Tap: true}, nil)
-		if s.AwaitIdle(ctx); !logged {
+		s.AwaitIdle(ctx)
+		if !logged {
 			s.LetSettle(ctx) // As long as the failure was watched, so that a periodic line shows in both.
 		}
 		healthy = control.Output(ctx)
@@ -137,7 +138,8 @@ func crashPi(ctx context.Context, s *vary.Scene, rule probe.Rule, further func(c
 	s.Open(ctx)
 	When("Pi is killed, and the backend tries to mark its session failed", func() {
 		rule.Caller, rule.Args = probe.ByBackend, app.Op("fail_session").ThtWords()
-		if fault = app.Inject(ctx, rule); further != nil {
+		fault = app.Inject(ctx, rule)
+		if further != nil {
 			further(ctx)
 		}
 		since = app.Mark(ctx)

@@ -97,7 +97,8 @@ func (t advanceTable) doWork(ctx context.Context) (changed bool) {
 	lacking := func() bool { return len(t.session.Stored(ctx).Holds(wanted)) < len(wanted) }
 	t.start.Restore(ctx)
 	// A script that does the work and approves it in one step can only be undone by a reopen.
-	if complete.Prepare(ctx); lacking() && t.session.Op(op.Reopen).Bound() {
+	complete.Prepare(ctx)
+	if lacking() && t.session.Op(op.Reopen).Bound() {
 		t.start.Restore(ctx)
 		t.session.Reach(ctx, t.phase+1)
 		t.session.Op(op.Reopen).In(t.phase).Try(ctx)
@@ -141,7 +142,8 @@ func (t advanceTable) call(ctx context.Context, tool op.Name, advance bool) adva
 	t.start.Restore(ctx)
 	before := t.session.Ledger(ctx).Decisions
 	When(fmt.Sprintf("the model calls %s with advance:%t", tool, advance), func() {
-		if call.reply = t.session.Op(tool).In(t.phase).With("advance", advance).Try(ctx); call.reply.Tool.PiDied {
+		call.reply = t.session.Op(tool).In(t.phase).With("advance", advance).Try(ctx)
+		if call.reply.Tool.PiDied {
 			call.reply.Must()
 		}
 		call.decided, call.now = t.session.Ledger(ctx).Decisions-before, t.session.Phase(ctx)

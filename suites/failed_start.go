@@ -84,7 +84,8 @@ func (f *failingStarts) fail(ctx context.Context) {
 	}
 	app.Await(ctx, f.key, "the backend to send Pi "+f.RPC, func() bool { return fired() || overWithNoPi() || f.session.Running(f.since) != 0 })
 	if !fired() && !again {
-		if f.request.Reply(ctx).Must(); f.warm {
+		f.request.Reply(ctx).Must()
+		if f.warm {
 			NotApplicable("the target has a Pi configured in advance")
 		}
 		Prove(false, f.key, "the backend never sent Pi %s, only %q", f.RPC, f.since.Commands(ctx))
@@ -149,7 +150,8 @@ func (f *failingStarts) overlap(ctx context.Context) (successors func() []int) {
 	for _, pi := range old {
 		app.Kill(ctx, pi)
 	}
-	if next.Reply(ctx); !overlapped {
+	next.Reply(ctx)
+	if !overlapped {
 		app.Trail.Note("the target starts no successor while the old Pi lives")
 		app.AwaitIdle(ctx)
 		start.Do(ctx)

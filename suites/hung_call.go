@@ -44,7 +44,8 @@ func (h *hang) awaitCall(ctx context.Context) {
 	limits := h.app.Profile.Timeouts
 	h.app.Within(ctx, limits.Longest()+limits.Step.Duration, func() bool { return h.request.Done() || h.fault.Fired(ctx) })
 	h.fault.Disarm(ctx)
-	if h.child, _ = h.fault.Victim(ctx); h.child == 0 {
+	h.child, _ = h.fault.Victim(ctx)
+	if h.child == 0 {
 		h.fault.Withdraw(ctx)
 		thoth.ProveOfTarget(h.request.Done(), "the request was neither answered nor got as far as that call")
 		NotApplicable("the route did not make that call this time, as one with a cache does")

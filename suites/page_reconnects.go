@@ -22,7 +22,8 @@ func expectPageToCatchUp(ctx context.Context, app *thoth.App, session *thoth.Ses
 		return slices.DeleteFunc(session.Said(), func(word string) bool { return !sent.Mention(word) })
 	}
 	Given("the target's page follows the session", func() {
-		if page.OpenSession(ctx, session); len(page.Subscriptions(ctx, session)) == 0 {
+		page.OpenSession(ctx, session)
+		if len(page.Subscriptions(ctx, session)) == 0 {
 			page.Click(ctx)
 		}
 		if len(page.Subscriptions(ctx, session)) == 0 {

@@ -101,7 +101,8 @@ func restartTwice(ctx context.Context, app *thoth.App, session *thoth.Session) (
 		stream = session.Subscribe(ctx, "")
 	}
 	published := func() bool { return len(stream.Numbered()) > greetings }
-	if app.Within(ctx, app.Profile.Timeouts.Step.Duration, func() bool { return published() || start.Refused(ctx) }); !published() {
+	app.Within(ctx, app.Profile.Timeouts.Step.Duration, func() bool { return published() || start.Refused(ctx) })
+	if !published() {
 		start.Reply(ctx).Must()
 		thoth.ProveOfTarget(false, "the session was started, and the target sent no event with an id on its stream")
 	}

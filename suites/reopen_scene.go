@@ -47,7 +47,8 @@ func beforeReopen(ctx context.Context, scene *vary.Scene) *reopenScene {
 	ledgerKey := session.Op(op.Ledger).Key()
 	Given(fmt.Sprintf("a session at %s has artifacts from phases after %s", from, to), func() {
 		session.Walk(ctx, from).Must()
-		if s.Reopen = session.BeforeReopen(ctx, to); scene.Has(vary.Reopened) {
+		s.Reopen = session.BeforeReopen(ctx, to)
+		if scene.Has(vary.Reopened) {
 			s.expectNewWorkKept(ctx, from)
 		}
 		s.oldFiles, s.start = app.StateFiles(ctx), app.Checkpoint(ctx)
@@ -88,7 +89,8 @@ func (s *reopenScene) rewind(ctx context.Context) {
 func (s *reopenScene) stopHalfway(ctx context.Context) {
 	for i := range s.sweep.Points {
 		s.rewind(ctx)
-		if s.sweep.KillBefore(ctx, i); s.Halfway(s.session.Stored(ctx)) {
+		s.sweep.KillBefore(ctx, i)
+		if s.Halfway(s.session.Stored(ctx)) {
 			return
 		}
 	}

@@ -17,7 +17,8 @@ import (
 // reviewBench proves that a schema-linking review records several decisions, for 5.2.
 func reviewBench(ctx context.Context, app *thoth.App) (bench *toolBench, control attempt) {
 	bench = newToolBench(ctx, app, app.AgentAt(ctx, app.Op(op.ReviewerSchemaLinking).HomePhase()), op.ReviewerSchemaLinking)
-	if control = bench.control(ctx); control.decisions < 2 {
+	control = bench.control(ctx)
+	if control.decisions < 2 {
 		control.reply.Blame(fmt.Sprintf("the review must record two or more decisions, and the ledger binding reads %d", control.decisions))
 	}
 	return bench, control
@@ -85,7 +86,8 @@ func newBatch(ctx context.Context, app *thoth.App) *batch {
 			skipIfReviewsAreNotBatched(ctx, app)
 			panic(err)
 		}
-		if b.size = b.added(ctx); b.size < 2 {
+		b.size = b.added(ctx)
+		if b.size < 2 {
 			Prove(b.size > 0 || ledger.Extends(b.session.Ledger(ctx)), app.Op(op.Ledger).Key(), "the batch added entries, and none of them reads as a decision")
 			reply.Blame(fmt.Sprintf("the batch must record two or more decisions, and the ledger binding reads %d", b.size))
 		}

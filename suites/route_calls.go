@@ -64,7 +64,8 @@ func (c routeCall) making(call thoth.Call) routeCall {
 			c.kind, c.words, c.limit = kind, words, limit
 		}
 	}
-	if c.name = string(c.route); !c.own() {
+	c.name = string(c.route)
+	if !c.own() {
 		c.name = fmt.Sprint(cmp.Or(string(c.kind), "`tht "+strings.Join(c.words, " ")+"`"), " inside ", c.route)
 	}
 	return c

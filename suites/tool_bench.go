@@ -129,10 +129,12 @@ func outageAt(index int) probe.Rule { return probe.Rule{Skip: index, Lasting: tr
 func (b *toolBench) control(ctx context.Context, earlier ...attempt) (control attempt) {
 	Given(fmt.Sprint(b.tool, " works while tht does"), func() {
 		first := b.healthy(ctx)
-		if first.reply.Must(); first.effect == (effect{phase: b.phase}) && first.reply.Tool.Dialogs == 0 && slices.Equal(b.session.Ledger(ctx).Entries, b.before.Ledger.Entries) {
+		first.reply.Must()
+		if first.effect == (effect{phase: b.phase}) && first.reply.Tool.Dialogs == 0 && slices.Equal(b.session.Ledger(ctx).Entries, b.before.Ledger.Entries) {
 			first.reply.Blame("the tool neither asked the reviewer nor stored anything")
 		}
-		if control = first; !slices.ContainsFunc(earlier, first.like) {
+		control = first
+		if !slices.ContainsFunc(earlier, first.like) {
 			control = b.healthy(ctx)
 		}
 		if !control.like(first) {

@@ -80,7 +80,8 @@ func (r workspaceRoute) send(ctx context.Context, workspace any) thoth.Reply {
 func (r workspaceRoute) request(ctx context.Context, workspace any) (reply thoth.Reply, configs []string) {
 	r.app.Settles(ctx, func() bool {
 		mark := r.app.Mark(ctx)
-		if reply = r.send(ctx, workspace); len(r.configs(ctx, mark)) == 0 {
+		reply = r.send(ctx, workspace)
+		if len(r.configs(ctx, mark)) == 0 {
 			r.app.Quiet(ctx, reply.Took)
 		}
 		configs = r.configs(ctx, mark)

@@ -118,7 +118,8 @@ func (t *traffic) hearNetwork(event any) {
 	case *network.EventLoadingFailed:
 		if r := t.byID[event.RequestID]; r != nil {
 			r.over = true
-			if t.touch(r); event.ErrorText == "net::ERR_NETWORK_CHANGED" && !r.isFavicon() {
+			t.touch(r)
+			if event.ErrorText == "net::ERR_NETWORK_CHANGED" && !r.isFavicon() {
 				t.dropped = r
 			}
 		}

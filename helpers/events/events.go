@@ -156,7 +156,8 @@ func refusal(response *http.Response) error {
 }
 
 func (s *Stream) add(event Event, onEvent func(Event)) {
-	if s.size += len(event.ID) + len(event.Name) + len(event.Data) + eventOverhead; s.size > MaxStreamBytes {
+	s.size += len(event.ID) + len(event.Name) + len(event.Data) + eventOverhead
+	if s.size > MaxStreamBytes {
 		s.cancel(fmt.Errorf("%w: its events are over %d MiB in all", ErrTooLarge, MaxStreamBytes>>20))
 		return
 	}

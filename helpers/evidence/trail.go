@@ -67,7 +67,8 @@ func (t *Trail) Clip(text string) string {
 		if len(line) > 0 {
 			line = append(line, ' ')
 		}
-		if line = append(line, word[:min(len(word), maxText+1)]...); len(line) > maxText {
+		line = append(line, word[:min(len(word), maxText+1)]...)
+		if len(line) > maxText {
 			return strings.ToValidUTF8(string(line[:maxText]), "") + "…"
 		}
 	}

@@ -22,7 +22,8 @@ func (p *Profile) ScenarioFiles() (files []string, err error) {
 		if err != nil {
 			return nil, yamlfile.Errorf(line, "checks: %q: %v", pattern, err)
 		}
-		if matches = slices.DeleteFunc(matches, isSidecar); len(matches) == 0 {
+		matches = slices.DeleteFunc(matches, isSidecar)
+		if len(matches) == 0 {
 			return nil, yamlfile.Errorf(line, "checks: no file in %s matches %q", dir, pattern[fixed:])
 		}
 		files = append(files, matches...)

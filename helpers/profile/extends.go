@@ -65,7 +65,8 @@ func readParent(extends *yaml.Node, chain []string) (*yaml.Node, error) {
 
 // beside resolves a path against the folder of the file that holds the node.
 func beside(node *yaml.Node, path string) string {
-	if path = home.Expand(path); filepath.IsAbs(path) {
+	path = home.Expand(path)
+	if filepath.IsAbs(path) {
 		return path
 	}
 	return filepath.Join(filepath.Dir(yamlfile.File(node)), path)

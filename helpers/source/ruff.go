@@ -44,7 +44,8 @@ func (p *Project) findRuff(ctx context.Context, checkout string) {
 	default:
 		p.ruff = filepath.Join(checkout, settings.Ruff)
 	}
-	if p.ownRuff = err == nil; !p.ownRuff {
+	p.ownRuff = err == nil
+	if !p.ownRuff {
 		p.ruff, err = tools.Find("ruff")
 	}
 	if err != nil {

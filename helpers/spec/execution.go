@@ -74,7 +74,8 @@ func (e *execution) step(kind, text string, body func()) {
 	}
 	line, location, before := e.rowName(kind+" "+text), types.NewCodeLocation(0), e.asserted.Load()
 	e.app.Trail.Add(time.Now(), evidence.Step, line)
-	if e.narrate(line); e.pause != nil && kind != "given" {
+	e.narrate(line)
+	if e.pause != nil && kind != "given" {
 		e.pause()
 	}
 	defer func() {
@@ -87,7 +88,8 @@ func (e *execution) step(kind, text string, body func()) {
 			panic(raised)
 		}
 	}()
-	if body(); kind != "then" {
+	body()
+	if kind != "then" {
 		return
 	}
 	if e.asserted.Load() == before {
@@ -110,7 +112,8 @@ func (e *execution) row(name string, body func()) {
 	e.app.Record(history.RowBoundary{})
 	defer e.app.Record(history.RowBoundary{})
 	held, listed, began := e.held.Load(), len(e.list), time.Now()
-	if e.attempt(body); e.rehearsed != nil {
+	e.attempt(body)
+	if e.rehearsed != nil {
 		e.held.Add(1)
 	}
 	switch {

@@ -85,7 +85,8 @@ func (o *outcomes) result(p *profile.Profile) (result verdict.Result) {
 			row.Reason, row.LookAt, row.Obstacle = why.Reason, why.LookAt, why.Obstacle
 		}
 		if found.status == verdict.Fail {
-			if observed = append(observed, strings.TrimPrefix(found.row+": "+found.observed, ": ")); !slices.Contains(expected, found.expected) {
+			observed = append(observed, strings.TrimPrefix(found.row+": "+found.observed, ": "))
+			if !slices.Contains(expected, found.expected) {
 				expected = append(expected, found.expected)
 			}
 		}

@@ -23,7 +23,8 @@ func Story(tell func(context.Context, *vary.Scene)) func(context.Context, *thoth
 		s := story{execution: current, told: map[string]telling{}, tell: func(scene *vary.Scene) { tell(ctx, scene) }}
 		sets := s.plan.Sets(s.axes)
 		if len(s.plan.Only) == 0 || len(sets) == 0 {
-			if s.play(nil); s.failedAt.FileName != "" {
+			s.play(nil)
+			if s.failedAt.FileName != "" {
 				return
 			}
 		}

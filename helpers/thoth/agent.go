@@ -86,7 +86,8 @@ func (s *Session) awaitAgent(ctx context.Context, since Mark, cause op.Name, req
 		if still() && s.Running(since) == 0 && (request == nil || request.Done()) && !history.Has[history.PiStart](app.seen(), nil) {
 			return true // The request has been answered, and no Pi is on its way.
 		}
-		if pi = s.Running(since); pi != 0 || request != nil && request.Refused(ctx) {
+		pi = s.Running(since)
+		if pi != 0 || request != nil && request.Refused(ctx) {
 			return true
 		}
 		if history.Has[history.Exit](since.arrived(), nil) && (request == nil || request.Done()) {

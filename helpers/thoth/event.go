@@ -57,7 +57,8 @@ func (s *Session) EndRunOn(ctx context.Context, stream *Stream) {
 	Prove(before == 0, "events.run_end", "%d events met the condition for a run's end before the run had ended", before)
 	s.EndRun(ctx)
 	activity := func() int { return len(app.seen()) }
-	if app.settlesOrStills(ctx, activity, func() bool { return stream.Ended() || app.RunEnds(stream) > 0 }); app.RunEnds(stream) == 0 {
+	app.settlesOrStills(ctx, activity, func() bool { return stream.Ended() || app.RunEnds(stream) > 0 })
+	if app.RunEnds(stream) == 0 {
 		all := stream.All()
 		ProveOfTarget(len(all) > had && !stream.broken(), "the run ended, and the target sent nothing more on the session's event stream%s", stream.ending())
 		app.blameEvent("events.run_end", "the run ended, but no event met the condition; the last one was", all[len(all)-1])

@@ -144,7 +144,8 @@ func (p *Page) Click(ctx context.Context) {
 func (p *Page) Choose(ctx context.Context, session *Session) {
 	for _, text := range []string{session.Question, session.ID} {
 		var clicked bool
-		if p.Eval(ctx, fmt.Sprintf(clickText, jsonread.JSON(text)), &clicked); clicked {
+		p.Eval(ctx, fmt.Sprintf(clickText, jsonread.JSON(text)), &clicked)
+		if clicked {
 			p.idle(ctx)
 			return
 		}

@@ -70,7 +70,8 @@ func (p *Pending) EndsBy(ctx context.Context, deadline time.Time) bool {
 // Reply waits for the operation's answer.
 func (p *Pending) Reply(ctx context.Context) Reply {
 	p.app.Await(ctx, "timeouts.step", "a request to be answered", p.Done)
-	if p.collected.Store(true); p.err != nil {
+	p.collected.Store(true)
+	if p.err != nil {
 		panic(p.err)
 	}
 	return p.reply

@@ -23,7 +23,8 @@ func (s *Session) Walk(ctx context.Context, goal Phase) Reply {
 		enter(phase)
 	}
 	for ; phase < goal && reply.OK; phase++ {
-		if reply = s.Op(op.CompletePhase).In(phase).AnyStepMayFail().Try(ctx); reply.OK {
+		reply = s.Op(op.CompletePhase).In(phase).AnyStepMayFail().Try(ctx)
+		if reply.OK {
 			enter(phase + 1)
 		}
 	}

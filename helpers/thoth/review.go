@@ -99,7 +99,8 @@ func (t *Turn) awaitDialog(ctx context.Context) (dialog *Dialog) {
 	}
 	// An event that looks like the replay of an earlier dialog is a new one if nothing else comes.
 	s.forgetDialogs(func(d *Dialog) bool { return d.turn != t })
-	if dialog = s.Dialog(nil); dialog == nil {
+	dialog = s.Dialog(nil)
+	if dialog == nil {
 		last, at := history.Last(t.since.arrived(), func(r history.Received) bool { return r.Client == s.reviewer.Name })
 		ProveOfTarget(at >= 0, "Pi opened a dialog, and the target sent nothing on the session's event stream%s", s.reviewer.ending())
 		app.blameEvent("events.gate", "Pi opened a dialog, but no event met the condition for one; the last event was", last.Event)
@@ -137,7 +138,8 @@ func (t *Turn) reply() binding.Reply {
 func (o Operation) OpenDialog(ctx context.Context) (turn *Turn, dialog *Dialog) {
 	o.withSubject(ctx, func(ctx context.Context, step binding.Step) binding.Reply {
 		turn = o.beginTool(ctx, step)
-		if dialog = turn.next(ctx); dialog == nil {
+		dialog = turn.next(ctx)
+		if dialog == nil {
 			Prove(false, step.Key, "%s showed the reviewer no dialog: %s", step.Tool, o.app.Trail.Clip(turn.Reply().String()))
 		}
 		return binding.Reply{}
@@ -148,7 +150,8 @@ func (o Operation) OpenDialog(ctx context.Context) (turn *Turn, dialog *Dialog) 
 // Refuse calls a tool and turns its review down. It reports false when the profile has no refusal for it.
 func (o Operation) Refuse(ctx context.Context) (reply Reply, refused bool) {
 	reply = o.withSubject(ctx, func(ctx context.Context, step binding.Step) binding.Reply {
-		if refused = step.Refusal != nil; !refused {
+		refused = step.Refusal != nil
+		if !refused {
 			return binding.Reply{}
 		}
 		step.Answers = []any{step.Refusal}

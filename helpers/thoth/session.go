@@ -175,7 +175,8 @@ func (s *Session) hurry(ctx context.Context, from, goal Phase) bool {
 	for phase := from; phase < goal && done; phase++ {
 		done = s.Op(op.CompletePhase).In(phase).AnyStepMayFail().Try(ctx).OK
 	}
-	if done = done && s.Phase(ctx) == goal; !done {
+	done = done && s.Phase(ctx) == goal
+	if !done {
 		start.Restore(ctx)
 		Prove(s.Phase(ctx) == from, "stack.state", "the session did not reach %s, and restoring the state folders and the database did not bring it back to %s", goal, from)
 	}

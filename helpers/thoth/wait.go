@@ -157,7 +157,8 @@ func (a *App) watch(ctx context.Context, window time.Duration) {
 		limited, cancel := context.WithTimeout(ctx, step)
 		a.lease.Ping(limited)
 		stalled := limited.Err() != nil
-		if cancel(); stalled {
+		cancel()
+		if stalled {
 			raise(ctx.Err())
 			raise(fmt.Errorf("the backend answered nothing for %s, so what did not happen meanwhile shows nothing", step))
 		}

@@ -73,7 +73,8 @@ func (s *Scene) Open(ctx context.Context) {
 
 // Begin is Open, and then the session's past and its company.
 func (s *Scene) Begin(ctx context.Context) {
-	if s.Open(ctx); s.Interrupt(ctx) {
+	s.Open(ctx)
+	if s.Interrupt(ctx) {
 		s.Session.Start(ctx)
 	}
 	s.Join(ctx)

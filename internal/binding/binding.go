@@ -236,7 +236,8 @@ func Parse(text, format string) (any, error) {
 		// A torn line stays in the list, as a string.
 		lines := []any{}
 		for line := range strings.Lines(text) {
-			if line = strings.TrimSpace(line); line != "" {
+			line = strings.TrimSpace(line)
+			if line != "" {
 				lines = append(lines, jsonread.Loose(line))
 			}
 		}

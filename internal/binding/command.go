@@ -22,7 +22,8 @@ var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 func ShellLine(argv ...string) string {
 	words := make([]string, len(argv))
 	for i, word := range argv {
-		if words[i] = word; !plainWord.MatchString(word) {
+		words[i] = word
+		if !plainWord.MatchString(word) {
 			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}
@@ -47,7 +48,8 @@ func (r *Runner) Command(ctx context.Context, step Step) (probe.Command, error) 
 		script = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	}
 	copied := fmt.Sprintf("%s/.scripts/%.4x/%s", step.Values["data"], sha256.Sum256(script), filepath.Base(step.Script[0]))
-	if command.Argv = append([]string{copied}, fill.argv("script", step.Script[1:])...); fill.err != nil {
+	command.Argv = append([]string{copied}, fill.argv("script", step.Script[1:])...)
+	if fill.err != nil {
 		return command, fill.err
 	}
 	if _, err := r.Stack.Probe.ReadFile(ctx, copied); err == nil {

@@ -64,7 +64,8 @@ func (r *Runner) Request(ctx context.Context, step Step) (request *http.Request,
 	fill.check("http", err)
 	body, parameters, own := fill.payload(), fill.table("query", step.Query), fill.table("headers", step.Headers)
 	request, err = http.NewRequestWithContext(ctx, method, origin+path, strings.NewReader(body))
-	if fill.check("http", err); fill.err != nil {
+	fill.check("http", err)
+	if fill.err != nil {
 		return nil, "", fill.err
 	}
 	query := url.Values{}
@@ -130,7 +131,8 @@ func exchange(request *http.Request) (status int, body string, err error) {
 // Ping returns once the backend has answered its ready path, or has refused the connection.
 func (r *Runner) Ping(ctx context.Context) {
 	step := Step{Values: r.Values(nil)}
-	if step.HTTP = "GET " + r.Profile.Stack.Ready; r.Profile.Stack.Ready != "" {
+	step.HTTP = "GET " + r.Profile.Stack.Ready
+	if r.Profile.Stack.Ready != "" {
 		if request, _, err := r.Request(ctx, step); err == nil {
 			_, _, _ = exchange(request)
 		}

@@ -35,7 +35,8 @@ func (r *Runner) file(ctx context.Context, step Step) (Reply, error) {
 	tree, err := r.Stack.Probe.ReadTree(ctx, name)
 	switch missing := errors.Is(err, fs.ErrNotExist); {
 	case missing && step.Optional:
-		if reply.Got = "no such file"; step.Format != "jsonl" {
+		reply.Got = "no such file"
+		if step.Format != "jsonl" {
 			reply.Body = "[]"
 		}
 	case err != nil:

@@ -134,7 +134,8 @@ func (l *Lease) Release(ctx context.Context, passed bool) error {
 	if err == nil {
 		err = l.Journal.Sync(ctx)
 	}
-	if l.held.suspect = err != nil || l.held.suspect && !passed; err != nil {
+	l.held.suspect = err != nil || l.held.suspect && !passed
+	if err != nil {
 		return l.countLoss(err)
 	}
 	l.pool.losses[l.Storage] = 0
@@ -145,7 +146,8 @@ func (l *Lease) Release(ctx context.Context, passed bool) error {
 }
 
 func (l *Lease) countLoss(err error) error {
-	if l.pool.losses[l.Storage]++; l.pool.losses[l.Storage] >= maxLosses {
+	l.pool.losses[l.Storage]++
+	if l.pool.losses[l.Storage] >= maxLosses {
 		l.pool.broken[l.Storage] = err
 	}
 	return err

@@ -40,7 +40,8 @@ func (b *Baseline) take(other *Baseline, check string) {
 	} else {
 		b.Checks = append(b.Checks, result)
 	}
-	if b.FailedOn[check] = other.FailedOn[check]; b.FailedOn[check] == nil {
+	b.FailedOn[check] = other.FailedOn[check]
+	if b.FailedOn[check] == nil {
 		delete(b.FailedOn, check)
 	}
 }

@@ -174,7 +174,8 @@ func groupRows(rows []verdict.Row) (texts []string, names map[string][]string) {
 func rowSummary(rows []verdict.Row) string {
 	lines, names := groupRows(rows)
 	for i, text := range lines {
-		if lines[i] = names[text][0] + ": " + text; len(names[text]) > 1 {
+		lines[i] = names[text][0] + ": " + text
+		if len(names[text]) > 1 {
 			lines[i] = fmt.Sprintf("%s\n  in %d rows: %s", text, len(names[text]), firstFew(names[text]))
 		}
 	}

@@ -110,7 +110,8 @@ func gridOf(checks []verdict.Check) *grid {
 		}
 		row := map[string]verdict.Status{}
 		for _, name := range check.Circumstances {
-			if row[name] = verdict.NotRun; !slices.Contains(g.Circumstances, name) {
+			row[name] = verdict.NotRun
+			if !slices.Contains(g.Circumstances, name) {
 				g.Circumstances = append(g.Circumstances, name)
 			}
 		}

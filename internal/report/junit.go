@@ -33,7 +33,8 @@ func (r *Report) JUnit(w io.Writer) error {
 			c.Time, total = fmt.Sprintf("%.3f", seconds), total+seconds
 			suite.AddTestcase(c)
 		}
-		if suite.Time = fmt.Sprintf("%.3f", total); cases != nil {
+		suite.Time = fmt.Sprintf("%.3f", total)
+		if cases != nil {
 			document.Suites = append(document.Suites, suite)
 		}
 	}

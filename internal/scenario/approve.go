@@ -15,7 +15,8 @@ func (p *player) approve(s *session, phase thoth.Phase) {
 		p.act([]Step{{Verb: "call", Args: Args{Session: s.Name, Tool: string(confirm.Name), Phase: phase.String(), Answer: true}}})
 		return s.Phase(p.ctx) > phase
 	}
-	if p.clicked = false; s.Phase(p.ctx) > phase {
+	p.clicked = false
+	if s.Phase(p.ctx) > phase {
 		return
 	}
 	if closes() {
@@ -23,13 +24,15 @@ func (p *player) approve(s *session, phase thoth.Phase) {
 		return
 	}
 	cutShort := p.halted || p.GaveUp || len(p.Gaps) > gaps || s.Agent().Asks()
-	if p.halted = true; cutShort {
+	p.halted = true
+	if cutShort {
 		return
 	}
 	observed := fmt.Sprintf("%s stayed open, and the tool ended: %s", phase, p.app.Trail.Clip(fmt.Sprint(p.last.answer())))
 	p.photograph(p.caseName(p.now()) + ": " + phase.String() + " is still open")
 	p.app.Trail.Failed()
-	if p.byRoute = true; p.clicked && closes() {
+	p.byRoute = true
+	if p.clicked && closes() {
 		p.fail(expected, "answered in the page, "+observed+"; answered by the backend's route, it closed")
 		return
 	}

@@ -37,7 +37,8 @@ func (p *player) close() {
 	}
 	p.readLedgers()
 	listing := p.readBack()
-	if p.recordPlaces(); p.Learn || p.twin != nil {
+	p.recordPlaces()
+	if p.Learn || p.twin != nil {
 		p.account(listing, failedAgain)
 	}
 	p.crashed()
@@ -80,7 +81,8 @@ func (p *player) revive(s *session) {
 			p.app.AwaitIdle(p.ctx)
 		}
 		start := p.starting(s, s.Op(op.StartRuntime))
-		if p.run(start); start.reply != nil && !start.reply.OK {
+		p.run(start)
+		if start.reply != nil && !start.reply.OK {
 			refusal = start.reply.Got
 		}
 	}
@@ -151,7 +153,8 @@ func (p *player) readBack() (listing thoth.Reply) {
 	}
 	for _, s := range p.sessions {
 		found := []string{listing.Body}
-		if s.status = (thoth.Reply{}); s.ID != "" && p.quiet(s) {
+		s.status = (thoth.Reply{})
+		if s.ID != "" && p.quiet(s) {
 			if listing.OK && s.IsIn(listing.Body) {
 				p.app.Record(history.Listed{Session: s.Name})
 			}

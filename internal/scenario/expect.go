@@ -38,7 +38,8 @@ func (p *player) expect(step Step) {
 	looked := p.look(index, func() {
 		p.within(p.settle, func() bool {
 			p.allOver(p.moves)
-			if found = nil; step.Shows+step.NotShows != "" {
+			found = nil
+			if step.Shows+step.NotShows != "" {
 				found, doubt = p.onPage(step.Args)
 			}
 			found = slices.Concat(found, p.inReply(step.Args), p.inSession(step.Args, s), inStream(step.Args, c), p.inCalls(step.Args))

@@ -242,7 +242,8 @@ func (p *player) compareWithControls() {
 			reply := s.Op(op.Name(e.Tool)).AtHome().WithText("Some plain words").Try(p.ctx)
 			return changeOf(reply, before, s.Stored(p.ctx))
 		})
-		if e.Plain = plain; known {
+		e.Plain = plain
+		if known {
 			p.History = append(p.History, e)
 		}
 	}

@@ -40,7 +40,8 @@ func (p *player) open(s *session) {
 	if p.tab == nil {
 		p.tab = &tab{Page: p.app.NewPage(p.ctx), proven: map[string]bool{}}
 	}
-	if p.tab.session = s; s == nil {
+	p.tab.session = s
+	if s == nil {
 		p.tab.Visit(p.ctx, nil)
 	} else {
 		p.tab.Visit(p.ctx, s.Session)
@@ -66,7 +67,8 @@ func (p *player) onPage(want Args) (differences []string, doubt error) {
 		return nil, nil
 	}
 	texts := p.tab.Reads(p.ctx, key, selector)
-	if p.tab.proven[key] = p.tab.proven[key] || len(texts) > 0; want.Widget != "" && !p.tab.proven[key] {
+	p.tab.proven[key] = p.tab.proven[key] || len(texts) > 0
+	if want.Widget != "" && !p.tab.proven[key] {
 		doubt = &thoth.BindingError{Key: key, Problem: fmt.Sprintf("nothing on the page matches %q", selector)}
 	}
 	if want.Shows != "" && !holdsText(texts, want.Shows) || want.NotShows != "" && holdsText(texts, want.NotShows) || doubt != nil {
@@ -110,7 +112,8 @@ func (p *player) clickThrough(key string, clicks []string, dialog *thoth.Dialog)
 	before := p.tab.Reactions(p.ctx)
 	var problem error
 	for _, selector := range clicks {
-		if problem = p.tab.Press(p.ctx, selector, ""); problem != nil {
+		problem = p.tab.Press(p.ctx, selector, "")
+		if problem != nil {
 			problem = fmt.Errorf("the page shows no %q to click", selector)
 			break
 		}

@@ -140,7 +140,8 @@ func (p *player) play(step Step, last bool) {
 		p.traps = append(p.traps, p.now())
 	case step.Verb == "kill_pi" && (last || len(p.traps) > 0):
 		p.underTraps(func(set []*thoth.Fault) {
-			if p.inject(step); len(set) == 0 {
+			p.inject(step)
+			if len(set) == 0 {
 				p.app.AwaitIdle(p.ctx)
 			}
 			p.within(p.settle, func() bool { return !slices.ContainsFunc(set, func(f *thoth.Fault) bool { return !f.Fired(p.ctx) }) })
@@ -197,7 +198,8 @@ func (p *player) underTraps(take func(set []*thoth.Fault)) {
 	set := p.setTraps()
 	take(set)
 	for _, fault := range set {
-		if fault.Disarm(p.ctx); !fault.Holds() {
+		fault.Disarm(p.ctx)
+		if !fault.Holds() {
 			fault.Lift(p.ctx)
 		}
 	}

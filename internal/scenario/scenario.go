@@ -222,7 +222,8 @@ func lookup(name string) (Verb, bool) {
 func (v Verb) arguments() (all, needed []string) {
 	for key := range strings.FieldsSeq(v.Keys) {
 		name, starred := strings.CutSuffix(key, "*")
-		if all = append(all, name); starred {
+		all = append(all, name)
+		if starred {
 			needed = append(needed, name)
 		}
 	}

@@ -21,7 +21,8 @@ func Suite(scenarios []Scenario) spec.Suite {
 	for _, s := range scenarios {
 		group, name, _ := strings.Cut(s.ID, "/")
 		finding, known := about[group]
-		if finding.Title = "The scenarios of " + group; !known {
+		finding.Title = "The scenarios of " + group
+		if !known {
 			groups, finding.Title = append(groups, group), s.Title
 		}
 		finding.ID, finding.Harm = group, strings.TrimSpace(finding.Harm+"\n\n"+s.About)

@@ -26,7 +26,8 @@ type review struct {
 func (p *player) turn(s *session, begin func() *thoth.Turn) *move {
 	m := &move{session: s}
 	m.begin = func() {
-		if m.turn = begin(); m.turn == nil {
+		m.turn = begin()
+		if m.turn == nil {
 			p.unsent(s, "has no agent that waits for the model")
 		}
 	}
@@ -90,13 +91,15 @@ func (p *player) call(s *session, step Step, calm bool) *move {
 	}
 	var before history.State
 	known := len(calls) == 1 && p.quiet(s) && thoth.Catch(func() { before = s.Stored(p.ctx) }) == nil
-	if s.beforeCall = nil; known {
+	s.beforeCall = nil
+	if known {
 		s.beforeCall = &before.Ledger
 	}
 	m := p.turn(s, func() *thoth.Turn {
 		since := p.app.Mark(p.ctx)
 		turn := s.BeginCalls(p.ctx, calls...)
-		if s.review = nil; turn != nil && known && step.Text+step.Awkward+step.Phase == "" && step.With == nil && step.More == 0 {
+		s.review = nil
+		if turn != nil && known && step.Text+step.Awkward+step.Phase == "" && step.With == nil && step.More == 0 {
 			s.review = &review{tool: first, turn: turn, since: since, before: before.Ledger, calm: calm}
 		}
 		return turn
@@ -193,7 +196,8 @@ func (p *player) answer(s *session, refuse bool) *move {
 	var m *move
 	switch {
 	case refuse:
-		if m = p.answering(s, dialog, dialog.Refusal()); s.review != nil {
+		m = p.answering(s, dialog, dialog.Refusal())
+		if s.review != nil {
 			s.review.refused = true
 		}
 	case s.Agent().Asks():

@@ -51,7 +51,8 @@ func (p *player) compareAnswers() (twin history.Twin) {
 		if step.Session != "" {
 			answer.Key = p.session(step.Session).key(step.Verb)
 		}
-		if taken[answer.Key]++; taken[answer.Key] > 1 {
+		taken[answer.Key]++
+		if taken[answer.Key] > 1 {
 			answer.Key += fmt.Sprintf(", %d from the end", taken[answer.Key])
 		}
 		p.Account[answer.Key] = "not answered"
@@ -114,7 +115,8 @@ func (p *player) retry() *history.Answer {
 	p.app.Trail.Saw("step %d is tried again", last.Step)
 	again := p.action(s, step, false)
 	p.run(again)
-	if p.endMoves(); again.answer() == nil || p.tell(*again.answer()) == plain {
+	p.endMoves()
+	if again.answer() == nil || p.tell(*again.answer()) == plain {
 		return nil
 	}
 	last.Told = again.answer().String()

@@ -43,7 +43,8 @@ func (l local) load(ctx context.Context, hidden, edited []string, note func(stri
 		return nil
 	}
 	err := removeTree(l.facts.Built)
-	if l.facts.Built, l.facts.Stale = "", outputs; err != nil || len(l.profile.Stack.Build) == 0 {
+	l.facts.Built, l.facts.Stale = "", outputs
+	if err != nil || len(l.profile.Stack.Build) == 0 {
 		return err
 	}
 	return l.build(ctx, note)

@@ -95,7 +95,8 @@ func sweep(ctx context.Context, options sweepOptions) (err error) {
 		// A run that was kept under another temporary folder is someone else's business, unless it is named.
 		kept := options.kept && (options.only != nil || filepath.Dir(run.dir) == root || !rundir.Kept(run.dir))
 		removed, failure := run.remove(ctx, e, id, kept)
-		if err, found = errors.Join(err, failure), found || removed; removed && failure == nil && owner == id {
+		err, found = errors.Join(err, failure), found || removed
+		if removed && failure == nil && owner == id {
 			options.note("Removed what run " + id + " left.")
 		}
 	}

@@ -76,7 +76,8 @@ func (s *Site) Run(ctx context.Context, c Command) (probe.Output, error) {
 	}
 	var stdout, stderr strings.Builder
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = c.Dir, []string{}, &stdout, &stderr, time.Second
-	if err = cmd.Run(); cmd.ProcessState != nil {
+	err = cmd.Run()
+	if cmd.ProcessState != nil {
 		err = ctx.Err()
 	}
 	return probe.Output{Stdout: stdout.String(), Stderr: stderr.String(), Exit: cmd.ProcessState.ExitCode()}, err

@@ -24,7 +24,8 @@ func (s *Site) Health(ctx context.Context) (mark int, err error) {
 		return rows[0].PID, nil
 	}
 	var ended string
-	if _ = conn.Call(ctx, "last-output", &ended, wire.Postgres); ended != "" {
+	_ = conn.Call(ctx, "last-output", &ended, wire.Postgres)
+	if ended != "" {
 		return 0, errors.New("the run's Postgres has gone: it " + ended)
 	}
 	return 0, fmt.Errorf("the run's Postgres has gone, or does not answer: %w", err)

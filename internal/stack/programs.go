@@ -41,7 +41,8 @@ func (s *Site) newView() (*view.View, error) {
 }
 
 func inFolder(dir, path string) string {
-	if path = home.Expand(path); filepath.IsAbs(path) {
+	path = home.Expand(path)
+	if filepath.IsAbs(path) {
 		return path
 	}
 	return filepath.Join(dir, path)

@@ -104,7 +104,8 @@ type Change struct {
 func Compare(earlier []Earlier, findings []Finding) []Change {
 	checks, before := Judgement{Findings: findings}.Checks(), map[string]Earlier{}
 	for _, old := range earlier {
-		if before[old.Check] = old; !slices.ContainsFunc(checks, func(c Check) bool { return c.ID == old.Check }) {
+		before[old.Check] = old
+		if !slices.ContainsFunc(checks, func(c Check) bool { return c.ID == old.Check }) {
 			checks = append(checks, Check{ID: old.Check, Status: NotRun})
 		}
 	}
@@ -112,7 +113,8 @@ func Compare(earlier []Earlier, findings []Finding) []Change {
 	for _, check := range checks {
 		old := before[check.ID]
 		change := Change{Check: check.ID, Before: cmp.Or(old.Status, NotRun), After: check.Status, Was: old.Observed, Now: check.observed()}
-		if change.Kind = change.kind(); old.BrokenIn(check) {
+		change.Kind = change.kind()
+		if old.BrokenIn(check) {
 			change.Kind = NewlyBroken
 		}
 		if change.Kind != "" && (check.inShard() || !check.Selected) {

@@ -80,7 +80,8 @@ func (e *examination) correction(binding *thoth.BindingError) string {
 	step, field := e.stepAt(binding.Key)
 	guess, got := "", "nothing"
 	if reply := binding.Reply; reply != nil {
-		if got = fmt.Sprint("failed ", reply.Status); reply.OK {
+		got = fmt.Sprint("failed ", reply.Status)
+		if reply.OK {
 			got = "ok"
 		}
 		if name, isRead := strings.CutPrefix(field, "read."); isRead {

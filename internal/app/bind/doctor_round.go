@@ -145,7 +145,8 @@ func (e *examination) tryLane(ctx context.Context, stacks *pool.Pool, lane, all 
 func (t *trial) awaitNeeds(all []*trial) op.Name {
 	for _, other := range all[:slices.Index(all, t)] {
 		if other.storage == t.storage && t.follows(other.row) {
-			if <-other.done; other.blocks {
+			<-other.done
+			if other.blocks {
 				return other.name
 			}
 		}
@@ -202,7 +203,8 @@ func (t *trial) rehearsed(result verdict.Result, err error) {
 func (e *examination) report(ctx context.Context, trials []*trial) {
 	noStack := false
 	for _, t := range trials {
-		if <-t.done; ctx.Err() != nil {
+		<-t.done
+		if ctx.Err() != nil {
 			return
 		}
 		if t.name == "stack" {

@@ -169,7 +169,8 @@ func (l *learner) assume(name op.Name, candidate profile.Operation) (undo func()
 	old, had := operations[string(name)]
 	operations[string(name)] = candidate
 	return func() {
-		if delete(operations, string(name)); had {
+		delete(operations, string(name))
+		if had {
 			operations[string(name)] = old
 		}
 	}

@@ -233,7 +233,8 @@ func (l *learner) findDialog() {
 		marker, earlier := thoth.Marker("answer"), len(mark.Answers(l.ctx)) // A backend may pass on requests that were no answer.
 		if l.run(step, with.With("answer", answer(marker))).OK {
 			arrived := func() bool { return len(mark.Answers(l.ctx)) > earlier }
-			if time.Sleep(answerTime); !arrived() && patient {
+			time.Sleep(answerTime)
+			if !arrived() && patient {
 				l.Within(l.ctx, briefly/3, arrived)
 			}
 		}

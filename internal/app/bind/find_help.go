@@ -154,7 +154,8 @@ func (l *learner) invocations(pattern string, roles ...role) (steps []profile.St
 			if slices.ContainsFunc(c.options, option.isConfig) {
 				argv = append(argv, l.config...)
 			}
-			if argv = append(argv, distinct(keep(c.switches, func(flag string) bool { return flag == "--json" || flag == "--yes" }))...); complete {
+			argv = append(argv, distinct(keep(c.switches, func(flag string) bool { return flag == "--json" || flag == "--yes" }))...)
+			if complete {
 				steps = append(steps, profile.Step{Run: argv, Dir: l.dir})
 			}
 		}

@@ -187,7 +187,8 @@ func (l *learner) findQuery(name op.Name, phase, pattern, text string, fits func
 			l.Profile.Calls[string(name)] = c.Words()
 		}
 		bound := l.bind(name, profile.Operation{Step: step, Phase: phase})
-		if l.Profile.Calls[string(name)] = words; bound {
+		l.Profile.Calls[string(name)] = words
+		if bound {
 			l.setCall(name, c)
 			return true
 		}

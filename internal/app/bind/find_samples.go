@@ -219,7 +219,8 @@ func (l *learner) approvals(request string) (answers []any) {
 		answers = append(answers, joined(fitting(fields, word, first, options), withID))
 	}
 	for _, value := range values {
-		if answers = append(answers, joined(each(fields, value), withID)); !l.reviewer.spreads {
+		answers = append(answers, joined(each(fields, value), withID))
+		if !l.reviewer.spreads {
 			answers = append(answers, value)
 		}
 	}

@@ -63,7 +63,8 @@ func (l *learner) findCreation() {
 		if started && !l.startsSession(e) {
 			l.setCall(op.StartSession, c)
 		}
-		if l.reset(); started {
+		l.reset()
+		if started {
 			break
 		}
 	}
@@ -124,7 +125,8 @@ func (l *learner) findReaders() {
 		})
 		if reply.OK && describes && !slices.Contains(answers, reply.Body) && !matches(setting, stepText(step)) {
 			answers = append(answers, reply.Body)
-			if l.readers = append(l.readers, step); len(l.readers) == maxReaders {
+			l.readers = append(l.readers, step)
+			if len(l.readers) == maxReaders {
 				return
 			}
 		}
@@ -156,7 +158,8 @@ func (l *learner) findFlag(word string, phase thoth.Phase, steps []profile.Step)
 		before = append(before, l.read(reader, l.session))
 	}
 	for _, step := range steps {
-		if l.run(step, l.session.Values(nil)); l.state().since(stored) == "" {
+		l.run(step, l.session.Values(nil))
+		if l.state().since(stored) == "" {
 			continue
 		}
 		found = flag{profile.Operation{Step: step}, map[int]string{}}
@@ -169,7 +172,8 @@ func (l *learner) findFlag(word string, phase thoth.Phase, steps []profile.Step)
 				}
 			}
 		}
-		if l.at(phase); len(found.conditions) > 0 {
+		l.at(phase)
+		if len(found.conditions) > 0 {
 			return found
 		}
 	}
@@ -241,7 +245,8 @@ func (l *learner) findFailure(s *thoth.Session) {
 	need(!l.makes("fail_session", calls))
 	for _, c := range calls {
 		start.Restore(l.ctx)
-		if l.run(l.stepOn(c, s, 0), s.Values(nil)); l.state().since(before) != "" {
+		l.run(l.stepOn(c, s, 0), s.Values(nil))
+		if l.state().since(before) != "" {
 			l.setCall("fail_session", c, keep(c.Args, func(arg string) bool { return matches(`^fail\w*$`, arg) })...)
 			return
 		}

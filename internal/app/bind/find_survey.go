@@ -188,7 +188,8 @@ func (l *learner) survey() {
 				return
 			}
 			e := exchange{step: profile.Step{HTTP: route}}
-			if e.stream = e.isGet() && l.opensStream(e.step); !e.stream {
+			e.stream = e.isGet() && l.opensStream(e.step)
+			if !e.stream {
 				e = l.explore(route, l.sendAndUndo)
 			}
 			if !e.unrouted() {

@@ -82,7 +82,8 @@ func (t *toolSearch) call(step profile.Step, advance bool) (o outcome) {
 	for _, request := range atMost(1, t.dialogs(mark)) {
 		o.request, t.request = request.Line, request.Line
 	}
-	if t.note(o.calls, t.session, t.phase); !t.session.Idle(t.ctx) {
+	t.note(o.calls, t.session, t.phase)
+	if !t.session.Idle(t.ctx) {
 		t.release(mark) // If that fails, the next call restarts the backend.
 	}
 	return o
@@ -127,7 +128,8 @@ func (l *learner) findTool(name op.Name, phase thoth.Phase) (worked outcome, bou
 		if l.reviewer.schemas[own.Tool] != nil && l.Op(name).HomePhase() == phase &&
 			(!l.Profile.Inherited("operations."+string(name)+".args") ||
 				len(own.Answers) == 0 && l.reviewer.schemas[own.Tool].describes(own.Args)) {
-			if worked = t.call(own.Step, false); t.did(worked) {
+			worked = t.call(own.Step, false)
+			if t.did(worked) {
 				if len(own.Answers) > 0 {
 					l.reviewer.approvals = distinct(append(l.reviewer.approvals, own.Answers[0]))
 				}

@@ -210,7 +210,8 @@ func nodeOf(value any) *yaml.Node {
 
 // inline puts a value on one line, with no text that a profile would take for a variable.
 func inline(node *yaml.Node) {
-	if node.Value = strings.ReplaceAll(node.Value, "${", "$${"); node.Kind != yaml.ScalarNode {
+	node.Value = strings.ReplaceAll(node.Value, "${", "$${")
+	if node.Kind != yaml.ScalarNode {
 		node.Style = yaml.FlowStyle
 	} else if node.Style != 0 || strings.ContainsAny(node.Value, "[]{},\n") {
 		node.Style = yaml.DoubleQuotedStyle

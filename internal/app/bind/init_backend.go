@@ -41,14 +41,16 @@ var (
 func (d draft) Backend() (b backend) {
 	own := *cmp.Or(d.Compose.Backend, &types.ServiceConfig{})
 	dockerfiles := without(`front|\.dockerignore$`, d.find(`(^|/)(Dockerfile|Containerfile)(\.[\w-]+)?$|\.Dockerfile$`))
-	if dockerfiles = ranked(dockerfiles, itself, `backend`, `^Dockerfile$`); own.Build == nil && len(dockerfiles) > 0 {
+	dockerfiles = ranked(dockerfiles, itself, `backend`, `^Dockerfile$`)
+	if own.Build == nil && len(dockerfiles) > 0 {
 		own.Build, b.Dockerfiles = &types.BuildConfig{Context: ".", Dockerfile: dockerfiles[0]}, dockerfiles[1:]
 	}
 	var layout imageLayout
 	if own.Build != nil {
 		layout = d.imageLayout(own.Build.Dockerfile, own.Build.Context, own.Build.Target)
 	}
-	if b.Roots = layout.roots; len(b.Roots) == 1 && b.Roots[0] != layout.workdir {
+	b.Roots = layout.roots
+	if len(b.Roots) == 1 && b.Roots[0] != layout.workdir {
 		b.Root = b.Roots[0]
 	}
 	if layout.virtualenv != "" && !strings.Contains(layout.virtualenv, "$") {

@@ -58,7 +58,8 @@ func withoutUnset(value any, at string, unset *[]string) (rest any, stays bool) 
 		items := []any{}
 		for _, item := range value {
 			before := len(*unset)
-			if item, _ = withoutUnset(item, at, unset); len(*unset) == before {
+			item, _ = withoutUnset(item, at, unset)
+			if len(*unset) == before {
 				items = append(items, item)
 			}
 		}

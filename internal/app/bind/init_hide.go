@@ -29,7 +29,8 @@ func (c checkout) isCode(name string) (found bool) {
 		return false
 	}
 	_ = fs.WalkDir(os.DirFS(c.dir), path.Clean(name), func(file string, _ fs.DirEntry, err error) error {
-		if found = err == nil && matches(codeFile, file); found {
+		found = err == nil && matches(codeFile, file)
+		if found {
 			return fs.SkipAll
 		}
 		return nil // What cannot be read is not known to be code.

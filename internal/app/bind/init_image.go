@@ -52,7 +52,8 @@ func (c checkout) imageLayout(dockerfile, context, stage string) imageLayout {
 		case "ENV", "ARG":
 			for _, word := range matching(`=`, words) {
 				name, value, _ := strings.Cut(word, "=")
-				if l.variables[name] = engine.Expand(value, l.variables); it.Name == "ENV" {
+				l.variables[name] = engine.Expand(value, l.variables)
+				if it.Name == "ENV" {
 					l.env[name] = l.variables[name]
 				}
 			}
@@ -82,7 +83,8 @@ func (l *imageLayout) resolve(name string) string {
 	if variable := groups(leadingVariable, name); variable != nil && l.variables[variable[0]] == "" {
 		return name
 	}
-	if name = engine.Expand(name, l.variables); !path.IsAbs(name) {
+	name = engine.Expand(name, l.variables)
+	if !path.IsAbs(name) {
 		name = path.Join("/", l.workdir, name)
 	}
 	return path.Clean(name)

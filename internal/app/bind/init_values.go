@@ -176,7 +176,8 @@ func (t *translator) command(words []string) (own []string) {
 		if !known {
 			translated = withheldWord
 		}
-		if own, flag = append(own, translated), ""; strings.HasPrefix(word, "-") && !hasValue {
+		own, flag = append(own, translated), ""
+		if strings.HasPrefix(word, "-") && !hasValue {
 			flag = word
 		}
 	}

@@ -164,7 +164,8 @@ func (a *App) prove(ctx context.Context, r *report.Report, t *target, trees []ot
 
 // judgeOtherTree runs the plan once on a copy of the target, with the present tree's profile, driver, storages and seed.
 func (a *App) judgeOtherTree(ctx context.Context, r *report.Report, t target, tree otherTree, plan runner.Plan) ([]verdict.Result, error) {
-	if t.driver = r.Target.Driver; t.driver == "docker" && t.profile.Stack.Image != "" {
+	t.driver = r.Target.Driver
+	if t.driver == "docker" && t.profile.Stack.Image != "" {
 		return nil, fmt.Errorf("%s: stack.image is built already; give stack.dockerfile in its place", t.profile.Where("stack.image"))
 	}
 	scratch, remove, err := rundir.Scratch()

@@ -114,7 +114,8 @@ func lines(mapping *yaml.Node, key string) ([]string, error) {
 			return nil, yamlfile.Errorf(item, "%s is empty; give it text, or leave the key out", key)
 		}
 		for line := range strings.Lines(item.Value) {
-			if line = strings.TrimSpace(line); line != "" {
+			line = strings.TrimSpace(line)
+			if line != "" {
 				found = append(found, line)
 			}
 		}

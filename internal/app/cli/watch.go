@@ -31,7 +31,8 @@ func (a *App) watch(ctx context.Context, f reproFlags, arg string) (err error) {
 	if err != nil {
 		return err
 	}
-	if t.release(); t.reference {
+	t.release()
+	if t.reference {
 		return errors.New("--watch waits for edits to a checkout of yours, and the reference is built in; give --target a profile")
 	}
 	f.standing = &runner.Standing{}
@@ -56,7 +57,8 @@ func (a *App) watch(ctx context.Context, f reproFlags, arg string) (err error) {
 			a.say("\nWaiting for an edit in %s. Ctrl-C ends this.", checkout)
 		}
 		var edited []string
-		if saved, edited = awaitEdit(ctx, watched, saved); ctx.Err() != nil {
+		saved, edited = awaitEdit(ctx, watched, saved)
+		if ctx.Err() != nil {
 			return nil
 		}
 		f.standing.Edited = edited
@@ -90,7 +92,8 @@ func readStamps(paths []string) stamps {
 func awaitEdit(ctx context.Context, paths []string, before stamps) (now stamps, edited []string) {
 	for last := before; ctx.Err() == nil; last = now {
 		time.Sleep(watchPoll)
-		if now = readStamps(paths); maps.Equal(now, last) && !maps.Equal(now, before) {
+		now = readStamps(paths)
+		if maps.Equal(now, last) && !maps.Equal(now, before) {
 			break
 		}
 	}

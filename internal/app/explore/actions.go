@@ -149,7 +149,8 @@ func rows(s step) []string {
 func coverage(all steps, played []scenario.Played) (pairs [][2]string) {
 	var once, lasting []string
 	meet := func(actions, faults []string) {
-		if faults = slices.Concat(faults, once, lasting); len(faults) == 0 {
+		faults = slices.Concat(faults, once, lasting)
+		if len(faults) == 0 {
 			faults = []string{noFault}
 		}
 		for _, action := range actions {

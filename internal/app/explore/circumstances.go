@@ -145,7 +145,8 @@ func (p *planner) lives() {
 		if a.step.Verb != "call" {
 			continue
 		}
-		if tools = append(tools, a.step); a.step.Answer {
+		tools = append(tools, a.step)
+		if a.step.Answer {
 			wide := with(a.step, func(a *scenario.Args) { a.More = 120 })
 			p.everywhere(tierIf(a.name == "reviewer_schema_linking", broad, random), a.before, steps{wide, reach("F8")})
 		}

@@ -88,7 +88,8 @@ func (s *search) pursue(ctx context.Context, play stage, f *finding) {
 			f.Violation, f.steps, f.trial = *again, all, t
 		}
 		if haste == 0 && ctx.Err() == nil {
-			if f.tries++; again != nil {
+			f.tries++
+			if again != nil {
 				f.reproduced++
 			}
 			hasty = hasty && t.err == nil && !t.GaveUp
@@ -164,7 +165,8 @@ func shrink(all steps, breaks func(steps) bool) steps {
 		again = false
 		for _, fewer := range cuts(all) {
 			if key := fmt.Sprint(fewer); !tried[key] && len(fewer) > 0 && scenario.Validate(fewer) == nil {
-				if tried[key] = true; breaks(fewer) {
+				tried[key] = true
+				if breaks(fewer) {
 					all, again = fewer, true
 					break
 				}
@@ -199,7 +201,8 @@ func cuts(all steps) (simpler []steps) {
 	without(isNeighbours)
 	without(func(s step) bool { return s.Client != "" })
 	for at, s := range slices.Backward(all) {
-		if replace(at); at > 0 && all[at-1].Kind() == scenario.Trap {
+		replace(at)
+		if at > 0 && all[at-1].Kind() == scenario.Trap {
 			simpler = append(simpler, slices.Concat(all[:at-1], all[at+1:]))
 		}
 		if s.Verb == together {
@@ -240,7 +243,8 @@ func (s *search) save(f *finding) error {
 		f.file = filepath.Join(s.Dir, name+suffix+".yaml")
 		earlier, err := scenario.Read(f.file)
 		_, missing := os.Lstat(f.file)
-		if f.isNew = missing != nil; f.isNew || err == nil && fmt.Sprint(earlier.Steps) == fmt.Sprint(saved.Steps) {
+		f.isNew = missing != nil
+		if f.isNew || err == nil && fmt.Sprint(earlier.Steps) == fmt.Sprint(saved.Steps) {
 			break
 		}
 		suffix = fmt.Sprint("-", n)

@@ -108,7 +108,8 @@ func (s *search) work(ctx context.Context, play stage) {
 		if ctx.Err() != nil {
 			return
 		}
-		if failures++; t.err == nil {
+		failures++
+		if t.err == nil {
 			failures = 0
 		}
 		if suspect := s.learn(c, t); suspect != nil {
@@ -210,10 +211,12 @@ func (s *search) best(candidates []candidate) (at int) {
 		for _, tag := range tags {
 			score += 1 / float64(1+s.tried[tag])
 		}
-		if score /= float64(len(tags) + 1); c.tier == broad && !startsPi(c.steps) {
+		score /= float64(len(tags) + 1)
+		if c.tier == broad && !startsPi(c.steps) {
 			score += cheapness
 		}
-		if score += s.random.Float64()/10 - 2*float64(c.tier); i == 0 || score > most {
+		score += s.random.Float64()/10 - 2*float64(c.tier)
+		if i == 0 || score > most {
 			at, most = i, score
 		}
 	}
@@ -230,7 +233,8 @@ func (s *search) learn(c candidate, t trial) *finding {
 	}()
 	if t.err != nil {
 		s.noteMisbound(t.err)
-		if s.unplayed, s.obstacle = s.unplayed+1, t.err; c.surveys != "" && scenario.IsProfilesFault(t.err) {
+		s.unplayed, s.obstacle = s.unplayed+1, t.err
+		if c.surveys != "" && scenario.IsProfilesFault(t.err) {
 			s.leaveOut(c, t.err.Error())
 		}
 		return nil

@@ -30,7 +30,8 @@ func plainly(all steps) (plain steps) {
 			if s.Kind() > scenario.Turn || isNeighbours(s) {
 				continue
 			}
-			if s.Awkward, s.More, s.Secret = "", 0, false; s.Verb == "model_error" {
+			s.Awkward, s.More, s.Secret = "", 0, false
+			if s.Verb == "model_error" {
 				s.Verb = "end_run"
 			}
 			if !isLook(s) {
@@ -63,7 +64,8 @@ func (s *search) playTwins(ctx context.Context, play stage, all steps, how manne
 		return play(ctx, all, how)
 	}
 	if fmt.Sprint(plain) == fmt.Sprint(all) {
-		if twin.storage = s.Storages[0]; how.storage == twin.storage {
+		twin.storage = s.Storages[0]
+		if how.storage == twin.storage {
 			return s.learnPlain(ctx, play, plain, twin)
 		}
 	}

@@ -126,7 +126,8 @@ func (c *copied) unapply(what, patch string) {
 	if c.err != nil {
 		return
 	}
-	if c.git(patch, "apply", "--reverse", "--ignore-whitespace", "-C1"); c.err != nil {
+	c.git(patch, "apply", "--reverse", "--ignore-whitespace", "-C1")
+	if c.err != nil {
 		c.err = fmt.Errorf("%s does not come out of the present tree; give a patch that does: %w", what, c.err)
 	}
 }

@@ -16,7 +16,8 @@ func (r *run) timeLeft(elapsed time.Duration) time.Duration {
 		case finished:
 			done++
 		default:
-			if open++; c.Check.Slow {
+			open++
+			if c.Check.Slow {
 				wait = r.plan.longestLimit() - elapsed
 			}
 		}

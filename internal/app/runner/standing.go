@@ -34,7 +34,8 @@ func (s *Standing) open(ctx context.Context, p *profile.Profile, options stack.O
 // Close removes the site.
 func (s *Standing) Close() error {
 	site := s.site
-	if s.site = nil; site == nil {
+	s.site = nil
+	if site == nil {
 		return nil
 	}
 	return site.Close()

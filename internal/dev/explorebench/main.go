@@ -147,14 +147,17 @@ func (t target) compare(rules map[string]string, share float64, seed int64) {
 	require(float64(found) >= share*float64(len(rules)), "found %d of %d; not %v", found, len(rules), missing)
 	var steps, reproduced []int
 	for _, v := range violations {
-		if steps = append(steps, v.Steps); *repeats > 0 {
+		steps = append(steps, v.Steps)
+		if *repeats > 0 {
 			reproduced = append(reproduced, t.failures(v, *repeats))
 		}
 	}
-	if slices.Sort(steps); len(steps) > 0 {
+	slices.Sort(steps)
+	if len(steps) > 0 {
 		require(steps[len(steps)/2] <= 6, "the scenarios have %v steps", steps)
 	}
-	if slices.Sort(reproduced); len(reproduced) > 0 {
+	slices.Sort(reproduced)
+	if len(reproduced) > 0 {
 		require(reproduced[(len(steps)-1)/2]*10 >= 9**repeats, "they reproduce in %v of %d runs", reproduced, *repeats)
 	}
 }

@@ -142,7 +142,8 @@ func (toy Toy) Try(ctx context.Context, route string, argv ...string) (ended End
 		return ended, err
 	}
 	defer func() { _ = response.Body.Close() }()
-	if body, _ = io.ReadAll(response.Body); json.Unmarshal(body, &ended) != nil {
+	body, _ = io.ReadAll(response.Body)
+	if json.Unmarshal(body, &ended) != nil {
 		return ended, fmt.Errorf("the toy answered %s: %s", response.Status, body)
 	}
 	return ended, nil

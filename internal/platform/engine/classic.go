@@ -78,7 +78,8 @@ func (e *Engine) sendBuild(ctx context.Context, files io.Reader, options client.
 		if message.ErrorDetail.Message != "" {
 			return withOutput(errors.New(message.ErrorDetail.Message), output.String())
 		}
-		if output.WriteString(message.Stream); strings.HasPrefix(message.Stream, "Step ") {
+		output.WriteString(message.Stream)
+		if strings.HasPrefix(message.Stream, "Step ") {
 			step(strings.TrimSpace(message.Stream))
 		}
 	}

@@ -32,7 +32,8 @@ func instructions(dockerfile string) (all []Instruction) {
 	for _, node := range parsed.AST.Children {
 		it := Instruction{Name: strings.ToUpper(node.Value), Flags: node.Flags, line: node.StartLine, heredoc: len(node.Heredocs) > 0}
 		for word := node.Next; word != nil; word = word.Next {
-			if it.Words = append(it.Words, word.Value); it.Name == "ENV" { // Its words come in threes: name, value and separator.
+			it.Words = append(it.Words, word.Value)
+			if it.Name == "ENV" { // Its words come in threes: name, value and separator.
 				it.Words[len(it.Words)-1] += "=" + word.Next.Value
 				word = word.Next.Next
 			}
@@ -120,7 +121,8 @@ func baseImages(all []stage, target string, buildKit bool) (images []base, err e
 	}
 	last := len(all) - 1
 	if target != "" && all != nil {
-		if last = named(target); last < 0 {
+		last = named(target)
+		if last < 0 {
 			return nil, fmt.Errorf("%w %q", ErrNoStage, target)
 		}
 	}
@@ -157,7 +159,8 @@ func StageInstructions(dockerfile, stage string) (lines []Instruction) {
 	name := ""
 	for _, it := range instructions(dockerfile) {
 		if it.Name == "FROM" {
-			if lines, name = slices.Clone(named[strings.ToLower(it.Words[0])]), ""; len(it.Words) == 3 {
+			lines, name = slices.Clone(named[strings.ToLower(it.Words[0])]), ""
+			if len(it.Words) == 3 {
 				name = strings.ToLower(it.Words[2])
 			}
 		}

@@ -166,7 +166,8 @@ func enter(at []position, p position) []position {
 	if slices.ContainsFunc(at, func(q position) bool { return q.pattern == p.pattern && len(q.rest) == len(p.rest) }) {
 		return at
 	}
-	if at = append(at, p); p.rest[0] == "**" && len(p.rest) > 1 {
+	at = append(at, p)
+	if p.rest[0] == "**" && len(p.rest) > 1 {
 		return enter(at, position{p.pattern, p.rest[1:]})
 	}
 	return at

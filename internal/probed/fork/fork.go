@@ -75,7 +75,8 @@ func (p *Program) Run(address string, args []string, started func(pid int)) {
 		_, err = fmt.Fscanln(answers, &pid)
 	}
 	if err != nil {
-		if signal.Stop(signals); len(signals) > 0 {
+		signal.Stop(signals)
+		if len(signals) > 0 {
 			die((<-signals).(syscall.Signal))
 		}
 		return

@@ -137,7 +137,8 @@ func (s *server) orderFor(args []string, caller string) (order shim.Order, fired
 			continue
 		}
 		order.Rule.AfterReal = false // the real tht cannot make this call here
-		if standing = order.Rule.Reply == nil && !order.Rule.Hang; standing {
+		standing = order.Rule.Reply == nil && !order.Rule.Hang
+		if standing {
 			order.Rule.Reply = &probe.Output{Stdout: reply.Stdout, Stderr: reply.Stderr, Exit: reply.Exit}
 		}
 		break

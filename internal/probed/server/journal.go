@@ -46,7 +46,8 @@ func (j *journal) add(record probe.Record) {
 	for _, arg := range record.Args {
 		size += len(arg)
 	}
-	if j.size += size; record.Kind == probe.KindOutput {
+	j.size += size
+	if record.Kind == probe.KindOutput {
 		j.printed += size
 		j.print(record)
 	}

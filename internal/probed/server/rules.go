@@ -70,7 +70,8 @@ func (b *rulebook) fire(args []string, matches func(probe.Rule) bool) *rule {
 		if !matches(r.Rule) || !containsInOrder(args, r.caught) {
 			continue
 		}
-		if r.matched++; r.matched > r.Skip && (r.Times == 0 || r.matched <= r.Skip+r.Times) {
+		r.matched++
+		if r.matched > r.Skip && (r.Times == 0 || r.matched <= r.Skip+r.Times) {
 			if r.Lasting && r.caught == nil {
 				r.caught = args[:min(len(args), subcommandWords)]
 			}

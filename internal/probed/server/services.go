@@ -218,7 +218,8 @@ func (s *server) ready(ctx context.Context, spec wire.Service) error {
 		return err
 	}
 	for name, value := range spec.Headers {
-		if request.Header.Set(name, value); strings.EqualFold(name, "Host") {
+		request.Header.Set(name, value)
+		if strings.EqualFold(name, "Host") {
 			request.Host = value
 		}
 	}

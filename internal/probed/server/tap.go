@@ -55,7 +55,8 @@ func byLine(limit int, pass func(line []byte) []byte) filter {
 	var held []byte
 	return func(chunk []byte) (out []byte) {
 		for part := range bytes.Lines(chunk) {
-			if held = append(held, part...); held[len(held)-1] == '\n' || len(held) >= limit {
+			held = append(held, part...)
+			if held[len(held)-1] == '\n' || len(held) >= limit {
 				out, held = append(out, pass(held)...), nil
 			}
 		}
@@ -110,7 +111,8 @@ func pump(src, dst int, pass filter) {
 	}()
 	for buffer := make([]byte, 64<<10); ; {
 		watched := []unix.PollFd{{Fd: int32(src), Events: unix.POLLIN}, {Fd: int32(dst)}}
-		if poll(watched); watched[0].Revents == 0 {
+		poll(watched)
+		if watched[0].Revents == 0 {
 			return
 		}
 		n, err := unix.Read(src, buffer)

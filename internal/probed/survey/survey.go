@@ -61,7 +61,8 @@ func survey(request wire.Survey) (answer wire.Surveyed, err error) {
 		if landmarks := byFirstName[entry.Name()]; landmarks != nil {
 			c := score(filepath.Dir(path), landmarks)
 			c.Score, c.Nested = c.Score+candidates[c.Dir].Score, c.Nested+candidates[c.Dir].Nested
-			if candidates[c.Dir] = c; c.Nested > answer.Best.Nested {
+			candidates[c.Dir] = c
+			if c.Nested > answer.Best.Nested {
 				answer.Best = c
 			}
 		}
@@ -100,7 +101,8 @@ func score(dir string, landmarks []wire.Landmark) wire.Candidate {
 		if info, err := os.Stat(filepath.Join(dir, matches[0])); landmark.Size != 0 && (err != nil || info.Size() != landmark.Size) {
 			continue
 		}
-		if c.Score++; strings.Contains(landmark.Glob, "/") {
+		c.Score++
+		if strings.Contains(landmark.Glob, "/") {
 			c.Nested++
 		}
 	}
