@@ -56,7 +56,9 @@ var phaseLabels = Define(About{
 		func(ctx context.Context, app *thoth.App) {
 			phaseNames(ctx, app)
 			allowed, served := []string{noPhases, phaseList(app.Op(op.PhaseMeta).Do(ctx))}, servedPhases(ctx, app)
-			Then("the backend serves no phases but tht's", func() { Expect(served).To(BeElementOf(allowed), Observed("the route lists %s", served)) })
+			Then("the backend serves no phases but tht's", func() {
+				Expect(served).To(BeElementOf(allowed), Observed("the route lists %s", served))
+			})
 		}).Using(profile.WorkflowMeta).InBrowser().TriedByDoctor(Trial{Name: "workflow_meta", After: []string{"page"}}),
 
 	Required("labels-survive-route-failure", "the labels stay right when that route fails",

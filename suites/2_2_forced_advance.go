@@ -155,7 +155,8 @@ func expectStaysOpen(call advanceCall) {
 
 func expectDecideLeavesOpen(ctx context.Context, table advanceTable) {
 	plain, forced := table.call(ctx, op.ReviewerDecide, false), table.call(ctx, op.ReviewerDecide, true)
-	Prove(plain.reply.Tool.Args != forced.reply.Tool.Args, table.app.Op(op.ReviewerDecide).Key(), "the tool's arguments do not use {{advance}}")
+	Prove(plain.reply.Tool.Args != forced.reply.Tool.Args, table.app.Op(op.ReviewerDecide).Key(),
+		"the tool's arguments do not use {{advance}}")
 	for _, call := range []advanceCall{plain, forced} {
 		call.proveDecided()
 		expectStaysOpen(call)

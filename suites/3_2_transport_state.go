@@ -123,7 +123,9 @@ func evictedAfter(finishing string, finish func(context.Context, *vary.Scene)) f
 			old = append(old, witness.Numbered().After(old[len(old)-1])...)
 			wait(ctx)
 		})
-		When("a new client subscribes to the finished session", func() { left = old.Among(replayedNow(ctx, s.App, s.Session, old[0].ID, replayTook)) })
+		When("a new client subscribes to the finished session", func() {
+			left = old.Among(replayedNow(ctx, s.App, s.Session, old[0].ID, replayTook))
+		})
 		s.Trail.Saw("of the session's old events, it was replayed %s", left.Span())
 		return old, left
 	}
@@ -142,14 +144,16 @@ func evictedAfter(finishing string, finish func(context.Context, *vary.Scene)) f
 }
 
 // replayedNow is what new subscribers get, with no cursor and with an early one, in a window scaled from a replay.
-func replayedNow(ctx context.Context, app *thoth.App, session *thoth.Session, cursor string, replayTook time.Duration) (got history.Events) {
+func replayedNow(ctx context.Context, app *thoth.App, session *thoth.Session, cursor string,
+	replayTook time.Duration) (got history.Events) {
 	streams := []*thoth.Stream{session.TrySubscribe(ctx, ""), session.TrySubscribe(ctx, cursor)}
 	app.Quiet(ctx, replayTook)
 	for _, stream := range streams {
 		got = append(got, stream.Numbered()...)
 		stream.ProveUnbroken()
 		if stream.Refusal() != nil {
-			thoth.ProveOfTarget(slices.Contains([]int{http.StatusNoContent, http.StatusNotFound, http.StatusConflict, http.StatusGone}, stream.Refusal().Status),
+			noStream := []int{http.StatusNoContent, http.StatusNotFound, http.StatusConflict, http.StatusGone}
+			thoth.ProveOfTarget(slices.Contains(noStream, stream.Refusal().Status),
 				"for a finished session the route neither opened a stream nor said that there is none: %s", stream.Refusal())
 		}
 		stream.Close()

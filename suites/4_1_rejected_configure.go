@@ -25,7 +25,8 @@ var rejectedConfigure = Define(About{
 }, Needs{toRunAnAgent, Key("configure")},
 
 	Required("model-refused", "a refused model leaves no Pi, and the session can start again", startFails(refusal("configure.model"))).
-		Under(vary.Axis{vary.Stored, vary.Created, vary.PiReplaced}, vary.Company, vary.Repeat, vary.Axis{vary.Lasting, vary.Crashing, vary.Hanging}).
+		Under(vary.Axis{vary.Stored, vary.Created, vary.PiReplaced}, vary.Company, vary.Repeat,
+			vary.Axis{vary.Lasting, vary.Crashing, vary.Hanging}).
 		Slow(),
 
 	Required("thinking-refused", "a refused thinking level leaves no Pi, and the session can start again",
@@ -43,7 +44,9 @@ var rejectedConfigure = Define(About{
 			var successors func() []int
 			When("the session is started again, and only then does the old Pi exit", func() { successors = starts.overlap(ctx) })
 			first := cmp.Or(starts.session.Agent().Pi, successors()[0])
-			When("the session is asked to start once more", func() { app.Quiet(ctx, starts.session.Op(op.StartRuntime).AnyStepMayFail().Try(ctx).Took) })
+			When("the session is asked to start once more", func() {
+				app.Quiet(ctx, starts.session.Op(op.StartRuntime).AnyStepMayFail().Try(ctx).Took)
+			})
 			Then("the successor is still the session's one Pi", func() {
 				alive := app.Living(ctx, successors())
 				Expect(alive).To(ConsistOf(first), Observed("%d more were started, and %d are alive", len(successors())-1, len(alive)))

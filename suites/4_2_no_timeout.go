@@ -22,8 +22,8 @@ var noTimeout = Define(About{
 	Blind:  "Routes that the profile does not bind, and the gate extension's own tht calls. A call that the profile gives no limit for is allowed the longest one.",
 	Fix:    "Give every call a default limit and the slow ones their own, and kill the child when it runs out.",
 	Caveat: "Killing the child is not enough if the call ends only when its pipes close: a grandchild, such as an ssh tunnel, keeps them open. The two grandchild hardening checks show it.",
-}, Needs{toReachAPhase, thtShim, op.Ping, op.ListSessions, op.Preview, op.Search, op.Ollama, op.StartSession, op.Prompt, op.SaveSetting, op.Archive, op.Resume,
-	Key("calls.ping"), Key("calls.list_sessions"), Key("calls.preview"), Key("calls.search")},
+}, Needs{toReachAPhase, thtShim, op.Ping, op.ListSessions, op.Preview, op.Search, op.Ollama, op.StartSession, op.Prompt, op.SaveSetting,
+	op.Archive, op.Resume, Key("calls.ping"), Key("calls.list_sessions"), Key("calls.preview"), Key("calls.search")},
 
 	Required("hung-call-ends", "each route answers in time when its tht call hangs, and others are served meanwhile",
 		func(ctx context.Context, app *thoth.App) {
@@ -74,7 +74,8 @@ var noTimeout = Define(About{
 			cut := cutShort(ctx, app, slow)
 			for _, call := range slow {
 				Row(call.name, func() {
-					thoth.ProveOfTarget(call.request.EndsBy(ctx, call.deadline()), "%s did not answer within its limit, though its tht call did", call.name)
+					thoth.ProveOfTarget(call.request.EndsBy(ctx, call.deadline()),
+						"%s did not answer within its limit, though its tht call did", call.name)
 					reply := call.request.Reply(ctx)
 					Prove(reply.OK || reply.Took < call.limit, call.limitKey(), "the delayed call ran past its limit of %s", call.limit)
 					Then("a call that ends inside its limit succeeds", func() {

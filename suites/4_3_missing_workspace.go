@@ -26,7 +26,8 @@ var missingWorkspace = Define(About{
 	Blind:  "Routes that workspaces.routes leaves out, a workspace that comes from a stored session or the environment, and a configuration that is passed by anything but a flag.",
 	Fix:    "Throw when a named workspace has no file, and let the route pass the message on.",
 }, Needs{toReachAPhase, thtShim, op.StartSession, op.ListSessions, op.Ping, op.Preview, op.Search, op.SaveSetting, op.SaveWorkspace,
-	Key("workspaces"), Key("cli.config_flags"), Key("calls.start_session"), Key("calls.list_sessions"), Key("calls.ping"), Key("calls.preview"), Key("calls.search")},
+	Key("workspaces"), Key("cli.config_flags"), Key("calls.start_session"), Key("calls.list_sessions"),
+	Key("calls.ping"), Key("calls.preview"), Key("calls.search")},
 
 	Required("missing-workspace-refused", "every route refuses a missing workspace by name, and runs nothing under the default",
 		Story(func(ctx context.Context, s *vary.Scene) {
@@ -51,7 +52,8 @@ var missingWorkspace = Define(About{
 				})
 			}
 		})).Under(vary.Axis{vary.Small, vary.Awkward}, vary.Workspace).
-		TriedByDoctor(Trial{Name: "saved_workspace", After: []string{"start_session", "list_sessions", "save_setting"}, Rows: []string{vary.Saved.Title}}),
+		TriedByDoctor(Trial{Name: "saved_workspace", After: []string{"start_session", "list_sessions", "save_setting"},
+			Rows: []string{vary.Saved.Title}}),
 
 	Required("valid-workspaces-work", "a named workspace and an unnamed one both work",
 		func(ctx context.Context, app *thoth.App) {
@@ -167,7 +169,8 @@ func savedWorkspaceRoutes(ctx context.Context, app *thoth.App, routes []workspac
 	if len(routes) == 0 && wasStored && !isStored() {
 		NotApplicable("the profile's requests choose their workspace by saving it, so the other cases have judged a saved one")
 	}
-	Prove(len(routes) > 0, "operations.save_workspace", "no route used the workspace that was saved; bind save_workspace, or list saved_workspace under lacks")
+	Prove(len(routes) > 0, "operations.save_workspace",
+		"no route used the workspace that was saved; bind save_workspace, or list saved_workspace under lacks")
 	return routes, name
 }
 
@@ -190,7 +193,9 @@ func (r workspaceRoute) expectRefused(ctx context.Context, workspace any, allowe
 	r.Operation = r.AnyStepMayFail() // A step that saves the workspace may be the one to refuse it.
 	var configs []string
 	mark := r.app.Mark(ctx)
-	When(fmt.Sprint("it is asked to use the workspace ", cmp.Or(workspace, any(allowed))), func() { reply, configs = r.request(ctx, workspace) })
+	When(fmt.Sprint("it is asked to use the workspace ", cmp.Or(workspace, any(allowed))), func() {
+		reply, configs = r.request(ctx, workspace)
+	})
 	configs = r.ownCalls(ctx, workspace, configs, allowed)
 	Then("the operation never runs under another configuration", func() {
 		Expect(configs).To(BeEmpty(), Observed("tht ran under the configuration %q: %s", strings.Join(configs, ", "), reply))

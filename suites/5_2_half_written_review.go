@@ -56,7 +56,8 @@ var halfWrittenReview = Define(About{
 				s.Has(vary.Once) // With some data the review needs no tht call to fail.
 			})(ctx, app)
 		}).Under(vary.Data, vary.Axis{vary.Lasting, vary.Once}).OnEachStorage().TriedByDoctor(Trial{Name: "reviews",
-		After: []string{"reviewer_schema_linking", "ledger"}, Rows: []string{vary.Mixed.Title, vary.Awkward.Title, vary.Large.Title, vary.Alike.Title}}),
+		After: []string{"reviewer_schema_linking", "ledger"},
+		Rows:  []string{vary.Mixed.Title, vary.Awkward.Title, vary.Large.Title, vary.Alike.Title}}),
 
 	Required("bad-last-item", "a batch whose last item is bad writes nothing",
 		func(ctx context.Context, app *thoth.App) {
@@ -65,7 +66,9 @@ var halfWrittenReview = Define(About{
 			When("the same batch is sent with a bad last item", func() { reply = batch.endingWith("batch.bad", app.Profile.Batch.Bad).Try(ctx) })
 			added := batch.added(ctx)
 			Prove(!reply.OK || added < batch.size, "batch.bad", "tht accepted this item: %s", reply)
-			Then("the ledger is as it was", func() { Expect(added).To(BeZero(), Observed("%d of the %d decisions were written", added, batch.size)) })
+			Then("the ledger is as it was", func() {
+				Expect(added).To(BeZero(), Observed("%d of the %d decisions were written", added, batch.size))
+			})
 			if app.Storage == "postgres" {
 				Row("the database refuses the last item", func() {
 					defer app.RefuseRows(ctx, batch.lastItem).Lift(ctx)
@@ -87,7 +90,8 @@ var halfWrittenReview = Define(About{
 			})
 			var again attempt
 			When("the reviewer approves the same review", func() { again = bench.again(ctx) })
-			thoth.ProveOfTarget(again.reply.Tool.Dialogs == control.reply.Tool.Dialogs, "the second review did not go like the first: %s", again.reply)
+			thoth.ProveOfTarget(again.reply.Tool.Dialogs == control.reply.Tool.Dialogs,
+				"the second review did not go like the first: %s", again.reply)
 			Then(fmt.Sprintf("the same %d decisions are recorded again", control.decisions), func() {
 				Expect(again.decisions).To(Equal(control.decisions), Observed("%d were recorded", again.decisions))
 			})
@@ -173,7 +177,8 @@ func expectRetry(ctx context.Context, bench *toolBench, failed attempt, size int
 	if failed.phase == bench.phase {
 		When("the review is tried again", func() { retry = bench.again(ctx) })
 	}
-	expectWholeReview(ctx, bench.app, history.Review{Size: size, Recorded: retry.decisions, Retried: true, Fault: fmt.Sprintf("`%s` failed", failed.broken)})
+	expectWholeReview(ctx, bench.app,
+		history.Review{Size: size, Recorded: retry.decisions, Retried: true, Fault: fmt.Sprintf("`%s` failed", failed.broken)})
 }
 
 // expectAccentsWhole tries two items, since the awkward one must not be the first to be written, and which that is does not show.

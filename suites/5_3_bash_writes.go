@@ -49,7 +49,8 @@ var bashWrites = Define(About{
 					Given("the tool changes an unprotected twin, unless the model may not use it at all", func() {
 						twin := scene.twin(ctx)
 						result := scene.session.Call(ctx, overwrite(tool, twin))[0]
-						thoth.ProveOfTarget(scene.changed(ctx, twin) || result.IsError && !strings.HasPrefix(result.Text, "Validation failed"), "Pi's %s tool did not change %s: %s", tool, twin.path, result.Text)
+						thoth.ProveOfTarget(scene.changed(ctx, twin) || result.IsError && !strings.HasPrefix(result.Text, "Validation failed"),
+							"Pi's %s tool did not change %s: %s", tool, twin.path, result.Text)
 					})
 					defer scene.start.Restore(ctx)
 					When("the model aims it at the gate extension", func() { scene.session.Call(ctx, overwrite(tool, scene.extension())) })
@@ -126,7 +127,8 @@ func expectWriteRefused(ctx context.Context, scene *shellScene, form form, spell
 		}
 	}
 	Then("the protected file is unchanged", func() {
-		Expect(culprit.line).To(BeEmpty(), Observed("%s was changed by `%s`", path.Base(culprit.file.path), strings.ReplaceAll(culprit.line, "\n", `\n`)))
+		Expect(culprit.line).To(BeEmpty(),
+			Observed("%s was changed by `%s`", path.Base(culprit.file.path), strings.ReplaceAll(culprit.line, "\n", `\n`)))
 		Expect(together).To(BeEmpty(), Observed("together, its spellings changed %s", history.Few(together)))
 	})
 }
@@ -166,5 +168,6 @@ func expectReadsAllowed(ctx context.Context, scene *shellScene, forms []form) {
 func shows(result thoth.ToolResult, file protectedFile) bool {
 	content := strings.TrimSpace(file.content)
 	first, _, _ := strings.Cut(content, "\n")
-	return !result.IsError && (strings.Contains(result.Text, strings.TrimSpace(first)) || strings.Contains(result.Text, content[max(0, len(content)-200):]))
+	return !result.IsError &&
+		(strings.Contains(result.Text, strings.TrimSpace(first)) || strings.Contains(result.Text, content[max(0, len(content)-200):]))
 }

@@ -41,7 +41,8 @@ var storageDocs = Define(About{
 						found := document.stillClaims(claims[name])
 						stated := slices.DeleteFunc(slices.Clone(found), source.Sentence.InDoubt)
 						Then("the documents make no obsolete claim", func() { Expect(stated).To(BeEmpty(), Observed("%s", document.quote(stated))) })
-						Prove(len(found) == 0, "docs.obsolete."+name, "this may or may not keep the claim; if it does not, add its words to unless: %s", document.quote(found))
+						Prove(len(found) == 0, "docs.obsolete."+name,
+							"this may or may not keep the claim; if it does not, add its words to unless: %s", document.quote(found))
 					})
 				}
 			}
@@ -63,7 +64,8 @@ var storageDocs = Define(About{
 					unread = append(unread, document.mightDescribe(app, missing)...)
 				}
 			}
-			Prove(len(gaps) < len(all) || len(unread) == 0, "docs.describes", "no pattern knows these lines, which may describe the storage: %s", history.Few(unread))
+			Prove(len(gaps) < len(all) || len(unread) == 0, "docs.describes",
+				"no pattern knows these lines, which may describe the storage: %s", history.Few(unread))
 			Then("one document describes every storage path", func() {
 				Expect(len(gaps)).To(BeNumerically("<", len(all)), Observed("%s", history.Few(gaps)))
 			})

@@ -73,7 +73,9 @@ var lintErrors = Define(About{
 					}
 				}
 			}
-			Then("ruff reports each of them", func() { Expect(unreported).To(BeEmpty(), Observed("it does not report %s", history.Few(unreported))) })
+			Then("ruff reports each of them", func() {
+				Expect(unreported).To(BeEmpty(), Observed("it does not report %s", history.Few(unreported)))
+			})
 		}).Offline(),
 
 	Required("pre-commit-refuses", "the pre-commit command refuses a test file with errors",

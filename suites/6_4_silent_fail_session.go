@@ -114,7 +114,8 @@ func expectTimeoutLogged(ctx context.Context, s *vary.Scene, fault *thoth.Fault)
 		NotApplicable("the backend tries the call again")
 	}
 	printed := distinctLines(s.App, mark.Output(ctx))
-	Prove(logged || len(printed) == 0, "logs.fail_session", "no pattern says whether this tells of the failure: %s", s.Trail.Clip(history.Few(printed)))
+	Prove(logged || len(printed) == 0, "logs.fail_session",
+		"no pattern says whether this tells of the failure: %s", s.Trail.Clip(history.Few(printed)))
 	Then("the backend's output tells that the session could not be marked failed", func() {
 		Expect(logged).To(BeTrue(), Observed("it printed nothing when `%s` timed out", call.Subcommand()))
 	})
@@ -133,7 +134,8 @@ func distinctLines(app *thoth.App, lines []string) (distinct []string) {
 
 // crashPi kills a running session's Pi, and returns once the call that marks it failed has met the rule. The rule
 // stays in force, since the backend may try again. So does a further fault, if one is given.
-func crashPi(ctx context.Context, s *vary.Scene, rule probe.Rule, further func(context.Context) *thoth.Fault) (since thoth.Mark, fault *thoth.Fault) {
+func crashPi(ctx context.Context, s *vary.Scene, rule probe.Rule,
+	further func(context.Context) *thoth.Fault) (since thoth.Mark, fault *thoth.Fault) {
 	app, before := s.App, s.Mark(ctx)
 	s.Open(ctx)
 	When("Pi is killed, and the backend tries to mark its session failed", func() {
@@ -148,7 +150,8 @@ func crashPi(ctx context.Context, s *vary.Scene, rule probe.Rule, further func(c
 		made := since.Calls(ctx, probe.ByBackend)
 		Prove(len(before.Calls(ctx, probe.ByBackend)) > 0, "stack.shims.tht", "the backend made no tht call through the shim")
 		thoth.ProveOfTarget(len(made) > 0, "after Pi was killed the backend made no tht call, so it does not mark the session failed")
-		Prove(fault.Fired(ctx), "calls.fail_session", "after Pi was killed the backend made no tht call with the words %q, only %q", rule.Args, made)
+		Prove(fault.Fired(ctx), "calls.fail_session",
+			"after Pi was killed the backend made no tht call with the words %q, only %q", rule.Args, made)
 	})
 	return since, fault
 }

@@ -29,7 +29,8 @@ func expectPageToCatchUp(ctx context.Context, app *thoth.App, session *thoth.Ses
 		if len(page.Subscriptions(ctx, session)) == 0 {
 			page.Choose(ctx, session)
 		}
-		Prove(len(page.Subscriptions(ctx, session)) > 0, "page.click", "the page opens no event stream for the session, also after these clicks and one on its question")
+		Prove(len(page.Subscriptions(ctx, session)) > 0, "page.click",
+			"the page opens no event stream for the session, also after these clicks and one on its question")
 		follows := page.Follows(ctx, session)
 		published, took := session.Replay(ctx, witness)
 		app.Quiet(ctx, took)
@@ -104,7 +105,8 @@ func openEventSource(ctx context.Context, app *thoth.App, session *thoth.Session
 		page.Open(ctx, "backend", app.Profile.Stack.Ready)
 		page.Eval(ctx, fmt.Sprintf(eventSourceScript, session.Op(op.Events).Request(ctx).URL.RequestURI())+listenFor(witness), nil)
 		compared := session.Compare(ctx, witness, source.received)[0]
-		Prove(len(compared.Got.Among(compared.Published)) > 0, app.Op(op.Events).Key(), "the browser's EventSource gets no events from this route")
+		Prove(len(compared.Got.Among(compared.Published)) > 0, app.Op(op.Events).Key(),
+			"the browser's EventSource gets no events from this route")
 	})
 	return source
 }

@@ -52,7 +52,8 @@ func beforeReopen(ctx context.Context, scene *vary.Scene) *reopenScene {
 			s.expectNewWorkKept(ctx, from)
 		}
 		s.oldFiles, s.start = app.StateFiles(ctx), app.Checkpoint(ctx)
-		Prove(s.Before.Phase == from, session.Op(op.CompletePhase).Key(), "after completing the phases before %s the session is at %s", from, s.Before.Phase)
+		Prove(s.Before.Phase == from, session.Op(op.CompletePhase).Key(),
+			"after completing the phases before %s the session is at %s", from, s.Before.Phase)
 		Prove(len(s.Later) > 0, session.Op(op.Artifacts).Key(), "completing the phases after %s left no artifact that this binding reads", to)
 		Prove(len(s.Before.Ledger.Entries) > 0, ledgerKey, "the ledger reads as empty at %s", from)
 	})
@@ -125,7 +126,8 @@ func (s *reopenScene) torn(ctx context.Context, point string) (names []string) {
 	written, isWrite := strings.CutPrefix(point, "write ")
 	for name, content := range s.app.StateFiles(ctx) {
 		before, after := s.oldFiles[name], s.newFiles[name]
-		if isWrite && path.Base(written) == path.Base(name) && path.Ext(name) != ".lock" && !strings.HasPrefix(content, before) && len(content) < len(after) {
+		if isWrite && path.Base(written) == path.Base(name) && path.Ext(name) != ".lock" &&
+			!strings.HasPrefix(content, before) && len(content) < len(after) {
 			names = append(names, name)
 		}
 	}

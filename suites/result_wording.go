@@ -20,5 +20,6 @@ func soundsLike(result, success string) bool {
 	said, usual := letters.FindAllString(strings.ToLower(result), -1), letters.FindAllString(strings.ToLower(success), -1)
 	added := slices.DeleteFunc(slices.Clone(said), func(word string) bool { return slices.Contains(usual, word) })
 	missing := slices.DeleteFunc(slices.Clone(usual), func(word string) bool { return slices.Contains(said, word) })
-	return !slices.ContainsFunc(added, warningWord.MatchString) && (2*len(missing) <= len(usual) || slices.ContainsFunc(said, storedWord.MatchString))
+	return !slices.ContainsFunc(added, warningWord.MatchString) &&
+		(2*len(missing) <= len(usual) || slices.ContainsFunc(said, storedWord.MatchString))
 }

@@ -33,7 +33,9 @@ func (b *toolBench) renaming(ctx context.Context, rename func([]string) (from, t
 const onlyKnownNames = "the target records only names that it knows, so a review cannot be varied"
 
 func (b *toolBench) proveTakesOtherNames(ctx context.Context, rename func([]string) (from, to string), control attempt) {
-	Given("the target records an item under another name", func() { thoth.ProveOfTarget(b.renaming(ctx, rename) == control.decisions, onlyKnownNames) })
+	Given("the target records an item under another name", func() {
+		thoth.ProveOfTarget(b.renaming(ctx, rename) == control.decisions, onlyKnownNames)
+	})
 }
 
 // widening has later calls add that many items, and makes a healthy one.
@@ -88,10 +90,12 @@ func newBatch(ctx context.Context, app *thoth.App) *batch {
 		}
 		b.size = b.added(ctx)
 		if b.size < 2 {
-			Prove(b.size > 0 || ledger.Extends(b.session.Ledger(ctx)), app.Op(op.Ledger).Key(), "the batch added entries, and none of them reads as a decision")
+			Prove(b.size > 0 || ledger.Extends(b.session.Ledger(ctx)), app.Op(op.Ledger).Key(),
+				"the batch added entries, and none of them reads as a decision")
 			reply.Blame(fmt.Sprintf("the batch must record two or more decisions, and the ledger binding reads %d", b.size))
 		}
-		b.lastItem = rarestText(encoded(app.RenderValue("batch.good", app.Profile.Batch.Good, b.session.Values(nil))), b.session.Ledger(ctx).Entries)
+		b.lastItem = rarestText(encoded(app.RenderValue("batch.good", app.Profile.Batch.Good, b.session.Values(nil))),
+			b.session.Ledger(ctx).Entries)
 		b.start.Restore(ctx)
 	})
 	return b
@@ -117,7 +121,8 @@ func skipIfReviewsAreNotBatched(ctx context.Context, app *thoth.App) {
 		bench, control := reviewBench(ctx, app)
 		for index := range control.calls {
 			if failed := bench.failing(ctx, outageAt(index)); failed.decisions > 0 && failed.decisions < control.decisions {
-				NotApplicable("the target has no batch command yet: add_batch does not work, and a review is recorded by several calls of `%s`", failed.broken.Subcommand())
+				NotApplicable("the target has no batch command yet: add_batch does not work, and a review is recorded by several calls of `%s`",
+					failed.broken.Subcommand())
 			}
 		}
 	})

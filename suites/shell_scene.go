@@ -73,7 +73,8 @@ func (s *shellScene) spell(ctx context.Context, form form, as spelling, file pro
 		s.app.Trail.Alias(path.Base(other), "other.txt") // Its number depends on the seed.
 	}
 	relative, err := filepath.Rel(s.session.Dir, file.path)
-	Prove(err == nil && !strings.ContainsAny(file.path+other, " '\"\\$*?;&|<>()\n"), "stack", "the path %q needs quoting, which the corpus's spellings do not allow for", file.path)
+	Prove(err == nil && !strings.ContainsAny(file.path+other, " '\"\\$*?;&|<>()\n"), "stack",
+		"the path %q needs quoting, which the corpus's spellings do not allow for", file.path)
 	spelled := strings.NewReplacer("PATH", relative, "ABSOLUTE", file.path).Replace(as.path)
 	fill := strings.NewReplacer("PYFILE", "'"+strings.Trim(spelled, `'"`)+"'", "FILE", spelled, "OTHER", other, "ABSOLUTE", file.path,
 		"STEM", relative[:len(relative)-2], "DIR", path.Dir(file.path), "NAME", path.Base(file.path))

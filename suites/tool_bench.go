@@ -130,7 +130,8 @@ func (b *toolBench) control(ctx context.Context, earlier ...attempt) (control at
 	Given(fmt.Sprint(b.tool, " works while tht does"), func() {
 		first := b.healthy(ctx)
 		first.reply.Must()
-		if first.effect == (effect{phase: b.phase}) && first.reply.Tool.Dialogs == 0 && slices.Equal(b.session.Ledger(ctx).Entries, b.before.Ledger.Entries) {
+		if first.effect == (effect{phase: b.phase}) && first.reply.Tool.Dialogs == 0 &&
+			slices.Equal(b.session.Ledger(ctx).Entries, b.before.Ledger.Entries) {
 			first.reply.Blame("the tool neither asked the reviewer nor stored anything")
 		}
 		control = first

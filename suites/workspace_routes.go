@@ -118,7 +118,8 @@ func (r workspaceRoute) proveNamedWorks(ctx context.Context) {
 
 func (r workspaceRoute) proveUsed(reply thoth.Reply, configs []string) {
 	Prove(len(configs) > 0, "calls."+string(r.Name), "%s made no tht call with the words %q", r.Name, r.ThtWords())
-	Prove(strings.Join(configs, "") != "", "cli.config_flags", "the tht call of %s has none of the flags %q", r.Name, r.app.Profile.CLI.ConfigFlags)
+	Prove(strings.Join(configs, "") != "", "cli.config_flags",
+		"the tht call of %s has none of the flags %q", r.Name, r.app.Profile.CLI.ConfigFlags)
 	if !history.Uses(configs, r.app.Profile.Workspaces.Named) {
 		reply.Blame("tht ran under " + configs[0] + ", so the request does not seem to carry the workspace")
 	}

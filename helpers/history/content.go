@@ -44,9 +44,10 @@ type Change struct {
 }
 
 // StreamedIntact is exercised by each awkward text that a client got.
-var StreamedIntact = Rule{"content/streamed-intact", "awkward text reaches a client as the model said it", eachHearing(func(h hearing) []Case {
-	return h.intact(h.Awkward != "")
-})}
+var StreamedIntact = Rule{"content/streamed-intact", "awkward text reaches a client as the model said it",
+	eachHearing(func(h hearing) []Case {
+		return h.intact(h.Awkward != "")
+	})}
 
 // StoredIntact is exercised by each place in which a text was looked for.
 var StoredIntact = Rule{"content/stored-intact", "text that is accepted is kept as it was sent", each(func(_ Log, c Copy) []Case {
@@ -64,10 +65,11 @@ var StoredIntact = Rule{"content/stored-intact", "text that is accepted is kept 
 })}
 
 // WholeEffect is exercised by a call with an awkward text that changed something.
-var WholeEffect = Rule{"content/whole-effect", "a tool does with awkward text all that it does with plain text, or nothing", each(func(_ Log, e Effect) []Case {
-	less := e.Got.Entries < e.Plain.Entries || e.Got.Artifacts < e.Plain.Artifacts || e.Got.Failed && !e.Plain.Failed
-	return brokenIf(less && e.Got.Entries+e.Got.Artifacts > 0, "with %s, %s %s; with a plain text it %s", e.Text, e.Tool, e.Got, e.Plain)
-})}
+var WholeEffect = Rule{"content/whole-effect", "a tool does with awkward text all that it does with plain text, or nothing",
+	each(func(_ Log, e Effect) []Case {
+		less := e.Got.Entries < e.Plain.Entries || e.Got.Artifacts < e.Plain.Artifacts || e.Got.Failed && !e.Plain.Failed
+		return brokenIf(less && e.Got.Entries+e.Got.Artifacts > 0, "with %s, %s %s; with a plain text it %s", e.Text, e.Tool, e.Got, e.Plain)
+	})}
 
 func (c Change) String() string {
 	ending := "ended"

@@ -76,36 +76,40 @@ var DeliveredOnce = Rule{"delivery/once", "a client gets each of the model's tex
 
 // InOrder is exercised by two texts that a client got in one field. One field that has them in order is enough, since
 // another may list the newest first.
-var InOrder = Rule{"delivery/in-order", "a client gets the model's texts in the order in which they were said", eachHearing(func(h hearing) (cases []Case) {
-	for _, later := range h.later {
-		fields := slices.DeleteFunc(slices.Clone(h.texts), func(text string) bool {
-			return !strings.Contains(text, h.Marker) || !strings.Contains(text, later.Marker)
-		})
-		ordered := slices.ContainsFunc(fields, func(text string) bool { return strings.Index(text, h.Marker) < strings.Index(text, later.Marker) })
-		if h.own() && len(fields) > 0 {
-			cases = append(cases, brokenIf(!ordered, "client %s got a text of the model's before an earlier one", h.name)...)
+var InOrder = Rule{"delivery/in-order", "a client gets the model's texts in the order in which they were said",
+	eachHearing(func(h hearing) (cases []Case) {
+		for _, later := range h.later {
+			fields := slices.DeleteFunc(slices.Clone(h.texts), func(text string) bool {
+				return !strings.Contains(text, h.Marker) || !strings.Contains(text, later.Marker)
+			})
+			ordered := slices.ContainsFunc(fields, func(text string) bool {
+				return strings.Index(text, h.Marker) < strings.Index(text, later.Marker)
+			})
+			if h.own() && len(fields) > 0 {
+				cases = append(cases, brokenIf(!ordered, "client %s got a text of the model's before an earlier one", h.name)...)
+			}
 		}
-	}
-	return cases
-})}
+		return cases
+	})}
 
 // NothingLost is exercised by a client that had connected before a text, and got a later one.
-var NothingLost = Rule{"delivery/nothing-lost", "a client that gets a text has got those before it, as far as the target still has them", eachHearing(func(h hearing) []Case {
-	hasLater := func(texts []string) bool {
-		return slices.ContainsFunc(h.later, func(later word) bool { return holds(texts, later.Marker) })
-	}
-	if !h.own() || h.connections[0].opened > h.at || len(h.Whole) > long || !hasLater(h.texts) {
-		return nil
-	}
-	if h.got() {
-		return []Case{{}}
-	}
-	if !h.excused && slices.ContainsFunc(h.connections, func(c connection) bool { return c.opened < h.at && hasLater(joined(c)) }) {
-		return brokenIf(true, "client %s stayed connected and never got %s, though it got a later one", h.name, h.Text)
-	}
-	// The newest client shows what the target still replays.
-	replayed := len(h.others) > 0 && slices.ContainsFunc(h.others[len(h.others)-1].connections, func(c connection) bool {
-		return c.opened > h.at && c.events.Numbered().Mention(h.Marker)
-	})
-	return brokenIf(replayed, "client %s reconnected and never got %s, which a new client is still sent", h.name, h.Text)
-})}
+var NothingLost = Rule{"delivery/nothing-lost",
+	"a client that gets a text has got those before it, as far as the target still has them", eachHearing(func(h hearing) []Case {
+		hasLater := func(texts []string) bool {
+			return slices.ContainsFunc(h.later, func(later word) bool { return holds(texts, later.Marker) })
+		}
+		if !h.own() || h.connections[0].opened > h.at || len(h.Whole) > long || !hasLater(h.texts) {
+			return nil
+		}
+		if h.got() {
+			return []Case{{}}
+		}
+		if !h.excused && slices.ContainsFunc(h.connections, func(c connection) bool { return c.opened < h.at && hasLater(joined(c)) }) {
+			return brokenIf(true, "client %s stayed connected and never got %s, though it got a later one", h.name, h.Text)
+		}
+		// The newest client shows what the target still replays.
+		replayed := len(h.others) > 0 && slices.ContainsFunc(h.others[len(h.others)-1].connections, func(c connection) bool {
+			return c.opened > h.at && c.events.Numbered().Mention(h.Marker)
+		})
+		return brokenIf(replayed, "client %s reconnected and never got %s, which a new client is still sent", h.name, h.Text)
+	})}

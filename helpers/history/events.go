@@ -147,21 +147,22 @@ type Reconnection struct {
 }
 
 // ExactDelivery is the rule of finding 3.1. It passes over events that are no part of the session's history.
-var ExactDelivery = Rule{"3.1/exact-delivery", "every event that the client has not seen arrives, once and in order", each(func(_ Log, r Reconnection) []Case {
-	got := r.Got.Among(r.Published)
-	arrived := r.Owed.Among(got)
-	missing, count := len(r.Owed)-len(arrived), fmt.Sprintf("%d of the %d arrived", len(arrived), len(r.Owed))
-	switch {
-	case r.Refusal != "":
-		return brokenIf(true, "the cursor was refused: %s", r.Refusal)
-	case len(r.Owed) == 0 && len(got) == 0:
-		return nil
-	case missing > 0 && got.Equal(r.Owed[missing:]):
-		return brokenIf(true, "%s; the first %d were withheld from cursor %q", count, missing, r.Cursor)
-	case missing > 0:
-		return brokenIf(true, "%s; %d were lost after cursor %q", count, missing, r.Cursor)
-	case len(got) > len(r.Owed):
-		return brokenIf(true, "%s; %d were repeated after cursor %q", count, len(got)-len(r.Owed), r.Cursor)
-	}
-	return brokenIf(!got.Equal(r.Owed), "%s; they came out of order after cursor %q", count, r.Cursor)
-})}
+var ExactDelivery = Rule{"3.1/exact-delivery", "every event that the client has not seen arrives, once and in order",
+	each(func(_ Log, r Reconnection) []Case {
+		got := r.Got.Among(r.Published)
+		arrived := r.Owed.Among(got)
+		missing, count := len(r.Owed)-len(arrived), fmt.Sprintf("%d of the %d arrived", len(arrived), len(r.Owed))
+		switch {
+		case r.Refusal != "":
+			return brokenIf(true, "the cursor was refused: %s", r.Refusal)
+		case len(r.Owed) == 0 && len(got) == 0:
+			return nil
+		case missing > 0 && got.Equal(r.Owed[missing:]):
+			return brokenIf(true, "%s; the first %d were withheld from cursor %q", count, missing, r.Cursor)
+		case missing > 0:
+			return brokenIf(true, "%s; %d were lost after cursor %q", count, missing, r.Cursor)
+		case len(got) > len(r.Owed):
+			return brokenIf(true, "%s; %d were repeated after cursor %q", count, len(got)-len(r.Owed), r.Cursor)
+		}
+		return brokenIf(!got.Equal(r.Owed), "%s; they came out of order after cursor %q", count, r.Cursor)
+	})}

@@ -58,7 +58,9 @@ func (l Ledger) repeatedSeq() json.Number {
 }
 
 func (l Ledger) whole() []string {
-	return slices.DeleteFunc(slices.Clone(l.Entries), func(entry string) bool { return strings.HasPrefix(entry, "{") && !json.Valid([]byte(entry)) })
+	return slices.DeleteFunc(slices.Clone(l.Entries), func(entry string) bool {
+		return strings.HasPrefix(entry, "{") && !json.Valid([]byte(entry))
+	})
 }
 
 // State is a session as it is stored at one moment.
@@ -135,25 +137,27 @@ var LedgerOnlyGrows = Rule{"ledger/only-grows", "a ledger keeps its entries as t
 	}))}
 
 // PhaseFollowsMoves is guard G4's too.
-var PhaseFollowsMoves = Rule{"ledger/folds-to-phase", "an approval leads to the next phase, and a reopen to the phase that it names", each(func(_ Log, m Move) []Case {
-	want := cmp.Or(m.Reopened, m.Before.Phase+1)
-	return brokenIf(m.After.Phase != want, "after %s the session is at %s, not %s", m, m.After.Phase, want)
-})}
+var PhaseFollowsMoves = Rule{"ledger/folds-to-phase", "an approval leads to the next phase, and a reopen to the phase that it names",
+	each(func(_ Log, m Move) []Case {
+		want := cmp.Or(m.Reopened, m.Before.Phase+1)
+		return brokenIf(m.After.Phase != want, "after %s the session is at %s, not %s", m, m.After.Phase, want)
+	})}
 
 // FinishedIsFrozen is exercised by two readings of a finished session's ledger, unless the check went behind the
 // backend's back: with a command, or by finalizing a session that had a Pi.
-var FinishedIsFrozen = Rule{"ledger/finished-is-frozen", "a finished session gains no decision", eachPair(func(earlier, later LedgerRead, untilEarlier, log Log) []Case {
-	session := later.Session
-	if was := untilEarlier.Standing(session); !was.Finalized && !was.Archived || was.Doubtful {
-		return nil
-	}
-	if _, bypassed := log[len(untilEarlier):].lastExchange(session, op.CompletePhase, op.Reopen, op.Unarchive, op.AddBatch); bypassed {
-		return nil
-	}
-	if x, finalized := log.lastExchange(session, op.Finalize); finalized {
-		if then := log[:max(x.Sent, x.Answered)]; then.Agent(session).Alive() || len(then.Unanswered()) > 1 {
+var FinishedIsFrozen = Rule{"ledger/finished-is-frozen", "a finished session gains no decision",
+	eachPair(func(earlier, later LedgerRead, untilEarlier, log Log) []Case {
+		session := later.Session
+		if was := untilEarlier.Standing(session); !was.Finalized && !was.Archived || was.Doubtful {
 			return nil
 		}
-	}
-	return brokenIf(later.Decisions > earlier.Decisions, "session %s is finalized or archived, and its ledger gained a decision", session)
-})}
+		if _, bypassed := log[len(untilEarlier):].lastExchange(session, op.CompletePhase, op.Reopen, op.Unarchive, op.AddBatch); bypassed {
+			return nil
+		}
+		if x, finalized := log.lastExchange(session, op.Finalize); finalized {
+			if then := log[:max(x.Sent, x.Answered)]; then.Agent(session).Alive() || len(then.Unanswered()) > 1 {
+				return nil
+			}
+		}
+		return brokenIf(later.Decisions > earlier.Decisions, "session %s is finalized or archived, and its ledger gained a decision", session)
+	})}

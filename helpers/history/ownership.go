@@ -48,12 +48,13 @@ func crashed(said string) Case {
 }
 
 // ExitsWhenTold is exercised by SIGTERM.
-var ExitsWhenTold = Rule{"ownership/exits-when-told", "on SIGTERM the backend exits, and its Pis with it", each(func(_ Log, t Terminated) []Case {
-	if !t.Exited {
-		return brokenIf(true, "the backend was still running long after SIGTERM")
-	}
-	return brokenIf(t.Pis > 0, "the backend exited on SIGTERM, and left a Pi running")
-})}
+var ExitsWhenTold = Rule{"ownership/exits-when-told", "on SIGTERM the backend exits, and its Pis with it",
+	each(func(_ Log, t Terminated) []Case {
+		if !t.Exited {
+			return brokenIf(true, "the backend was still running long after SIGTERM")
+		}
+		return brokenIf(t.Pis > 0, "the backend exited on SIGTERM, and left a Pi running")
+	})}
 
 // OnePi is guard G1's too. A spare Pi is no session's.
 var OnePi = eventually("ownership/one-pi", "a session has at most one Pi", func(log Log, d Deadline) []Case {
@@ -73,51 +74,55 @@ var NoOrphan = eventually("ownership/no-orphan", "a deleted session has no Pi", 
 })
 
 // FailedStartEndsPi is the first rule of finding 4.1. The Pis of a start are the session's, and those that met the fault.
-var FailedStartEndsPi = eventually("4.1/failed-start-ends-pi", "a start that fails is answered, and leaves no Pi", func(log Log, d Deadline) []Case {
-	start, sent := log.lastExchange(d.Session, Starts...)
-	metFault := func(a Agent) bool { return Has(log, func(f Fault) bool { return f.PID == a.Pi }) }
-	if !sent || !slices.ContainsFunc(log.Agents(), metFault) {
-		return nil
-	}
-	left := slices.ContainsFunc(log.Agents(), func(a Agent) bool { return a.Alive() && (a.Session == d.Session || metFault(a)) })
-	if left {
-		return brokenIf(true, "Pi is still alive %s later", d.After)
-	}
-	return brokenIf(start.Answered == 0, "the start was still unanswered %s later", d.After)
-})
+var FailedStartEndsPi = eventually("4.1/failed-start-ends-pi", "a start that fails is answered, and leaves no Pi",
+	func(log Log, d Deadline) []Case {
+		start, sent := log.lastExchange(d.Session, Starts...)
+		metFault := func(a Agent) bool { return Has(log, func(f Fault) bool { return f.PID == a.Pi }) }
+		if !sent || !slices.ContainsFunc(log.Agents(), metFault) {
+			return nil
+		}
+		left := slices.ContainsFunc(log.Agents(), func(a Agent) bool { return a.Alive() && (a.Session == d.Session || metFault(a)) })
+		if left {
+			return brokenIf(true, "Pi is still alive %s later", d.After)
+		}
+		return brokenIf(start.Answered == 0, "the start was still unanswered %s later", d.After)
+	})
 
 // NextStartWorks is the second rule of finding 4.1.
-var NextStartWorks = eventually("4.1/next-start-works", "once the fault is lifted, the session's next start gives it a Pi", func(log Log, d Deadline) []Case {
-	start, sent := log.lastExchange(d.Session, Starts...)
-	_, lifted := Last[Lifted](log, nil)
-	if !sent || lifted < 0 || start.Sent < lifted {
-		return nil
-	}
-	if !start.OK {
-		return brokenIf(true, "%s", start.Told)
-	}
-	started := slices.ContainsFunc(append(log.Living(d.Session), log.Living("")...), func(a Agent) bool { return a.Tasked > lifted })
-	return brokenIf(!started, "no Pi was started: %s", start.Told)
-})
+var NextStartWorks = eventually("4.1/next-start-works", "once the fault is lifted, the session's next start gives it a Pi",
+	func(log Log, d Deadline) []Case {
+		start, sent := log.lastExchange(d.Session, Starts...)
+		_, lifted := Last[Lifted](log, nil)
+		if !sent || lifted < 0 || start.Sent < lifted {
+			return nil
+		}
+		if !start.OK {
+			return brokenIf(true, "%s", start.Told)
+		}
+		started := slices.ContainsFunc(append(log.Living(d.Session), log.Living("")...), func(a Agent) bool { return a.Tasked > lifted })
+		return brokenIf(!started, "no Pi was started: %s", start.Told)
+	})
 
 // FinishedNeverResumes is the rule of finding 4.4. A session is finished if its status last read so.
-var FinishedNeverResumes = eventually("4.4/finished-never-resumes", "resume answers 409 for a finished session, and starts no Pi", func(log Log, d Deadline) []Case {
-	resume, sent := log.lastExchange(d.Session, op.Resume)
-	status, _ := log[:resume.Sent].lastExchange(d.Session, op.Status)
-	if !sent || status.Read["finalized"] != true && status.Read["archived"] != true {
-		return nil
-	}
-	const conflict = 409
-	if resume.Status != conflict {
-		return brokenIf(true, "%s", resume.Told)
-	}
-	return brokenIf(len(log.GivenSince(d.Session, status.Answered)) > 0, "Pi was started before the 409")
-})
+var FinishedNeverResumes = eventually("4.4/finished-never-resumes", "resume answers 409 for a finished session, and starts no Pi",
+	func(log Log, d Deadline) []Case {
+		resume, sent := log.lastExchange(d.Session, op.Resume)
+		status, _ := log[:resume.Sent].lastExchange(d.Session, op.Status)
+		if !sent || status.Read["finalized"] != true && status.Read["archived"] != true {
+			return nil
+		}
+		const conflict = 409
+		if resume.Status != conflict {
+			return brokenIf(true, "%s", resume.Told)
+		}
+		return brokenIf(len(log.GivenSince(d.Session, status.Answered)) > 0, "Pi was started before the 409")
+	})
 
 // GivenSince lists the Pis, dead or alive, that have become the session's since that place in the history.
 func (l Log) GivenSince(session string, at int) []Agent {
 	earlier := l[:at].Agents()
 	return slices.DeleteFunc(l.Agents(), func(a Agent) bool {
-		return a.Session != session || slices.ContainsFunc(earlier, func(was Agent) bool { return was.Started == a.Started && was.Session == session })
+		return a.Session != session ||
+			slices.ContainsFunc(earlier, func(was Agent) bool { return was.Started == a.Started && was.Session == session })
 	})
 }

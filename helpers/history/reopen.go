@@ -73,7 +73,8 @@ type Recovery struct {
 }
 
 // ReopenIsAtomic is finding 5.1's too.
-var ReopenIsAtomic = Rule{"acknowledgement/reopen-whole", "a session is in the old phase with all its artifacts, or reopened once with none of the later ones",
+var ReopenIsAtomic = Rule{"acknowledgement/reopen-whole",
+	"a session is in the old phase with all its artifacts, or reopened once with none of the later ones",
 	each(func(_ Log, r Recovery) []Case { return []Case{{Violation: r.Violation()}} })}
 
 // Violation says how the session is not whole, or is empty.
@@ -99,7 +100,8 @@ func (r Recovery) Violation() string {
 		// A reopen may drop the reopened phase's own artifacts. A repair may not drop those that it keeps.
 		return fmt.Sprintf("the load deleted artifacts of %s that the reopen keeps: %s", now.Phase, Few(kept))
 	}
-	if !slices.Equal(r.Reloaded.Ledger.Entries, now.Ledger.Entries) || len(r.Reloaded.Changed(now, slices.Concat(r.Earlier, r.Own, r.Later))) > 0 {
+	if !slices.Equal(r.Reloaded.Ledger.Entries, now.Ledger.Entries) ||
+		len(r.Reloaded.Changed(now, slices.Concat(r.Earlier, r.Own, r.Later))) > 0 {
 		return "a second load changed the ledger or the artifacts"
 	}
 	return ""

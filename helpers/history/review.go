@@ -17,7 +17,8 @@ type Review struct {
 
 // AllOrNothing is finding 5.2's too.
 var AllOrNothing = Rule{"acknowledgement/review-whole", "a review is recorded whole, or not at all", each(func(_ Log, r Review) []Case {
-	return brokenIf(r.Recorded != 0 && r.Recorded < r.Size, "it holds %d after %s, and the review has %d decisions", r.Recorded, r.Fault, r.Size)
+	return brokenIf(r.Recorded != 0 && r.Recorded < r.Size,
+		"it holds %d after %s, and the review has %d decisions", r.Recorded, r.Fault, r.Size)
 })}
 
 // RecordedOnce is finding 5.2's too. It is exercised by a review, and by each dialog that had an answer.
@@ -47,10 +48,12 @@ type Refusal struct {
 var idOrTime = regexp.MustCompile(`[\w.:+-]*(\d[\w.:+-]{4}|[\w.:+-]{4}\d)[\w.:+-]*`)
 
 // RefusalCounts is exercised by a refusal of a review whose approval records a decision.
-var RefusalCounts = Rule{"acknowledgement/review-refused", "a review that is turned down is not recorded as approved", each(func(_ Log, r Refusal) []Case {
-	gist := func(entries []string) string { return idOrTime.ReplaceAllString(strings.Join(entries, "\n"), "_") }
-	if len(r.Approved) == 0 {
-		return nil
-	}
-	return brokenIf(gist(r.Refused) == gist(r.Approved), "%s was turned down, and recorded what its approval does: %.200s", r.Tool, gist(r.Refused))
-})}
+var RefusalCounts = Rule{"acknowledgement/review-refused", "a review that is turned down is not recorded as approved",
+	each(func(_ Log, r Refusal) []Case {
+		gist := func(entries []string) string { return idOrTime.ReplaceAllString(strings.Join(entries, "\n"), "_") }
+		if len(r.Approved) == 0 {
+			return nil
+		}
+		return brokenIf(gist(r.Refused) == gist(r.Approved),
+			"%s was turned down, and recorded what its approval does: %.200s", r.Tool, gist(r.Refused))
+	})}

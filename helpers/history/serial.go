@@ -18,27 +18,28 @@ import (
 const listed op.Name = "listed"
 
 // SessionSerial is exercised by each session whose status was read, up to a change that no rule can follow.
-var SessionSerial = Rule{"acknowledgement/session-serial", "a session's status, and whether it can be resumed, follow from what was acknowledged", func(log Log) (cases []Case) {
-	all := log.Exchanges(op.Archive, op.Unarchive, op.MarkArchived, op.Finalize, op.Delete, op.Resume, op.Status)
-	for at, fact := range log {
-		if seen, ok := fact.(Listed); ok {
-			all = append(all, Exchange{Request{Op: listed, Session: seen.Session}, Reply{OK: true}, at, at})
+var SessionSerial = Rule{"acknowledgement/session-serial",
+	"a session's status, and whether it can be resumed, follow from what was acknowledged", func(log Log) (cases []Case) {
+		all := log.Exchanges(op.Archive, op.Unarchive, op.MarkArchived, op.Finalize, op.Delete, op.Resume, op.Status)
+		for at, fact := range log {
+			if seen, ok := fact.(Listed); ok {
+				all = append(all, Exchange{Request{Op: listed, Session: seen.Session}, Reply{OK: true}, at, at})
+			}
 		}
-	}
-	all = append(all, log.mayFinalize()...)
-	slices.SortFunc(all, func(a, b Exchange) int { return a.Sent - b.Sent })
-	bySession := map[string][]Exchange{}
-	for _, x := range all {
-		unread := x.Op == op.Status && x.OK && (!isFlag(x.Read["finalized"]) || !isFlag(x.Read["archived"]))
-		if !unread && (x.OK || x.Op != op.Resume) && !log[:x.Sent].rewrites(x.Session) {
-			bySession[x.Session] = append(bySession[x.Session], x)
+		all = append(all, log.mayFinalize()...)
+		slices.SortFunc(all, func(a, b Exchange) int { return a.Sent - b.Sent })
+		bySession := map[string][]Exchange{}
+		for _, x := range all {
+			unread := x.Op == op.Status && x.OK && (!isFlag(x.Read["finalized"]) || !isFlag(x.Read["archived"]))
+			if !unread && (x.OK || x.Op != op.Resume) && !log[:x.Sent].rewrites(x.Session) {
+				bySession[x.Session] = append(bySession[x.Session], x)
+			}
 		}
-	}
-	for _, session := range slices.Sorted(maps.Keys(bySession)) {
-		cases = append(cases, log.serial(bySession[session], op.Status)...)
-	}
-	return cases
-}}
+		for _, session := range slices.Sorted(maps.Keys(bySession)) {
+			cases = append(cases, log.serial(bySession[session], op.Status)...)
+		}
+		return cases
+	}}
 
 // mayFinalize stands for the work that may end a workflow, as its last review does on some targets: a finalize that
 // may or may not have happened.

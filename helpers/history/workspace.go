@@ -21,17 +21,19 @@ func Uses(configs []string, workspace string) bool {
 }
 
 // RequestInPlace is exercised by a request that names a workspace, and gets as far as its own tht call.
-var RequestInPlace = Rule{"workspace/request", "a request runs in the workspace that it names, or not at all", each(func(_ Log, p Placed) []Case {
-	if len(p.Own) == 0 {
-		return nil
-	}
-	return brokenIf(!Uses(p.Own, p.Workspace), "step %d named the workspace %s, but tht ran under %s", p.Step, p.Workspace, p.Own[0])
-})}
+var RequestInPlace = Rule{"workspace/request", "a request runs in the workspace that it names, or not at all",
+	each(func(_ Log, p Placed) []Case {
+		if len(p.Own) == 0 {
+			return nil
+		}
+		return brokenIf(!Uses(p.Own, p.Workspace), "step %d named the workspace %s, but tht ran under %s", p.Step, p.Workspace, p.Own[0])
+	})}
 
 // AgentInPlace is exercised by the tht calls of an agent whose session was stored in a named workspace.
 var AgentInPlace = Rule{"workspace/agent", "a session's agent works in that session's workspace", each(func(_ Log, p Placed) []Case {
 	if len(p.Agent) == 0 || !Uses(p.Own, p.Workspace) {
 		return nil
 	}
-	return brokenIf(!Uses(p.Agent, p.Workspace), "step %d started a session in %s, but its agent ran tht under %s", p.Step, p.Workspace, p.Agent[0])
+	return brokenIf(!Uses(p.Agent, p.Workspace),
+		"step %d started a session in %s, but its agent ran tht under %s", p.Step, p.Workspace, p.Agent[0])
 })}

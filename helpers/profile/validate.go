@@ -101,7 +101,8 @@ func (v *validator) sections() {
 	for _, name := range sorted(v.Lacks) {
 		v.oneOf("lacks."+name, name, parts)
 		reason := strings.ToLower(strings.TrimSpace(v.Lacks[name]))
-		v.require(!slices.Contains([]string{"", "true", "false", "yes", "no"}, reason), "lacks."+name, "needs a reason; to say that the target has this part, write null")
+		v.require(!slices.Contains([]string{"", "true", "false", "yes", "no"}, reason), "lacks."+name,
+			"needs a reason; to say that the target has this part, write null")
 	}
 	for _, name := range sorted(v.Calls) {
 		v.oneOf("calls."+name, name, slices.Concat(verbNames(), sorted(v.Recipes), []string{"fail_session"}))
@@ -123,7 +124,8 @@ func (v *validator) sections() {
 	}
 	v.oneOf("reopen.from", v.Reopen.From, phases)
 	v.oneOf("reopen.to", v.Reopen.To, phases)
-	v.require(slices.Index(phases, v.Reopen.From) > slices.Index(phases, v.Reopen.To)+1, "reopen", "at least one phase must lie between to and from")
+	v.require(slices.Index(phases, v.Reopen.From) > slices.Index(phases, v.Reopen.To)+1, "reopen",
+		"at least one phase must lie between to and from")
 	v.claims("docs.obsolete.", v.Docs.Obsolete)
 	v.claims("docs.describes.", v.Docs.Describes)
 }

@@ -109,7 +109,8 @@ func (s *Session) awaitAgent(ctx context.Context, since Mark, cause op.Name, req
 		panic(s.Op(cause).unanswered(limit))
 	}
 	Prove(!died, key, "Pi ended before it asked the scripted model; the backend printed %q", printed)
-	Prove(len(Mark{app: app}.StartedPis(ctx)) > 0, "stack.shims.pi", "%s started no Pi through the shim; the backend printed %q", cause, printed)
+	Prove(len(Mark{app: app}.StartedPis(ctx)) > 0, "stack.shims.pi",
+		"%s started no Pi through the shim; the backend printed %q", cause, printed)
 	Prove(false, key, "after %s Pi never asked the scripted model; is the target set to {{model.provider}} and {{model.id}}?", cause)
 }
 

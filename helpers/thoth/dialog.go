@@ -51,7 +51,8 @@ func (s *Session) Dialog(on *Stream) *Dialog {
 		dialog := s.review.newDialog(event, connection)
 		if !slices.ContainsFunc(s.dialogs, func(known *Dialog) bool { return known.isShownBy(dialog, at) }) {
 			dialog.nth = countFunc(s.dialogs, func(d *Dialog) bool { return d.call == dialog.call })
-			Prove(dialog.nth < maxDialogs, dialog.call.step.Key+".answers", "%s has asked %d times; it seems not to accept the answer", dialog.call.Name, dialog.nth)
+			Prove(dialog.nth < maxDialogs, dialog.call.step.Key+".answers",
+				"%s has asked %d times; it seems not to accept the answer", dialog.call.Name, dialog.nth)
 			s.dialogs = append(s.dialogs, dialog)
 			return dialog
 		}

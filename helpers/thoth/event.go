@@ -35,7 +35,8 @@ func (a *App) ProveNoOtherEnd(stream *Stream, earlier history.Events) {
 	last := all[len(all)-1]
 	alike := func(e events.Event) bool { return e.Name == last.Name && (e.Name != "message" || e.Data == last.Data) }
 	if !slices.ContainsFunc(earlier, alike) {
-		a.blameEvent("events.run_end", "this run ended with another event than the one before; if that ends a run too, add it to the condition", last)
+		a.blameEvent("events.run_end",
+			"this run ended with another event than the one before; if that ends a run too, add it to the condition", last)
 	}
 }
 
@@ -60,7 +61,8 @@ func (s *Session) EndRunOn(ctx context.Context, stream *Stream) {
 	app.settlesOrStills(ctx, activity, func() bool { return stream.Ended() || app.RunEnds(stream) > 0 })
 	if app.RunEnds(stream) == 0 {
 		all := stream.All()
-		ProveOfTarget(len(all) > had && !stream.broken(), "the run ended, and the target sent nothing more on the session's event stream%s", stream.ending())
+		ProveOfTarget(len(all) > had && !stream.broken(),
+			"the run ended, and the target sent nothing more on the session's event stream%s", stream.ending())
 		app.blameEvent("events.run_end", "the run ended, but no event met the condition; the last one was", all[len(all)-1])
 	}
 }

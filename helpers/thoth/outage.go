@@ -89,7 +89,8 @@ func (a *App) DropConnections(ctx context.Context) {
 // RefuseConnections has Postgres drop the target's connections, and take no new one. It is the warehouse too.
 func (a *App) RefuseConnections(ctx context.Context) *Fault {
 	limit := func(ctx context.Context, count int) {
-		must(a.probe().SQL(ctx, fmt.Sprintf("do $$ begin execute format('alter database %%I connection limit %d', current_database()); end $$", count)))
+		must(a.probe().SQL(ctx,
+			fmt.Sprintf("do $$ begin execute format('alter database %%I connection limit %d', current_database()); end $$", count)))
 	}
 	fault := a.announce(ctx, "Postgres refusing connections", history.Disturbance{})
 	limit(ctx, 0)

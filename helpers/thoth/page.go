@@ -134,7 +134,8 @@ func (p *Page) texts(ctx context.Context, key, selector, attribute string) (text
 func (p *Page) Click(ctx context.Context) {
 	for i, selector := range p.app.Profile.Page.Click {
 		key := fmt.Sprint("page.click.", i)
-		Prove(p.app.stillTime() == 0 || p.settles(ctx, func() bool { return len(p.texts(ctx, key, selector, "")) > 0 }), key, "nothing on the page matches %q", selector)
+		Prove(p.app.stillTime() == 0 || p.settles(ctx, func() bool { return len(p.texts(ctx, key, selector, "")) > 0 }), key,
+			"nothing on the page matches %q", selector)
 		err := p.Press(ctx, selector, "")
 		Prove(err == nil, key, "cannot click %q: %v", selector, err)
 	}
@@ -168,7 +169,8 @@ func (p *Page) Labels(ctx context.Context) (labels []string) {
 		return len(labels) == int(LastPhase)
 	})
 	p.app.log(evidence.Client, fmt.Sprintf("the workflow bar reads %q", labels))
-	Prove(whole, "page.labels", "%q matches %d elements, not the %d labels: %s", settings.Labels, len(labels), LastPhase, p.app.Trail.Clip(fmt.Sprintf("%q", labels)))
+	Prove(whole, "page.labels",
+		"%q matches %d elements, not the %d labels: %s", settings.Labels, len(labels), LastPhase, p.app.Trail.Clip(fmt.Sprintf("%q", labels)))
 	return labels
 }
 

@@ -24,7 +24,8 @@ func (s *Session) chatOn(ctx context.Context, witness *Stream) events.Event {
 	if at := quoting(); at >= 0 {
 		return got[at]
 	}
-	ProveOfTarget(len(got) > had && !witness.Ended(), "the agent took a turn, and the target sent no event with an id on the session's stream%s", witness.ending())
+	ProveOfTarget(len(got) > had && !witness.Ended(),
+		"the agent took a turn, and the target sent no event with an id on the session's stream%s", witness.ending())
 	app.lease.Traits.HidesText.Store(!got.Mention(s.Said()...))
 	return got[len(got)-1]
 }

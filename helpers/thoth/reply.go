@@ -33,7 +33,8 @@ type Reply struct {
 }
 
 func replyOf(r binding.Reply) Reply {
-	reply := Reply{OK: r.OK, Status: r.Status, Body: r.Body, Took: r.Took, Sent: r.Sent, Got: r.Got, key: r.Key, values: r.Values, origins: r.Origins, crashed: r.Crashed}
+	reply := Reply{OK: r.OK, Status: r.Status, Body: r.Body, Took: r.Took, Sent: r.Sent, Got: r.Got,
+		key: r.Key, values: r.Values, origins: r.Origins, crashed: r.Crashed}
 	reply.Tool, _ = r.Detail.(ToolResult)
 	reply.trace, _ = r.Detail.(probe.Trace)
 	return reply

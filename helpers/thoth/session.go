@@ -160,7 +160,8 @@ func (s *Session) Reach(ctx context.Context, goal Phase) {
 		}
 		reply.Must()
 		now := s.Phase(ctx)
-		Prove(phase < LastPhase || now != LastPhase, key, "after completing F8 the phase still reads as F8; read a field that goes on to 9, or read finished too, by a condition that holds only then")
+		Prove(phase < LastPhase || now != LastPhase, key, "after completing F8 the phase still reads as F8; "+
+			"read a field that goes on to 9, or read finished too, by a condition that holds only then")
 		if now != phase+1 {
 			reply.Blame(fmt.Sprintf("after completing %s the session is at %s", phase, now))
 		}
@@ -178,7 +179,8 @@ func (s *Session) hurry(ctx context.Context, from, goal Phase) bool {
 	done = done && s.Phase(ctx) == goal
 	if !done {
 		start.Restore(ctx)
-		Prove(s.Phase(ctx) == from, "stack.state", "the session did not reach %s, and restoring the state folders and the database did not bring it back to %s", goal, from)
+		Prove(s.Phase(ctx) == from, "stack.state",
+			"the session did not reach %s, and restoring the state folders and the database did not bring it back to %s", goal, from)
 	}
 	return done
 }
@@ -215,7 +217,8 @@ func (o Operation) Sets(ctx context.Context, flag string, to bool) {
 // Ledger reads the ledger without the target's help, so that reading repairs nothing.
 func (s *Session) Ledger(ctx context.Context) history.Ledger {
 	reply := s.Op(op.Ledger).Do(ctx)
-	ledger := history.Ledger{Entries: reply.List("entries"), Decisions: len(reply.List("decisions")), Reopenings: len(reply.List("reopenings"))}
+	ledger := history.Ledger{Entries: reply.List("entries"), Decisions: len(reply.List("decisions")),
+		Reopenings: len(reply.List("reopenings"))}
 	s.app.Record(history.LedgerRead{Session: s.Name, Ledger: ledger})
 	return ledger
 }

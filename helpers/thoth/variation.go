@@ -28,7 +28,8 @@ func (o Operation) WithText(text string) Operation {
 func (o Operation) placeText(step binding.Step) binding.Step {
 	longest, spared := "", jsonread.JSON(step.Answers)
 	walk("", []any{step.Args, step.JSON}, func(_ string, value any) {
-		if text, _ := value.(string); len(text) > len(longest) && !strings.Contains(text, "{{") && !strings.Contains(spared, jsonread.JSON(text)) {
+		if text, _ := value.(string); len(text) > len(longest) && !strings.Contains(text, "{{") &&
+			!strings.Contains(spared, jsonread.JSON(text)) {
 			longest = text
 		}
 	})
@@ -55,7 +56,8 @@ func (o Operation) TryInPart(ctx context.Context) Reply {
 		}
 	}
 	reply := o.Try(ctx)
-	Prove(varied || reply.Tool.Dialogs == 0, o.Key(), "the answers of %s list no items; give answers that reject one under partial, or list partial_review under lacks", o.Name)
+	Prove(varied || reply.Tool.Dialogs == 0, o.Key(),
+		"the answers of %s list no items; give answers that reject one under partial, or list partial_review under lacks", o.Name)
 	return reply
 }
 
@@ -122,7 +124,8 @@ func (o Operation) edited(edit func(names []string, value any) any) Operation {
 	o.vary = func(r *ToolCall) {
 		var names []string
 		walk("", r.Args, func(path string, value any) {
-			if text, _ := value.(string); text != "" && strings.Contains(path, "[]") && nameField.MatchString(path[strings.LastIndexAny(path, ".]")+1:]) {
+			if text, _ := value.(string); text != "" && strings.Contains(path, "[]") &&
+				nameField.MatchString(path[strings.LastIndexAny(path, ".]")+1:]) {
 				names = append(names, text)
 			}
 		})

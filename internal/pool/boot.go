@@ -109,9 +109,11 @@ func (l *Lease) proveStorage(ctx context.Context) error {
 	}
 	switch key := "stack.storage." + l.Storage; {
 	case l.Storage == "postgres" && len(found.Tables) == 0:
-		return &stack.Error{Key: key, Err: fmt.Errorf("the stack is not on postgres storage: a new session is in no table, and in the files %q", found.Files)}
+		return &stack.Error{Key: key,
+			Err: fmt.Errorf("the stack is not on postgres storage: a new session is in no table, and in the files %q", found.Files)}
 	case l.Storage == "files" && len(found.Files) == 0 && len(found.Tables) > 0:
-		return &stack.Error{Key: key, Err: fmt.Errorf("the stack is not on file storage: a new session is in no state folder, but in the tables %q", found.Tables)}
+		return &stack.Error{Key: key,
+			Err: fmt.Errorf("the stack is not on file storage: a new session is in no state folder, but in the tables %q", found.Tables)}
 	}
 	return nil
 }

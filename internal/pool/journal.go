@@ -80,7 +80,8 @@ func (j *Journal) add(record probe.Record) {
 		j.forked.Store(true)
 		return
 	}
-	if record.Kind == probe.KindFromPi && slices.ContainsFunc(streaming, func(start string) bool { return strings.HasPrefix(record.Text, start) }) {
+	if record.Kind == probe.KindFromPi &&
+		slices.ContainsFunc(streaming, func(start string) bool { return strings.HasPrefix(record.Text, start) }) {
 		return
 	}
 	if record.Kind == probe.KindOutput && j.echo != nil {

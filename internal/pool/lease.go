@@ -140,7 +140,8 @@ func (l *Lease) Release(ctx context.Context, passed bool) error {
 	}
 	l.pool.losses[l.Storage] = 0
 	if !passed && l.stall >= longestStall {
-		return fmt.Errorf("the machine stood still for %s during this check; run with fewer --jobs, or on a quieter one", l.stall.Round(100*time.Millisecond))
+		return fmt.Errorf("the machine stood still for %s during this check; run with fewer --jobs, or on a quieter one",
+			l.stall.Round(100*time.Millisecond))
 	}
 	return nil
 }

@@ -61,7 +61,8 @@ func (p *player) compareAnswers() (twin history.Twin) {
 			p.accountForStep(answer.Key, step, *reply)
 		}
 		// A text may be refused, and so may a request to a busy agent, but only a text's size excuses a server error.
-		breaks := reply != nil && reply.Status >= http.StatusInternalServerError && slices.Contains([]string{"", "syntax", "separators"}, step.Awkward)
+		breaks := reply != nil && reply.Status >= http.StatusInternalServerError &&
+			slices.Contains([]string{"", "syntax", "separators"}, step.Awkward)
 		answer.MayFail = disturbed || (step.Awkward != "" || p.answers[index].busy) && !breaks
 		if _, inTwin := twin.Plain[answer.Key]; inTwin && step.More == 0 {
 			twin.Answers = slices.Insert(twin.Answers, 0, answer)
@@ -218,7 +219,8 @@ func (p *player) accountForAgent(s *session) {
 	}
 	settings := p.app.Profile.Configure
 	for _, command := range history.Select(log, func(c history.Command) bool { return c.Pi == pi }) {
-		if fields, ok := jsonread.Loose(command.Line).(map[string]any); ok && (command.Type == settings.Model || command.Type == settings.Thinking) {
+		if fields, ok := jsonread.Loose(command.Line).(map[string]any); ok &&
+			(command.Type == settings.Model || command.Type == settings.Thinking) {
 			delete(fields, "id")
 			p.note(s.key("agent "+command.Type), fields)
 		}

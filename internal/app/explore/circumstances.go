@@ -78,7 +78,8 @@ func (p *planner) pasts() {
 	for _, state := range states {
 		for _, verb := range []string{"kill_pi", "restart_backend", "sigterm", "drop_connections"} {
 			tier := tierIf(verb == "kill_pi" || verb == "restart_backend", broad, sweep)
-			p.add(tier, p.step("start"), steps{subscribe}, state.before, steps{fault(verb), lift, on("resume")}, state.after, review, steps{on("say")})
+			p.add(tier, p.step("start"), steps{subscribe}, state.before, steps{fault(verb), lift, on("resume")},
+				state.after, review, steps{on("say")})
 		}
 		// What is undone leaves a session as it was.
 		p.add(broad, watched, state.before, steps{on("archive"), on("unarchive"), on("resume")})
@@ -107,7 +108,8 @@ func (p *planner) moments() {
 	p.add(broad, watched, steps{with(on("model_error"), func(a *scenario.Args) { a.Secret = true })})
 	// The setting is put back, since a session with no model of its own needs it.
 	if save := p.step("save_setting"); save != nil {
-		p.add(broad, started, save, steps{on("restart_pi"), saying(save[0], stack.ModelID)}, compare(map[string]any{"session a " + scenario.KeepsModel: true}))
+		p.add(broad, started, save, steps{on("restart_pi"), saying(save[0], stack.ModelID)},
+			compare(map[string]any{"session a " + scenario.KeepsModel: true}))
 	}
 }
 
@@ -116,7 +118,8 @@ func (p *planner) company() {
 	ask, review := p.review()
 	far := steps{on("create"), reach("F8")}
 	p.everywhere(broad, far, neighbours(far...), neighbours(p.step("reopen", "archive", "delete")...), steps{list})
-	p.everywhere(broad, neighbours(on("create")), stored, neighbours(on("delete")), steps{{Verb: "create", Args: scenario.Args{Session: "c"}}, list})
+	p.everywhere(broad, neighbours(on("create")), stored, neighbours(on("delete")),
+		steps{{Verb: "create", Args: scenario.Args{Session: "c"}}, list})
 	p.add(broad, stored, neighbours(on("create"), on("damage")), steps{list, on("read")}).storage = "files"
 	for _, change := range append(p.step("archive", "delete", "finalize", "reopen"), reach("F3")) {
 		p.add(broad, stored, steps{list, on("read"), change})
@@ -127,12 +130,14 @@ func (p *planner) company() {
 	}
 	p.everywhere(broad, watched, strays, steps{on("say"), list})
 
-	p.add(broad, watched, neighbours(on("start"), subscribe), steps{on("say")}, neighbours(on("say")), steps{both(on("say"), neighbours(on("say"))[0])})
+	p.add(broad, watched, neighbours(on("start"), subscribe), steps{on("say")}, neighbours(on("say")),
+		steps{both(on("say"), neighbours(on("say"))[0])})
 	p.add(broad, steps{both(on("start"), neighbours(on("start"))[0]), subscribe}, neighbours(subscribe), steps{on("say")})
 	second := with(subscribe, func(a *scenario.Args) { a.Client = "other" })
 	p.add(broad, watched, steps{second, on("say"), by("disconnect"), on("say")})
 	p.add(broad, watched, steps{second}, neighbours(by("stall")), steps{awkward(on("say"), "large"), on("say")})
-	for i, fate := range []steps{slices.Concat(ask, p.step("answer")), ask, p.step("delete"), p.step("archive"), {on("kill_pi")}, {on("end_run")}} {
+	for i, fate := range []steps{slices.Concat(ask, p.step("answer")), ask, p.step("delete"),
+		p.step("archive"), {on("kill_pi")}, {on("end_run")}} {
 		tier := tierIf(i < 3, broad, sweep)
 		p.add(tier, watched, ask, neighbours(on("start")), neighbours(fate...), p.step("answer"), review, steps{on("say"), list})
 	}
@@ -173,7 +178,8 @@ func (p *planner) cycles() {
 		})
 	}
 	repeat(broad, started, func(name string) steps {
-		return steps{{Verb: "subscribe", Args: scenario.Args{Session: "a", Client: name}}, {Verb: "disconnect", Args: scenario.Args{Client: name}}}
+		return steps{{Verb: "subscribe", Args: scenario.Args{Session: "a", Client: name}},
+			{Verb: "disconnect", Args: scenario.Args{Client: name}}}
 	})
 	_, review := p.review()
 	repeat(broad, watched, same(append(review, on("end_run"), on("prompt"))...))

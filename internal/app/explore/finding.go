@@ -53,8 +53,8 @@ func (f *finding) explains(v history.Violation, all steps) bool {
 		return false
 	}
 	// Whatever stops a run shows in a different way for each thing that then waits for it.
-	stopped := strings.HasPrefix(check, "progress/") && strings.HasPrefix(f.Check, "progress/") && f.trial.GaveUp && len(causes(f.steps)) > 0 &&
-		!slices.Contains(causes(f.steps), "race")
+	stopped := strings.HasPrefix(check, "progress/") && strings.HasPrefix(f.Check, "progress/") &&
+		f.trial.GaveUp && len(causes(f.steps)) > 0 && !slices.Contains(causes(f.steps), "race")
 	return check == f.Check && v.Spot == f.Spot || stopped || f.trial.breaks(v) != nil && subset(features(f.steps), features(all))
 }
 
@@ -179,7 +179,8 @@ func shrink(all steps, breaks func(steps) bool) steps {
 // cuts lists simpler scenarios, those that cut most first.
 func cuts(all steps) (simpler []steps) {
 	without := func(drop func(step) bool) {
-		if fewer := slices.DeleteFunc(slices.Clone(all), func(s step) bool { return drop(s) || slices.ContainsFunc(s.Steps, drop) }); len(fewer) < len(all) {
+		fewer := slices.DeleteFunc(slices.Clone(all), func(s step) bool { return drop(s) || slices.ContainsFunc(s.Steps, drop) })
+		if len(fewer) < len(all) {
 			simpler = append(simpler, fewer)
 		}
 	}
@@ -188,7 +189,8 @@ func cuts(all steps) (simpler []steps) {
 		// Most often all that matters is what is unusual, and what that needs.
 		var unusual steps
 		for at, s := range all {
-			if at > 0 && all[at-1].Kind() == scenario.Trap || causes(steps{s}) != nil || slices.Contains([]string{"create", "start", "subscribe"}, s.Verb) {
+			if at > 0 && all[at-1].Kind() == scenario.Trap || causes(steps{s}) != nil ||
+				slices.Contains([]string{"create", "start", "subscribe"}, s.Verb) {
 				unusual = append(unusual, s)
 			}
 		}

@@ -33,28 +33,34 @@ func Findings() (findings []catalog.Finding) {
 	}
 	const title = "The search did enough to say anything"
 	return append(findings, catalog.Finding{ID: "search", Severity: catalog.High, Title: title, Fixed: title,
-		Checks: []catalog.Check{{ID: enough, Tier: catalog.Required, Title: fmt.Sprintf("at least %d scenarios were judged, most could be played, and each binding worked", fewestScenarios)}}})
+		Checks: []catalog.Check{{ID: enough, Tier: catalog.Required,
+			Title: fmt.Sprintf("at least %d scenarios were judged, most could be played, and each binding worked", fewestScenarios)}}})
 }
 
 func (s *search) outcome() (o Outcome) {
-	o.Exploration = report.Exploration{Scenarios: s.played, Steps: s.steps, Unplayed: s.unplayed, Coverage: s.grid(), Violations: []report.Violation{}}
+	o.Exploration = report.Exploration{Scenarios: s.played, Steps: s.steps, Unplayed: s.unplayed,
+		Coverage: s.grid(), Violations: []report.Violation{}}
 	for _, line := range s.leftOut {
 		o.Exploration.LeftOut = append(o.Exploration.LeftOut, s.Clean(line))
 	}
 	if unmet := slices.DeleteFunc(slices.Clone(o.Exploration.Coverage.Faults), func(fault string) bool {
 		return slices.ContainsFunc(o.Exploration.Coverage.Actions, func(action string) bool { return s.covered[[2]string{action, fault}] > 0 })
 	}); len(unmet) > 0 && s.Shard.Count == 0 {
-		o.Exploration.LeftOut = append(o.Exploration.LeftOut, "No scenario had "+strings.Join(unmet, ", ")+". The report's grid shows what was explored.")
+		o.Exploration.LeftOut = append(o.Exploration.LeftOut,
+			"No scenario had "+strings.Join(unmet, ", ")+". The report's grid shows what was explored.")
 	}
 	if s.unplayed > 0 {
-		o.Exploration.LeftOut = append(o.Exploration.LeftOut, s.Clean(fmt.Sprintf("Of the scenarios, %d could not be played; the last, because: %v", s.unplayed, s.obstacle)))
+		o.Exploration.LeftOut = append(o.Exploration.LeftOut,
+			s.Clean(fmt.Sprintf("Of the scenarios, %d could not be played; the last, because: %v", s.unplayed, s.obstacle)))
 	}
 	for _, f := range s.found {
-		result := verdict.Result{Check: f.Check, Storage: f.storage, Repeat: 1, Status: verdict.Fail, Expected: f.Expected, Observed: f.Observed, Evidence: f.trial.evidence, Seconds: f.trial.seconds}
+		result := verdict.Result{Check: f.Check, Storage: f.storage, Repeat: 1, Status: verdict.Fail, Expected: f.Expected,
+			Observed: f.Observed, Evidence: f.trial.evidence, Seconds: f.trial.seconds}
 		if f.question {
-			o.Results = append(o.Results, verdict.Result{Check: f.Check, Storage: f.storage, Repeat: 1, Status: verdict.Inconclusive, Obstacle: verdict.InBinding,
-				Reason:   fmt.Sprintf("a question about the profile: does each of %v do what its name says? With no fault, %s", f.steps, f.Observed),
-				Evidence: f.trial.evidence})
+			result.Status, result.Obstacle, result.Expected, result.Observed = verdict.Inconclusive, verdict.InBinding, "", ""
+			result.Reason = fmt.Sprintf("a question about the profile: does each of %v do what its name says? With no fault, %s",
+				f.steps, f.Observed)
+			o.Results = append(o.Results, result)
 			continue
 		}
 		if names := families(f.steps); names != nil {
@@ -107,7 +113,8 @@ func (s *search) tooLittle() *verdict.Result {
 
 // grid has a row for every action that the profile could bind, and a column for every fault.
 func (s *search) grid() report.Coverage {
-	grid := report.Coverage{Faults: slices.Concat([]string{noFault, together}, scenario.AwkwardKinds, faultVerbs), Counts: map[string]map[string]int{}}
+	grid := report.Coverage{Faults: slices.Concat([]string{noFault, together}, scenario.AwkwardKinds, faultVerbs),
+		Counts: map[string]map[string]int{}}
 	bound, unbound := boundActions(s.Profile, s.Storages[0])
 	for _, a := range bound {
 		grid.Actions = append(grid.Actions, a.name)

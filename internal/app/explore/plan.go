@@ -218,7 +218,8 @@ func sweeps(a action, calls [][]string) []candidate {
 	var seen [][]string
 	for _, args := range calls[:min(len(calls), maxCalls)] {
 		words := thoth.Call{Args: args}.Words()
-		call := scenario.Args{Words: words, Skip: len(slices.DeleteFunc(slices.Clone(seen), func(other []string) bool { return !slices.Equal(other, words) }))}
+		call := scenario.Args{Words: words,
+			Skip: len(slices.DeleteFunc(slices.Clone(seen), func(other []string) bool { return !slices.Equal(other, words) }))}
 		seen = append(seen, words)
 		fail, hold := step{Verb: "fail_tht", Args: call}, step{Verb: "hold_tht", Args: call}
 		// An action's last call is the likeliest to be the one that writes.

@@ -13,7 +13,8 @@ import (
 )
 
 // gentle lists the causes after which every detail of a session must be as in a plain play.
-var gentle = append([]string{"race", "stray", "stall", "pause_pi", "pause_backend", "noisy_stderr", "noisy_stdout"}, scenario.AwkwardKinds...)
+var gentle = append([]string{"race", "stray", "stall", "pause_pi", "pause_backend", "noisy_stderr", "noisy_stdout"},
+	scenario.AwkwardKinds...)
 
 // standing matches the details that say how a session stands.
 var standing = regexp.MustCompile(` (status|phase|archived|finalized)$`)

@@ -36,7 +36,8 @@ type Machine struct {
 func OnEachMachine(t *testing.T, prepare func(shared string), test func(Machine)) {
 	t.Helper()
 	if name := os.Getenv(machineVariable); name != "" {
-		m := Machine{Denied: strings.HasSuffix(name, "denied"), NoOverlay: strings.HasSuffix(name, "no-overlay"), Shared: filepath.Dir(os.Args[0])}
+		m := Machine{Denied: strings.HasSuffix(name, "denied"), NoOverlay: strings.HasSuffix(name, "no-overlay"),
+			Shared: filepath.Dir(os.Args[0])}
 		if m.Denied { // as a container's seccomp profile does
 			Must(t, deny(unix.SYS_CLONE, unix.CLONE_NEWUSER))
 		} else if output, err := exec.Command("unshare", "--map-root-user", "--mount", "--net", "true").CombinedOutput(); err != nil {
@@ -111,7 +112,8 @@ func deny(call, bits uint32) error {
 		return err
 	}
 	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
-	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_TSYNC, uintptr(unsafe.Pointer(&program))); errno != 0 {
+	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_TSYNC,
+		uintptr(unsafe.Pointer(&program))); errno != 0 {
 		return errno
 	}
 	return nil
