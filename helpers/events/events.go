@@ -2,6 +2,7 @@
 package events
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +10,7 @@ import (
 	"mime"
 	"net/http"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 	"unique"
 
@@ -49,7 +50,8 @@ type Request struct {
 	Header http.Header
 	// Cursor is sent as Last-Event-ID unless it is empty.
 	Cursor string
-	// OnEvent hears each event, one at a time, before Events lists it.
+	// OnOpen is called once the answer's headers are in, and OnEvent then hears each event in turn.
+	OnOpen  func()
 	OnEvent func(Event)
 }
 
@@ -65,57 +67,33 @@ func (r *Refused) Error() string {
 	return fmt.Sprintf("the answer is not an event stream: status %d, content type %q, body %q", r.Status, r.ContentType, r.Body)
 }
 
-// Stream is one connection. It never reconnects.
-type Stream struct {
-	cancel context.CancelCauseFunc
-	done   chan struct{}
-
-	mu     sync.Mutex
-	size   int
-	cursor string
-	err    error
-}
-
-// Subscribe returns once the answer's headers are in. The stream lasts until the server ends it,
-// ctx ends or Close is called.
-func Subscribe(ctx context.Context, request Request) (*Stream, error) {
+// Read reads one connection until the server ends it, which is no error, or ctx ends. It never reconnects.
+// The cursor is the Last-Event-ID that a browser would come back with.
+func Read(ctx context.Context, request Request) (cursor string, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	s := &Stream{cancel: cancel, done: make(chan struct{}), cursor: request.Cursor}
-	open := make(chan struct{})
-
+	defer cancel(nil)
+	var lastID atomic.Value // The library reads ahead, in a goroutine of its own.
+	lastID.Store(request.Cursor)
 	client := newClient(request)
 	client.ResponseValidator = func(_ *sse.Client, response *http.Response) error {
 		if err := refusal(response); err != nil {
 			return err
 		}
-		response.Body = newFilter(response.Body, s.setCursor)
-		close(open)
+		response.Body = newFilter(response.Body, func(id string) { lastID.Store(id) })
+		request.OnOpen()
 		return nil
 	}
-	go func() {
-		err := client.SubscribeRawWithContext(ctx, func(frame *sse.Event) {
-			event := Event{ID: shared(frame.ID[1:]), Name: shared(frame.Event), Data: shared(frame.Data), At: time.Now()}
-			if ctx.Err() == nil {
-				s.add(event, request.OnEvent)
-			}
-		})
-		if cause := context.Cause(ctx); cause != nil {
-			err = cause
+	size := 0
+	err = client.SubscribeRawWithContext(ctx, func(frame *sse.Event) {
+		size += len(frame.ID) + len(frame.Event) + len(frame.Data) + eventOverhead
+		if size > MaxStreamBytes {
+			cancel(fmt.Errorf("%w: its events are over %d MiB in all", ErrTooLarge, MaxStreamBytes>>20))
 		}
-		s.end(err)
-	}()
-
-	select {
-	case <-open:
-		return s, nil
-	case <-s.done:
-	}
-	select {
-	case <-open:
-		return s, nil
-	default:
-		return nil, s.err
-	}
+		if ctx.Err() == nil {
+			request.OnEvent(Event{ID: shared(frame.ID[1:]), Name: shared(frame.Event), Data: shared(frame.Data), At: time.Now()})
+		}
+	})
+	return lastID.Load().(string), cmp.Or(context.Cause(ctx), err)
 }
 
 // shared lets the many clients that get one event hold one copy of its text.
@@ -153,52 +131,4 @@ func refusal(response *http.Response) error {
 	defer time.AfterFunc(refusalWait, func() { _ = response.Body.Close() }).Stop()
 	body, _ := io.ReadAll(io.LimitReader(response.Body, refusalBytes))
 	return &Refused{Status: response.StatusCode, ContentType: contentType, Body: string(body)}
-}
-
-func (s *Stream) add(event Event, onEvent func(Event)) {
-	s.size += len(event.ID) + len(event.Name) + len(event.Data) + eventOverhead
-	if s.size > MaxStreamBytes {
-		s.cancel(fmt.Errorf("%w: its events are over %d MiB in all", ErrTooLarge, MaxStreamBytes>>20))
-		return
-	}
-	if onEvent != nil {
-		onEvent(event)
-	}
-}
-
-func (s *Stream) setCursor(id string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.cursor = id
-}
-
-func (s *Stream) end(err error) {
-	s.mu.Lock()
-	s.err = err
-	s.mu.Unlock()
-	s.cancel(nil)
-	close(s.done)
-}
-
-// Cursor is the Last-Event-ID that a browser would send if it reconnected now.
-func (s *Stream) Cursor() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.cursor
-}
-
-// Done is closed when the connection is over.
-func (s *Stream) Done() <-chan struct{} { return s.done }
-
-// Err says why the stream ended. It is nil while it lasts, and after a clean end by the server.
-func (s *Stream) Err() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.err
-}
-
-// Close disconnects, and returns once no more events can come.
-func (s *Stream) Close() {
-	s.cancel(nil)
-	<-s.done
 }

@@ -70,26 +70,21 @@ func serveAwkward(t *testing.T) string {
 	})
 }
 
-func readToEnd(t *testing.T, request Request) *Stream {
-	t.Helper()
-	stream, err := Subscribe(t.Context(), request)
-	if err != nil {
-		t.Fatal(err)
-	}
-	<-stream.Done()
-	return stream
+// readAll reads a stream to its end, and gives each event as "id|name|data".
+func readAll(t *testing.T, url string) (got []string, cursor string, err error) {
+	cursor, err = Read(t.Context(), Request{URL: url, OnOpen: func() {}, OnEvent: func(e Event) {
+		got = append(got, e.ID+"|"+e.Name+"|"+e.Data)
+	}})
+	return got, cursor, err
 }
 
 func TestAwkwardStreams(t *testing.T) {
 	url := serveAwkward(t)
 	for i, c := range awkward {
 		t.Run(c.name, func(t *testing.T) {
-			var got []string
-			stream := readToEnd(t, Request{URL: url + "/" + strconv.Itoa(i), OnEvent: func(e Event) {
-				got = append(got, e.ID+"|"+e.Name+"|"+e.Data)
-			}})
-			if !slices.Equal(got, c.want) || stream.Cursor() != c.cursor {
-				t.Errorf("got %.80q at cursor %q, want %.80q at %q", got, stream.Cursor(), c.want, c.cursor)
+			got, cursor, err := readAll(t, url+"/"+strconv.Itoa(i))
+			if err != nil || !slices.Equal(got, c.want) || cursor != c.cursor {
+				t.Errorf("got %.80q at cursor %q (%v), want %.80q at %q", got, cursor, err, c.want, c.cursor)
 			}
 		})
 	}
@@ -144,7 +139,7 @@ func TestAnythingButAnEventStreamIsRefused(t *testing.T) {
 			w.WriteHeader(want.Status)
 			_, _ = io.WriteString(w, want.Body)
 		})
-		_, err := Subscribe(t.Context(), Request{URL: url})
+		_, _, err := readAll(t, url)
 		if got, ok := errors.AsType[*Refused](err); !ok || *got != want {
 			t.Errorf("got %v, want %v", err, &want)
 		}
@@ -160,19 +155,13 @@ func TestAnIdleStreamOpensAndEndsWithItsContext(t *testing.T) {
 	})
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	stream, err := Subscribe(ctx, Request{URL: url, Cursor: "9:4", Header: http.Header{"X-User": {"ann"}}})
-	if err != nil || stream.Err() != nil {
-		t.Fatalf("the stream did not stay open: %v", err)
+	cursor, err := Read(ctx, Request{URL: url, Cursor: "9:4", Header: http.Header{"X-User": {"ann"}}, OnOpen: cancel})
+	if !errors.Is(err, context.Canceled) || cursor != "9:4" {
+		t.Errorf("ended at %q with %v", cursor, err)
 	}
 	if sent := <-headers; sent.Get("Last-Event-ID") != "9:4" || sent.Get("X-User") != "ann" {
 		t.Errorf("sent %v", sent)
 	}
-	cancel()
-	<-stream.Done()
-	if !errors.Is(stream.Err(), context.Canceled) {
-		t.Errorf("ended with %v", stream.Err())
-	}
-	stream.Close()
 }
 
 func TestAnEndlessStreamIsCutOff(t *testing.T) {
@@ -182,7 +171,7 @@ func TestAnEndlessStreamIsCutOff(t *testing.T) {
 				_, err = io.WriteString(w, piece)
 			}
 		})
-		if err := readToEnd(t, Request{URL: url}).Err(); !errors.Is(err, ErrTooLarge) {
+		if _, _, err := readAll(t, url); !errors.Is(err, ErrTooLarge) {
 			t.Errorf("%s: ended with %v", name, err)
 		}
 	}

@@ -133,16 +133,13 @@ func (s *Stream) read(ctx context.Context) bool {
 	if cursor != "" {
 		sent += fmt.Sprintf(" after %q", cursor)
 	}
-	opened := sync.OnceFunc(func() {
+	opened := func() {
 		app.log(evidence.Client, sent)
 		app.Record(history.Connected{Client: s.Name, Session: s.session.Name})
 		s.change(func() { s.tried, s.open, s.err = true, true, nil })
-	})
-	stream, err := events.Subscribe(ctx, events.Request{URL: s.request.URL.String(), Header: s.request.Header, Cursor: cursor,
-		OnEvent: func(event events.Event) {
-			opened()
-			s.hear(ctx, event)
-		}})
+	}
+	cursor, err := events.Read(ctx, events.Request{URL: s.request.URL.String(), Header: s.request.Header, Cursor: cursor,
+		OnOpen: opened, OnEvent: func(event events.Event) { s.hear(ctx, event) }})
 	if refused, ok := errors.AsType[*events.Refused](err); ok {
 		got := app.Trail.Clip(fmt.Sprint(refused.Status, " ", refused.ContentType, " ", refused.Body))
 		reply := Reply{Status: refused.Status, Body: refused.Body, Sent: sent, Got: got, key: s.session.Op(op.Events).Key()}
@@ -150,23 +147,21 @@ func (s *Stream) read(ctx context.Context) bool {
 		s.change(func() { s.refusal = &reply })
 		return false
 	}
-	if err != nil {
+	if !s.Open() {
 		s.change(func() { s.tried, s.err = true, err })
 		return ctx.Err() == nil
 	}
-	opened()
-	<-stream.Done()
 	byTarget := ctx.Err() == nil
 	app.Record(history.Disconnected{Client: s.Name, ByTarget: byTarget})
 	s.change(func() {
 		s.open = false
 		// After a disconnect of ours, the stream's own cursor may be past events that were never handed over.
 		if byTarget {
-			s.dropped, s.cursor, s.err = true, stream.Cursor(), stream.Err()
+			s.dropped, s.cursor, s.err = true, cursor, err
 			app.Trail.Saw("the stream of client %s ends", s.Name)
 		}
 	})
-	return byTarget && !errors.Is(stream.Err(), events.ErrTooLarge)
+	return byTarget && !errors.Is(err, events.ErrTooLarge)
 }
 
 func (s *Stream) hear(ctx context.Context, event events.Event) {
