@@ -16,13 +16,14 @@ var staleCursor = Define(About{
 	Harm:   "Event ids start again when the backend does. A browser that reconnects with an id from the old process is taken to have seen that many new events, and never gets them.",
 	Where:  "backend/src/sse/sse-hub.ts",
 	Method: "A client notes its cursor, the backend is restarted, and the session publishes more events than before. What the client gets on reconnecting, at once or afterwards, is compared with the session's history: the events that two subscribers, connected at different times, both get. Then the same is done to the target's own page. Ids are opaque.",
-	Blind:  "A generation made of the process id, which a container gives out again and a test stack does not. Events without an id, or that have left the hub's buffer. Past the first 32 ids, only an even sample is tried as cursors. A page that does not show the agent's words is judged by the requests that it sends.",
+	Blind:  "A generation that hides the process id in a hash. Events without an id, or that have left the hub's buffer. Past the first 32 ids, only an even sample is tried as cursors. A page that does not show the agent's words is judged by the requests that it sends.",
 	Fix:    "Put the hub's generation in each id, and replay from the start for a cursor of another generation. A counter that survives restarts works too.",
 }, Needs{toStream, Key("page.path"), Key("page.ready")},
 
 	Required("stale-cursor-after-restart", "a cursor from before a restart hides none of the new events",
 		Story(func(ctx context.Context, s *vary.Scene) {
 			var client *thoth.Absence
+			oldPIDs := s.BackendProcesses(ctx)
 			Given("a client has seen some of a running session's events", func() {
 				s.Open(ctx)
 				client = s.Session.AwayAfter(s.Session.Publish(ctx, 4))
@@ -40,12 +41,15 @@ var staleCursor = Define(About{
 				if s.Has(vary.Upgraded) {
 					reconnectWithPlainNumber(ctx, s.Session, client.Witness)
 				}
+				if s.Has(vary.SamePID) {
+					reconnectAsInContainer(ctx, client, oldPIDs, s.BackendProcesses(ctx))
+				}
 			})
 			Then("a cursor from before the restart hides nothing", upholds(ctx, s.App, history.ExactDelivery))
 			if s.Plain() {
 				Row(pagesReconnect, func() { expectPageToCatchUp(ctx, s.App, s.Session, client.Witness) })
 			}
-		})).Under(vary.Axis{vary.BackendKilled, vary.BackendStopped}, vary.Company, vary.Repeat, vary.Client).
+		})).Under(vary.Axis{vary.BackendKilled, vary.BackendStopped}, vary.Company, vary.Repeat, vary.Client, vary.ProcessID).
 		InBrowser().TriedByDoctor(Trial{Name: "page.stream", After: []string{"page", "events"}, Rows: []string{pagesReconnect}}),
 
 	Required("every-cursor-resumes", "each id of a running backend resumes with no gap and no repeat",

@@ -184,21 +184,30 @@ func behindLaunchers(processes []probe.Process, pid int) (pids []int) {
 	return append([]int{pid}, pids...)
 }
 
-// Usage counts the stack's processes, and what the backend holds with those behind it that are neither Pi nor tht.
+// BackendProcesses lists the backend's process, and those behind it that are neither Pi nor tht.
+func (a *App) BackendProcesses(ctx context.Context) []int {
+	processes := must(a.probe().Processes(ctx))
+	own := []int{a.Backend(ctx)}
+	for i := 0; i < len(own); i++ {
+		for _, child := range processes {
+			if child.PPID == own[i] && child.Program == "" {
+				own = append(own, child.PID)
+			}
+		}
+	}
+	return own
+}
+
+// Usage counts the stack's processes, and what those of the backend hold.
 func (a *App) Usage(ctx context.Context) history.Usage {
 	processes := must(a.probe().Processes(ctx))
 	argv, residentKiB := []string{"ls", "-1"}, 0
-	for own := []int{a.Backend(ctx)}; len(own) > 0; own = own[1:] {
-		argv = append(argv, fmt.Sprintf("/proc/%d/fd", own[0]))
-		status, _ := a.probe().ReadFile(ctx, fmt.Sprintf("/proc/%d/status", own[0])) // It may have gone since.
+	for _, pid := range a.BackendProcesses(ctx) {
+		argv = append(argv, fmt.Sprintf("/proc/%d/fd", pid))
+		status, _ := a.probe().ReadFile(ctx, fmt.Sprintf("/proc/%d/status", pid)) // It may have gone since.
 		if _, rest, found := strings.Cut(string(status), "RssAnon:"); found {
 			size, _ := strconv.Atoi(strings.Fields(rest)[0])
 			residentKiB += size
-		}
-		for _, child := range processes {
-			if child.PPID == own[0] && child.Program == "" {
-				own = append(own, child.PID)
-			}
 		}
 	}
 	listed := must(a.probe().Run(ctx, probe.Command{Argv: argv}))

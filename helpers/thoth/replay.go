@@ -180,6 +180,12 @@ func (a *Absence) ComeBack(ctx context.Context) {
 	}
 }
 
+// ComeBackWith reconnects with a cursor that stands for the client's own, and records what it gets.
+func (a *Absence) ComeBackWith(ctx context.Context, cursor string) {
+	stream := a.session.comeBack(ctx, cursor)
+	stream.record(a.CameBack(ctx, stream.All), cursor)
+}
+
 // CameBack is for a client that has reconnected by itself, such as a browser. It compares what that gets.
 func (a *Absence) CameBack(ctx context.Context, got func() history.Events) history.Reconnection {
 	return a.owed(a.session.Compare(ctx, a.Witness, got)[0])

@@ -60,6 +60,7 @@ var (
 	Again    = Value{Name: "again", Title: "the second time"}
 	Beside   = Value{Name: "beside", Title: "beside another live session"}
 	Upgraded = Value{Name: "upgraded", Title: "with a client from before the fix"}
+	SamePID  = Value{Name: "same-pid", Title: "when the new backend has the old one's process id, as in a container"}
 	Watched  = Value{Name: "watched", Title: "with a client connected"}
 	Saved    = Value{Name: "saved", Title: "with a workspace from the saved settings"}
 )
@@ -69,6 +70,7 @@ var (
 	Repeat    = Axis{{Name: "first", Title: "the first time"}, Again}
 	Company   = Axis{{Name: "alone", Title: "alone"}, Beside}
 	Client    = Axis{{Name: "current", Title: "with a current client"}, Upgraded}
+	ProcessID = Axis{{Name: "new-pid", Title: "when the new backend has a new process id"}, SamePID}
 	Audience  = Axis{{Name: "unwatched", Title: "with no client connected"}, Watched}
 	Workspace = Axis{{Name: "requested", Title: "with a workspace in the request"}, Saved}
 	Data      = Axis{Small, Mixed, Awkward, Large, Alike}
