@@ -26,7 +26,7 @@ type reopenScene struct {
 	session *thoth.Session
 	reopen  thoth.Operation
 	// oldFiles and newFiles are the state folders before and after an undisturbed reopen.
-	oldFiles, newFiles map[string]string
+	oldFiles, newFiles map[thoth.StateFile]string
 	start              thoth.Checkpoint
 	sweep              thoth.Sweep
 	// sawOld is set once a kill has come before the ledger append, and window names the first between that and the teardown.
@@ -124,11 +124,11 @@ func (s *reopenScene) load(ctx context.Context, point string) thoth.Reply {
 // torn lists the files that a kill before a write to them has left cut short. One that has only grown is a log.
 func (s *reopenScene) torn(ctx context.Context, point string) (names []string) {
 	written, isWrite := strings.CutPrefix(point, "write ")
-	for name, content := range s.app.StateFiles(ctx) {
-		before, after := s.oldFiles[name], s.newFiles[name]
-		if isWrite && path.Base(written) == path.Base(name) && path.Ext(name) != ".lock" &&
+	for file, content := range s.app.StateFiles(ctx) {
+		before, after := s.oldFiles[file], s.newFiles[file]
+		if isWrite && path.Base(written) == path.Base(file.Name) && path.Ext(file.Name) != ".lock" &&
 			!strings.HasPrefix(content, before) && len(content) < len(after) {
-			names = append(names, name)
+			names = append(names, file.Name)
 		}
 	}
 	slices.Sort(names)

@@ -74,16 +74,19 @@ func (a *App) Scratch(ctx context.Context, name, content string) string {
 	return name
 }
 
+// StateFile names a file by its entry in stack.state, and its path under that.
+type StateFile struct{ Folder, Name string }
+
 // StateFiles reads every file under the state folders.
-func (a *App) StateFiles(ctx context.Context) map[string]string {
-	files := map[string]string{}
+func (a *App) StateFiles(ctx context.Context) map[StateFile]string {
+	files := map[StateFile]string{}
 	for _, template := range a.Profile.Stack.State {
 		tree, err := a.probe().ReadTree(ctx, a.Path("stack.state", template, nil))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
 		for _, file := range must(tree, err) {
-			files[file.Name] = string(file.Content)
+			files[StateFile{Folder: template, Name: file.Name}] = string(file.Content)
 		}
 	}
 	return files

@@ -48,6 +48,14 @@ func TestVerbs(t *testing.T) {
 			hold.Lift(ctx)
 			Expect(request.Reply(ctx)).To(thoth.BeServed())
 		},
+		"files of one name in two state folders are both read": func(ctx context.Context, app *thoth.App) {
+			state := &app.Profile.Stack.State
+			defer func(usual []string) { *state = usual }(*state)
+			*state = []string{"{{data}}/a", "{{data}}/b"}
+			app.Scratch(ctx, "a/index", "first")
+			app.Scratch(ctx, "b/index", "second")
+			Expect(app.StateFiles(ctx)).To(ConsistOf("first", "second"))
+		},
 		"a call is killed at its write": func(ctx context.Context, app *thoth.App) {
 			app.Inject(ctx, probe.Rule{AtWrite: 1})
 			Expect(save(app).Try(ctx)).To(thoth.BeRefused())
