@@ -28,6 +28,9 @@ func fingerprint(ctx context.Context, dir, ignoreFile, dockerfile string, args m
 		if isDir && filepath.Base(name) == rundir.DefaultOut || isIgnored(name, isDir) {
 			return true
 		}
+		if isIgnored(name, false) {
+			return false // The folder is entered for what a pattern lets back in, and does not count itself.
+		}
 		link, _ := os.Readlink(filepath.Join(dir, name))
 		if info, err := os.Lstat(filepath.Join(dir, name)); err == nil {
 			_, _ = fmt.Fprintf(sum, "%q %v %q\n", name, info.Mode(), link)
