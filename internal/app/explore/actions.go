@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/thothcheck/thothcheck/helpers/profile"
+	"github.com/thothcheck/thothcheck/helpers/thoth"
 	"github.com/thothcheck/thothcheck/internal/scenario"
 )
 
@@ -101,7 +102,8 @@ func boundActions(p *profile.Profile, storage string) (actions []action, leftOut
 	for _, a := range append(all, refusal...) {
 		var missing []string
 		for _, name := range scenario.Operations(append(slices.Clone(a.before), a.step)) {
-			if _, lacks := p.Lacks[string(name)]; lacks || !p.Binds(string(name)) {
+			_, key := p.Operation(string(name), thoth.FirstPhase.String(), storage)
+			if _, lacks := p.Lacks[string(name)]; lacks || key == "" {
 				missing = append(missing, string(name))
 			}
 		}

@@ -274,3 +274,12 @@ func TestASavedTwinHoldsWhatThePlainPlayDid(t *testing.T) {
 		t.Errorf("%+v", found)
 	}
 }
+
+func TestAnActionThatIsBoundForOneStorageIsLeftOutOnTheOther(t *testing.T) {
+	plan := newPlan(t, 1, `operations: {delete: null, delete@postgres: {http: "DELETE /sessions/{{session}}"}}`)
+	for storage, want := range map[string]bool{"files": true, "postgres": false} {
+		if _, left := boundActions(plan.Profile, storage); strings.Contains(fmt.Sprint(left), "delete was left out") != want {
+			t.Errorf("left out on %s: %v, where delete should be: %t", storage, left, want)
+		}
+	}
+}
