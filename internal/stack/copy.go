@@ -48,6 +48,11 @@ func CopyCheckout(ctx context.Context, from, to string) error {
 	return treeCopy{from: from, to: to, omit: omit, relink: true, lenient: true}.run(ctx)
 }
 
+// withoutSetID gives a copy the permissions of its source, but not its setuid and setgid bits, since the copy is this user's.
+func withoutSetID(source fs.FileInfo, to string) (func(*error), error) {
+	return func(*error) {}, os.Chmod(to, source.Mode().Perm())
+}
+
 // copyEntry copies a file, a link, or a folder without its content.
 func (c treeCopy) copyEntry(from, to string) error {
 	info, err := os.Lstat(from)
@@ -60,7 +65,8 @@ func (c treeCopy) copyEntry(from, to string) error {
 	case info.IsDir():
 		return os.MkdirAll(to, info.Mode().Perm()|0o700)
 	case info.Mode().IsRegular():
-		return files.Copy(from, to, files.Options{PreserveTimes: true}) // Python's compiled files depend on the times.
+		// Python's compiled files depend on the times.
+		return files.Copy(from, to, files.Options{PreserveTimes: true, PermissionControl: withoutSetID})
 	case info.Mode()&fs.ModeSymlink == 0:
 		return nil
 	}
