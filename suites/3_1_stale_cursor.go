@@ -15,7 +15,7 @@ var staleCursor = Define(About{
 	ID: "3.1", Severity: High, Title: "Stale Last-Event-ID is honoured after a restart",
 	Harm:   "Event ids start again when the backend does. A browser that reconnects with an id from the old process is taken to have seen that many new events, and never gets them.",
 	Where:  "backend/src/sse/sse-hub.ts",
-	Method: "A client notes its cursor, the backend is restarted, and the session publishes more events than before. What the client gets on reconnecting, at once or afterwards, is compared with the session's history: the events that two subscribers, connected at different times, both get. Then the same is done to the target's own page. Ids are opaque.",
+	Method: "A client notes its cursor, the backend is restarted, and the session publishes more events than before. What the client gets on reconnecting, at once or afterwards, is compared with the session's history: the events that two subscribers, connected at different times, both get. Then the same is done to the target's own page. Ids are opaque, but for a process id in them.",
 	Blind:  "A generation that hides the process id in a hash. Events without an id, or that have left the hub's buffer. Past the first 32 ids, only an even sample is tried as cursors. A page that does not show the agent's words is judged by the requests that it sends.",
 	Fix:    "Put the hub's generation in each id, and replay from the start for a cursor of another generation. A counter that survives restarts works too.",
 }, Needs{toStream, Key("page.path"), Key("page.ready")},

@@ -29,8 +29,10 @@ func (a *App) Living(ctx context.Context, pids []int) []int {
 }
 
 // Backend is the backend's process, or 0 if it has gone.
-func (a *App) Backend(ctx context.Context) int {
-	for _, process := range must(a.probe().Processes(ctx)) {
+func (a *App) Backend(ctx context.Context) int { return backendAmong(must(a.probe().Processes(ctx))) }
+
+func backendAmong(processes []probe.Process) int {
+	for _, process := range processes {
 		if process.Service == backend {
 			return process.PID
 		}
@@ -186,8 +188,11 @@ func behindLaunchers(processes []probe.Process, pid int) (pids []int) {
 
 // BackendProcesses lists the backend's process, and those behind it that are neither Pi nor tht.
 func (a *App) BackendProcesses(ctx context.Context) []int {
-	processes := must(a.probe().Processes(ctx))
-	own := []int{a.Backend(ctx)}
+	return backendsOwn(must(a.probe().Processes(ctx)))
+}
+
+func backendsOwn(processes []probe.Process) []int {
+	own := []int{backendAmong(processes)}
 	for i := 0; i < len(own); i++ {
 		for _, child := range processes {
 			if child.PPID == own[i] && child.Program == "" {
@@ -202,7 +207,7 @@ func (a *App) BackendProcesses(ctx context.Context) []int {
 func (a *App) Usage(ctx context.Context) history.Usage {
 	processes := must(a.probe().Processes(ctx))
 	argv, residentKiB := []string{"ls", "-1"}, 0
-	for _, pid := range a.BackendProcesses(ctx) {
+	for _, pid := range backendsOwn(processes) {
 		argv = append(argv, fmt.Sprintf("/proc/%d/fd", pid))
 		status, _ := a.probe().ReadFile(ctx, fmt.Sprintf("/proc/%d/status", pid)) // It may have gone since.
 		if _, rest, found := strings.Cut(string(status), "RssAnon:"); found {
